@@ -1,0 +1,142 @@
+VERSION := 0.1.0
+
+BUILD ?= build
+PREFIX ?= /usr/local
+# dracut looks for modules only here, whatever the prefix.
+DRACUT_MODULES ?= /usr/lib/dracut/modules.d
+CFLAGS ?= -O2 -g
+KLCC ?= klcc
+PYTHON ?= /usr/bin/python3
+FUZZ_SECONDS ?= 600
+
+LIBRARIES := libtracefs libtraceevent ext2fs com_err blkid mount smartcols json-c zlib
+# Expanded late, since `make check` and `make demo` first have to install them.
+LIBRARY_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
+LIBRARY_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES))
+
+COMMON_FLAGS := -std=gnu11 -I. -Wall -Wextra $(WERROR) -DVERSION='"$(VERSION)"'
+HOST_FLAGS = $(COMMON_FLAGS) -Wshadow -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(LIBRARY_CFLAGS) \
+	$(CPPFLAGS)
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+
+INITRAMFS_SOURCES := $(wildcard replay/boot*.c)
+ENGINE_SOURCES := $(filter-out $(INITRAMFS_SOURCES),$(wildcard replay/*.c))
+LIBRARY_SOURCES := $(wildcard blocklist/*.c fsmap/*.c record/*.c) $(ENGINE_SOURCES)
+CLI_SOURCES := $(wildcard cli/*.c)
+KLIBC_SOURCES := $(INITRAMFS_SOURCES) $(ENGINE_SOURCES) \
+	blocklist/list_read.c blocklist/settings.c blocklist/util.c
+HEADERS := $(wildcard */*.h tests/*/*.h)
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
+MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
+
+export BOOTWARM_BUILD := $(abspath $(BUILD))
+
+.PHONY: all test-programs install uninstall demo check lint fuzz clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/bootwarm $(BUILD)/bootwarm-replay $(MAN_PAGES)
+
+$(BUILD)/obj/%.o: %.c $(HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(HOST_FLAGS) $(CFLAGS) -c $< -o $@
+
+$(BUILD)/bootwarm: $(patsubst %.c,$(BUILD)/obj/%.o,$(CLI_SOURCES) $(LIBRARY_SOURCES))
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARY_LIBS) -o $@
+
+$(BUILD)/klibc/%.o: %.c $(HEADERS)
+	@mkdir -p $(@D)
+	$(KLCC) $(COMMON_FLAGS) -Os -ffunction-sections -c $< -o $@
+
+$(BUILD)/bootwarm-replay: $(patsubst %.c,$(BUILD)/klibc/%.o,$(KLIBC_SOURCES))
+	$(KLCC) -static -s -Wl,--gc-sections $^ -o $@
+
+$(BUILD)/man/%: docs/man/%.scd
+	@mkdir -p $(@D)
+	scdoc <$< >$@
+
+MODULE_FOLDER := $(DESTDIR)$(DRACUT_MODULES)/50bootwarm
+UNIT_FOLDER := $(DESTDIR)$(PREFIX)/lib/systemd/system
+MODULE_FILES := module-setup.sh bootwarm-replay.service bootwarm-pre-pivot.sh
+UNITS := bootwarm-record.service bootwarm-finished.service
+man_path = $(DESTDIR)$(PREFIX)/share/man/man$(subst .,,$(suffix $1))/$(notdir $1)
+install_filled = sed 's|@PREFIX@|$(PREFIX)|g' dracut-module/$1 | install -Dm$2 /dev/stdin '$3/$1'
+
+install: all
+	install -Dm755 $(BUILD)/bootwarm '$(DESTDIR)$(PREFIX)/bin/bootwarm'
+	install -Dm755 $(BUILD)/bootwarm-replay '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-replay'
+	$(foreach f,$(MODULE_FILES),$(call install_filled,$f,644,$(MODULE_FOLDER)) &&) true
+	$(foreach f,$(UNITS),$(call install_filled,$f,644,$(UNIT_FOLDER)) &&) true
+	$(foreach f,$(MAN_PAGES),install -Dm644 $f '$(call man_path,$f)' &&) true
+
+uninstall:
+	@test ! -e '$(DESTDIR)/etc/dracut.conf.d/50-bootwarm.conf' || { echo "Run 'bootwarm disable'" \
+		"first: dracut fails while it is told to add a module that is gone." >&2; exit 1; }
+	rm -f '$(DESTDIR)$(PREFIX)/bin/bootwarm' '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-replay'
+	rm -f $(foreach f,$(MODULE_FILES),'$(MODULE_FOLDER)/$f')
+	rm -f $(foreach f,$(UNITS),'$(UNIT_FOLDER)/$f') $(foreach f,$(MAN_PAGES),'$(call man_path,$f)')
+	for folder in '$(MODULE_FOLDER)' '$(DESTDIR)$(PREFIX)/lib/bootwarm'; do \
+		test ! -d "$$folder" || rmdir --ignore-fail-on-non-empty "$$folder"; done
+
+$(BUILD)/sanitized/%.o: %.c $(HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(HOST_FLAGS) $(SANITIZE) -c $< -o $@
+
+$(BUILD)/sanitized/library.a: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(LIBRARY_SOURCES))
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/library.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $^ $(LIBRARY_LIBS) -lcmocka -o $@
+
+# The command-line tests run this one, so that they too catch memory errors.
+$(BUILD)/bootwarm-sanitized: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(CLI_SOURCES)) \
+		$(BUILD)/sanitized/library.a
+	$(CC) $(SANITIZE) $^ $(LIBRARY_LIBS) -o $@
+
+$(BUILD)/fuzzed/%.o: %.c $(HEADERS)
+	@mkdir -p $(@D)
+	clang $(HOST_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -c $< -o $@
+
+$(BUILD)/fuzz/%: $(BUILD)/fuzzed/tests/fuzz/%.o \
+		$(patsubst %.c,$(BUILD)/fuzzed/%.o,$(wildcard blocklist/*.c))
+	@mkdir -p $(@D)
+	clang $(SANITIZE) -fsanitize=fuzzer $^ -lz -o $@
+
+$(BUILD)/simdisk.so: tests/disk/plugin.c blocklist/disk_model.c $(HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(HOST_FLAGS) $(CFLAGS) -shared -fPIC -pthread $(filter %.c,$^) -o $@
+
+test-programs: all $(BUILD)/bootwarm-sanitized $(BUILD)/simdisk.so $(UNIT_TESTS) $(FUZZERS)
+
+demo:
+	@tests/install-packages build guest
+	@$(MAKE) --no-print-directory -s -j$$(nproc) all $(BUILD)/simdisk.so
+	@PYTHONPATH=tests $(PYTHON) -m vm.demo
+
+check:
+	@tests/install-packages build guest check
+	$(MAKE) -s -j$$(nproc) WERROR=-Werror test-programs lint
+	$(PYTHON) -m pytest $(TESTS)
+
+C_FILES := $(wildcard */*.c tests/*/*.c)
+SHELL_FILES = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci dracut-module tests)
+
+$(BUILD)/tidy/%.ok: %.c $(HEADERS) .clang-tidy
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(HOST_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
+	@touch $@
+
+lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_FILES)) $(MAN_PAGES)
+	clang-format --dry-run --Werror $(C_FILES) $(HEADERS)
+	shellcheck $(SHELL_FILES)
+	$(PYTHON) -m flake8 tests
+	mandoc -Tlint -Werror $(MAN_PAGES)
+
+fuzz: $(FUZZERS)
+	for fuzzer in $^; do mkdir -p $$fuzzer.corpus && $$fuzzer -max_total_time=$(FUZZ_SECONDS) \
+		-artifact_prefix=$$fuzzer. $$fuzzer.corpus tests/fixtures || exit; done
+
+clean:
+	rm -rf $(BUILD)

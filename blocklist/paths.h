@@ -1,0 +1,31 @@
+/* Where the two programs find each other's files. */
+#pragma once
+
+#define CONFIG_PATH "/etc/bootwarm.conf"
+
+#define STATE_FOLDER "/var/lib/bootwarm"
+/* Used when /var is a file system of its own, which the initramfs does not mount. */
+#define ROOT_STATE_FOLDER "/.bootwarm"
+#define LIST_NAME "boot.list"
+/* While this file is in the state folder, boots are recorded although there is a list. */
+#define RECORD_REQUEST_NAME "record-next-boot"
+
+/* On the real root for a vendor's list, and in the initramfs for an embedded one. */
+#define VENDOR_LIST_PATH "/usr/lib/bootwarm/" LIST_NAME
+
+#define RUN_FOLDER "/run/bootwarm"
+/* What the initramfs and the recorder did in this boot, as lines of KEY=VALUE. */
+#define BOOT_REPORT_PATH RUN_FOLDER "/boot"
+#define RECORD_REPORT_PATH RUN_FOLDER "/recording"
+/* A FIFO that exists while the boot is traced. The guard ends the trace when its writer goes. */
+#define GUARD_FIFO_PATH RUN_FOLDER "/tracing"
+/* A FIFO that anyone may write a boot_signal to. */
+#define SIGNAL_FIFO_PATH RUN_FOLDER "/signal"
+
+enum boot_signal {
+	BOOT_SIGNAL_FINISHED = 'f', /* stop after the settling time */
+	BOOT_SIGNAL_DONE = 'd',	    /* stop now */
+};
+
+#define TRACEFS_PATH "/sys/kernel/tracing"
+#define TRACE_INSTANCE "bootwarm"

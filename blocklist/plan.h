@@ -1,0 +1,19 @@
+/* Pure policy: turns a mapper's loose extents into the order in which they are read. */
+#pragma once
+
+#include "blocklist/list.h"
+
+/*
+ * Leaves each metadata block and each byte of a file in the list once, with its earliest use, and
+ * joins neighbours that were first used at the same time. Independent of the order of the input.
+ */
+int plan_merge(struct list *list);
+
+/*
+ * Sorts by batch, kind, file system and physical address; extents with no address come last, by
+ * first use, file and offset. Joins neighbours within a batch whose first uses lie close together.
+ */
+int plan_order(struct list *list);
+
+/* Merges, chooses batches, and orders. */
+int plan_list(struct list *list);

@@ -1,0 +1,52 @@
+/* Settings, from /etc/bootwarm.conf and from kernel options. Builds with klibc. */
+#pragma once
+
+#include "blocklist/limits.h"
+
+enum replay_mode {
+	MODE_AUTO,
+	MODE_DEVICE,
+};
+
+enum disk_kind {
+	DISK_DETECT,
+	DISK_HDD,
+	DISK_FLASH,
+};
+
+enum switch_wait {
+	WAIT_DEFAULT,
+	WAIT_NONE,
+	WAIT_FIRST,
+	WAIT_ALL,
+};
+
+#define SETTING_PATH_BYTES 256
+#define MAX_EXCLUDES 32
+#define MAX_SETTINGS_BYTES (64 * KIB)
+
+struct settings {
+	bool enabled;			/* "enabled" in the file; rd.bootwarm=0 */
+	bool record;			/* record even if there is a list */
+	char list[SETTING_PATH_BYTES];	/* "" for the search order */
+	char state[SETTING_PATH_BYTES]; /* "" for the default folder */
+	enum replay_mode mode;
+	enum disk_kind disk;
+	enum switch_wait wait;
+	uint32_t timeout_s;  /* the longest hold on the root switch; 30 */
+	uint32_t settle_s;   /* recording goes on this long after the boot has finished; 20 */
+	uint32_t deadline_s; /* and this long at most; 300 */
+	char exclude[MAX_EXCLUDES][SETTING_PATH_BYTES];
+	size_t n_excludes;
+	bool rescue; /* the kernel options ask for emergency, rescue or single-user mode */
+};
+
+void settings_init(struct settings *settings);
+
+/*
+ * Both apply every good setting, since a typing error must not cost a boot its prefetch. They
+ * return -EINVAL if any was bad, and describe the first: the file's fault begins with "line N: ".
+ */
+int settings_parse_file(struct settings *settings, const char *text, size_t n_bytes,
+			struct fault *fault);
+int settings_parse_cmdline(struct settings *settings, const char *cmdline, struct fault *fault);

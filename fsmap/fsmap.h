@@ -1,0 +1,45 @@
+/* From paths to blocks, on a live system, in an image or in a source tree. */
+#pragma once
+
+#include "blocklist/list.h"
+#include "blocklist/profile.h"
+
+struct fsmap;
+
+/*
+ * A folder that is a mount point is mapped live, with the local file systems mounted beneath it.
+ * Metadata and identity need read access to the device; without it only data is mapped. Any other
+ * folder is a source tree, and gives an unbound list. The fault is set on every failure.
+ */
+int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault);
+
+/* An ext2, ext3 or ext4 file system in a file. Needs no privilege, and never writes. */
+int fsmap_open_image(const char *path, struct fsmap **ret, struct fault *fault);
+
+void fsmap_freep(struct fsmap **map);
+
+/* Any of these may be NULL. */
+struct fsmap_listener {
+	/* A path is missing, unreadable or on no local disk. The rest is still mapped. */
+	void (*skipped)(void *context, const char *path, const char *cause);
+	void (*progress)(void *context, size_t n_done, size_t n_total);
+	void *context;
+};
+
+/* Maps a normalized profile and plans the result. The fault is set on every failure. */
+int fsmap_build_list(struct fsmap *map, const struct profile *profile,
+		     const struct fsmap_listener *listener, struct list *ret, struct fault *fault);
+
+/*
+ * For putting traced metadata down to paths, on a live root. These take the file system's mount
+ * point as seen from that root. -EOPNOTSUPP unless it is ext2, ext3 or ext4 and its device is open.
+ */
+
+/* Where an inode lies, in bytes from the start of the file system. Reads nothing from the disk. */
+int fsmap_inode_address(struct fsmap *map, const char *mount_point, uint64_t inode, uint64_t *ret);
+
+/* Calls back for each run of a directory's blocks. Does not read the blocks themselves. */
+int fsmap_directory_runs(struct fsmap *map, const char *mount_point, uint64_t inode,
+			 int (*visit)(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
+				      uint64_t length_bytes),
+			 void *context);

@@ -1,0 +1,29 @@
+/* Reads a list into the page cache. Shared by the initramfs program and the command line. */
+#pragma once
+
+#include "blocklist/list.h"
+#include "blocklist/settings.h"
+
+struct replay_result {
+	uint64_t data_bytes, metadata_bytes; /* asked of the kernel */
+	uint64_t n_files;
+	uint64_t n_skipped_files; /* gone, unreadable, or no longer a regular file */
+	uint64_t n_batches;	  /* finished */
+	enum disk_kind disk;
+};
+
+struct replay_job {
+	const struct list *list;
+	int root_fd;
+	const struct settings *settings;
+	/* May be NULL. Called as reads finish; a negative result ends the replay with that error.
+	 */
+	int (*progress)(void *context, const struct replay_result *so_far);
+	void *context;
+};
+
+/*
+ * Returns when the reads have finished. Metadata is left out if the device cannot be opened.
+ * -ESTALE if the list is another file system's. The fault is set on every failure.
+ */
+int replay_run(const struct replay_job *job, struct replay_result *ret, struct fault *fault);
