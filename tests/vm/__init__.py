@@ -1,0 +1,13 @@
+"""Real Debian guests in QEMU, booted from a simulated disk."""
+
+from .boot import Boot
+from .cycle import Cycle, finish_recording, measure, record, run_cycle
+from .guest import Guest
+from .host import GuestError
+from .measures import Figures, share_prefetched
+from .recipes import SERVER, Recipe
+
+__all__ = [
+    "Boot", "Cycle", "Figures", "Guest", "GuestError", "Recipe", "SERVER",
+    "finish_recording", "measure", "record", "run_cycle", "share_prefetched",
+]

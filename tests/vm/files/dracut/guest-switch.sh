@@ -1,0 +1,2 @@
+#!/bin/sh
+/usr/local/lib/guest/mark switch

@@ -1,0 +1,148 @@
+"""The one place that starts QEMU, and the simulated disk behind it."""
+
+import contextlib
+import ctypes
+import os
+import re
+import signal
+import socket
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from .host import GuestError, build_dir, tool
+from .measures import FILE_SYSTEM_BYTES
+
+# panic=-1 and QEMU's -no-reboot make a panic end the guest. The two timer options keep a busy
+# host from being taken for broken hardware.
+KERNEL_OPTIONS = ("console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests "
+                  "no_timer_check tsc=reliable")
+POWERED_OFF = "reboot: Power down"
+POLL_SECONDS = 0.1
+PR_SET_PDEATHSIG = 1
+
+
+@dataclass(frozen=True)
+class Hardware:
+    disk: Path
+    model: str = "instant"
+    stretch: float = 1
+    memory_mb: int = 1024
+    cpus: int = 2
+    extra_disks: tuple = ()  # raw images; /dev/vda, /dev/vdb and so on in the guest
+    qemu_options: tuple = ()
+
+
+def die_with_parent():
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))
+
+
+def option_text(path):
+    return str(path).replace(",", ",,")
+
+
+def qemu_devices(hardware, disk_socket):
+    if os.environ.get("BOOTWARM_KVM") == "1":
+        cpu = ["-accel", "kvm", "-cpu", "host"]
+    else:
+        # Without rdrand, services wait an unrepeatable time for entropy.
+        cpu = ["-accel", "tcg,thread=multi", "-cpu", "qemu64,+rdrand"]
+    rotation_rate = 5400 if hardware.model == "hdd" else 1
+    devices = [
+        *cpu, "-machine", "q35,sata=off,smbus=off,i8042=off", "-nodefaults", "-nic", "none",
+        "-display", "none", "-m", hardware.memory_mb, "-smp", hardware.cpus,
+        # One queue as deep as the disk's, so that the guest schedules I/O as it does for SATA.
+        "-device", "virtio-scsi-pci,num_queues=1,cmd_per_lun=16",
+        "-blockdev", f"nbd,node-name=root,server.type=unix,server.path={option_text(disk_socket)}",
+        "-device", f"scsi-hd,drive=root,rotation_rate={rotation_rate}",
+    ]
+    for disk in hardware.extra_disks:
+        devices += ["-drive", f"if=virtio,format=raw,cache=unsafe,file={option_text(disk)}"]
+    return [*devices, *hardware.qemu_options]
+
+
+class Machine:
+    """A running guest, with its logs in folder. Every wait ends at the time limit."""
+
+    def __init__(self, folder, hardware, kernel, initramfs, options, timeout):
+        self.folder = folder
+        self.timeout = timeout
+        self.deadline = time.monotonic() + timeout
+        for name in ("console.log", "disk.log", "host.log"):
+            (folder / name).touch()
+
+        with contextlib.ExitStack() as self._cleanup:
+            self._start_disk(hardware)
+            self.port, guest_end = socket.socketpair()
+            self._cleanup.enter_context(self.port)
+            with guest_end:
+                self._qemu = self._spawn(
+                    "qemu-system-x86_64", *qemu_devices(hardware, folder / "disk.sock"),
+                    "-chardev", f"socket,id=agent,fd={guest_end.fileno()}",
+                    "-device", "virtio-serial-pci,max_ports=2",
+                    "-device", "virtserialport,chardev=agent",
+                    "-serial", f"file:{folder / 'console.log'}", "-no-reboot",
+                    "-kernel", kernel, "-initrd", initramfs,
+                    "-append", f"{KERNEL_OPTIONS} {options}", pass_fds=[guest_end.fileno()])
+            self._cleanup = self._cleanup.pop_all()
+
+    def _spawn(self, program, *arguments, **options):
+        with open(self.folder / "host.log", "ab") as log:
+            process = subprocess.Popen(
+                [tool(program), *map(str, arguments)], stdin=subprocess.DEVNULL, stdout=log,
+                stderr=log, preexec_fn=die_with_parent, **options)
+        self._cleanup.callback(process.wait)
+        self._cleanup.callback(process.kill)
+        return process
+
+    def _start_disk(self, hardware):
+        plugin = build_dir() / "simdisk.so"
+        if not plugin.exists():
+            raise GuestError(f"{plugin} is missing; `make demo` and `make check` build it")
+        pid_file = self.folder / "disk.pid"
+        nbdkit = self._spawn(
+            "nbdkit", "--foreground", "--unix", self.folder / "disk.sock", "--pidfile", pid_file,
+            plugin, f"file={hardware.disk}", f"model={hardware.model}",
+            f"stretch={hardware.stretch}", f"log={self.folder / 'disk.log'}",
+            f"marks={FILE_SYSTEM_BYTES}")
+        self._wait(pid_file.exists, nbdkit, "the simulated disk to start")
+
+    def _wait(self, condition, process, what):
+        while True:
+            ended = process.poll() is not None
+            result = condition()
+            if result:
+                return result
+            if ended:
+                raise self.error(f"{Path(process.args[0]).name} ended while waiting for {what}")
+            if time.monotonic() > self.deadline:
+                raise self.time_limit_error(what)
+            time.sleep(POLL_SECONDS)
+
+    def error(self, message):
+        host_log = (self.folder / "host.log").read_text(errors="replace")
+        return GuestError(f"{message}\n{host_log}The console ends with:\n{self.console[-4000:]}")
+
+    def time_limit_error(self, what):
+        return self.error(f"the time limit of {self.timeout} s passed while waiting for {what}")
+
+    @property
+    def console(self):
+        return (self.folder / "console.log").read_text(errors="replace")
+
+    @property
+    def running(self):
+        return self._qemu.poll() is None
+
+    def wait_console(self, pattern):
+        """Waits for a regular expression to show on the console, and returns its match."""
+        return self._wait(lambda: re.search(pattern, self.console), self._qemu, repr(pattern))
+
+    def wait_power_off(self):
+        self.wait_console(POWERED_OFF)
+        self._wait(lambda: not self.running, self._qemu, "the power to go off")
+
+    def close(self):
+        """Cuts the power, if it is still on, and reaps the processes."""
+        self._cleanup.close()

@@ -1,0 +1,52 @@
+"""What goes into each kind of guest."""
+
+from dataclasses import dataclass
+
+KERNELS = ("linux-image-amd64", "linux-image-6.12-amd64")
+
+BASE_PACKAGES = (
+    "systemd", "systemd-sysv", "dbus", "udev", "dracut", "e2fsprogs", "procps",
+    "util-linux-extra",
+    # What bootwarm links with.
+    "libtracefs1", "libtraceevent1", "libext2fs2", "libjson-c5", "libsmartcols1", "libmount1",
+    "libblkid1", "zlib1g",
+)
+
+DOCUMENTATION = tuple(f"/usr/share/{name}/*" for name in ("doc", "info", "locale", "man"))
+
+UNUSABLE_MODULES = tuple(f"*/modules/*/kernel/{tree}/*" for tree in (
+    "sound", "net/wireless", "net/mac80211", "net/bluetooth", "net/netfilter", "net/sched",
+    "drivers/bluetooth", "drivers/comedi", "drivers/gpu", "drivers/hid", "drivers/hwmon",
+    "drivers/iio", "drivers/infiniband", "drivers/isdn", "drivers/media", "drivers/net",
+    "drivers/platform", "drivers/scsi/*", "drivers/staging", "drivers/target", "drivers/usb",
+))
+
+# Jobs that run on some boots and not on others, and a login prompt that would share the console.
+UNREPEATABLE_UNITS = (
+    "apt-daily.timer", "apt-daily-upgrade.timer", "dpkg-db-backup.timer", "e2scrub_all.timer",
+    "fstrim.timer", "logrotate.timer", "man-db.timer", "systemd-tmpfiles-clean.timer",
+    "serial-getty@ttyS0.service",
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    packages: tuple
+    # Folders of files/ that are laid over the root, in order. One of them must bring
+    # /usr/local/lib/guest/services-answer, which succeeds once the boot counts as ready.
+    overlays: tuple
+    suite: str = "bookworm"
+    left_out: tuple = DOCUMENTATION + UNUSABLE_MODULES  # dpkg path-exclude patterns
+    masked: tuple = UNREPEATABLE_UNITS
+    memory_mb: int = 1024
+    qemu_options: tuple = ()
+
+
+SERVER = Recipe(
+    name="server",
+    packages=BASE_PACKAGES + KERNELS + ("openssh-server", "nginx", "postgresql"),
+    overlays=("common", "server"),
+)
+
+RECIPES = {recipe.name: recipe for recipe in (SERVER,)}
