@@ -111,8 +111,8 @@ static struct disk_cost rotational_cost(const struct disk_model *model,
 
 	cost.seek = !head->loaded || read->offset < head->offset || read->offset > buffer_end;
 	if (cost.seek) {
-		uint64_t distance = read->offset > head->offset ? read->offset - head->offset :
-								  head->offset - read->offset;
+		uint64_t distance = read->offset > head->offset ? read->offset - head->offset
+								: head->offset - read->offset;
 
 		first_nsec = next_pass_nsec(model, read->offset,
 					    now_nsec + disk_seek_nsec(model, distance));
@@ -154,8 +154,8 @@ static struct disk_cost flash_cost(const struct disk_model *model, const struct 
 struct disk_cost disk_read_cost(const struct disk_model *model, const struct disk_head *head,
 				const struct disk_read *read, uint64_t now_nsec)
 {
-	return model->rpm ? rotational_cost(model, head, read, now_nsec) :
-			    flash_cost(model, head, read, now_nsec);
+	return model->rpm ? rotational_cost(model, head, read, now_nsec)
+			  : flash_cost(model, head, read, now_nsec);
 }
 
 size_t disk_next_read(const struct disk_model *model, const struct disk_head *head,
@@ -171,7 +171,8 @@ size_t disk_next_read(const struct disk_model *model, const struct disk_head *he
 		uint64_t nsec = disk_read_cost(model, head, &queue[i], now_nsec).positioning_nsec;
 
 		/* Buffered reads tie at zero. The lowest goes first, or it would be passed over. */
-		if (nsec < best_nsec || (nsec == best_nsec && queue[i].offset < queue[best].offset)) {
+		if (nsec < best_nsec ||
+		    (nsec == best_nsec && queue[i].offset < queue[best].offset)) {
 			best_nsec = nsec;
 			best = i;
 		}

@@ -345,11 +345,12 @@ static int64_t simdisk_get_size(void *handle)
 static struct nbdkit_plugin plugin = {
 	.name = "simdisk",
 	.longname = "bootwarm's simulated disk",
-	.config_help = "file=FILE       The disk's contents (required).\n"
-		       "model=NAME      hdd (default), emmc, ssd or instant.\n"
-		       "stretch=FACTOR  Multiplies every disk time.\n"
-		       "log=FILE        Gets one line a request.\n"
-		       "marks=OFFSET    Reads in the 64 KiB from here are free, and logged as marks.",
+	.config_help =
+		"file=FILE       The disk's contents (required).\n"
+		"model=NAME      hdd (default), emmc, ssd or instant.\n"
+		"stretch=FACTOR  Multiplies every disk time.\n"
+		"log=FILE        Gets one line a request.\n"
+		"marks=OFFSET    Reads in the 64 KiB from here are free, and logged as marks.",
 	.load = simdisk_load,
 	.config = simdisk_config,
 	.config_complete = simdisk_config_complete,

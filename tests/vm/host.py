@@ -26,6 +26,10 @@ def build_dir():
     return (SOURCE / os.environ.get("BOOTWARM_BUILD", "build")).resolve()
 
 
+def uses_kvm():
+    return os.environ.get("BOOTWARM_KVM") == "1"
+
+
 def tool(name):
     """Finds a program, also where an ordinary user's PATH does not look."""
     path = shutil.which(name) or shutil.which(name, path="/usr/sbin:/sbin")

@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import os
 import re
 import signal
 import socket
@@ -11,7 +10,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from .host import GuestError, build_dir, tool
+from .host import GuestError, build_dir, tool, uses_kvm
 from .measures import FILE_SYSTEM_BYTES
 
 # panic=-1 and QEMU's -no-reboot make a panic end the guest. The two timer options keep a busy
@@ -43,7 +42,7 @@ def option_text(path):
 
 
 def qemu_devices(hardware, disk_socket):
-    if os.environ.get("BOOTWARM_KVM") == "1":
+    if uses_kvm():
         cpu = ["-accel", "kvm", "-cpu", "host"]
     else:
         # Without rdrand, services wait an unrepeatable time for entropy.
