@@ -1,7 +1,6 @@
 """Files in an ext4 image that nothing has mounted, through debugfs."""
 
 import os
-import re
 import stat
 import tempfile
 from pathlib import Path, PurePosixPath
@@ -15,6 +14,11 @@ def quoted(path):
     if "\n" in str(path):
         raise GuestError(f"debugfs cannot name {path!r}; make it in a running guest")
     return '"' + str(path).replace('"', '""') + '"'
+
+
+def enter(folder):
+    # Only a path that goes on past a link makes debugfs follow it.
+    return "cd " + quoted(f"{folder}/.")
 
 
 class Image:
@@ -32,27 +36,24 @@ class Image:
             raise GuestError(f"debugfs: {errors}")
         return done.stdout.decode(errors="replace")
 
-    def _type(self, path):
-        """A word such as "regular", "directory" or "symlink"; None if nothing is there."""
-        try:
-            return re.search(r"Type: (\w+)", self._debugfs(f"stat {quoted(path)}"))[1]
-        except FileNotFoundError:
-            return None
-
     def _make_folder(self, folder):
         if not self.exists(folder):
             self._make_folder(folder.parent)
-            self._debugfs(f"mkdir {quoted(folder)}", write=True)
+            self._debugfs(enter(folder.parent), f"mkdir {quoted(folder.name)}", write=True)
 
     def _make_room(self, path):
         """Returns the command that enters path's folder, and its name there."""
         path = PurePosixPath("/", path)
         self._make_folder(path.parent)
         self.remove(path)
-        return f"cd {quoted(path.parent)}", quoted(path.name)
+        return enter(path.parent), quoted(path.name)
 
     def exists(self, path):
-        return self._type(path) is not None
+        try:
+            self._debugfs(f"stat {quoted(path)}")
+        except FileNotFoundError:
+            return False
+        return True
 
     def get(self, path):
         with tempfile.NamedTemporaryFile() as copy:
@@ -60,16 +61,16 @@ class Image:
             return copy.read()
 
     def put(self, path, content, mode):
-        enter, name = self._make_room(path)
+        cd, name = self._make_room(path)
         with tempfile.NamedTemporaryFile() as source:
             source.write(content)
             source.flush()
-            self._debugfs(enter, f"write {quoted(source.name)} {name}",
+            self._debugfs(cd, f"write {quoted(source.name)} {name}",
                           f"set_inode_field {name} mode 0{stat.S_IFREG | mode:o}", write=True)
 
     def symlink(self, path, target):
-        enter, name = self._make_room(path)
-        self._debugfs(enter, f"symlink {name} {quoted(target)}", write=True)
+        cd, name = self._make_room(path)
+        self._debugfs(cd, f"symlink {name} {quoted(target)}", write=True)
 
     def remove(self, path):
         if self.exists(path):
