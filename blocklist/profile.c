@@ -1,0 +1,135 @@
+#include "blocklist/profile.h"
+
+#include "blocklist/overlap.h"
+#include "blocklist/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+void profile_done(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->n_entries; i++) {
+		free(profile->entries[i].path);
+		free(profile->entries[i].ranges);
+	}
+	free(profile->entries);
+	*profile = (struct profile){ 0 };
+}
+
+int profile_add(struct profile *profile, const char *path, unsigned flags, uint32_t first_use_ms,
+		struct profile_entry **ret)
+{
+	struct profile_entry entry = { .flags = flags, .first_use_ms = first_use_ms };
+
+	if (path[0] != '/')
+		return -EINVAL;
+	if (profile->n_entries >= MAX_FILES || strlen(path) > MAX_PATH_BYTES)
+		return -E2BIG;
+	if (ARRAY_RESERVE(profile->entries, profile->entries_capacity, profile->n_entries + 1) < 0)
+		return -ENOMEM;
+	entry.path = strdup(path);
+	if (!entry.path)
+		return -ENOMEM;
+	path_tidy(entry.path);
+
+	if (ret)
+		*ret = &profile->entries[profile->n_entries];
+	profile->entries[profile->n_entries++] = entry;
+	return 0;
+}
+
+int profile_add_range(struct profile *profile, struct profile_entry *entry, struct use_range range)
+{
+	if (range.length_bytes == 0)
+		return -EINVAL;
+	if (profile->n_ranges >= MAX_EXTENTS || range.offset_bytes > MAX_OFFSET ||
+	    range.length_bytes > MAX_OFFSET - range.offset_bytes)
+		return -E2BIG;
+	if (ARRAY_RESERVE(entry->ranges, entry->ranges_capacity, entry->n_ranges + 1) < 0)
+		return -ENOMEM;
+	entry->ranges[entry->n_ranges++] = range;
+	profile->n_ranges++;
+	return 0;
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+	const struct profile_entry *a = left, *b = right;
+
+	return strcmp(a->path, b->path);
+}
+
+static int add_run(void *context, struct span run)
+{
+	struct profile *merged = context;
+
+	return profile_add_range(merged, &merged->entries[merged->n_entries - 1],
+				 (struct use_range){ run.start, run.end - run.start, run.rank });
+}
+
+/* Appends one entry that says all that n entries with the same path say. */
+static int add_merged(struct profile *merged, const struct profile_entry *entries, size_t n,
+		      struct span *spans)
+{
+	uint32_t first_use_ms = TIME_UNKNOWN;
+	size_t n_spans = 0;
+	unsigned flags = 0;
+	int r;
+
+	for (const struct profile_entry *entry = entries; entry < entries + n; entry++) {
+		flags |= entry->flags;
+		first_use_ms = MIN(first_use_ms, entry->first_use_ms);
+		for (size_t i = 0; i < entry->n_ranges; i++) {
+			const struct use_range *range = &entry->ranges[i];
+
+			first_use_ms = MIN(first_use_ms, range->first_use_ms);
+			spans[n_spans++] = (struct span){
+				.start = range->offset_bytes,
+				.end = range->offset_bytes + range->length_bytes,
+				.rank = range->first_use_ms,
+			};
+		}
+	}
+	r = profile_add(merged, entries->path, flags, first_use_ms, NULL);
+	return r < 0 ? r : overlap_resolve(spans, n_spans, add_run, merged);
+}
+
+int profile_normalize(struct profile *profile)
+{
+	AUTO(profile_done) struct profile merged = { 0 };
+	struct profile_entry *entries = profile->entries;
+	AUTO_FREE struct span *spans = NULL;
+	size_t n_ranges = 0;
+
+	if (profile->n_entries == 0)
+		return 0;
+	for (size_t i = 0; i < profile->n_entries; i++)
+		n_ranges += entries[i].n_ranges;
+	spans = calloc(n_ranges + 1, sizeof(*spans));
+	if (!spans)
+		return -ENOMEM;
+
+	qsort(entries, profile->n_entries, sizeof(*entries), compare_paths);
+	for (size_t first = 0, end = 0; first < profile->n_entries; first = end) {
+		int r;
+
+		while (end < profile->n_entries && !compare_paths(&entries[first], &entries[end]))
+			end++;
+		r = add_merged(&merged, &entries[first], end - first, spans);
+		if (r < 0)
+			return r;
+	}
+	profile_done(profile);
+	*profile = TAKE_STRUCT(merged);
+	return 0;
+}
+
+struct profile_entry *profile_find(const struct profile *profile, const char *path)
+{
+	struct profile_entry key = { .path = (char *)path };
+
+	if (profile->n_entries == 0)
+		return NULL;
+	return bsearch(&key, profile->entries, profile->n_entries, sizeof(key), compare_paths);
+}

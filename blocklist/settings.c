@@ -1,0 +1,274 @@
+#include "blocklist/settings.h"
+
+#include "blocklist/text.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define MAX_SECONDS 86400
+
+struct key {
+	const char *name;
+	/* Returns NULL, or what the value must be. A bad value changes nothing. */
+	const char *(*parse)(const struct key *key, struct text value, void *field);
+	size_t offset;
+	const char *choices; /* in the order of their enum */
+};
+
+void settings_init(struct settings *settings)
+{
+	memset(settings, 0, sizeof(*settings));
+	settings->enabled = true;
+	settings->timeout_s = 30;
+	settings->settle_s = 20;
+	settings->deadline_s = 300;
+}
+
+/* The place of a word among "a|b|c", or -ENOENT. */
+static int find_choice(struct text word, const char *choices,
+		       int (*compare)(const char *, const char *, size_t))
+{
+	struct text rest = { choices, choices + strlen(choices) };
+
+	for (int i = 0; rest.at < rest.end; i++, text_skip(&rest, "|")) {
+		struct text choice = text_take_until(&rest, "|");
+
+		if (text_bytes(choice) == text_bytes(word) &&
+		    compare(choice.at, word.at, text_bytes(word)) == 0)
+			return i;
+	}
+	return -ENOENT;
+}
+
+static const char *parse_switch(const struct key *key, struct text value, void *field)
+{
+	int choice = find_choice(value, "no|yes|0|1|off|on|false|true", strncasecmp);
+
+	(void)key;
+	if (choice < 0)
+		return "yes or no";
+	*(bool *)field = choice % 2;
+	return NULL;
+}
+
+_Static_assert(sizeof(enum replay_mode) == sizeof(unsigned), "a choice is stored as unsigned");
+
+static const char *parse_choice(const struct key *key, struct text value, void *field)
+{
+	int choice = find_choice(value, key->choices, strncasecmp);
+
+	if (choice < 0)
+		return key->choices;
+	*(unsigned *)field = choice;
+	return NULL;
+}
+
+static const char *parse_seconds(const struct key *key, struct text value, void *field)
+{
+	uint64_t seconds;
+
+	(void)key;
+	if (text_take_number(&value, MAX_SECONDS, &seconds) < 0 || value.at < value.end)
+		return "a whole number of seconds, from 0 to 86400";
+	*(uint32_t *)field = seconds;
+	return NULL;
+}
+
+/* An empty value brings the default back. */
+static const char *parse_path(const struct key *key, struct text value, void *field)
+{
+	char path[SETTING_PATH_BYTES] = "";
+
+	(void)key;
+	if (text_bytes(value) >= sizeof(path))
+		return "a path of at most 255 bytes";
+	if (value.at < value.end) {
+		memcpy(path, value.at, text_bytes(value));
+		if (path[0] != '/' || path_climbs(path))
+			return "an absolute path with no \"..\"";
+		path_tidy(path);
+	}
+	memcpy(field, path, sizeof(path));
+	return NULL;
+}
+
+static const char *parse_exclude(const struct key *key, struct text value, void *field)
+{
+	struct settings *settings = field;
+	const char *expected;
+
+	if (value.at == value.end)
+		return "an absolute path";
+	if (settings->n_excludes == MAX_EXCLUDES)
+		return "one of at most 32";
+	expected = parse_path(key, value, settings->exclude[settings->n_excludes]);
+	if (!expected)
+		settings->n_excludes++;
+	return expected;
+}
+
+#define FIELD(name) offsetof(struct settings, name)
+
+static const struct key keys[] = {
+	{ "enabled", parse_switch, FIELD(enabled), NULL },
+	{ "record", parse_switch, FIELD(record), NULL },
+	{ "list", parse_path, FIELD(list), NULL },
+	{ "state", parse_path, FIELD(state), NULL },
+	{ "mode", parse_choice, FIELD(mode), "auto|device" },
+	{ "disk", parse_choice, FIELD(disk), "auto|hdd|flash" },
+	{ "wait", parse_choice, FIELD(wait), "auto|none|first|all" },
+	{ "timeout", parse_seconds, FIELD(timeout_s), NULL },
+	{ "settle", parse_seconds, FIELD(settle_s), NULL },
+	{ "deadline", parse_seconds, FIELD(deadline_s), NULL },
+	{ "exclude", parse_exclude, 0, NULL },
+};
+
+static struct text text_of(const char *string)
+{
+	return (struct text){ string, string + strlen(string) };
+}
+
+/* value is NULL for a key that stands alone, which turns a switch on. */
+static int apply(struct settings *settings, struct text name, const struct text *value,
+		 struct fault *fault)
+{
+	struct text given = value ? *value : text_of("yes");
+
+	for (const struct key *key = keys; key < keys + N_ELEMENTS(keys); key++) {
+		const char *expected;
+
+		if (find_choice(name, key->name, strncasecmp) < 0)
+			continue;
+		if (!value && key->parse != parse_switch)
+			return fault_set(fault, -EINVAL, "%s needs a value", key->name);
+		expected = key->parse(key, given, (char *)settings + key->offset);
+		if (!expected)
+			return 0;
+		return fault_set(fault, -EINVAL, "%s must be %s, not \"%s\"", key->name, expected,
+				 text_excerpt(given).text);
+	}
+	return fault_set(fault, -EINVAL, "unknown setting \"%s\"", text_excerpt(name).text);
+}
+
+static bool is_comment(struct text text)
+{
+	return text.at == text.end || *text.at == '#' || *text.at == ';';
+}
+
+/* Drops quotes, and a comment after the value. False if the quotes do not enclose all of it. */
+static bool unwrap_value(struct text *value)
+{
+	struct text rest = text_trim(*value);
+	const char *quote = text_skip(&rest, "\"") ? "\"" : text_skip(&rest, "'") ? "'" : NULL;
+
+	if (quote) {
+		*value = text_take_until(&rest, quote);
+		return text_skip(&rest, quote) && is_comment(text_trim(rest));
+	}
+	while (rest.at < rest.end && !(char_is_blank(rest.at[-1]) && is_comment(rest)))
+		rest.at++;
+	*value = text_trim((struct text){ value->at, rest.at });
+	return true;
+}
+
+static int parse_line(struct settings *settings, struct text line, struct fault *fault)
+{
+	struct text name;
+
+	if (text_holds(line, '\0'))
+		return fault_set(fault, -EINVAL, "it holds a NUL byte: save the file as UTF-8");
+	if (is_comment(line))
+		return 0;
+	name = text_trim(text_take_until(&line, "="));
+	if (!text_skip(&line, "="))
+		return fault_set(fault, -EINVAL, "\"%s\" is not of the form KEY = VALUE",
+				 text_excerpt(name).text);
+	if (!unwrap_value(&line))
+		return fault_set(fault, -EINVAL, "the quotes must enclose the whole value");
+	return apply(settings, name, &line, fault);
+}
+
+int settings_parse_file(struct settings *settings, const char *text, size_t n_bytes,
+			struct fault *fault)
+{
+	struct text rest;
+	int r = 0;
+
+	if (n_bytes == 0)
+		return 0;
+	if (n_bytes > MAX_SETTINGS_BYTES)
+		return fault_set(fault, -EINVAL, "line 1: the file is past the limit of %u KiB",
+				 (unsigned)(MAX_SETTINGS_BYTES / KIB));
+	rest = (struct text){ text, text + n_bytes };
+	if (text_is_utf16(rest))
+		return fault_set(fault, -EINVAL, "line 1: the text is UTF-16: save it as UTF-8");
+
+	for (unsigned line = 1; rest.at < rest.end; line++) {
+		struct fault cause;
+
+		if (parse_line(settings, text_take_line(&rest), &cause) < 0 && r == 0)
+			r = fault_set(fault, -EINVAL, "line %u: %s", line, cause.text);
+	}
+	return r;
+}
+
+/* As in the kernel, white space ends an option only outside double quotes. */
+static struct text take_option(const char **cmdline)
+{
+	struct text option = { *cmdline, *cmdline };
+
+	for (bool quoted = false; *option.end; option.end++) {
+		if (!quoted && strchr(" \t\r\n", *option.end))
+			break;
+		quoted ^= *option.end == '"';
+	}
+	*cmdline = *option.end ? option.end + 1 : option.end;
+	return option;
+}
+
+static struct text unquote(struct text text)
+{
+	if (text_skip(&text, "\"") && text.at < text.end && text.end[-1] == '"')
+		text.end--;
+	return text;
+}
+
+static bool asks_for_rescue(struct text name, const struct text *value)
+{
+	static const char words[] = "emergency|-b|rescue|single|s|S|-s|1|rd.emergency|rd.rescue";
+	static const char units[] =
+		"emergency.target|rescue.target|runlevel1.target|system-update.target";
+
+	if (!value)
+		return find_choice(name, words, strncmp) >= 0;
+	return find_choice(name, "systemd.unit|rd.systemd.unit", strncmp) >= 0 &&
+	       find_choice(*value, units, strncmp) >= 0;
+}
+
+static int parse_option(struct settings *settings, struct text option, struct fault *fault)
+{
+	struct text rest = unquote(option), name = text_take_until(&rest, "=");
+	const struct text *value = text_skip(&rest, "=") ? &rest : NULL;
+
+	rest = unquote(rest);
+	if (asks_for_rescue(name, value))
+		settings->rescue = true;
+	if (text_is(name, "rd.bootwarm"))
+		return apply(settings, text_of("enabled"), value, fault);
+	return text_skip(&name, "rd.bootwarm.") ? apply(settings, name, value, fault) : 0;
+}
+
+int settings_parse_cmdline(struct settings *settings, const char *cmdline, struct fault *fault)
+{
+	int r = 0;
+
+	while (*cmdline) {
+		struct text option = take_option(&cmdline);
+		struct fault cause;
+
+		if (parse_option(settings, option, &cause) < 0 && r == 0)
+			r = fault_set(fault, -EINVAL, "%s: %s", text_excerpt(option).text,
+				      cause.text);
+	}
+	return r;
+}
