@@ -1,0 +1,34 @@
+/* The trace events that the initramfs turns on and the recorder reads. */
+#pragma once
+
+#include "blocklist/paths.h"
+
+enum event_meaning {
+	EVENT_PAGES_ADDED,
+	/* Writing a page adds it to the cache too, and that is no read. */
+	EVENT_BYTES_WRITTEN,
+};
+
+/* Fields are given by name, since their order and size change between kernels. */
+struct trace_event {
+	const char *system, *name;
+	enum event_meaning meaning;
+	const char *device, *inode, *start, *amount;
+};
+
+#define REQUIRED_EVENT_PATH "events/filemap/mm_filemap_add_to_page_cache"
+
+/* Only the first must exist. */
+static const struct trace_event trace_events[] __attribute__((unused)) = {
+	{ "filemap", "mm_filemap_add_to_page_cache", EVENT_PAGES_ADDED, "s_dev", "i_ino", "index",
+	  "order" },
+	{ "ext4", "ext4_da_write_begin", EVENT_BYTES_WRITTEN, "dev", "ino", "pos", "len" },
+	{ "ext4", "ext4_write_begin", EVENT_BYTES_WRITTEN, "dev", "ino", "pos", "len" },
+	{ "f2fs", "f2fs_write_begin", EVENT_BYTES_WRITTEN, "dev", "ino", "pos", "len" },
+	{ "xfs", "xfs_file_buffered_write", EVENT_BYTES_WRITTEN, "dev", "ino", "offset", "count" },
+};
+
+/* Why a mounted tracefs cannot record, in the same words at boot and afterwards. */
+#define NO_TRACEFS_TEXT "this kernel has no tracefs (CONFIG_FTRACE)"
+#define LOCKED_DOWN_TEXT "tracefs is locked down or turned off (see the kernel option lockdown=)"
+#define NO_EVENT_TEXT "this kernel lacks the trace event filemap:mm_filemap_add_to_page_cache"

@@ -1,0 +1,26 @@
+#!/bin/bash
+# dracut sources this file, and sets the variables that it uses.
+# shellcheck disable=SC2154
+
+check() {
+	[[ -z $IN_KDUMP ]] || return 1
+	[[ -x $dracutsysrootdir@PREFIX@/lib/bootwarm/bootwarm-replay ]] || return 1
+	# Only on request: `bootwarm enable` makes it.
+	return 255
+}
+
+depends() {
+	return 0
+}
+
+install() {
+	inst_simple @PREFIX@/lib/bootwarm/bootwarm-replay
+	# With systemd too, for roots that no sysroot.mount mounts. A second run does nothing.
+	inst_hook pre-pivot 10 "$moddir/bootwarm-pre-pivot.sh"
+
+	if dracut_module_included systemd; then
+		inst_simple "$moddir/bootwarm-replay.service" \
+			"$systemdsystemunitdir/bootwarm-replay.service"
+		$SYSTEMCTL -q --root "$initdir" add-wants initrd.target bootwarm-replay.service
+	fi
+}

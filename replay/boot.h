@@ -1,0 +1,30 @@
+/* What the parts of the initramfs program share. */
+#pragma once
+
+#include "blocklist/settings.h"
+
+/* boot_process.c: being a process that outlives the initramfs. */
+
+/* Opens the log and the report, and asks to be spared at the root switch. -EEXIST on a rerun. */
+int boot_process_init(char *program_name);
+
+/* True once a signal asks us to end. Call it often: it also gives up the plea to be spared. */
+bool boot_should_stop(void);
+
+/* One line in the kernel's log. */
+void boot_log(const char *format, ...) PRINTF_LIKE(1);
+
+/* Lines of KEY=VALUE for `bootwarm status`. */
+void boot_report(const char *format, ...) PRINTF_LIKE(1);
+
+/* Removes a file of RUN_FOLDER, which that path no longer reaches after the root switch. */
+void boot_remove_run_file(const char *path);
+
+/* boot_trace.c */
+
+/*
+ * Starts the trace, and a guard process that ends it: when the recorder has come and gone, or at
+ * the deadline. The guard closes the given descriptors. On failure nothing is left behind.
+ */
+int boot_trace_start(const struct settings *settings, const int *foreign_fds, size_t n_foreign_fds,
+		     struct fault *fault);

@@ -1,0 +1,96 @@
+#include "replay/locate.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "blocklist/paths.h"
+#include "replay/syscalls.h"
+
+/* O_NONBLOCK, because a FIFO in a file's place must not stop the boot. */
+static int open_in_root(int root_fd, const char *path)
+{
+	int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY;
+	int fd = sys_open_resolving(root_fd, path, flags | O_NOATIME, RESOLVE_IN_ROOT);
+
+	if (fd == -EPERM)
+		fd = sys_open_resolving(root_fd, path, flags, RESOLVE_IN_ROOT);
+	return fd == -ENOTDIR ? -ENOENT : fd;
+}
+
+static bool exists_in_root(int root_fd, const char *path)
+{
+	AUTO_CLOSE int fd = sys_open_resolving(root_fd, path, O_PATH, RESOLVE_IN_ROOT);
+
+	return fd >= 0;
+}
+
+static int apply_config(int root_fd, struct settings *settings, struct fault *fault)
+{
+	AUTO_CLOSE int fd = open_in_root(root_fd, CONFIG_PATH);
+	AUTO_FREE char *text = NULL;
+	struct fault cause;
+	size_t n_bytes;
+	int r;
+
+	if (fd == -ENOENT)
+		return 0;
+	r = fd < 0 ? fd : read_whole_fd(fd, MAX_SETTINGS_BYTES, &text, &n_bytes);
+	if (r < 0)
+		return fault_set(fault, r, "cannot read " CONFIG_PATH ": %s", strerror(-r));
+	r = settings_parse_file(settings, text, n_bytes, &cause);
+	return r < 0 ? fault_set(fault, r, CONFIG_PATH ", %s", cause.text) : 0;
+}
+
+int locate_settings(int root_fd, const char *cmdline, struct settings *ret, struct fault *fault)
+{
+	int r, cmdline_result = 0;
+
+	settings_init(ret);
+	r = apply_config(root_fd, ret, fault);
+	if (cmdline)
+		cmdline_result = settings_parse_cmdline(ret, cmdline, r < 0 ? NULL : fault);
+	return r < 0 ? r : cmdline_result;
+}
+
+const char *locate_state_folder(int root_fd, const struct settings *settings)
+{
+	AUTO_CLOSE int fd = -1;
+
+	if (settings->state[0])
+		return settings->state;
+	/* The initramfs sees only an empty /var, so there the folder's presence decides. */
+	if (exists_in_root(root_fd, ROOT_STATE_FOLDER))
+		return ROOT_STATE_FOLDER;
+	fd = sys_open_resolving(root_fd, STATE_FOLDER, O_PATH, RESOLVE_IN_ROOT | RESOLVE_NO_XDEV);
+	return fd == -EXDEV ? ROOT_STATE_FOLDER : STATE_FOLDER;
+}
+
+int locate_list(int root_fd, const struct settings *settings, char path[LOCATED_PATH_BYTES])
+{
+	char own[LOCATED_PATH_BYTES];
+	const char *candidates[] = { settings->list, own, VENDOR_LIST_PATH };
+
+	snprintf(own, sizeof(own), "%s/" LIST_NAME, locate_state_folder(root_fd, settings));
+	for (size_t i = 0; i < N_ELEMENTS(candidates); i++) {
+		int fd = candidates[i][0] ? open_in_root(root_fd, candidates[i]) : -ENOENT;
+
+		if (fd != -ENOENT) {
+			snprintf(path, LOCATED_PATH_BYTES, "%s", candidates[i]);
+			return fd;
+		}
+	}
+	memcpy(path, own, sizeof(own));
+	return -ENOENT;
+}
+
+bool locate_record_request(int root_fd, const struct settings *settings)
+{
+	char path[LOCATED_PATH_BYTES];
+
+	snprintf(path, sizeof(path), "%s/" RECORD_REQUEST_NAME,
+		 locate_state_folder(root_fd, settings));
+	return exists_in_root(root_fd, path);
+}

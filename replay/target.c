@@ -1,0 +1,163 @@
+#include "replay/target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "replay/syscalls.h"
+
+#define DEFAULT_REQUEST_BYTES (128 * KIB)
+#define LARGEST_REQUEST_BYTES MIB
+
+/* libblkid is not in the initramfs, and before Linux 6.9 no call gives a mount's UUID. */
+static const struct {
+	const char *type_prefix;
+	uint32_t offset_bytes;
+} uuid_places[] = {
+	{ "ext", 1024 + 104 },
+	{ "xfs", 32 },
+	{ "f2fs", 1024 + 108 },
+	{ "erofs", 1024 + 48 },
+};
+
+static int check_identity(int device_fd, const struct list_filesystem *filesystem)
+{
+	static const uint8_t no_uuid[FS_UUID_BYTES];
+	uint8_t uuid[FS_UUID_BYTES];
+
+	if (device_fd < 0 || memcmp(filesystem->uuid, no_uuid, sizeof(uuid)) == 0)
+		return 0;
+	for (size_t i = 0; i < N_ELEMENTS(uuid_places); i++) {
+		const char *prefix = uuid_places[i].type_prefix;
+
+		if (strncmp(filesystem->type, prefix, strlen(prefix)) != 0)
+			continue;
+		if (pread(device_fd, uuid, sizeof(uuid), uuid_places[i].offset_bytes) < 0)
+			return -errno;
+		return memcmp(uuid, filesystem->uuid, sizeof(uuid)) == 0 ? 0 : -ESTALE;
+	}
+	return 0;
+}
+
+/* By the kernel's own name for it, which needs no udev. */
+static int open_device(int sysfs_fd, dev_t device)
+{
+	AUTO_FREE char *uevent = NULL;
+	AUTO_CLOSE int fd = -1;
+	char path[128], *name;
+	struct stat status;
+	size_t n_bytes;
+
+	if (read_whole_file(sysfs_fd, "uevent", 64 * KIB, &uevent, &n_bytes) < 0)
+		return -ENODEV;
+	name = strstr(uevent, "DEVNAME=");
+	if (!name)
+		return -ENODEV;
+	name += strlen("DEVNAME=");
+	snprintf(path, sizeof(path), "/dev/%.*s", (int)strcspn(name, "\n"), name);
+
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOATIME);
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return -errno;
+	if (!S_ISBLK(status.st_mode) || status.st_rdev != device)
+		return -ENODEV;
+	/* Or the read of the UUID would start a readahead. */
+	sys_fadvise(fd, 0, 0, ADVICE_RANDOM);
+	return TAKE_FD(fd);
+}
+
+/* A partition has no queue of its own. */
+static uint64_t queue_figure(int sysfs_fd, const char *name, uint64_t if_unknown)
+{
+	char path[64];
+	uint64_t figure = if_unknown;
+
+	snprintf(path, sizeof(path), "../queue/%s", name);
+	if (read_number_file(sysfs_fd, path + strlen("../"), &figure) < 0)
+		read_number_file(sysfs_fd, path, &figure);
+	return figure;
+}
+
+static void describe_disk(struct target *target, dev_t device)
+{
+	AUTO_CLOSE int sysfs_fd = -1;
+	uint64_t readahead_kib, request_kib;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/dev/block/%u:%u", (unsigned)major(device),
+		 (unsigned)minor(device));
+	sysfs_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (sysfs_fd < 0)
+		return;
+
+	readahead_kib = queue_figure(sysfs_fd, "read_ahead_kb", 0);
+	request_kib = queue_figure(sysfs_fd, "max_sectors_kb", DEFAULT_REQUEST_BYTES / KIB);
+	target->max_request_bytes =
+		MIN(MAX(MAX(readahead_kib, request_kib) / 4, 1) * 4 * KIB, LARGEST_REQUEST_BYTES);
+	target->disk = queue_figure(sysfs_fd, "rotational", 1) ? DISK_HDD : DISK_FLASH;
+	target->device_fd = open_device(sysfs_fd, device);
+}
+
+int target_open(int root_fd, const struct list *list, unsigned filesystem, struct target *ret)
+{
+	const struct list_filesystem *listed = &list->filesystems[filesystem];
+	const char *mount_point = list->strings + listed->mount_point;
+	struct target target = {
+		.device_fd = -1,
+		.mount_point_length = filesystem == 0 ? 0 : strlen(mount_point),
+		.max_request_bytes = DEFAULT_REQUEST_BYTES,
+		.disk = DISK_HDD,
+	};
+	struct stat status;
+	int r;
+
+	target.mount_fd = sys_open_resolving(root_fd, mount_point, O_PATH,
+					     RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
+	if (target.mount_fd < 0)
+		return target.mount_fd;
+	if (fstat(target.mount_fd, &status) == 0 && !(listed->flags & FS_UNBOUND))
+		describe_disk(&target, status.st_dev);
+
+	r = check_identity(target.device_fd, listed);
+	if (r < 0) {
+		target_close(&target);
+		return r;
+	}
+	*ret = target;
+	return 0;
+}
+
+void target_close(struct target *target)
+{
+	closep(&target->mount_fd);
+	closep(&target->device_fd);
+}
+
+int target_open_file(const struct target *target, const char *path, bool *ret_noatime)
+{
+	const uint64_t resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV;
+	const int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY;
+	AUTO_CLOSE int probe_fd = -1;
+	struct stat status;
+	int fd;
+
+	if (strlen(path) <= target->mount_point_length)
+		return -ENOENT;
+	path += target->mount_point_length;
+
+	/* Merely opening a device can act on it, so look first. */
+	probe_fd = sys_open_resolving(target->mount_fd, path, O_PATH, resolve);
+	if (probe_fd < 0)
+		return probe_fd;
+	if (fstat(probe_fd, &status) < 0 || !S_ISREG(status.st_mode))
+		return -EINVAL;
+
+	fd = sys_open_resolving(target->mount_fd, path, flags | O_NOATIME, resolve);
+	*ret_noatime = fd >= 0;
+	return fd == -EPERM ? sys_open_resolving(target->mount_fd, path, flags, resolve) : fd;
+}

@@ -1,0 +1,23 @@
+/* One of a list's file systems as it is mounted now, with the disk beneath it. */
+#pragma once
+
+#include "blocklist/list.h"
+#include "blocklist/settings.h"
+
+struct target {
+	int mount_fd;
+	int device_fd;		    /* negative if there is none, or no right to read it */
+	size_t mount_point_length;  /* to cut off a listed path */
+	uint32_t max_request_bytes; /* the kernel silently cuts a longer readahead */
+	enum disk_kind disk;
+};
+
+/* -ESTALE if another file system is mounted in its place. */
+int target_open(int root_fd, const struct list *list, unsigned filesystem, struct target *ret);
+void target_close(struct target *target);
+
+/*
+ * Opens a listed path if it still leads, through no link, to a regular file.
+ * *ret_noatime says whether reading it will leave its atime alone.
+ */
+int target_open_file(const struct target *target, const char *path, bool *ret_noatime);

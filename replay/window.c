@@ -1,0 +1,84 @@
+#include "replay/window.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "replay/syscalls.h"
+
+void window_init(struct window *window, size_t max_requests, uint64_t max_bytes)
+{
+	*window = (struct window){
+		.max_requests = MIN(max_requests, WINDOW_SLOTS),
+		.max_bytes = max_bytes,
+		.null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC),
+	};
+}
+
+/* Readahead never says when it is done. Sending the pages nowhere waits, and copies nothing. */
+static void await_request(struct window *window, const struct request *request)
+{
+	uint64_t offset_bytes = request->offset_bytes;
+	uint64_t end_bytes = offset_bytes + request->length_bytes;
+	long r;
+
+	do
+		r = sys_sendfile(window->null_fd, request->fd, &offset_bytes,
+				 end_bytes - offset_bytes);
+	while (r == -EINTR || (r > 0 && offset_bytes < end_bytes));
+	if (r == -EIO)
+		window->n_errors++;
+}
+
+static void retire_oldest(struct window *window, bool wait)
+{
+	const struct request *request = &window->slots[window->oldest].request;
+
+	if (wait && request->awaitable)
+		await_request(window, request);
+	if (window->slots[window->oldest].closes_fd)
+		close(request->fd);
+	window->n_bytes -= request->length_bytes;
+	window->n_requests--;
+	window->oldest = (window->oldest + 1) % WINDOW_SLOTS;
+}
+
+void window_submit(struct window *window, struct request request)
+{
+	size_t slot;
+
+	while (window->n_requests >= window->max_requests || window->n_bytes >= window->max_bytes)
+		retire_oldest(window, true);
+
+	sys_fadvise(request.fd, request.offset_bytes, request.length_bytes, ADVICE_WILL_NEED);
+	slot = (window->oldest + window->n_requests++) % WINDOW_SLOTS;
+	window->slots[slot].request = request;
+	window->slots[slot].closes_fd = false;
+	window->n_bytes += request.length_bytes;
+}
+
+void window_release_fd(struct window *window, int fd)
+{
+	for (size_t age = window->n_requests; age-- > 0;) {
+		size_t slot = (window->oldest + age) % WINDOW_SLOTS;
+
+		if (window->slots[slot].request.fd == fd) {
+			window->slots[slot].closes_fd = true;
+			return;
+		}
+	}
+	close(fd);
+}
+
+void window_drain(struct window *window)
+{
+	while (window->n_requests > 0)
+		retire_oldest(window, true);
+}
+
+void window_done(struct window *window)
+{
+	while (window->n_requests > 0)
+		retire_oldest(window, false);
+	closep(&window->null_fd);
+}

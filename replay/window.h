@@ -1,0 +1,37 @@
+/* The reads in flight. Enough keep the disk busy; few enough let the boot's own get between. */
+#pragma once
+
+#include "blocklist/util.h"
+
+#define WINDOW_SLOTS 128
+
+struct request {
+	int fd;
+	bool awaitable; /* waiting is a read, which must not be one that changes an atime */
+	uint32_t length_bytes;
+	uint64_t offset_bytes;
+};
+
+struct window {
+	struct {
+		struct request request;
+		bool closes_fd;
+	} slots[WINDOW_SLOTS];
+	size_t oldest, n_requests, max_requests;
+	uint64_t n_bytes, max_bytes;
+	unsigned n_errors;
+	int null_fd;
+};
+
+void window_init(struct window *window, size_t max_requests, uint64_t max_bytes);
+
+/* Waits for room, then starts the read. */
+void window_submit(struct window *window, struct request request);
+
+/* Closes fd as soon as no read in flight needs it. */
+void window_release_fd(struct window *window, int fd);
+
+void window_drain(struct window *window);
+
+/* Waits for nothing. */
+void window_done(struct window *window);
