@@ -14,8 +14,7 @@ enum record_end {
 struct record_result {
 	enum record_end end;
 	uint64_t n_events, n_lost_events;
-	uint64_t n_files, data_bytes; /* in the profile */
-	uint64_t n_unnamed_files;     /* read, still there, and yet not found */
+	uint64_t n_unnamed_files; /* read, still there, and yet not found */
 };
 
 /* Whether this kernel can record. The fault names what is missing. Changes nothing. */

@@ -1,0 +1,85 @@
+#include "record/event_decoder.h"
+
+#include <errno.h>
+#include <string.h>
+
+int event_decoder_init(struct event_decoder *decoder)
+{
+	*decoder = (struct event_decoder){ .tep = tep_alloc() };
+	if (!decoder->tep)
+		return -ENOMEM;
+	tep_set_file_bigendian(decoder->tep, tep_is_bigendian());
+	return 0;
+}
+
+void event_decoder_done(struct event_decoder *decoder)
+{
+	tep_free(TAKE_PTR(decoder->tep));
+}
+
+int event_decoder_learn(struct event_decoder *decoder, const struct trace_event *event,
+			const char *format)
+{
+	struct tep_event *parsed;
+	struct event_layout layout;
+
+	/* This fails on a print format that it cannot follow, yet keeps the fields. */
+	tep_parse_event(decoder->tep, format, strlen(format), event->system);
+	parsed = tep_find_event_by_name(decoder->tep, event->system, event->name);
+	if (!parsed || decoder->n_layouts == N_ELEMENTS(decoder->layouts))
+		return -EPROTO;
+
+	layout = (struct event_layout){
+		.id = parsed->id,
+		.meaning = event->meaning,
+		.type = tep_find_common_field(parsed, "common_type"),
+		.device = tep_find_field(parsed, event->device),
+		.inode = tep_find_field(parsed, event->inode),
+		.start = tep_find_field(parsed, event->start),
+		.amount = tep_find_field(parsed, event->amount),
+	};
+	/* Kernels from before large folios give no order. */
+	if (!layout.type || !layout.device || !layout.inode || !layout.start ||
+	    (!layout.amount && event->meaning != EVENT_PAGES_ADDED))
+		return -EPROTO;
+	decoder->layouts[decoder->n_layouts++] = layout;
+	return 0;
+}
+
+static uint64_t field_value(struct tep_format_field *field, const void *record)
+{
+	unsigned long long value = 0;
+
+	if (field)
+		tep_read_number_field(field, record, &value);
+	return value;
+}
+
+static int apply_layout(const struct event_layout *layout, const void *record, uint32_t time_ms,
+			struct page_log *log)
+{
+	struct inode_key key = { field_value(layout->device, record),
+				 field_value(layout->inode, record) };
+	uint64_t start = field_value(layout->start, record);
+	uint64_t amount = field_value(layout->amount, record);
+	uint64_t page = start / log->page_bytes;
+
+	if (layout->meaning == EVENT_PAGES_ADDED)
+		return page_log_mark(log, key, PAGE_ADDED, start, UINT64_C(1) << MIN(amount, 32),
+				     time_ms);
+	if (amount == 0)
+		return 0;
+	return page_log_mark(log, key, PAGE_WRITTEN, page,
+			     (start + amount - 1) / log->page_bytes - page + 1, time_ms);
+}
+
+int event_decoder_apply(const struct event_decoder *decoder, const void *record, uint32_t time_ms,
+			struct page_log *log)
+{
+	int id = decoder->n_layouts ? (int)field_value(decoder->layouts[0].type, record) : 0;
+
+	for (size_t i = 0; i < decoder->n_layouts; i++)
+		if (decoder->layouts[i].id == id)
+			return apply_layout(&decoder->layouts[i], record, time_ms, log);
+	return 0;
+}

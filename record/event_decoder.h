@@ -1,0 +1,30 @@
+/* From the kernel's binary trace records to marks in a page log. */
+#pragma once
+
+#include <event-parse.h>
+
+#include "blocklist/trace_events.h"
+#include "record/page_log.h"
+
+struct event_layout {
+	int id;
+	enum event_meaning meaning;
+	struct tep_format_field *type, *device, *inode, *start, *amount;
+};
+
+struct event_decoder {
+	struct tep_handle *tep;
+	struct event_layout layouts[N_ELEMENTS(trace_events)];
+	size_t n_layouts;
+};
+
+int event_decoder_init(struct event_decoder *decoder);
+void event_decoder_done(struct event_decoder *decoder);
+
+/* Learns an event from the text of its format file. -EPROTO if it lacks a field that we need. */
+int event_decoder_learn(struct event_decoder *decoder, const struct trace_event *event,
+			const char *format);
+
+/* Events that were not learnt are passed over. */
+int event_decoder_apply(const struct event_decoder *decoder, const void *record, uint32_t time_ms,
+			struct page_log *log);

@@ -1,0 +1,216 @@
+#include "record/page_log.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+#define CHUNK_PAGES 16
+/* Bounds the recorder's memory at about 16 MiB: room for 60,000 small files, or 4 GiB of data. */
+#define MAX_CHUNKS 65536
+/* Neighbouring pages first read this close together make one range. */
+#define SAME_USE_MS 250
+
+struct chunk_key {
+	struct inode_key inode;
+	uint64_t first_page;
+};
+
+struct page_chunk {
+	struct chunk_key key;
+	uint32_t time_ms[N_PAGE_MARKS][CHUNK_PAGES];
+	UT_hash_handle hh;
+};
+
+void page_log_done(struct page_log *log)
+{
+	struct page_chunk *chunk = log->table;
+
+	HASH_CLEAR(hh, log->table);
+	while (chunk)
+		free(TAKE(chunk, (struct page_chunk *)chunk->hh.next));
+	free(log->chunks);
+	free(log->inodes);
+	*log = (struct page_log){ 0 };
+}
+
+static unsigned hash_key(const struct chunk_key *key)
+{
+	const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
+
+	return (((key->inode.device * golden + key->inode.inode) * golden + key->first_page) *
+		golden) >>
+	       32;
+}
+
+static struct page_chunk *find_chunk(const struct page_log *log, struct inode_key inode,
+				     uint64_t page)
+{
+	struct chunk_key key = { inode, page - page % CHUNK_PAGES };
+	unsigned hash = hash_key(&key);
+	struct page_chunk *chunk;
+
+	HASH_FIND_BYHASHVALUE(hh, log->table, &key, sizeof(key), hash, chunk);
+	return chunk;
+}
+
+static struct page_chunk *add_chunk(struct page_log *log, struct inode_key inode, uint64_t page)
+{
+	struct page_chunk *chunk =
+		HASH_COUNT(log->table) < MAX_CHUNKS ? malloc(sizeof(*chunk)) : NULL;
+	unsigned hash;
+
+	if (!chunk)
+		return NULL;
+	chunk->key = (struct chunk_key){ inode, page - page % CHUNK_PAGES };
+	memset(chunk->time_ms, 0xff, sizeof(chunk->time_ms));
+	hash = hash_key(&chunk->key);
+	HASH_ADD_BYHASHVALUE(hh, log->table, key, sizeof(chunk->key), hash, chunk);
+	if (!chunk->hh.tbl)
+		free(TAKE_PTR(chunk));
+	return chunk;
+}
+
+int page_log_mark(struct page_log *log, struct inode_key key, enum page_mark mark,
+		  uint64_t first_page, uint64_t n_pages, uint32_t time_ms)
+{
+	struct page_chunk *chunk = NULL;
+
+	for (uint64_t page = first_page; page - first_page < n_pages; page++) {
+		uint32_t *earliest_ms;
+
+		if (!chunk || page % CHUNK_PAGES == 0)
+			chunk = find_chunk(log, key, page) ?: add_chunk(log, key, page);
+		if (!chunk)
+			return -E2BIG;
+		earliest_ms = &chunk->time_ms[mark][page % CHUNK_PAGES];
+		*earliest_ms = MIN(*earliest_ms, time_ms);
+	}
+	return 0;
+}
+
+static uint32_t chunk_read_time(const struct page_chunk *chunk, size_t slot)
+{
+	uint32_t added_ms = chunk->time_ms[PAGE_ADDED][slot];
+
+	return added_ms < chunk->time_ms[PAGE_WRITTEN][slot] ? added_ms : TIME_UNKNOWN;
+}
+
+static int compare_inode_keys(const void *left, const void *right)
+{
+	const struct inode_key *a = left, *b = right;
+
+	return COMPARE(a->device, b->device) ?: COMPARE(a->inode, b->inode);
+}
+
+static int compare_chunks(const void *left, const void *right)
+{
+	const struct chunk_key *a = &(*(struct page_chunk *const *)left)->key;
+	const struct chunk_key *b = &(*(struct page_chunk *const *)right)->key;
+
+	return compare_inode_keys(&a->inode, &b->inode) ?: COMPARE(a->first_page, b->first_page);
+}
+
+int page_log_seal(struct page_log *log)
+{
+	struct traced_inode *inode = NULL;
+	size_t n_chunks = 0;
+
+	log->chunks = calloc(HASH_COUNT(log->table) + 1, sizeof(struct page_chunk *));
+	if (!log->chunks)
+		return -ENOMEM;
+	for (struct page_chunk *chunk = log->table; chunk; chunk = chunk->hh.next)
+		log->chunks[n_chunks++] = chunk;
+	qsort(log->chunks, n_chunks, sizeof(struct page_chunk *), compare_chunks);
+
+	for (size_t i = 0; i < n_chunks; i++) {
+		const struct page_chunk *chunk = log->chunks[i];
+
+		if (!inode || compare_inode_keys(&inode->key, &chunk->key.inode) != 0) {
+			if (ARRAY_RESERVE(log->inodes, log->inodes_capacity, log->n_inodes + 1) < 0)
+				return -ENOMEM;
+			inode = &log->inodes[log->n_inodes++];
+			*inode = (struct traced_inode){ .key = chunk->key.inode,
+							.chunks = &log->chunks[i] };
+		}
+		inode->n_chunks++;
+		for (size_t slot = 0; slot < CHUNK_PAGES; slot++) {
+			inode->read |= chunk_read_time(chunk, slot) != TIME_UNKNOWN;
+			inode->written |= chunk->time_ms[PAGE_WRITTEN][slot] != TIME_UNKNOWN;
+		}
+	}
+	return 0;
+}
+
+struct traced_inode *page_log_find(const struct page_log *log, struct inode_key key)
+{
+	if (log->n_inodes == 0)
+		return NULL;
+	return bsearch(&key, log->inodes, log->n_inodes, sizeof(*log->inodes), compare_inode_keys);
+}
+
+uint32_t page_log_read_time(const struct page_log *log, struct inode_key key, uint64_t offset_bytes)
+{
+	uint64_t page = offset_bytes / log->page_bytes;
+	const struct page_chunk *chunk = find_chunk(log, key, page);
+
+	return chunk ? chunk_read_time(chunk, page % CHUNK_PAGES) : TIME_UNKNOWN;
+}
+
+static int append_range(struct profile *profile, struct profile_entry *entry,
+			struct use_range range)
+{
+	struct use_range *last = entry->n_ranges ? &entry->ranges[entry->n_ranges - 1] : NULL;
+
+	if (!last || last->offset_bytes + last->length_bytes != range.offset_bytes ||
+	    llabs((long long)last->first_use_ms - range.first_use_ms) > SAME_USE_MS)
+		return profile_add_range(profile, entry, range);
+	last->length_bytes += range.length_bytes;
+	last->first_use_ms = MIN(last->first_use_ms, range.first_use_ms);
+	return 0;
+}
+
+static size_t first_chunk_reaching(const struct traced_inode *inode, uint64_t page)
+{
+	size_t low = 0, high = inode->n_chunks;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (inode->chunks[middle]->key.first_page + CHUNK_PAGES <= page)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+int page_log_add_ranges(const struct page_log *log, const struct traced_inode *inode,
+			uint64_t from_bytes, uint64_t length_bytes, uint64_t to_bytes,
+			struct profile *profile, struct profile_entry *entry)
+{
+	uint64_t limit_bytes = from_bytes + length_bytes;
+	int r = 0;
+
+	for (size_t i = first_chunk_reaching(inode, from_bytes / log->page_bytes);
+	     i < inode->n_chunks; i++) {
+		const struct page_chunk *chunk = inode->chunks[i];
+
+		for (size_t slot = 0; slot < CHUNK_PAGES; slot++) {
+			uint64_t page_start = (chunk->key.first_page + slot) * log->page_bytes;
+			uint64_t start = MAX(page_start, from_bytes);
+			uint64_t end = MIN(page_start + log->page_bytes, limit_bytes);
+			uint32_t time_ms = chunk_read_time(chunk, slot);
+
+			if (page_start >= limit_bytes || r < 0)
+				return r;
+			if (start < end && time_ms != TIME_UNKNOWN)
+				r = append_range(profile, entry,
+						 (struct use_range){ start - from_bytes + to_bytes,
+								     end - start, time_ms });
+		}
+	}
+	return r;
+}

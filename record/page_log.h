@@ -1,0 +1,57 @@
+/* When each page of each inode was first seen in the trace. */
+#pragma once
+
+#include "blocklist/profile.h"
+
+enum page_mark {
+	PAGE_ADDED,
+	PAGE_WRITTEN,
+	N_PAGE_MARKS,
+};
+
+struct inode_key {
+	uint64_t device; /* in the kernel's own encoding, as trace events give it */
+	uint64_t inode;
+};
+
+struct page_chunk;
+
+struct traced_inode {
+	struct inode_key key;
+	struct page_chunk **chunks; /* ascending */
+	size_t n_chunks;
+	bool read, written;
+	bool named; /* for the walk: its path has been met */
+};
+
+struct page_log {
+	uint32_t page_bytes;
+	struct page_chunk *table;
+	/* These are filled by page_log_seal(), in the order of their keys. */
+	struct page_chunk **chunks;
+	struct traced_inode *inodes;
+	size_t n_inodes, inodes_capacity;
+};
+
+void page_log_done(struct page_log *log);
+
+/* The earliest time stands, so events may come in any order. -E2BIG when the log is full. */
+int page_log_mark(struct page_log *log, struct inode_key key, enum page_mark mark,
+		  uint64_t first_page, uint64_t n_pages, uint32_t time_ms);
+
+/* Ends the marking, and makes the rest usable. */
+int page_log_seal(struct page_log *log);
+
+struct traced_inode *page_log_find(const struct page_log *log, struct inode_key key);
+
+/* When the page that holds a byte was read. TIME_UNKNOWN if never, or if a write brought it in. */
+uint32_t page_log_read_time(const struct page_log *log, struct inode_key key,
+			    uint64_t offset_bytes);
+
+/*
+ * Gives the entry a range for each run of read pages in [from_bytes, from_bytes + length_bytes),
+ * moved so that from_bytes becomes to_bytes. That turns a device's pages into a directory's.
+ */
+int page_log_add_ranges(const struct page_log *log, const struct traced_inode *inode,
+			uint64_t from_bytes, uint64_t length_bytes, uint64_t to_bytes,
+			struct profile *profile, struct profile_entry *entry);

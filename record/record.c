@@ -1,0 +1,159 @@
+#include "record/record.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/signalfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "record/naming.h"
+#include "record/trace_reader.h"
+
+#define DRAIN_INTERVAL_MS 250
+
+/* Everything that can end a recording, in the order of its poll slots. */
+enum cue {
+	CUE_GUARD, /* hangs up at the deadline */
+	CUE_BOOT,
+	CUE_SHUTDOWN,
+	N_CUES,
+};
+
+struct cues {
+	struct pollfd slots[N_CUES];
+};
+
+static bool file_mentions(const char *path, const char *word)
+{
+	AUTO_FREE char *text = NULL;
+	size_t n_bytes;
+
+	return read_whole_file(AT_FDCWD, path, MIB, &text, &n_bytes) >= 0 && strstr(text, word);
+}
+
+int record_check_kernel(struct fault *fault)
+{
+	if (!file_mentions("/proc/filesystems", "\ttracefs\n"))
+		return fault_set(fault, -ENODEV, NO_TRACEFS_TEXT);
+	if (file_mentions("/sys/kernel/security/lockdown", "[confidentiality]"))
+		return fault_set(fault, -EPERM, LOCKED_DOWN_TEXT);
+	/* Events can be seen only where tracefs is mounted, and the initramfs will mount it. */
+	if (access(TRACEFS_PATH "/events", F_OK) == 0 &&
+	    access(TRACEFS_PATH "/" REQUIRED_EVENT_PATH, F_OK) < 0)
+		return fault_set(fault, -ENODEV, NO_EVENT_TEXT);
+	return 0;
+}
+
+static void cues_close(struct cues *cues)
+{
+	for (size_t i = 0; i < N_CUES; i++)
+		closep(&cues->slots[i].fd);
+}
+
+static int cues_open(struct cues *cues, struct fault *fault)
+{
+	int fd = open(GUARD_FIFO_PATH, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+	sigset_t endings;
+
+	if (fd < 0 && (errno == ENOENT || errno == ENXIO))
+		return fault_set(fault, -ENOENT, "this boot is not being traced");
+	if (fd < 0)
+		return fault_set(fault, -errno, "cannot take over the trace: %s", strerror(errno));
+	cues->slots[CUE_GUARD].fd = fd;
+	if (flock(fd, LOCK_EX | LOCK_NB) < 0)
+		return fault_set(fault, -EBUSY, "this boot is already being recorded");
+
+	/* They stay blocked, so that a shutdown cannot cut short the saving of the list. */
+	sigemptyset(&endings);
+	sigaddset(&endings, SIGTERM);
+	sigprocmask(SIG_BLOCK, &endings, NULL);
+	cues->slots[CUE_SHUTDOWN] =
+		(struct pollfd){ .fd = signalfd(-1, &endings, SFD_CLOEXEC), .events = POLLIN };
+	cues->slots[CUE_BOOT] =
+		(struct pollfd){ .fd = open(SIGNAL_FIFO_PATH, O_RDWR | O_NONBLOCK | O_CLOEXEC),
+				 .events = POLLIN };
+	return 0;
+}
+
+static time_t uptime_s(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec;
+}
+
+/* Returns how the recording ended, or -EINTR for a boot that never finished. */
+static int collect(struct cues *cues, struct trace_reader *reader, struct page_log *log,
+		   uint32_t settle_s)
+{
+	time_t finished_s = 0;
+
+	for (;;) {
+		char signals[64] = "";
+
+		trace_reader_drain(reader, log);
+		poll(cues->slots, N_CUES, DRAIN_INTERVAL_MS);
+		if (read(cues->slots[CUE_BOOT].fd, signals, sizeof(signals) - 1) > 0 &&
+		    strchr(signals, BOOT_SIGNAL_DONE))
+			return RECORD_DONE;
+		if (!finished_s && strchr(signals, BOOT_SIGNAL_FINISHED))
+			finished_s = uptime_s();
+		if (cues->slots[CUE_SHUTDOWN].revents)
+			return finished_s ? RECORD_SHUTDOWN : -EINTR;
+		if (finished_s && uptime_s() - finished_s >= settle_s)
+			return RECORD_SETTLED;
+		if (cues->slots[CUE_GUARD].revents)
+			return RECORD_DEADLINE;
+	}
+}
+
+/* The trace and its memory are gone when this returns. */
+static int read_trace(const struct settings *settings, struct page_log *log,
+		      struct record_result *result, struct fault *fault)
+{
+	AUTO(cues_close) struct cues cues = { { { .fd = -1 }, { .fd = -1 }, { .fd = -1 } } };
+	AUTO(trace_reader_done) struct trace_reader reader = { 0 };
+	int r;
+
+	r = cues_open(&cues, fault);
+	if (r >= 0)
+		r = trace_reader_open(&reader, fault);
+	if (r < 0)
+		return r;
+
+	r = collect(&cues, &reader, log, settings->settle_s);
+	if (r < 0)
+		return fault_set(fault, r,
+				 "the recording was stopped before the boot had finished");
+	trace_reader_finish(&reader, log);
+	result->end = r;
+	result->n_events = reader.n_events;
+	result->n_lost_events = reader.n_lost_events;
+	return 0;
+}
+
+int record_boot(const struct settings *settings, const char *state_folder, struct profile *ret,
+		struct record_result *ret_result, struct fault *fault)
+{
+	AUTO(page_log_done) struct page_log log = { .page_bytes = sysconf(_SC_PAGESIZE) };
+	AUTO(profile_done) struct profile profile = { 0 };
+	struct record_result result = { 0 };
+	int r;
+
+	r = read_trace(settings, &log, &result, fault);
+	if (r < 0)
+		return r;
+	if (page_log_seal(&log) < 0)
+		return fault_set(fault, -ENOMEM, "out of memory");
+	r = name_traced_pages(&log, settings, state_folder, &profile, &result, fault);
+	if (r < 0)
+		return r;
+	*ret = TAKE_STRUCT(profile);
+	*ret_result = result;
+	return 0;
+}

@@ -1,0 +1,140 @@
+#include "record/trace_reader.h"
+
+#include <errno.h>
+#include <kbuffer.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tracefs.h>
+#include <unistd.h>
+
+/* So that a busy CPU cannot keep the recorder from seeing that the recording has ended. */
+#define MAX_BLOCKS_IN_A_TURN 4096
+
+/* Only our own few events: parsing all that the kernel has takes seconds on a slow machine. */
+static int learn_events(struct trace_reader *reader, struct fault *fault)
+{
+	for (size_t i = 0; i < N_ELEMENTS(trace_events); i++) {
+		const struct trace_event *event = &trace_events[i];
+		AUTO_FREE char *format = tracefs_event_file_read(reader->instance, event->system,
+								 event->name, "format", NULL);
+		int r = format ? event_decoder_learn(&reader->decoder, event, format) : -ENODEV;
+
+		if (r < 0 && i == 0)
+			return fault_set(fault, r, "cannot understand the trace event %s",
+					 event->name);
+	}
+	return 0;
+}
+
+/* The kernel's word size need not be ours. */
+static struct kbuffer *make_parser(struct trace_reader *reader)
+{
+	int n_bytes = 0;
+	AUTO_FREE char *header =
+		tracefs_instance_file_read(reader->instance, "events/header_page", &n_bytes);
+	struct tep_handle *tep = reader->decoder.tep;
+
+	tep_parse_header_page(tep, header, header ? n_bytes : 0, sizeof(long));
+	return kbuffer_alloc(tep_get_header_page_size(tep) == 8 ? KBUFFER_LSIZE_8 : KBUFFER_LSIZE_4,
+			     tep_is_bigendian() ? KBUFFER_ENDIAN_BIG : KBUFFER_ENDIAN_LITTLE);
+}
+
+static int open_buffers(struct trace_reader *reader)
+{
+	long n_cpus = sysconf(_SC_NPROCESSORS_CONF);
+
+	for (int cpu = 0; cpu < n_cpus; cpu++) {
+		struct tracefs_cpu *handle;
+
+		if (ARRAY_RESERVE(reader->buffers, reader->buffers_capacity,
+				  reader->n_buffers + 1) < 0)
+			return -ENOMEM;
+		handle = tracefs_cpu_open(reader->instance, cpu, true);
+		if (handle)
+			reader->buffers[reader->n_buffers++] = (struct cpu_buffer){ cpu, handle };
+	}
+	if (reader->n_buffers == 0)
+		return -ENODEV;
+	reader->block = malloc(tracefs_cpu_read_size(reader->buffers[0].handle));
+	reader->parser = make_parser(reader);
+	return reader->block && reader->parser ? 0 : -ENOMEM;
+}
+
+int trace_reader_open(struct trace_reader *reader, struct fault *fault)
+{
+	int r;
+
+	reader->instance = tracefs_instance_alloc(TRACEFS_PATH, TRACE_INSTANCE);
+	if (!reader->instance)
+		return fault_set(fault, -ENODEV, "the trace instance is gone from " TRACEFS_PATH);
+	r = event_decoder_init(&reader->decoder);
+	if (r >= 0)
+		r = open_buffers(reader);
+	if (r < 0)
+		return fault_set(fault, r, "cannot open the trace buffers: %s", strerror(-r));
+	return learn_events(reader, fault);
+}
+
+static void decode_block(struct trace_reader *reader, struct page_log *log)
+{
+	unsigned long long time_ns;
+
+	if (kbuffer_load_subbuffer(reader->parser, reader->block) < 0)
+		return;
+	for (void *record = kbuffer_read_event(reader->parser, &time_ns); record;
+	     record = kbuffer_next_event(reader->parser, &time_ns)) {
+		uint32_t time_ms = MIN(time_ns / 1000000, TIME_UNKNOWN - 1);
+
+		reader->n_events++;
+		if (event_decoder_apply(&reader->decoder, record, time_ms, log) < 0)
+			reader->n_lost_events++;
+	}
+}
+
+void trace_reader_drain(struct trace_reader *reader, struct page_log *log)
+{
+	for (size_t i = 0; i < reader->n_buffers; i++)
+		for (unsigned n_blocks = 0;
+		     n_blocks < MAX_BLOCKS_IN_A_TURN &&
+		     tracefs_cpu_read(reader->buffers[i].handle, reader->block, true) > 0;
+		     n_blocks++)
+			decode_block(reader, log);
+}
+
+static uint64_t count_dropped(const struct trace_reader *reader, int cpu)
+{
+	static const char label[] = "dropped events: ";
+	AUTO_FREE char *stats = NULL;
+	const char *line;
+	char path[64];
+
+	snprintf(path, sizeof(path), "per_cpu/cpu%d/stats", cpu);
+	stats = tracefs_instance_file_read(reader->instance, path, NULL);
+	line = stats ? strstr(stats, label) : NULL;
+	return line ? strtoull(line + strlen(label), NULL, 10) : 0;
+}
+
+void trace_reader_finish(struct trace_reader *reader, struct page_log *log)
+{
+	tracefs_instance_file_write(reader->instance, "tracing_on", "0");
+	trace_reader_drain(reader, log);
+	for (size_t i = 0; i < reader->n_buffers; i++)
+		reader->n_lost_events += count_dropped(reader, reader->buffers[i].cpu);
+}
+
+void trace_reader_done(struct trace_reader *reader)
+{
+	for (size_t i = 0; i < reader->n_buffers; i++)
+		tracefs_cpu_close(reader->buffers[i].handle);
+	free(reader->buffers);
+	free(reader->block);
+	if (reader->parser)
+		kbuffer_free(reader->parser);
+	event_decoder_done(&reader->decoder);
+	if (reader->instance) {
+		/* The guard does this too, but it may have been killed. */
+		tracefs_instance_destroy(reader->instance);
+		tracefs_instance_free(reader->instance);
+	}
+	*reader = (struct trace_reader){ 0 };
+}

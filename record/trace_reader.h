@@ -1,0 +1,29 @@
+/* Empties the buffers of bootwarm's trace instance into a page log. */
+#pragma once
+
+#include "record/event_decoder.h"
+
+struct trace_reader {
+	struct tracefs_instance *instance;
+	struct event_decoder decoder;
+	struct kbuffer *parser;
+	struct cpu_buffer {
+		int cpu;
+		struct tracefs_cpu *handle;
+	} * buffers;
+	size_t n_buffers, buffers_capacity;
+	void *block;
+	uint64_t n_events, n_lost_events;
+};
+
+/* The reader starts as all zeroes. */
+int trace_reader_open(struct trace_reader *reader, struct fault *fault);
+
+/* Takes what is there, and does not wait for more. */
+void trace_reader_drain(struct trace_reader *reader, struct page_log *log);
+
+/* Stops the trace, takes the rest, and counts what the kernel had to drop. */
+void trace_reader_finish(struct trace_reader *reader, struct page_log *log);
+
+/* Also removes the instance, unless another process holds it open. */
+void trace_reader_done(struct trace_reader *reader);

@@ -1,0 +1,237 @@
+/*
+ * The trace names inodes, and asking processes for paths would miss the short-lived ones. But a
+ * file cannot be read before its path is looked up, and lookups stay in the dentry cache. So this
+ * walk enters only what is cached, and the rest of the disk is never touched.
+ */
+#include "record/walk.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Each level holds a descriptor. */
+#define MAX_DEPTH 256
+/* Bounds the search for evicted names, which has no guide on file systems other than ext. */
+#define MAX_NAMES_SEARCHED 200000
+
+enum listing {
+	LIST_ALL,
+	LIST_FOLDERS, /* the files here are others at the next boot */
+	LIST_NOTHING, /* walked only so that its files do not count as lost */
+};
+
+static const char *const passing_folders[] = { "/tmp", "/var/log", "/var/tmp" };
+
+/* What the walk has found out about the inode at walk->path. */
+struct node {
+	struct statx status;
+	struct traced_inode *traced;
+	enum listing listing;
+	unsigned depth;
+};
+
+static int visit_folder(struct walk *walk, int fd, const struct node *folder);
+
+static enum listing listing_of(const struct walk *walk, const struct node *node, enum listing above)
+{
+	if (node->status.stx_attributes & STATX_ATTR_ENCRYPTED)
+		return LIST_NOTHING;
+	for (size_t i = 0; i < walk->settings->n_excludes; i++)
+		if (path_is_under(walk->path, walk->settings->exclude[i]))
+			return LIST_NOTHING;
+	if (path_is_under(walk->path, walk->state_folder))
+		return LIST_NOTHING;
+	for (size_t i = 0; i < N_ELEMENTS(passing_folders); i++)
+		if (path_is_under(walk->path, passing_folders[i]))
+			return MAX(above, LIST_FOLDERS);
+	return above;
+}
+
+/* Bounded on both sides: where the clock starts in the past, every file is from the future. */
+static bool in_this_boot(const struct walk *walk, struct statx_timestamp time)
+{
+	return time.tv_sec >= walk->boot_start && time.tv_sec <= walk->now;
+}
+
+static bool changed_in_this_boot(const struct walk *walk, const struct node *node)
+{
+	return in_this_boot(walk, node->status.stx_mtime) ||
+	       (node->traced && node->traced->written);
+}
+
+static uint32_t inode_read_time(const struct walk *walk, uint64_t inode)
+{
+	uint64_t address_bytes;
+
+	if (!walk->device_pages ||
+	    fsmap_inode_address(walk->map, walk->mount->mount_point, inode, &address_bytes) < 0)
+		return TIME_UNKNOWN;
+	return page_log_read_time(walk->log, walk->device_pages->key, address_bytes);
+}
+
+struct folder_blocks {
+	struct walk *walk;
+	struct profile_entry *entry;
+	int error;
+};
+
+static int add_folder_run(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
+			  uint64_t length_bytes)
+{
+	struct folder_blocks *blocks = context;
+	struct walk *walk = blocks->walk;
+
+	blocks->error =
+		page_log_add_ranges(walk->log, walk->device_pages, physical_bytes, length_bytes,
+				    offset_bytes, walk->profile, blocks->entry);
+	return blocks->error;
+}
+
+static int add_entry(struct walk *walk, const struct node *node)
+{
+	uint32_t page_bytes = walk->log->page_bytes;
+	uint64_t size_bytes = (node->status.stx_size + page_bytes - 1) / page_bytes * page_bytes;
+	struct folder_blocks blocks = { .walk = walk };
+	int r;
+
+	r = profile_add(walk->profile, walk->path,
+			changed_in_this_boot(walk, node) ? USE_WRITTEN : 0,
+			inode_read_time(walk, node->status.stx_ino), &blocks.entry);
+	if (r < 0)
+		return r;
+	if (S_ISDIR(node->status.stx_mode) && walk->device_pages)
+		fsmap_directory_runs(walk->map, walk->mount->mount_point, node->status.stx_ino,
+				     add_folder_run, &blocks);
+	if (blocks.error < 0 || !node->traced || S_ISLNK(node->status.stx_mode))
+		return blocks.error;
+	return page_log_add_ranges(walk->log, node->traced, 0, size_bytes, 0, walk->profile,
+				   blocks.entry);
+}
+
+static bool worth_listing(const struct walk *walk, const struct node *node)
+{
+	if (node->listing == LIST_NOTHING)
+		return false;
+	/* The next boot will not find it there, and its inode number may have been another's. */
+	if ((node->status.stx_mask & STATX_BTIME) && in_this_boot(walk, node->status.stx_btime))
+		return false;
+	if (S_ISDIR(node->status.stx_mode))
+		return true;
+	return node->listing == LIST_ALL &&
+	       (!changed_in_this_boot(walk, node) || (node->traced && node->traced->read));
+}
+
+static int visit(struct walk *walk, int parent_fd, const char *name, const struct node *parent)
+{
+	struct node node = { .depth = parent->depth + 1 };
+	int r, fd;
+
+	if (statx(parent_fd, name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC,
+		  STATX_BASIC_STATS | STATX_BTIME, &node.status) < 0)
+		return 0;
+	node.listing = listing_of(walk, &node, parent->listing);
+	if (parent->depth > 0 &&
+	    (node.status.stx_attributes & (STATX_ATTR_MOUNT_ROOT | STATX_ATTR_AUTOMOUNT)))
+		return 0;
+
+	node.traced =
+		page_log_find(walk->log, (struct inode_key){ walk->device, node.status.stx_ino });
+	if (node.traced)
+		node.traced->named = true;
+	r = worth_listing(walk, &node) ? add_entry(walk, &node) : 0;
+	if (r < 0 || !S_ISDIR(node.status.stx_mode) || node.depth > MAX_DEPTH)
+		return r;
+
+	fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_CLOEXEC);
+	return fd < 0 ? 0 : visit_folder(walk, fd, &node);
+}
+
+static bool name_is_cached(int folder_fd, const char *name)
+{
+	struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
+				.resolve = RESOLVE_CACHED | RESOLVE_NO_XDEV };
+	AUTO_CLOSE int fd = syscall(SYS_openat2, folder_fd, name, &how, sizeof(how));
+
+	return fd >= 0;
+}
+
+/* Every lookup in a folder begins at its first block. */
+static int note_first_block(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
+			    uint64_t length_bytes)
+{
+	if (offset_bytes == 0 && length_bytes > 0)
+		*(uint64_t *)context = physical_bytes;
+	return 0;
+}
+
+static bool folder_may_be_on_the_way(const struct walk *walk, uint64_t inode)
+{
+	uint64_t address_bytes = 0;
+
+	if (!walk->device_pages ||
+	    fsmap_inode_address(walk->map, walk->mount->mount_point, inode, &address_bytes) < 0)
+		return true;
+	if (inode_read_time(walk, inode) == TIME_UNKNOWN)
+		return false;
+	/* An inline folder has no block, and is judged by its inode's. */
+	fsmap_directory_runs(walk->map, walk->mount->mount_point, inode, note_first_block,
+			     &address_bytes);
+	return page_log_read_time(walk->log, walk->device_pages->key, address_bytes) !=
+	       TIME_UNKNOWN;
+}
+
+static bool should_visit(struct walk *walk, int folder_fd, const struct dirent *entry)
+{
+	const struct traced_inode *traced;
+
+	if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+		return false;
+	if (walk->guide == FOLLOW_CACHED_NAMES)
+		return name_is_cached(folder_fd, entry->d_name);
+
+	walk->n_names_left--;
+	traced = page_log_find(walk->log, (struct inode_key){ walk->device, entry->d_ino });
+	if (traced && !traced->named)
+		return true;
+	return (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
+	       (name_is_cached(folder_fd, entry->d_name) ||
+		folder_may_be_on_the_way(walk, entry->d_ino));
+}
+
+static int visit_folder(struct walk *walk, int fd, const struct node *folder)
+{
+	size_t length = strlen(walk->path), stem = length == 1 ? 0 : length;
+	DIR *names = fdopendir(fd);
+	int r = 0;
+
+	if (!names) {
+		close(fd);
+		return -ENOMEM;
+	}
+	for (struct dirent *entry; r >= 0 && walk->n_names_left > 0 && (entry = readdir(names));) {
+		if (stem + 1 + strlen(entry->d_name) > MAX_PATH_BYTES ||
+		    !should_visit(walk, fd, entry))
+			continue;
+		snprintf(walk->path + stem, sizeof(walk->path) - stem, "/%s", entry->d_name);
+		r = visit(walk, fd, entry->d_name, folder);
+	}
+	walk->path[length] = '\0';
+	closedir(names);
+	return r;
+}
+
+int walk_mount(struct walk *walk, enum walk_guide guide)
+{
+	const struct node above = { .listing = LIST_ALL };
+
+	walk->guide = guide;
+	walk->n_names_left = MAX_NAMES_SEARCHED;
+	snprintf(walk->path, sizeof(walk->path), "%s", walk->mount->mount_point);
+	return visit(walk, AT_FDCWD, walk->mount->mount_point, &above);
+}

@@ -1,0 +1,35 @@
+/* The walk over one mounted file system that finds the paths a boot used. */
+#pragma once
+
+#include <time.h>
+
+#include "fsmap/fsmap.h"
+#include "fsmap/mounts.h"
+#include "record/page_log.h"
+#include "blocklist/settings.h"
+
+enum walk_guide {
+	/* Follows the names that are in the kernel's dentry cache: exactly those looked up. */
+	FOLLOW_CACHED_NAMES,
+	/* For names that it has evicted: follows the metadata blocks that the trace saw read. */
+	FOLLOW_TRACED_BLOCKS,
+};
+
+struct walk {
+	struct page_log *log;
+	struct profile *profile;
+	struct fsmap *map;
+	const struct settings *settings;
+	const char *state_folder;
+	time_t boot_start, now;
+
+	const struct mount_info *mount;
+	uint64_t device;			 /* the mount's, as trace events give it */
+	const struct traced_inode *device_pages; /* its block device's cache; NULL if not traced */
+	enum walk_guide guide;
+	size_t n_names_left;
+	char path[MAX_PATH_BYTES + 1];
+};
+
+/* Adds to the profile, and marks the inodes that it meets as named. */
+int walk_mount(struct walk *walk, enum walk_guide guide);
