@@ -23,7 +23,7 @@ class Guest:
     def __init__(self, recipe="server", product=True):
         """With product, bootwarm is installed and enabled, on the disk and in the initramfs."""
         self.recipe = RECIPES[recipe] if isinstance(recipe, str) else recipe
-        self._stage = staged_product() if product else None
+        self._stage = staged_product(self.recipe) if product else None
         self._take_copy(disk_image(self.recipe))
         if self._stage:
             self._image().put_tree(self._stage)
