@@ -1,0 +1,168 @@
+/* Turns a profile into a list, one entry at a time. */
+#include "fsmap/mapper.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "blocklist/plan.h"
+
+static void build_done(struct build *build)
+{
+	resolve_done(build);
+	table_done(&build->metadata_blocks);
+	list_done(&build->list);
+	closep(&build->directory_fd);
+	closep(&build->file_fd);
+}
+
+static uint64_t round_up(uint64_t bytes, uint64_t unit_bytes)
+{
+	return (bytes + unit_bytes - 1) / unit_bytes * unit_bytes;
+}
+
+static int map_range(struct build *build, const struct node *node, struct use_range range)
+{
+	const struct file_status *status = &node->file->status;
+	uint64_t block_bytes =
+		status->volume->ext ? status->volume->ext->fs->blocksize : PAGE_BYTES;
+	uint64_t start = range.offset_bytes / PAGE_BYTES * PAGE_BYTES;
+	uint64_t end = MIN(round_up(range.offset_bytes + range.length_bytes, PAGE_BYTES),
+			   round_up(status->size_bytes, block_bytes));
+	int r;
+
+	if (S_ISDIR(status->mode))
+		return metadata_for_range(build, node->file, range);
+	if (!S_ISREG(status->mode) || start >= MIN(end, status->size_bytes))
+		return 0;
+	range.offset_bytes = start;
+	range.length_bytes = end - start;
+
+	/* Data first: on a live system that can allocate blocks, and so change the tree. */
+	r = build->map->backend->map_data(build, node, range);
+	return r < 0 ? r : metadata_for_range(build, node->file, range);
+}
+
+static int map_entry(struct build *build, const struct profile_entry *entry)
+{
+	struct use_range whole = { 0, MAX_OFFSET, entry->first_use_ms };
+	struct node *node;
+	int r;
+
+	build->now_ms = entry->first_use_ms;
+	r = resolve_path(build, entry->path, entry->flags || entry->n_ranges, &node);
+	if (r >= 0 && (entry->flags & USE_WHOLE))
+		r = map_range(build, node, whole);
+	for (size_t i = 0; r >= 0 && i < entry->n_ranges; i++)
+		r = map_range(build, node, entry->ranges[i]);
+	if (r >= 0 && (entry->flags & USE_WRITTEN)) {
+		build->list.files[node->file->index].flags |= FILE_WRITTEN;
+		r = metadata_for_writing(build, node->file);
+	}
+	return r;
+}
+
+static int describe(int error, struct fault *fault)
+{
+	if (error == -E2BIG)
+		return fault_set(fault, error,
+				 "the list would pass its limit of %u files, %u extents or %u file "
+				 "systems",
+				 MAX_FILES, MAX_EXTENTS, MAX_FILESYSTEMS);
+	return fault_set(fault, error, "%s", strerror(-error));
+}
+
+/* One bad path costs only itself. A damaged image cannot be trusted for the others either. */
+static int skip_or_fail(const struct build *build, const char *path, int error,
+			const struct fsmap_listener *listener, struct fault *fault)
+{
+	if (error == -ENOMEM || error == -E2BIG)
+		return describe(error, fault);
+	if (error == -EUCLEAN && build->map->backend == &image_backend) {
+		AUTO_FREE char *escaped = path_escape(path);
+
+		return fault_set(
+			fault, error,
+			"the image is damaged on the way to %.300s (%s); check it with e2fsck",
+			escaped ?: "a file", build->map->volumes->ext->cause);
+	}
+	if (listener && listener->skipped)
+		listener->skipped(listener->context, path,
+				  error == ERROR_NOT_LOCAL ? "Not on a local disk of this root"
+							   : strerror(-error));
+	return 0;
+}
+
+static int compare_first_use(const void *a, const void *b, void *context)
+{
+	const struct profile_entry *entries = context;
+	size_t left = *(const size_t *)a, right = *(const size_t *)b;
+
+	return COMPARE(entries[left].first_use_ms, entries[right].first_use_ms)
+		       ?: COMPARE(left, right);
+}
+
+static int map_entries(struct build *build, const struct profile *profile,
+		       const struct fsmap_listener *listener, struct fault *fault)
+{
+	AUTO_FREE size_t *order = calloc(profile->n_entries + 1, sizeof(*order));
+
+	if (!order)
+		return describe(-ENOMEM, fault);
+	for (size_t i = 0; i < profile->n_entries; i++)
+		order[i] = i;
+	qsort_r(order, profile->n_entries, sizeof(*order), compare_first_use, profile->entries);
+
+	for (size_t i = 0; i < profile->n_entries; i++) {
+		const struct profile_entry *entry = &profile->entries[order[i]];
+		int r = map_entry(build, entry);
+
+		if (r < 0)
+			r = skip_or_fail(build, entry->path, r, listener, fault);
+		if (r < 0)
+			return r;
+		if (listener && listener->progress)
+			listener->progress(listener->context, i + 1, profile->n_entries);
+	}
+	return 0;
+}
+
+/* Whether a file system has FIEMAP at all shows only once its files were asked. */
+static void flag_filesystems_without_addresses(struct list *list)
+{
+	bool placed[MAX_FILESYSTEMS] = { 0 }, unplaced[MAX_FILESYSTEMS] = { 0 };
+
+	for (size_t i = 0; i < list->n_extents; i++) {
+		const struct list_extent *extent = &list->extents[i];
+		bool *seen = extent->flags & EXTENT_NO_ADDRESS ? unplaced : placed;
+
+		seen[list_extent_filesystem(list, extent)] = true;
+	}
+	for (size_t i = 0; i < list->n_filesystems; i++)
+		if (unplaced[i] && !placed[i])
+			list->filesystems[i].flags |= FS_NO_ADDRESSES;
+}
+
+int fsmap_build_list(struct fsmap *map, const struct profile *profile,
+		     const struct fsmap_listener *listener, struct list *ret, struct fault *fault)
+{
+	AUTO(build_done) struct build build = { .map = map, .directory_fd = -1, .file_fd = -1 };
+	int r;
+
+	r = list_add_filesystem(&build.list, "/", map->volumes->identity);
+	if (r < 0)
+		return describe(r, fault);
+	r = map_entries(&build, profile, listener, fault);
+	if (r < 0)
+		return r;
+	flag_filesystems_without_addresses(&build.list);
+
+	r = profile_format(profile, &build.list.profile, &build.list.profile_bytes);
+	if (r >= 0)
+		r = plan_list(&build.list);
+	if (r < 0)
+		return describe(r, fault);
+	*ret = TAKE_STRUCT(build.list);
+	return 0;
+}

@@ -1,0 +1,72 @@
+/* The backend for an image, where libext2fs answers every question. */
+#include "fsmap/mapper.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+static int image_look_up(struct build *build, const struct node *node, struct file_status *ret)
+{
+	struct volume *volume = build->map->volumes;
+	uint64_t number = node->parent ? node->entry_inode : EXT2_ROOT_INO;
+	struct ext_inode inode;
+	int r;
+
+	if (number == 0)
+		return -ENOENT;
+	r = ext_read_inode(volume->ext, number, &inode);
+	if (r < 0)
+		return r;
+	if (!node->parent && !S_ISDIR(inode.fields.i_mode))
+		return ext_damaged(volume->ext, "The root is not a directory");
+	*ret = (struct file_status){
+		.volume = volume,
+		.inode = number,
+		.size_bytes = ext_inode_size_bytes(&inode),
+		.mtime = ext_inode_mtime(volume->ext, &inode),
+		.mode = inode.fields.i_mode,
+	};
+	return 0;
+}
+
+static int image_read_link(struct build *build, const struct node *node, char **ret)
+{
+	struct ext *ext = build->map->volumes->ext;
+	struct ext_inode inode;
+	int r = ext_read_inode(ext, node->file->status.inode, &inode);
+
+	return r < 0 ? r : ext_read_link(ext, &inode, ret);
+}
+
+struct data_request {
+	struct build *build;
+	const struct file *file;
+	struct use_range range;
+	uint64_t block_bytes;
+};
+
+static int add_run(void *context, struct ext_run run)
+{
+	const struct data_request *request = context;
+	uint64_t block_bytes = request->block_bytes;
+
+	return build_add_data(request->build, request->file, request->range,
+			      run.logical_block * block_bytes, run.physical_block * block_bytes,
+			      run.n_blocks * block_bytes);
+}
+
+static int image_map_data(struct build *build, const struct node *node, struct use_range range)
+{
+	struct ext *ext = build->map->volumes->ext;
+	struct data_request request = { build, node->file, range, ext->fs->blocksize };
+	struct ext_visitor visitor = { .run = add_run, .context = &request };
+	uint64_t end_bytes = range.offset_bytes + range.length_bytes;
+	struct ext_inode inode;
+	int r = ext_read_inode(ext, node->file->status.inode, &inode);
+
+	if (r < 0)
+		return r;
+	return ext_walk(ext, &inode, range.offset_bytes / request.block_bytes,
+			ext2fs_div64_ceil(end_bytes, request.block_bytes), &visitor);
+}
+
+const struct backend image_backend = { image_look_up, image_read_link, image_map_data };

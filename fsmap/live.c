@@ -1,0 +1,244 @@
+/* The backend for a live root and for a source tree, where the kernel answers. */
+#include "fsmap/mapper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fiemap.h>
+#include <linux/fs.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#define EXTENTS_PER_CALL 128
+
+/* The address that comes with any of these is not where the bytes can be read as they are. */
+#define UNPLACED_FLAGS                                                                             \
+	(FIEMAP_EXTENT_UNKNOWN | FIEMAP_EXTENT_DELALLOC | FIEMAP_EXTENT_ENCODED |                  \
+	 FIEMAP_EXTENT_NOT_ALIGNED | FIEMAP_EXTENT_DATA_TAIL | FIEMAP_EXTENT_DATA_INLINE)
+
+/*
+ * Returns a descriptor that the build owns. Each name is opened alone, so that a symlink put there
+ * since cannot lead out of the root. O_PATH without O_DIRECTORY triggers no automount.
+ */
+static int open_directory(struct build *build, const struct node *node)
+{
+	int parent_fd, fd;
+
+	if (!node->parent)
+		return build->map->root_fd;
+	if (node == build->open_directory)
+		return build->directory_fd;
+	parent_fd = open_directory(build, node->parent);
+	if (parent_fd < 0)
+		return parent_fd;
+	fd = openat(parent_fd, node->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	closep(&build->directory_fd);
+	build->directory_fd = fd;
+	build->open_directory = node;
+	return fd;
+}
+
+/* The mount table is asked before the kernel, since even a stat can hang on a network mount. */
+static int find_volume(struct fsmap *map, const struct node *node, struct volume **ret,
+		       bool *ret_is_mount_point)
+{
+	const struct mount_info *mount;
+
+	if (map->mounts.n_items == 0) {
+		*ret = map->volumes;
+		*ret_is_mount_point = !node->parent;
+		return 0;
+	}
+	mount = mounts_find(&map->mounts, node->path);
+	if (mount != map->mounts.items && !mount->local_disk)
+		return ERROR_NOT_LOCAL;
+	*ret = fsmap_volume(map, mount);
+	*ret_is_mount_point = strcmp(mount->mount_point, node->path) == 0;
+	return 0;
+}
+
+static int live_look_up(struct build *build, const struct node *node, struct file_status *ret)
+{
+	int flags = AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC;
+	struct volume *volume;
+	bool is_mount_point;
+	struct statx status;
+	int dir_fd, r;
+
+	r = find_volume(build->map, node, &volume, &is_mount_point);
+	if (r < 0)
+		return r;
+	dir_fd = open_directory(build, node->parent ?: node);
+	if (dir_fd < 0)
+		return dir_fd;
+	if (statx(dir_fd, node->name, flags, STATX_BASIC_STATS, &status) < 0)
+		return -errno;
+	/* A mount inside a source tree, or one that is newer than the table. */
+	if (!is_mount_point &&
+	    (status.stx_attributes & (STATX_ATTR_MOUNT_ROOT | STATX_ATTR_AUTOMOUNT)))
+		return ERROR_NOT_LOCAL;
+
+	*ret = (struct file_status){
+		.volume = volume,
+		.device = makedev(status.stx_dev_major, status.stx_dev_minor),
+		.inode = status.stx_ino,
+		.size_bytes = MIN(status.stx_size, MAX_OFFSET),
+		.mtime = { status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec },
+		.mode = status.stx_mode,
+	};
+	return 0;
+}
+
+/*
+ * readlink() changes a link's atime, and this does not. Only a target within the inode is sure to
+ * be current in the device's cache.
+ */
+static bool read_link_from_device(const struct file_status *status, char **ret)
+{
+	struct ext *ext = status->volume->ext;
+	struct ext_inode inode;
+
+	return ext && ext_read_inode(ext, status->inode, &inode) >= 0 &&
+	       ext2fs_is_fast_symlink(&inode.fields) &&
+	       ext_inode_size_bytes(&inode) == status->size_bytes &&
+	       ext_read_link(ext, &inode, ret) >= 0;
+}
+
+static int live_read_link(struct build *build, const struct node *node, char **ret)
+{
+	char target[MAX_PATH_BYTES + 1];
+	ssize_t n_bytes;
+	int dir_fd;
+
+	if (read_link_from_device(&node->file->status, ret))
+		return 0;
+	dir_fd = open_directory(build, node->parent);
+	if (dir_fd < 0)
+		return dir_fd;
+	n_bytes = readlinkat(dir_fd, node->name, target, sizeof(target));
+	if (n_bytes < 0)
+		return -errno;
+	if ((size_t)n_bytes == sizeof(target))
+		return -ENAMETOOLONG;
+	*ret = strndup(target, n_bytes);
+	return *ret ? 0 : -ENOMEM;
+}
+
+/* Returns a descriptor that the build owns. */
+static int open_regular_file(struct build *build, const struct node *node)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+	long generation = 0; /* the ioctl is declared with a long, and writes an int */
+	int dir_fd;
+
+	if (node == build->open_file)
+		return build->file_fd;
+	dir_fd = open_directory(build, node->parent);
+	if (dir_fd < 0)
+		return dir_fd;
+	fd = open_quietly(dir_fd, node->name, O_NOFOLLOW);
+	if (fd < 0)
+		return fd;
+	if (fstat(fd, &status) < 0)
+		return -errno;
+	if (!S_ISREG(status.st_mode) || status.st_ino != node->file->status.inode)
+		return -ESTALE;
+	if (ioctl(fd, FS_IOC_GETVERSION, &generation) == 0)
+		memcpy(&build->list.files[node->file->index].generation, &generation,
+		       sizeof(uint32_t));
+
+	closep(&build->file_fd);
+	build->file_fd = TAKE_FD(fd);
+	build->open_file = node;
+	return build->file_fd;
+}
+
+union extent_map {
+	struct fiemap header;
+	char room[sizeof(struct fiemap) + EXTENTS_PER_CALL * sizeof(struct fiemap_extent)];
+};
+
+static bool has_addresses(const struct file *file)
+{
+	return !(file->status.volume->identity.flags & FS_NO_ADDRESSES);
+}
+
+static int ask_for_extents(int fd, uint64_t start, uint64_t end, uint32_t flags, struct fiemap *ret)
+{
+	*ret = (struct fiemap){
+		.fm_start = start,
+		.fm_length = end - start,
+		.fm_flags = flags,
+		.fm_extent_count = EXTENTS_PER_CALL,
+	};
+	return ioctl(fd, FS_IOC_FIEMAP, ret) < 0 ? -errno : 0;
+}
+
+static bool awaits_allocation(const struct fiemap *map)
+{
+	for (uint32_t i = 0; i < map->fm_mapped_extents; i++)
+		if (map->fm_extents[i].fe_flags & FIEMAP_EXTENT_DELALLOC)
+			return true;
+	return false;
+}
+
+static int add_extent(struct build *build, const struct file *file, struct use_range range,
+		      const struct fiemap_extent *extent)
+{
+	bool placed = has_addresses(file) && extent->fe_physical != 0 &&
+		      !(extent->fe_flags & UNPLACED_FLAGS);
+	uint64_t length_bytes = extent->fe_length;
+
+	if (extent->fe_flags & FIEMAP_EXTENT_UNWRITTEN)
+		return 0;
+	if (extent->fe_flags & FIEMAP_EXTENT_DATA_INLINE) {
+		/* It comes with the inode, except on btrfs and erofs, which keep it apart. */
+		if (has_addresses(file))
+			return 0;
+		length_bytes = ext2fs_div64_ceil(length_bytes, PAGE_BYTES) * PAGE_BYTES;
+	}
+	return build_add_data(build, file, range, extent->fe_logical,
+			      placed ? extent->fe_physical : NO_ADDRESS, length_bytes);
+}
+
+static int live_map_data(struct build *build, const struct node *node, struct use_range range)
+{
+	uint64_t at = range.offset_bytes, end = at + range.length_bytes;
+	const struct file *file = node->file;
+	union extent_map buffer = { .room = { 0 } };
+	struct fiemap *map = &buffer.header;
+	int fd;
+
+	if (file->status.volume->identity.flags & FS_UNBOUND)
+		return build_add_data(build, file, range, at, NO_ADDRESS, end - at);
+	fd = open_regular_file(build, node);
+	if (fd < 0)
+		return fd;
+
+	while (at < end) {
+		const struct fiemap_extent *last;
+		int r = ask_for_extents(fd, at, end, 0, map);
+
+		/* Forcing the data out costs a wait for the disk, so only where it gains an
+		 * address. */
+		if (r >= 0 && has_addresses(file) && awaits_allocation(map))
+			r = ask_for_extents(fd, at, end, FIEMAP_FLAG_SYNC, map);
+		if (r < 0)
+			return build_add_data(build, file, range, at, NO_ADDRESS, end - at);
+
+		for (uint32_t i = 0; r >= 0 && i < map->fm_mapped_extents; i++)
+			r = add_extent(build, file, range, &map->fm_extents[i]);
+		if (r < 0 || map->fm_mapped_extents < EXTENTS_PER_CALL)
+			return r;
+		last = &map->fm_extents[EXTENTS_PER_CALL - 1];
+		at = MAX(at + 1, last->fe_logical + last->fe_length);
+	}
+	return 0;
+}
+
+const struct backend live_backend = { live_look_up, live_read_link, live_map_data };

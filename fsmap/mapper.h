@@ -1,0 +1,112 @@
+/* What the parts of the mapper share: the two backends, and a list in the making. */
+#pragma once
+
+#include "fsmap/ext.h"
+#include "fsmap/fsmap.h"
+#include "fsmap/mounts.h"
+#include "fsmap/table.h"
+
+/* Ranges are rounded to this whatever the host's page size, so that lists do not depend on it. */
+#define PAGE_BYTES (4 * KIB)
+
+/* One file system. */
+struct volume {
+	const char *mount_point; /* NULL until it is first needed */
+	struct list_filesystem identity;
+	struct ext *ext; /* NULL if its metadata is out of reach */
+};
+
+struct fsmap {
+	const struct backend *backend;
+	int root_fd;		/* -1 for an image */
+	struct mounts mounts;	/* none for an image or a source tree */
+	struct volume *volumes; /* the root's first; one for each mount, if there are any */
+	size_t n_volumes;
+};
+
+/* What a backend found under a name. */
+struct file_status {
+	struct volume *volume;
+	uint64_t device; /* tells apart the subvolumes of one volume */
+	uint64_t inode;
+	uint64_t size_bytes;
+	struct timespec mtime;
+	mode_t mode;
+};
+
+/* An inode that is in the list. */
+struct file {
+	struct file_status status;
+	uint32_t index;
+	struct ext_directory *directory; /* once a name was looked up in it */
+};
+
+/* A name that was looked up. Hard links are several nodes with one file. */
+struct node {
+	const char *path; /* through no symlink */
+	const char *name;
+	struct node *parent;  /* NULL for the root */
+	uint64_t entry_inode; /* what the parent's ext blocks hold under the name, or 0 */
+	int error;	      /* why there is no file */
+	struct file *file;
+	char *target; /* once a symlink was followed */
+};
+
+/*
+ * Paths are resolved in order of first use, so whatever is met for the first time is met at its
+ * earliest time, and what was resolved once needs no second look.
+ */
+struct build {
+	struct fsmap *map;
+	struct list list;
+	uint32_t now_ms;
+	struct table nodes, files, filesystems, metadata_blocks;
+
+	/* The live backend keeps the last directory and the last file open. */
+	const struct node *open_directory, *open_file;
+	int directory_fd, file_fd;
+};
+
+/* For a path that lies on a mount which must not be entered. */
+#define ERROR_NOT_LOCAL (-EREMOTE)
+
+struct backend {
+	int (*look_up)(struct build *build, const struct node *node, struct file_status *ret);
+	int (*read_link)(struct build *build, const struct node *node, char **ret);
+	/* Calls build_add_data() for a regular file's range, which is rounded and cut already. */
+	int (*map_data)(struct build *build, const struct node *node, struct use_range range);
+};
+
+extern const struct backend image_backend, live_backend;
+
+/* volumes.c */
+
+/* Opens the device beneath a mount on first use. */
+struct volume *fsmap_volume(struct fsmap *map, const struct mount_info *mount);
+
+/* Read-only, and with no change of atime where the caller may ask for that. */
+int open_quietly(int dir_fd, const char *path, int flags);
+
+/* resolve.c */
+
+/* Lists every file on the way, with the metadata that leads to it. */
+int resolve_path(struct build *build, const char *path, bool follow, struct node **ret);
+void resolve_done(struct build *build);
+
+/* extents.c */
+
+/* The address of data that can be reached only through its file. */
+#define NO_ADDRESS UINT64_MAX
+
+/* Adds the part of a run that lies within the wanted range. */
+int build_add_data(struct build *build, const struct file *file, struct use_range wanted,
+		   uint64_t offset_bytes, uint64_t physical_bytes, uint64_t length_bytes);
+
+/*
+ * These list what the kernel reads for each step, and do nothing on a volume that is not ext.
+ * Under a mounted file system things move, so there what cannot be read is left out with no error.
+ */
+int metadata_for_inode(struct build *build, const struct file *file);
+int metadata_for_lookup(struct build *build, struct node *node);
+int metadata_for_range(struct build *build, const struct file *file, struct use_range range);
+int metadata_for_writing(struct build *build, const struct file *file);

@@ -1,0 +1,269 @@
+#include "fsmap/mounts_source.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libmount.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#define MAX_STACKED_DEVICES 16
+
+/* True of a device if true of any that it is built on. */
+struct device_traits {
+	bool removable;
+	bool encrypted;
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static int open_folder(int dir_fd, const char *name)
+{
+	return openat(dir_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* cryptsetup marks its verity and integrity devices in the same way, and those hide nothing. */
+static bool is_dm_crypt(int device_fd)
+{
+	char uuid[256];
+
+	return read_line_file(device_fd, "dm/uuid", uuid, sizeof(uuid)) >= 0 &&
+	       starts_with(uuid, "CRYPT-") && !starts_with(uuid, "CRYPT-VERITY-") &&
+	       !starts_with(uuid, "CRYPT-INTEGRITY-");
+}
+
+static void gather_traits(int dir_fd, const char *name, unsigned depth,
+			  struct device_traits *traits)
+{
+	AUTO_CLOSE int fd = open_folder(dir_fd, name);
+	struct dirent **lower;
+	uint64_t removable;
+	int n_lower;
+
+	if (fd < 0 || depth > MAX_STACKED_DEVICES)
+		return;
+	if (faccessat(fd, "partition", F_OK, 0) == 0)
+		gather_traits(fd, "..", depth + 1, traits);
+	if (read_number_file(fd, "removable", &removable) >= 0 && removable)
+		traits->removable = true;
+	if (is_dm_crypt(fd))
+		traits->encrypted = true;
+
+	n_lower = scandirat(fd, "slaves", &lower, NULL, NULL);
+	for (int i = 0; i < n_lower; i++) {
+		char path[sizeof("slaves/") + NAME_MAX];
+
+		snprintf(path, sizeof(path), "slaves/%s", lower[i]->d_name);
+		if (lower[i]->d_name[0] != '.')
+			gather_traits(fd, path, depth + 1, traits);
+		free(lower[i]);
+	}
+	if (n_lower >= 0)
+		free(lower);
+}
+
+/* The block device beneath a mount, or 0. btrfs goes by a number that is no device's. */
+static dev_t block_device_of(struct libmnt_fs *fs)
+{
+	const char *source = mnt_fs_get_srcpath(fs);
+	struct stat status;
+
+	if (major(mnt_fs_get_devno(fs)) != 0)
+		return mnt_fs_get_devno(fs);
+	if (source && starts_with(source, "/dev/") && !mnt_fs_is_pseudofs(fs) &&
+	    !mnt_fs_is_netfs(fs) && stat(source, &status) == 0 && S_ISBLK(status.st_mode))
+		return status.st_rdev;
+	return 0;
+}
+
+/* The kernel's name comes first: the table's can be /dev/root, or a link that has moved on. */
+static char *device_path_of(struct libmnt_fs *fs, const char *sysfs_path)
+{
+	char target[PATH_MAX] = "", *path;
+
+	if (readlink(sysfs_path, target, sizeof(target) - 1) < 0)
+		return strdup(mnt_fs_get_source(fs) ?: "");
+	if (asprintf(&path, "/dev/%s", basename(target)) < 0)
+		return NULL;
+	for (char *bang = path; (bang = strchr(bang, '!'));)
+		*bang = '/';
+	return path;
+}
+
+static bool is_for_visiting_media(const char *mount_point)
+{
+	return path_is_under(mount_point, "/media") || path_is_under(mount_point, "/mnt") ||
+	       path_is_under(mount_point, "/run/media");
+}
+
+static int add_mount(struct mounts *mounts, struct libmnt_fs *fs, const char *mount_point,
+		     const char *devices_folder)
+{
+	dev_t block_device = block_device_of(fs);
+	struct device_traits traits = { 0 };
+	char sysfs_path[PATH_MAX];
+	struct mount_info *mount;
+
+	if (ARRAY_RESERVE(mounts->items, mounts->capacity, mounts->n_items + 1) < 0)
+		return -ENOMEM;
+	mount = &mounts->items[mounts->n_items++];
+	*mount = (struct mount_info){
+		.mount_point = strdup(mount_point),
+		.device = mnt_fs_get_devno(fs),
+		.read_only = mnt_fs_match_options(fs, "ro"),
+	};
+	strncpy(mount->type, mnt_fs_get_fstype(fs) ?: "", sizeof(mount->type) - 1);
+	if (!mount->mount_point)
+		return -ENOMEM;
+	if (block_device == 0)
+		return 0;
+
+	snprintf(sysfs_path, sizeof(sysfs_path), "%s/%u:%u", devices_folder, major(block_device),
+		 minor(block_device));
+	gather_traits(AT_FDCWD, sysfs_path, 0, &traits);
+	mount->encrypted = traits.encrypted;
+	mount->local_disk =
+		mounts->n_items == 1 || !(traits.removable || is_for_visiting_media(mount_point));
+	mount->device_path = device_path_of(fs, sysfs_path);
+	return mount->device_path ? 0 : -ENOMEM;
+}
+
+/* A line of the table. Their order says little: /proc and /dev are older than a switched root. */
+struct row {
+	struct libmnt_fs *fs;
+	const char *target;
+	int id, parent_id;
+	const struct row *parent;
+	bool shadowed;	  /* a sibling is mounted on the way to it */
+	bool overmounted; /* a child is mounted on its root */
+};
+
+static void relate_rows(struct row *rows, size_t n_rows)
+{
+	for (struct row *row = rows; row < rows + n_rows; row++)
+		for (const struct row *other = rows; other < rows + n_rows; other++) {
+			if (other == row)
+				continue;
+			if (other->id == row->parent_id)
+				row->parent = other;
+			else if (other->parent_id == row->id)
+				row->overmounted |= strcmp(other->target, row->target) == 0;
+			else if (other->parent_id == row->parent_id &&
+				 path_is_under(row->target, other->target))
+				row->shadowed |= other > row || strcmp(other->target, row->target);
+		}
+}
+
+static bool is_visible(const struct row *row, size_t n_rows)
+{
+	if (row->overmounted)
+		return false;
+	/* The count ends a circle, which a table that changed while it was read can hold. */
+	for (; row && n_rows > 0; row = row->parent, n_rows--)
+		if (row->shadowed)
+			return false;
+	return true;
+}
+
+static int add_visible_rows(const struct row *rows, size_t n_rows, const char *devices_folder,
+			    const char *root, struct mounts *mounts)
+{
+	size_t prefix_bytes = strcmp(root, "/") == 0 ? 0 : strlen(root);
+	int r = -EINVAL;
+
+	for (size_t i = 0; i < n_rows && r == -EINVAL; i++)
+		if (strcmp(rows[i].target, root) == 0 && is_visible(&rows[i], n_rows))
+			r = add_mount(mounts, rows[i].fs, "/", devices_folder);
+	for (size_t i = 0; i < n_rows && r >= 0; i++)
+		if (strcmp(rows[i].target, root) != 0 && path_is_under(rows[i].target, root) &&
+		    is_visible(&rows[i], n_rows))
+			r = add_mount(mounts, rows[i].fs, rows[i].target + prefix_bytes,
+				      devices_folder);
+	return r;
+}
+
+static void table_unrefp(struct libmnt_table **table)
+{
+	mnt_unref_table(*table);
+}
+
+static void iter_freep(struct libmnt_iter **iter)
+{
+	mnt_free_iter(*iter);
+}
+
+int mounts_load_from(const char *mountinfo_path, const char *devices_folder, const char *root,
+		     struct mounts *ret)
+{
+	AUTO(table_unrefp) struct libmnt_table *table = mnt_new_table();
+	AUTO(iter_freep) struct libmnt_iter *iter = mnt_new_iter(MNT_ITER_FORWARD);
+	AUTO(mounts_done) struct mounts mounts = { 0 };
+	AUTO_FREE struct row *rows = NULL;
+	struct libmnt_fs *fs;
+	size_t n_rows = 0;
+	int r;
+
+	if (!table || !iter)
+		return -ENOMEM;
+	r = mnt_table_parse_file(table, mountinfo_path);
+	if (r < 0)
+		return r == -EINVAL ? -EBADMSG : r;
+	rows = calloc(mnt_table_get_nents(table) + 1, sizeof(*rows));
+	if (!rows)
+		return -ENOMEM;
+	while (mnt_table_next_fs(table, iter, &fs) == 0)
+		rows[n_rows++] = (struct row){
+			.fs = fs,
+			.target = mnt_fs_get_target(fs) ?: "",
+			.id = mnt_fs_get_id(fs),
+			.parent_id = mnt_fs_get_parent_id(fs),
+		};
+
+	relate_rows(rows, n_rows);
+	r = add_visible_rows(rows, n_rows, devices_folder, root, &mounts);
+	if (r < 0)
+		return r;
+	*ret = TAKE_STRUCT(mounts);
+	return 0;
+}
+
+int mounts_load(const char *root, struct mounts *ret)
+{
+	AUTO_FREE char *real_root = realpath(root, NULL);
+
+	if (!real_root)
+		return -errno;
+	return mounts_load_from("/proc/self/mountinfo", "/sys/dev/block", real_root, ret);
+}
+
+void mounts_done(struct mounts *mounts)
+{
+	for (size_t i = 0; i < mounts->n_items; i++) {
+		free(mounts->items[i].mount_point);
+		free(mounts->items[i].device_path);
+	}
+	free(mounts->items);
+	*mounts = (struct mounts){ 0 };
+}
+
+const struct mount_info *mounts_find(const struct mounts *mounts, const char *path)
+{
+	const struct mount_info *best = mounts->items;
+
+	for (size_t i = 1; i < mounts->n_items; i++) {
+		const struct mount_info *mount = &mounts->items[i];
+
+		if (path_is_under(path, mount->mount_point) &&
+		    strlen(mount->mount_point) > strlen(best->mount_point))
+			best = mount;
+	}
+	return best;
+}

@@ -1,0 +1,172 @@
+/* Walks paths name by name, as the kernel would if the root or image were all there is. */
+#include "fsmap/mapper.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define MAX_SYMLINKS 40 /* in one path, as in the kernel */
+#define MAX_NAME_BYTES 255
+#define NSEC_PER_SEC UINT64_C(1000000000)
+
+static enum file_type type_of(mode_t mode)
+{
+	if (S_ISREG(mode))
+		return FILE_REGULAR;
+	if (S_ISDIR(mode))
+		return FILE_DIRECTORY;
+	return S_ISLNK(mode) ? FILE_SYMLINK : FILE_SPECIAL;
+}
+
+/* Returns the volume's index in the list. */
+static int add_filesystem(struct build *build, const struct volume *volume)
+{
+	size_t key = volume - build->map->volumes;
+	int *index = table_find(&build->filesystems, &key, sizeof(key));
+
+	/* The root's is there from the start. */
+	if (key == 0)
+		return 0;
+	if (!index) {
+		index = table_add(&build->filesystems, &key, sizeof(key), sizeof(*index));
+		if (!index)
+			return -ENOMEM;
+		*index = list_add_filesystem(&build->list, volume->mount_point, volume->identity);
+	}
+	return *index;
+}
+
+static int add_file(struct build *build, struct node *node, const struct file_status *status)
+{
+	struct list_file listed = { .first_use_ms = build->now_ms, .type = type_of(status->mode) };
+	uint64_t key[] = { status->volume - build->map->volumes, status->device, status->inode };
+	bool bound = !(status->volume->identity.flags & FS_UNBOUND);
+	int r;
+
+	node->file = table_find(&build->files, key, sizeof(key));
+	if (node->file)
+		return 0;
+
+	r = add_filesystem(build, status->volume);
+	if (r < 0)
+		return r;
+	listed.filesystem = r;
+	/* A directory's size tells of the file system that it is on, not of the tree. */
+	if (bound || listed.type != FILE_DIRECTORY)
+		listed.size_bytes = status->size_bytes;
+	if (bound) {
+		listed.inode = status->inode;
+		listed.mtime_ns = status->mtime.tv_sec * NSEC_PER_SEC + status->mtime.tv_nsec;
+	}
+	r = list_add_file(&build->list, node->path, listed);
+	if (r < 0)
+		return r;
+
+	node->file = table_add(&build->files, key, sizeof(key), sizeof(*node->file));
+	if (!node->file)
+		return -ENOMEM;
+	*node->file = (struct file){ .status = *status, .index = r };
+	return metadata_for_inode(build, node->file);
+}
+
+static int look_up(struct build *build, struct node *node)
+{
+	struct file_status status;
+	int r = node->parent ? metadata_for_lookup(build, node) : 0;
+
+	if (r >= 0)
+		r = build->map->backend->look_up(build, node, &status);
+	return r < 0 ? r : add_file(build, node, &status);
+}
+
+/* With no parent and an empty name, this gives the root. */
+static int step(struct build *build, struct node *parent, const char *name, size_t name_bytes,
+		struct node **ret)
+{
+	const char *folder = parent && parent->parent ? parent->path : "";
+	size_t path_bytes = strlen(folder) + 1 + name_bytes;
+	char path[MAX_PATH_BYTES + 1];
+	struct node *node;
+
+	if (name_bytes > MAX_NAME_BYTES || path_bytes > MAX_PATH_BYTES)
+		return -ENAMETOOLONG;
+	snprintf(path, sizeof(path), "%s/%.*s", folder, (int)name_bytes, name);
+
+	node = table_find(&build->nodes, path, path_bytes);
+	if (!node) {
+		node = table_add(&build->nodes, path, path_bytes, sizeof(*node));
+		if (!node)
+			return -ENOMEM;
+		node->path = table_key(node);
+		node->name = node->path + path_bytes - name_bytes;
+		node->parent = parent;
+		node->error = look_up(build, node);
+	}
+	*ret = node;
+	return node->error;
+}
+
+static int walk(struct build *build, const char *path, bool follow, unsigned *n_links,
+		struct node **at);
+
+static int follow_link(struct build *build, unsigned *n_links, struct node **at)
+{
+	struct node *link = *at;
+
+	if (++*n_links > MAX_SYMLINKS)
+		return -ELOOP;
+	if (!link->target) {
+		int r = build->map->backend->read_link(build, link, &link->target);
+
+		if (r < 0)
+			return r;
+	}
+	*at = link->parent;
+	return walk(build, link->target, true, n_links, at);
+}
+
+/* Moves *at along the path. */
+static int walk(struct build *build, const char *path, bool follow, unsigned *n_links,
+		struct node **at)
+{
+	int r = *path == '/' ? step(build, NULL, "", 0, at) : 0;
+
+	while (r >= 0 && *(path += strspn(path, "/"))) {
+		size_t name_bytes = strcspn(path, "/");
+		bool is_last = path[name_bytes] == '\0';
+
+		if (name_bytes == 2 && memcmp(path, "..", 2) == 0)
+			*at = (*at)->parent ?: *at;
+		else if (name_bytes != 1 || *path != '.')
+			r = step(build, *at, path, name_bytes, at);
+
+		if (r >= 0 && S_ISLNK((*at)->file->status.mode) && (follow || !is_last))
+			r = follow_link(build, n_links, at);
+		if (r >= 0 && !is_last && !S_ISDIR((*at)->file->status.mode))
+			r = -ENOTDIR;
+		path += name_bytes;
+	}
+	return r;
+}
+
+int resolve_path(struct build *build, const char *path, bool follow, struct node **ret)
+{
+	unsigned n_links = 0;
+
+	if (*path != '/')
+		return -EINVAL;
+	return walk(build, path, follow, &n_links, ret);
+}
+
+void resolve_done(struct build *build)
+{
+	for (struct node *node = NULL; (node = table_next(&build->nodes, node));)
+		free(node->target);
+	for (struct file *file = NULL; (file = table_next(&build->files, file));)
+		ext_directory_freep(&file->directory);
+	table_done(&build->nodes);
+	table_done(&build->files);
+	table_done(&build->filesystems);
+}

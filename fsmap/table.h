@@ -1,0 +1,23 @@
+/* A hash table from bytes to values that it owns. A value never moves. */
+#pragma once
+
+#include <stddef.h>
+
+/* All zeroes is an empty table. */
+struct table {
+	struct table_row *rows;
+};
+
+/* NULL if the key is not there. */
+void *table_find(const struct table *table, const void *key, size_t key_bytes);
+
+/* The key must be new. Returns a value of zeroes, or NULL when out of memory. */
+void *table_add(struct table *table, const void *key, size_t key_bytes, size_t value_bytes);
+
+/* The table's copy of a value's key, with a NUL after it. */
+const char *table_key(const void *value);
+
+/* Goes through the values in the order in which they were added, from and to NULL. */
+void *table_next(const struct table *table, const void *value);
+
+void table_done(struct table *table);

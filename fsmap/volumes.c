@@ -1,0 +1,261 @@
+/* Opens a root or an image, and the file systems in it. */
+#include "fsmap/mapper.h"
+
+#include <blkid.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+int open_quietly(int dir_fd, const char *path, int flags)
+{
+	int fd;
+
+	flags |= O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+	fd = openat(dir_fd, path, flags | O_NOATIME);
+	if (fd < 0 && errno == EPERM)
+		fd = openat(dir_fd, path, flags);
+	return fd < 0 ? -errno : fd;
+}
+
+static bool is_ext(const char *type)
+{
+	return strcmp(type, "ext2") == 0 || strcmp(type, "ext3") == 0 || strcmp(type, "ext4") == 0;
+}
+
+static void probe_freep(blkid_probe *probe)
+{
+	blkid_free_probe(*probe);
+}
+
+/*
+ * Leaves alone what it cannot find out. A type that is known already is the only one looked for,
+ * which spares a slow disk the reads at its far end.
+ */
+static void identify(int fd, struct list_filesystem *identity)
+{
+	AUTO(probe_freep) blkid_probe probe = blkid_new_probe();
+	char *ext_types[] = { "ext2", "ext3", "ext4", NULL },
+	     *own_type[] = { identity->type, NULL };
+	const char *value;
+	size_t n_bytes;
+
+	if (!probe || blkid_probe_set_device(probe, fd, 0, 0) < 0)
+		return;
+	blkid_probe_set_superblocks_flags(probe, BLKID_SUBLKS_TYPE | BLKID_SUBLKS_UUIDRAW);
+	if (identity->type[0])
+		blkid_probe_filter_superblocks_type(probe, BLKID_FLTR_ONLYIN,
+						    is_ext(identity->type) ? ext_types : own_type);
+	if (blkid_do_safeprobe(probe) != 0)
+		return;
+	if (blkid_probe_lookup_value(probe, "TYPE", &value, NULL) == 0)
+		strncpy(identity->type, value, sizeof(identity->type) - 1);
+	if (blkid_probe_lookup_value(probe, "UUID_RAW", &value, &n_bytes) == 0)
+		memcpy(identity->uuid, value, MIN(n_bytes, sizeof(identity->uuid)));
+}
+
+static bool has_partition_table(int fd)
+{
+	AUTO(probe_freep) blkid_probe probe = blkid_new_probe();
+
+	return probe && blkid_probe_set_device(probe, fd, 0, 0) == 0 &&
+	       blkid_probe_get_partitions(probe) &&
+	       blkid_partlist_get_table(blkid_probe_get_partitions(probe));
+}
+
+/* FIEMAP gives logical addresses on btrfs, and on erofs does not flag compressed extents. */
+static bool fiemap_gives_addresses(const struct mount_info *mount)
+{
+	return mount->device_path && major(mount->device) != 0 && strcmp(mount->type, "erofs") != 0;
+}
+
+/* Without the device a volume has its data mapped, and no more. */
+static void open_volume(struct volume *volume, const struct mount_info *mount)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+
+	volume->mount_point = mount->mount_point;
+	memcpy(volume->identity.type, mount->type, sizeof(mount->type));
+	if (!fiemap_gives_addresses(mount))
+		volume->identity.flags |= FS_NO_ADDRESSES;
+
+	/* In a container the name may stand for another device. */
+	if (!mount->device_path || stat(mount->device_path, &status) < 0 ||
+	    !S_ISBLK(status.st_mode) || (major(mount->device) && status.st_rdev != mount->device))
+		return;
+	fd = open_quietly(AT_FDCWD, mount->device_path, 0);
+	if (fd < 0)
+		return;
+	identify(fd, &volume->identity);
+	if (is_ext(mount->type))
+		ext_open(fd, true, &volume->ext, NULL);
+}
+
+struct volume *fsmap_volume(struct fsmap *map, const struct mount_info *mount)
+{
+	size_t index = mount - map->mounts.items;
+
+	/* A bind mount shares the volume of the first mount of its device; a subvolume does not. */
+	for (size_t i = 0; i < index && major(mount->device) != 0; i++)
+		if (map->mounts.items[i].device == mount->device && map->mounts.items[i].local_disk)
+			index = i;
+	if (!map->volumes[index].mount_point)
+		open_volume(&map->volumes[index], &map->mounts.items[index]);
+	return &map->volumes[index];
+}
+
+static struct fsmap *fsmap_new(const struct backend *backend, size_t n_volumes)
+{
+	AUTO_FREE struct fsmap *map = calloc(1, sizeof(*map));
+
+	if (!map)
+		return NULL;
+	*map = (struct fsmap){ .backend = backend, .root_fd = -1, .n_volumes = n_volumes };
+	map->volumes = calloc(n_volumes, sizeof(*map->volumes));
+	return map->volumes ? TAKE_PTR(map) : NULL;
+}
+
+void fsmap_freep(struct fsmap **map)
+{
+	if (!*map)
+		return;
+	for (size_t i = 0; i < (*map)->n_volumes; i++)
+		ext_freep(&(*map)->volumes[i].ext);
+	free((*map)->volumes);
+	mounts_done(&(*map)->mounts);
+	closep(&(*map)->root_fd);
+	free(TAKE_PTR(*map));
+}
+
+static int describe(struct fault *fault, int error)
+{
+	return fault_set(fault, error, "%s", strerror(-error));
+}
+
+int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
+{
+	AUTO(mounts_done) struct mounts mounts = { 0 };
+	AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct fsmap *map;
+	int r;
+
+	if (fd < 0)
+		return describe(fault, -errno);
+	r = mounts_load(folder, &mounts);
+	if (r < 0 && r != -EINVAL)
+		return fault_set(fault, r, "the mount table in /proc cannot be read: %s",
+				 strerror(-r));
+	map = fsmap_new(&live_backend, mounts.n_items ?: 1);
+	if (!map)
+		return describe(fault, -ENOMEM);
+	map->root_fd = TAKE_FD(fd);
+	map->mounts = TAKE_STRUCT(mounts);
+
+	if (map->mounts.n_items) {
+		fsmap_volume(map, map->mounts.items);
+	} else {
+		map->volumes->mount_point = "/";
+		map->volumes->identity.flags = FS_UNBOUND | FS_NO_ADDRESSES;
+	}
+	*ret = map;
+	return 0;
+}
+
+static int open_image_file(const char *path, struct fault *fault)
+{
+	struct stat status;
+	int fd;
+
+	if (stat(path, &status) < 0)
+		return describe(fault, -errno);
+	if (!S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode))
+		return fault_set(fault, -EINVAL, "it is %s, not an image",
+				 S_ISDIR(status.st_mode) ? "a folder" : "a special file");
+	if (S_ISREG(status.st_mode) && status.st_size == 0)
+		return fault_set(fault, -EMEDIUMTYPE, "it is empty");
+	fd = open_quietly(AT_FDCWD, path, 0);
+	return fd < 0 ? describe(fault, fd) : fd;
+}
+
+int fsmap_open_image(const char *path, struct fsmap **ret, struct fault *fault)
+{
+	AUTO(fsmap_freep) struct fsmap *map = fsmap_new(&image_backend, 1);
+	AUTO_CLOSE int fd = open_image_file(path, fault);
+	struct volume *volume;
+	int r;
+
+	if (fd < 0)
+		return fd;
+	if (!map)
+		return describe(fault, -ENOMEM);
+	volume = map->volumes;
+	volume->mount_point = "/";
+
+	identify(fd, &volume->identity);
+	if (volume->identity.type[0] && !is_ext(volume->identity.type))
+		return fault_set(fault, -EMEDIUMTYPE, "it holds %s, not ext2, ext3 or ext4",
+				 volume->identity.type);
+	r = ext_open(fd, false, &volume->ext, fault);
+	if (r == -EMEDIUMTYPE && has_partition_table(fd))
+		return fault_set(fault, r, "it is a partitioned disk; give one partition's image");
+	if (r < 0)
+		return r;
+	*ret = TAKE_PTR(map);
+	return 0;
+}
+
+static struct ext *find_ext(struct fsmap *map, const char *mount_point)
+{
+	if (map->mounts.n_items == 0)
+		return map->volumes->ext;
+	return fsmap_volume(map, mounts_find(&map->mounts, mount_point))->ext;
+}
+
+int fsmap_inode_address(struct fsmap *map, const char *mount_point, uint64_t inode, uint64_t *ret)
+{
+	struct ext *ext = find_ext(map, mount_point);
+
+	return ext ? ext_inode_address(ext, inode, ret) : -EOPNOTSUPP;
+}
+
+struct run_relay {
+	int (*visit)(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
+		     uint64_t length_bytes);
+	void *context;
+	uint64_t block_bytes;
+};
+
+static int relay_run(void *context, struct ext_run run)
+{
+	const struct run_relay *relay = context;
+
+	return relay->visit(relay->context, run.logical_block * relay->block_bytes,
+			    run.physical_block * relay->block_bytes,
+			    run.n_blocks * relay->block_bytes);
+}
+
+int fsmap_directory_runs(struct fsmap *map, const char *mount_point, uint64_t inode,
+			 int (*visit)(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
+				      uint64_t length_bytes),
+			 void *context)
+{
+	struct ext *ext = find_ext(map, mount_point);
+	struct run_relay relay = { .visit = visit, .context = context };
+	struct ext_visitor visitor = { .run = relay_run, .context = &relay };
+	struct ext_inode directory;
+	int r;
+
+	if (!ext)
+		return -EOPNOTSUPP;
+	r = ext_read_inode(ext, inode, &directory);
+	if (r < 0)
+		return r;
+	if (!S_ISDIR(directory.fields.i_mode))
+		return -ENOTDIR;
+	relay.block_bytes = ext->fs->blocksize;
+	return ext_walk(ext, &directory, 0, UINT64_MAX, &visitor);
+}
