@@ -1,0 +1,174 @@
+/* The enable and disable verbs: check, change, rebuild, and go back if that fails. */
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "blocklist/paths.h"
+#include "cli/initramfs.h"
+#include "cli/message.h"
+#include "cli/setup.h"
+#include "cli/verbs.h"
+#include "fsmap/mounts.h"
+#include "record/record.h"
+#include "replay/locate.h"
+
+#define REBUILD_REMINDER "The initramfs is unchanged: this takes effect once dracut rebuilds it."
+
+/* Each check reports what it finds and returns how many faults, so that one run names them all. */
+
+static unsigned check_privilege(const struct root *root, bool rebuild)
+{
+	if (geteuid() == 0 || (!root->running && !rebuild))
+		return 0;
+	log_note("changing the boot needs privilege; run this as root");
+	return 1;
+}
+
+static unsigned check_generator(const struct root *root)
+{
+	struct fault fault;
+
+	if (initramfs_check_generator(root, &fault) == 0)
+		return 0;
+	log_note("%s", fault.text);
+	return 1;
+}
+
+static unsigned check_kernel(void)
+{
+	struct fault fault;
+
+	/* To anyone else tracefs is closed, which says nothing about the kernel. */
+	if (geteuid() != 0 || record_check_kernel(&fault) >= 0)
+		return 0;
+	log_note("this kernel cannot record: %s", fault.text);
+	return 1;
+}
+
+static unsigned check_root_kind(void)
+{
+	AUTO(mounts_done) struct mounts mounts = { 0 };
+	int r = mounts_load("/", &mounts);
+	const char *type;
+
+	if (r < 0) {
+		log_note("cannot tell what / is mounted from (%s); to set up a chroot, run this "
+			 "outside it with --root",
+			 error_text(r));
+		return 1;
+	}
+	type = mounts.items[0].type;
+	if (!mounts.items[0].local_disk) {
+		log_note("the root file system is %s, not on a local disk, so there are no blocks "
+			 "to prefetch; to set up another system, use --root",
+			 ESCAPED(type));
+		return 1;
+	}
+	if (strcmp(type, "ext2") != 0 && strcmp(type, "ext3") != 0 && strcmp(type, "ext4") != 0)
+		log_note("the root file system is %s: its file data is prefetched, but not its "
+			 "metadata",
+			 ESCAPED(type));
+	return 0;
+}
+
+static int refuse(unsigned n_faults)
+{
+	return log_error(-ECANCELED, "nothing was changed, because of the %s above",
+			 n_faults == 1 ? "fault" : "faults");
+}
+
+/* undo is NULL if there is nothing to go back to. */
+static int change_setup(const struct root *root, int (*change)(const struct root *root),
+			int (*undo)(const struct root *root), bool rebuild)
+{
+	size_t n_changed = 0, n_restored;
+	int r = change(root);
+
+	if (r == 0 && rebuild)
+		r = initramfs_rebuild(root, SIZE_MAX, &n_changed);
+	if (r == 0)
+		return 0;
+	if (!undo)
+		return log_error(r, "mend the fault above and run this again");
+	if (undo(root) < 0 || initramfs_rebuild(root, n_changed, &n_restored) < 0)
+		return log_error(r, "not every change could be taken back; mend the faults above "
+				    "and run this again before you reboot");
+	return log_error(r, "the changes were taken back; mend the fault above and run this again");
+}
+
+int verb_enable(const struct options *options)
+{
+	AUTO(root_done) struct root root = ROOT_CLOSED;
+	bool rebuild = !options->no_rebuild;
+	unsigned n_faults;
+	int r;
+
+	r = root_open(options->root, &root);
+	if (r < 0)
+		return r;
+	n_faults = check_privilege(&root, rebuild);
+	n_faults += check_generator(&root);
+	n_faults += setup_count_missing(&root);
+	if (root.running) {
+		n_faults += check_kernel();
+		n_faults += check_root_kind();
+	}
+	if (rebuild)
+		n_faults += initramfs_count_obstacles(&root);
+	if (n_faults > 0)
+		return refuse(n_faults);
+
+	r = change_setup(&root, setup_add, setup_has_traces(&root) ? NULL : setup_remove, rebuild);
+	if (r < 0)
+		return r;
+	puts("bootwarm is enabled. A boot with no list is recorded, and later ones are "
+	     "prefetched.");
+	if (!rebuild)
+		puts(REBUILD_REMINDER);
+	return 0;
+}
+
+static void mention_kept_list(const struct root *root)
+{
+	char path[LOCATED_PATH_BYTES];
+	struct settings settings;
+
+	root_settings_or_warn(root, &settings);
+	snprintf(path, sizeof(path), "%s/" LIST_NAME, locate_state_folder(root->fd, &settings));
+	if (root_has(root, path))
+		printf("The list %s is kept; 'bootwarm reset' removes it.\n", ESCAPED(path));
+}
+
+int verb_disable(const struct options *options)
+{
+	AUTO(root_done) struct root root = ROOT_CLOSED;
+	unsigned n_faults;
+	bool rebuild;
+	int r;
+
+	r = root_open(options->root, &root);
+	if (r < 0)
+		return r;
+	if (!setup_has_traces(&root)) {
+		puts("bootwarm is not enabled, so there is nothing to undo.");
+		return 0;
+	}
+	/* If another generator has taken over since, its image is not ours to replace. */
+	rebuild = !options->no_rebuild && initramfs_check_generator(&root, NULL) == 0;
+	n_faults = check_privilege(&root, rebuild);
+	if (rebuild)
+		n_faults += initramfs_count_obstacles(&root);
+	if (n_faults > 0)
+		return refuse(n_faults);
+
+	r = change_setup(&root, setup_remove, setup_add, rebuild);
+	if (r < 0)
+		return r;
+	puts("bootwarm is disabled.");
+	if (options->no_rebuild)
+		puts(REBUILD_REMINDER);
+	else if (!rebuild)
+		puts("The initramfs is unchanged, since dracut no longer makes it.");
+	mention_kept_list(&root);
+	return 0;
+}

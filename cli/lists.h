@@ -1,0 +1,47 @@
+/* What several verbs do with a block list: find it, sum it up, keep it from being overwritten. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "cli/json.h"
+#include "cli/root.h"
+#include "cli/verbs.h"
+#include "replay/locate.h"
+
+/* The list that the operand names, or else the one that the root would boot with. */
+struct chosen_list {
+	struct root root;
+	struct settings settings;
+	struct list list;
+	struct stat status;
+	const char *path;
+	char located[LOCATED_PATH_BYTES];
+};
+
+#define NO_CHOSEN_LIST ((struct chosen_list){ .root.fd = -1 })
+
+/* Reports its own failure. */
+int chosen_list_load(struct chosen_list *chosen, const struct options *options,
+		     enum list_part part);
+void chosen_list_done(struct chosen_list *chosen);
+
+struct list_totals {
+	uint64_t n_files; /* regular ones */
+	uint64_t data_bytes, metadata_bytes;
+	uint64_t n_batches;
+};
+
+struct list_totals totals_of_list(const struct list *list);
+
+/* NULL gives nulls. */
+void totals_add_json(json_object *object, const struct list_totals *totals);
+
+/* Prints "N files, SIZE of data and SIZE of metadata in N batches", with no line end. */
+void totals_print(const struct list_totals *totals);
+
+bool path_is_file(const char *path, const struct stat *file);
+
+/* Reports why write_file_atomically() or list_save() failed, and returns error. */
+int log_write_error(int error, const char *path);
+
+unsigned mode_less_umask(unsigned mode);

@@ -1,0 +1,279 @@
+/* Parses the command line. Two tables drive the parsing, the dispatch and the help. */
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/message.h"
+#include "cli/verbs.h"
+
+#define EXIT_USAGE 2
+
+enum option_id {
+	OPTION_OUTPUT,
+	OPTION_ROOT,
+	OPTION_IMAGE,
+	OPTION_JSON,
+	OPTION_NO_REBUILD,
+	OPTION_BOOT,
+	OPTION_SETTLE,
+	OPTION_HELP,
+	OPTION_VERSION,
+	N_OPTIONS,
+};
+
+#define WITH(name) (1u << OPTION_##name)
+#define WITH_ANY_VERB (WITH(HELP) | WITH(VERSION))
+#define FIELD(name) offsetof(struct options, name)
+
+/* What getopt_long() returns: for an operand, and for the first long option. */
+#define CODE_OPERAND 1
+#define CODE_LONG 256
+
+static const struct option_row {
+	const char *name;
+	size_t field;	   /* a string if there is a value, and otherwise a bool */
+	const char *value; /* its name in the help */
+	const char *summary;
+	unsigned excludes;
+	char letter;
+} option_rows[N_OPTIONS] = {
+	[OPTION_OUTPUT] = { "output", FIELD(output), "FILE", "Write to FILE", .letter = 'o' },
+	[OPTION_ROOT] = { "root", FIELD(root), "DIR", "Work on the system in DIR instead of /" },
+	[OPTION_IMAGE] = { "image", FIELD(image), "FILE",
+			   "Map the ext2, ext3 or ext4 file system in FILE", WITH(ROOT) },
+	[OPTION_JSON] = { "json", FIELD(json), NULL, "Print JSON" },
+	[OPTION_NO_REBUILD] = { "no-rebuild", FIELD(no_rebuild), NULL,
+				"Leave the initramfs for you to rebuild" },
+	[OPTION_BOOT] = { "boot", FIELD(boot), NULL, "Run as bootwarm-record.service does" },
+	[OPTION_SETTLE] = { "settle", FIELD(settle), NULL,
+			    "Go on recording for the settling time" },
+	[OPTION_HELP] = { "help", FIELD(help), NULL, "Print this help", .letter = 'h' },
+	[OPTION_VERSION] = { "version", FIELD(version), NULL, "Print the version", .letter = 'V' },
+};
+
+static const struct verb {
+	const char *name;
+	int (*run)(const struct options *options);
+	const char *operands;
+	size_t min_operands, max_operands;
+	unsigned allowed, required;
+	const char *summary;
+} verbs[] = {
+	{ "enable", verb_enable, "", 0, 0, WITH(ROOT) | WITH(NO_REBUILD), 0,
+	  "Set up prefetching, and rebuild the initramfs" },
+	{ "disable", verb_disable, "", 0, 0, WITH(ROOT) | WITH(NO_REBUILD), 0,
+	  "Undo all that enable did" },
+	{ "status", verb_status, "", 0, 0, WITH(ROOT) | WITH(JSON), 0,
+	  "Tell what this boot did, and what the next will do" },
+	{ "reset", verb_reset, "", 0, 0, WITH(ROOT), 0,
+	  "Forget the list, so that the next boot is recorded" },
+	{ "record", verb_record, "", 0, 0, WITH(BOOT), 0,
+	  "Record this boot if it is traced, or else the next" },
+	{ "done", verb_done, "", 0, 0, WITH(SETTLE), 0, "Tell the recorder that the boot is over" },
+	{ "build", verb_build, "PROFILE...", 1, SIZE_MAX,
+	  WITH(OUTPUT) | WITH(ROOT) | WITH(IMAGE) | WITH(JSON), WITH(OUTPUT),
+	  "Merge profiles and map them to a block list" },
+	{ "show", verb_show, "[LIST]", 0, 1, WITH(ROOT) | WITH(JSON), 0, "Print a block list" },
+	{ "export", verb_export, "[LIST]", 0, 1, WITH(ROOT) | WITH(OUTPUT), 0,
+	  "Print the profile that a block list was built from" },
+	{ "replay", verb_replay, "[LIST]", 0, 1, WITH(ROOT) | WITH(JSON), 0,
+	  "Prefetch a block list now" },
+};
+
+static void print_options(unsigned wanted)
+{
+	puts("\nOptions:");
+	for (unsigned id = 0; id < N_OPTIONS; id++) {
+		const struct option_row *row = &option_rows[id];
+		char spelling[32];
+
+		if (!(wanted & 1u << id))
+			continue;
+		snprintf(spelling, sizeof(spelling), "--%s %s", row->name, row->value ?: "");
+		if (row->letter)
+			printf("  -%c, %-16s %s\n", row->letter, spelling, row->summary);
+		else
+			printf("      %-16s %s\n", spelling, row->summary);
+	}
+}
+
+static void print_help(void)
+{
+	puts("Usage: bootwarm VERB [OPTION...] [OPERAND...]\n\n"
+	     "Record what a boot reads, and prefetch it in disk order on later boots.\n\nVerbs:");
+	for (const struct verb *verb = verbs; verb < verbs + N_ELEMENTS(verbs); verb++)
+		printf("  %-8s %-11s %s\n", verb->name, verb->operands, verb->summary);
+	print_options(WITH_ANY_VERB);
+	puts("\nFor a verb's options run 'bootwarm VERB --help'. See also bootwarm(8).");
+}
+
+static void print_verb_help(const struct verb *verb)
+{
+	printf("Usage: bootwarm %s%s%s", verb->name, *verb->operands ? " " : "", verb->operands);
+	for (unsigned id = 0; id < N_OPTIONS; id++)
+		if (verb->required & 1u << id)
+			printf(" --%s %s", option_rows[id].name, option_rows[id].value);
+	printf(" [OPTION...]\n\n%s.\n", verb->summary);
+	print_options(verb->allowed | WITH(HELP));
+	puts("\nSee also bootwarm(8).");
+}
+
+static const struct option_row *option_by_code(int code)
+{
+	if (code >= CODE_LONG)
+		return &option_rows[code - CODE_LONG];
+	for (unsigned id = 0; code && id < N_OPTIONS; id++)
+		if (option_rows[id].letter == code)
+			return &option_rows[id];
+	return NULL;
+}
+
+static int refuse_option(int code, const char *word)
+{
+	const struct option_row *row = option_by_code(optopt);
+	const char letter[] = { '-', optopt, '\0' };
+
+	if (code == ':')
+		return log_error(-EINVAL, "--%s needs a %s", row->name, row->value);
+	if (row)
+		return log_error(-EINVAL, "--%s takes no value", row->name);
+	return log_error(-EINVAL, "unknown option '%s'", ESCAPED(optopt ? letter : word));
+}
+
+static int store_option(const struct option_row *row, struct options *options, unsigned *given)
+{
+	void *field = (char *)options + row->field;
+	unsigned bit = 1u << (row - option_rows);
+
+	if (!row->value)
+		*(bool *)field = true;
+	else if (*given & bit)
+		return log_error(-EINVAL, "--%s is given twice", row->name);
+	else if (!*optarg)
+		return log_error(-EINVAL, "--%s needs a %s, but it is empty", row->name,
+				 row->value);
+	else
+		*(const char **)field = optarg;
+	*given |= bit;
+	return 0;
+}
+
+/* The verb is left as the first operand. */
+static int parse_words(int argc, char **argv, struct options *options, unsigned *given)
+{
+	struct option long_options[N_OPTIONS + 1] = { 0 };
+	/* The dash lets options follow operands even under POSIXLY_CORRECT. */
+	char letters[2 * N_OPTIONS + 3] = "-:", *end = letters + strlen(letters);
+	int code, r = 0;
+
+	for (unsigned id = 0; id < N_OPTIONS; id++) {
+		const struct option_row *row = &option_rows[id];
+
+		long_options[id] = (struct option){ row->name, !!row->value, NULL, CODE_LONG + id };
+		if (row->letter)
+			*end++ = row->letter;
+		if (row->letter && row->value)
+			*end++ = ':';
+	}
+	while (r == 0 && (code = getopt_long(argc, argv, letters, long_options, NULL)) != -1) {
+		if (code == CODE_OPERAND)
+			options->operands[options->n_operands++] = optarg;
+		else if (code == '?' || code == ':')
+			r = refuse_option(code, argv[optind - 1]);
+		else
+			r = store_option(option_by_code(code), options, given);
+	}
+	while (optind < argc)
+		options->operands[options->n_operands++] = argv[optind++];
+	return r;
+}
+
+static int take_verb(struct options *options, const struct verb **ret)
+{
+	for (const struct verb *verb = verbs; verb < verbs + N_ELEMENTS(verbs); verb++) {
+		if (strcmp(verb->name, options->operands[0]) != 0)
+			continue;
+		options->operands++;
+		options->n_operands--;
+		*ret = verb;
+		return 0;
+	}
+	return log_error(-EINVAL, "unknown verb '%s'", ESCAPED(options->operands[0]));
+}
+
+static int check_usage(const struct verb *verb, const struct options *options, unsigned given)
+{
+	if (options->n_operands < verb->min_operands)
+		return log_error(-EINVAL, "%s needs %s", verb->name, verb->operands);
+	if (options->n_operands > verb->max_operands)
+		return log_error(-EINVAL, "'%s' is one operand too many for %s",
+				 ESCAPED(options->operands[verb->max_operands]), verb->name);
+	for (unsigned id = 0; id < N_OPTIONS; id++) {
+		const struct option_row *row = &option_rows[id];
+		unsigned bit = 1u << id, clashes = given & row->excludes;
+
+		if (given & bit & ~verb->allowed)
+			return log_error(-EINVAL, "%s does not take --%s", verb->name, row->name);
+		if (verb->required & bit & ~given)
+			return log_error(-EINVAL, "%s needs --%s %s", verb->name, row->name,
+					 row->value);
+		if (given & bit && clashes)
+			return log_error(-EINVAL, "give --%s or --%s, not both", row->name,
+					 option_rows[__builtin_ctz(clashes)].name);
+	}
+	return 0;
+}
+
+static int usage_failure(const struct verb *verb)
+{
+	fprintf(stderr, "Try 'bootwarm %s%s--help'.\n", verb ? verb->name : "", verb ? " " : "");
+	return EXIT_USAGE;
+}
+
+static int run(int argc, char **argv)
+{
+	AUTO_FREE char **operands = calloc(argc + 1, sizeof(*operands));
+	struct options options = { .operands = operands };
+	const struct verb *verb = NULL;
+	unsigned given = 0;
+
+	if (!operands) {
+		log_out_of_memory();
+		return EXIT_FAILURE;
+	}
+	if (parse_words(argc, argv, &options, &given) < 0 ||
+	    (options.n_operands > 0 && take_verb(&options, &verb) < 0))
+		return usage_failure(NULL);
+
+	if (options.version) {
+		puts("bootwarm " VERSION);
+	} else if (options.help && verb) {
+		print_verb_help(verb);
+	} else if (options.help) {
+		print_help();
+	} else if (!verb) {
+		log_note("no verb is given");
+		return usage_failure(NULL);
+	} else if (check_usage(verb, &options, given) < 0) {
+		return usage_failure(verb);
+	} else if (verb->run(&options) < 0) {
+		return EXIT_FAILURE;
+	}
+	return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	int status = run(argc, argv);
+	bool failed_earlier = ferror(stdout);
+
+	if (fflush(stdout) != 0)
+		log_note("cannot write to standard output: %s", strerror(errno));
+	else if (failed_earlier)
+		log_note("cannot write to standard output: some of it is lost");
+	else
+		return status;
+	return EXIT_FAILURE;
+}
