@@ -1,0 +1,67 @@
+"""Ways to look at a guest and its list."""
+
+import json
+import tempfile
+
+from vm.cycle import LIST
+from vm.host import build_dir, run
+from vm.measures import REPLAYER_COMM, total_bytes
+
+INSTANCE = "/sys/kernel/tracing/instances/bootwarm"
+REPLAYER = "/usr/lib/bootwarm/bootwarm-replay"
+WAIT_FOR_GUARD = "while pgrep -x bootwarm-guard >/dev/null; do sleep 0.2; done"
+
+
+def shown_list(guest):
+    with tempfile.NamedTemporaryFile() as copy:
+        copy.write(guest.get(LIST))
+        copy.flush()
+        return json.loads(run(build_dir() / "bootwarm", "show", "--json", copy.name).stdout)
+
+
+def blocks(spans):
+    """The 4 KiB blocks that (offset, length) pairs touch."""
+    return {block for offset, length in spans
+            for block in range(offset // 4096, (offset + length + 4095) // 4096)}
+
+
+def listed_blocks(extents):
+    return blocks((extent["physical"], extent["length"]) for extent in extents)
+
+
+def blocks_read(reads):
+    return blocks((read.offset, read.length) for read in reads)
+
+
+def replayer_reads(boot, after=None, before="ready"):
+    return [read for read in boot.observed(after, before) if read.comm == REPLAYER_COMM]
+
+
+def replayer_bytes(boot, after=None, before="ready"):
+    return total_bytes(replayer_reads(boot, after, before))
+
+
+def log_lines(boot):
+    """What the initramfs program has logged since the last call."""
+    lines = boot.check("dmesg --notime --read-clear").splitlines()
+    return [line.removeprefix("bootwarm: ") for line in lines if line.startswith("bootwarm: ")]
+
+
+def status(boot):
+    return json.loads(boot.check("bootwarm status --json"))
+
+
+def is_tracing(boot):
+    return boot.run(f"test -d {INSTANCE}").status == 0
+
+
+def rerun_replayer(boot, set_up=""):
+    """Runs the initramfs program again, as at a new boot, in a mount namespace of its own."""
+    boot.check(f"pkill -x bootwarm-guard || :; {WAIT_FOR_GUARD}; rm -rf /run/bootwarm; dmesg -C")
+    boot.check(f"unshare --mount sh -e <<'END'\n{set_up}\n{REPLAYER} /\nEND")
+    return log_lines(boot)
+
+
+def with_options(options):
+    """Set-up for rerun_replayer() that gives it other kernel options."""
+    return f"echo '{options}' >/run/cmdline; mount --bind /run/cmdline /proc/cmdline\n"

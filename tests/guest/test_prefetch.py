@@ -1,0 +1,71 @@
+"""The main job, judged by the disk's log and by a block trace that is not bootwarm's."""
+
+import pytest
+
+from probes import (blocks_read, listed_blocks, log_lines, replayer_bytes, replayer_reads,
+                    shown_list, status)
+from vm.cycle import WAIT_FOR_RECORDER, measure
+from vm.guest import Guest
+from vm.measures import share_prefetched
+from vm.rootfs import root_tree
+
+
+@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
+def test_prefetched_boot_spares_the_disk(cycle_on, kernel):
+    _, (cold, _, prefetched) = cycle_on(kernel)
+    assert share_prefetched(cold, prefetched) >= 0.95
+    assert prefetched.figures().disk_seconds <= 0.35 * cold.figures().disk_seconds
+
+
+def test_initramfs_without_systemd_records_and_prefetches(cycle):
+    with Guest() as guest:
+        with guest.boot(initramfs="plain", model="instant", options="rd.bootwarm.settle=3") as boot:
+            boot.wait_ready().check(WAIT_FOR_RECORDER)
+            assert status(boot)["recording"]["end"] == "settled"
+        prefetched = measure(guest, initramfs="plain")
+    assert replayer_bytes(prefetched, "mounted", "switch") > 0
+    assert share_prefetched(cycle.cold, prefetched) >= 0.95
+
+
+def test_device_mode_reads_every_block_in_order_before_the_switch(recorded):
+    extents = shown_list(recorded)["extents"]
+    with recorded.clone() as guest:
+        boot = measure(guest, options="rd.bootwarm.mode=device rd.bootwarm.wait=all")
+    assert listed_blocks(extents) <= blocks_read(boot.reads_between(None, "switch"))
+
+    batch_of = {block: extent["batch"] for extent in extents for block in listed_blocks([extent])}
+    requests = [(batch_of.get(read.offset // 4096), read.offset) for read in replayer_reads(boot)]
+    # The sweep begins after the reads that find the list, and the superblock that identifies it.
+    sweep = requests[[offset for _, offset in requests].index(0) + 1:]
+    assert len(sweep) > len(extents) / 10
+    assert sweep == sorted(sweep)
+
+
+def test_deadline_releases_the_switch_and_replay_outlives_it(recorded):
+    listed = listed_blocks(shown_list(recorded)["extents"])
+    options = "rd.bootwarm.wait=all rd.bootwarm.timeout=1"
+    with recorded.clone() as guest, guest.boot(stretch=3, options=options) as boot:
+        boot.wait_ready().check("while pgrep -x bootwarm-replay; do sleep 0.2; done")
+        (line,) = log_lines(boot)
+    assert line.startswith("prefetched ")
+    assert replayer_bytes(boot, "switch") > 0
+    assert listed <= blocks_read(boot.reads)
+
+
+def test_recorded_addresses_hold_the_files_bytes(recorded):
+    root = root_tree(recorded.recipe)
+    n_checked = 0
+    with open(recorded.disk, "rb") as disk:
+        for extent in shown_list(recorded)["extents"]:
+            if extent["kind"] != "data" or not extent["path"].startswith(("/usr/lib/", "/usr/bin/")):
+                continue
+            # bootwarm's own files are not in the tree that the disk was filled from.
+            if "bootwarm" in extent["path"]:
+                continue
+            with open(root / extent["path"][1:], "rb") as file:
+                file.seek(extent["offset"])
+                expected = file.read(extent["length"])
+            disk.seek(extent["physical"])
+            assert expected and disk.read(len(expected)) == expected, extent
+            n_checked += 1
+    assert n_checked > 300

@@ -1,0 +1,130 @@
+"""Boots in which bootwarm must do less, or nothing, and leave the boot alone."""
+
+import struct
+import zlib
+
+import pytest
+
+from probes import (INSTANCE, WAIT_FOR_GUARD, blocks_read, is_tracing, listed_blocks, log_lines,
+                    replayer_bytes, rerun_replayer, shown_list, status, with_options)
+from vm.cycle import LIST, finish_recording
+from vm.host import SOURCE
+
+VERSION_OFFSET, CRC_OFFSET = 8, 12
+
+
+def flip_a_bit(good):
+    middle = len(good) // 2
+    return good[:middle] + bytes([good[middle] ^ 4]) + good[middle + 1:]
+
+
+def as_next_version(good):
+    newer = bytearray(good)
+    newer[VERSION_OFFSET] += 1
+    crc = zlib.crc32(newer[:CRC_OFFSET] + newer[CRC_OFFSET + 4:])
+    struct.pack_into("<I", newer, CRC_OFFSET, crc)
+    return bytes(newer)
+
+
+def test_damaged_list_gives_a_normal_boot_and_a_new_list(recorded):
+    with recorded.clone() as guest:
+        guest.put(LIST, flip_a_bit(guest.get(LIST)))
+        with guest.boot(model="instant") as boot:
+            finish_recording(boot)
+            (line,) = log_lines(boot)
+            assert boot.check("systemctl is-system-running --wait") == "running\n"
+        assert "checksum" in line and line.endswith("recording this boot")
+        assert len(shown_list(guest)["extents"]) > 500
+
+
+class TestInOneBoot:
+    """It has no recorder, so what the initramfs program does can be tried again and again."""
+
+    @pytest.fixture(scope="class")
+    def boot(self, recorded):
+        with recorded.clone() as guest:
+            good = guest.get(LIST)
+            guest.put("/lists/good", good)
+            guest.put("/lists/flipped", flip_a_bit(good))
+            guest.put("/lists/newer", as_next_version(good))
+            guest.put("/lists/foreign", SOURCE / "tests/fixtures/v1.list")
+            options = "systemd.mask=bootwarm-record.service rd.bootwarm.record"
+            with guest.boot(model="instant", cpus=4, options=options) as boot:
+                yield boot.wait_ready()
+
+    def test_trace_memory_is_capped_for_all_cpus_together(self, boot):
+        rerun_replayer(boot)
+        assert boot.check("nproc") == "4\n"
+        assert 11 * 1024 <= int(boot.check(f"cat {INSTANCE}/buffer_total_size_kb")) < 13 * 1024
+
+    def test_guard_ends_a_trace_that_no_recorder_comes_for(self, boot):
+        (line,) = rerun_replayer(boot, with_options("rd.bootwarm.record rd.bootwarm.deadline=2"))
+        assert line.endswith("recording this boot")
+        boot.check(WAIT_FOR_GUARD)
+        assert not is_tracing(boot)
+
+    def test_recording_is_saved_at_the_deadline(self, boot):
+        rerun_replayer(boot, with_options("rd.bootwarm.record rd.bootwarm.deadline=5"))
+        boot.check("cat /usr/bin/sha512sum >/dev/null; bootwarm record --boot")
+        assert status(boot)["recording"]["end"] == "deadline"
+        assert "/usr/bin/sha512sum\t0+" in boot.check("bootwarm export")
+        boot.check(WAIT_FOR_GUARD)
+        assert not is_tracing(boot)
+
+    @pytest.mark.parametrize("make_list, cause", [
+        (":", "does not exist"),
+        (f": >{LIST}", "empty"),
+        (f"head -c 5000 /lists/good >{LIST}", "cut short"),
+        (f"cp /lists/flipped {LIST}", "checksum"),
+        (f"cp /lists/good {LIST}; truncate --size=300M {LIST}", "256 MiB"),
+        (f"cp /lists/newer {LIST}", "newer"),
+        (f"cp /lists/foreign {LIST}", "another file system"),
+        (f"mkfifo {LIST}", "regular file"),
+    ])
+    def test_unusable_list_gives_one_line_and_a_recording(self, boot, make_list, cause):
+        (line,) = rerun_replayer(boot, f"rm -f {LIST}; {make_list}; {with_options('')}")
+        assert cause in line and line.endswith("recording this boot")
+        assert is_tracing(boot)
+
+    @pytest.mark.parametrize("hide, cause", [
+        ("mount -t tmpfs none /sys/kernel", "no tracefs"),
+        ("mount -t tmpfs none /sys/kernel/tracing/events/filemap", "mm_filemap_add_to_page_cache"),
+    ])
+    def test_missing_tracing_is_named_and_the_list_still_replays(self, boot, hide, cause):
+        options = with_options("rd.bootwarm.record rd.bootwarm.wait=all")
+        boot.check(f"rm -f {LIST}; cp /lists/good {LIST}; sync; echo 1 >/proc/sys/vm/drop_caches")
+        lines = rerun_replayer(boot, options + hide)
+        assert cause in lines[0]
+        assert int(boot.check("fincore --noheadings --output PAGES /usr/bin/perl")) > 100
+
+    def test_kdump_kernel_is_left_alone(self, boot):
+        lines = rerun_replayer(boot, "mount -t tmpfs none /proc; : >/proc/vmcore")
+        assert lines == ["doing nothing: this is a kdump kernel"]
+        assert not is_tracing(boot)
+
+    def test_kdump_initramfs_leaves_the_module_out(self, boot):
+        check = ". /usr/lib/dracut/modules.d/50bootwarm/module-setup.sh; check"
+        assert boot.run(f"bash -c '{check}'").status == 255
+        assert boot.run(f"IN_KDUMP=1 bash -c '{check}'").status == 1
+
+
+@pytest.mark.parametrize("options", ["rd.bootwarm=0", "emergency"])
+def test_nothing_is_replayed_or_recorded(recorded, options):
+    with recorded.clone() as guest:
+        with guest.boot(model="instant", options=f"{options} rd.bootwarm.record") as boot:
+            (line,) = log_lines(boot)
+            assert line.startswith("doing nothing")
+            assert not is_tracing(boot)
+            assert replayer_bytes(boot, before=None) == 0
+        assert guest.get(LIST) == recorded.get(LIST)
+
+
+def test_locked_down_kernel_is_named_and_the_list_still_replays(recorded):
+    options = "lockdown=confidentiality rd.bootwarm.record rd.bootwarm.wait=all"
+    with recorded.clone() as guest:
+        with guest.boot(model="instant", options=options, observe=False) as boot:
+            assert "locked down" in log_lines(boot.wait_ready())[0]
+            refusal = boot.run("bootwarm record")
+            assert refusal.status == 1 and "locked down" in refusal.stderr
+    listed = listed_blocks(shown_list(recorded)["extents"])
+    assert listed <= blocks_read(boot.reads_between(None, "switch"))
