@@ -1,0 +1,93 @@
+bootwarm.conf(5)
+
+# NAME
+
+bootwarm.conf - settings and kernel options of bootwarm
+
+# SYNOPSIS
+
+_/etc/bootwarm.conf_
+
+*rd.bootwarm=0*, *rd.bootwarm.*_KEY_[=_VALUE_]
+
+# DESCRIPTION
+
+The file is optional. It has one _KEY_ = _VALUE_ a line, in at most 64 KiB of
+UTF-8. A *#* or *;* starts a comment at the start of a line or after a blank. A
+value may stand in single or double quotes. Keys and words may be in either
+case. A byte order mark, CRLF line ends and stray blanks change nothing.
+
+Every key is also a kernel option, which overrides the file. Where a key is
+given twice, the last one wins, except that *exclude* adds up. A bad setting is
+ignored and the others still apply; the first bad one is reported.
+
+# SETTINGS
+
+A switch is *yes*, *on*, *true* or *1*, or else *no*, *off*, *false* or *0*. A
+path is absolute, has no *..* component and is at most 255 bytes long. Seconds
+are a whole number from 0 to 86400.
+
+*enabled* = _SWITCH_
+	With *no*, a boot is neither prefetched nor recorded. Default: *yes*.
+
+*record* = _SWITCH_
+	Record the boot even if there is a list. Default: *no*.
+
+*list* = _PATH_
+	The block list to replay. Default, or if empty: the machine's own, then
+	_/usr/lib/bootwarm/boot.list_, then one embedded in the initramfs.
+
+*state* = _PATH_
+	The folder of the machine's own list. Default, or if empty:
+	_/var/lib/bootwarm_, or _/.bootwarm_ if _/var_ is a file system of its
+	own.
+
+*mode* = *auto*|*device*
+	*auto*, the default, reads metadata into the device's cache and data into
+	each file's. *device* reads everything through the block device, which
+	helps only a disk with a cache beneath it.
+
+*disk* = *auto*|*hdd*|*flash*
+	The kind of disk. *auto*, the default, asks the kernel whether it
+	rotates.
+
+*wait* = *auto*|*none*|*first*|*all*
+	The batches to finish before the root switch. *auto*, the default, waits
+	for the first.
+
+*timeout* = _SECONDS_
+	The longest that a replay holds up the root switch. Default: 30.
+
+*settle* = _SECONDS_
+	How long recording goes on after the boot has finished. Default: 20.
+
+*deadline* = _SECONDS_
+	The longest that a boot is recorded. Default: 300.
+
+*exclude* = _PATH_
+	Leave this file, or this folder and all beneath it, out of recordings.
+	May be given up to 32 times.
+
+# KERNEL OPTIONS
+
+*rd.bootwarm=*_SWITCH_ is short for *rd.bootwarm.enabled*. A switch with no
+value is on. Double quotes keep a value with spaces together.
+
+A rescue boot is neither prefetched nor recorded. Its options hold one of the words
+*emergency*, *-b*, *rescue*, *single*, *s*, *S*, *-s*, *1*, *rd.emergency* or
+*rd.rescue*, or a *systemd.unit=* or *rd.systemd.unit=* that names
+_emergency.target_, _rescue.target_, _runlevel1.target_ or
+_system-update.target_.
+
+# EXAMPLE
+
+```
+# Finish every read before the root switch, within 10 seconds.
+wait = all
+timeout = 10
+exclude = /home
+```
+
+# SEE ALSO
+
+*bootwarm*(8), *bootwarm-list*(5), *bootwarm-profile*(5)
