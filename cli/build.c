@@ -162,7 +162,8 @@ int verb_build(const struct options *options)
 		return r;
 
 	/* A live system's list names its users' files. */
-	live = !options->image && !(list.filesystems[0].flags & FS_UNBOUND);
+	live = !options->image && list.n_filesystems > 0 &&
+	       !(list.filesystems[0].flags & FS_UNBOUND);
 	r = list_save(&list, options->output, live ? 0600 : mode_less_umask(0644));
 	if (r == -EFBIG)
 		return log_error(r, "the list would be larger than %s; shorten the profile",

@@ -39,18 +39,22 @@ static const struct option_row {
 	unsigned excludes;
 	char letter;
 } option_rows[N_OPTIONS] = {
-	[OPTION_OUTPUT] = { "output", FIELD(output), "FILE", "Write to FILE", .letter = 'o' },
-	[OPTION_ROOT] = { "root", FIELD(root), "DIR", "Work on the system in DIR instead of /" },
+	[OPTION_OUTPUT] = { "output", FIELD(output), "FILE", .summary = "Write to FILE",
+			    .letter = 'o' },
+	[OPTION_ROOT] = { "root", FIELD(root), "DIR",
+			  .summary = "Work on the system in DIR instead of /" },
 	[OPTION_IMAGE] = { "image", FIELD(image), "FILE",
-			   "Map the ext2, ext3 or ext4 file system in FILE", WITH(ROOT) },
-	[OPTION_JSON] = { "json", FIELD(json), NULL, "Print JSON" },
-	[OPTION_NO_REBUILD] = { "no-rebuild", FIELD(no_rebuild), NULL,
-				"Leave the initramfs for you to rebuild" },
-	[OPTION_BOOT] = { "boot", FIELD(boot), NULL, "Run as bootwarm-record.service does" },
-	[OPTION_SETTLE] = { "settle", FIELD(settle), NULL,
-			    "Go on recording for the settling time" },
-	[OPTION_HELP] = { "help", FIELD(help), NULL, "Print this help", .letter = 'h' },
-	[OPTION_VERSION] = { "version", FIELD(version), NULL, "Print the version", .letter = 'V' },
+			   .summary = "Map the ext2, ext3 or ext4 file system in FILE",
+			   .excludes = WITH(ROOT) },
+	[OPTION_JSON] = { "json", FIELD(json), .summary = "Print JSON" },
+	[OPTION_NO_REBUILD] = { "no-rebuild", FIELD(no_rebuild),
+				.summary = "Leave the initramfs for you to rebuild" },
+	[OPTION_BOOT] = { "boot", FIELD(boot), .summary = "Run as bootwarm-record.service does" },
+	[OPTION_SETTLE] = { "settle", FIELD(settle),
+			    .summary = "Go on recording for the settling time" },
+	[OPTION_HELP] = { "help", FIELD(help), .summary = "Print this help", .letter = 'h' },
+	[OPTION_VERSION] = { "version", FIELD(version), .summary = "Print the version",
+			     .letter = 'V' },
 };
 
 static const struct verb {

@@ -1,6 +1,7 @@
 /* The show and export verbs: what a block list holds. */
 #include <inttypes.h>
 #include <libsmartcols.h>
+#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -170,14 +171,16 @@ static int print_rows(const struct list *list, size_t first)
 
 	if (!table)
 		return -ENOMEM;
-	/* Paths are escaped already, and are never to be cut to fit a terminal. */
-	scols_table_enable_noencoding(table, true);
+	/* A path is never to be cut to fit a terminal. */
 	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
 	scols_table_enable_noheadings(table, first > 0);
 	for (size_t i = 0; i < N_COLUMNS; i++)
 		if (!scols_table_new_column(table, columns[i].name, columns[i].width,
 					    columns[i].flags))
 			return -ENOMEM;
+	/* Paths are escaped already. With encoding off, libsmartcols 2.38 can hang on UTF-8. */
+	if (scols_column_set_safechars(scols_table_get_column(table, COLUMN_PATH), "\\") < 0)
+		return -ENOMEM;
 	for (size_t i = first; i < MIN(list->n_extents, first + ROWS_AT_A_TIME); i++)
 		if (add_row(table, list, &list->extents[i]) < 0)
 			return -ENOMEM;
@@ -200,6 +203,9 @@ static int print_text(const struct list *list, const char *path)
 {
 	const struct list_totals totals = totals_of_list(list);
 
+	/* Names are UTF-8 in all our output. Without this locale the table spells out their bytes.
+	 */
+	setlocale(LC_CTYPE, "C.UTF-8");
 	printf("List:          %s (format version %u)\n", ESCAPED(path), LIST_VERSION);
 	for (size_t i = 0; i < list->n_filesystems; i++)
 		print_filesystem(list, i);

@@ -1,0 +1,262 @@
+"""enable, disable, reset and status on scratch roots, and make install."""
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+CONFIG = "etc/dracut.conf.d/50-bootwarm.conf"
+LINKS = {"bootwarm-record.service": "sysinit", "bootwarm-finished.service": "multi-user"}
+OWN_LIST = "var/lib/bootwarm/boot.list"
+IS_ROOT = os.geteuid() == 0
+MAY_CHROOT = () if IS_ROOT else ("unshare", "--map-root-user")
+OBEYS_MODES = ("setpriv", "--bounding-set=-dac_override,-dac_read_search") if IS_ROOT else ()
+
+# Logs whether bootwarm is configured, and its arguments. Fails for a kernel called "broken".
+MOCK_PROGRAM = r"""
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+int main(int argc, char **argv)
+{
+    FILE *log = fopen("/calls", "a");
+    int status = 0;
+    fputs(access("/%s", F_OK) == 0 ? "on:" : "off:", log);
+    for (int i = 0; i < argc; i++) {
+        fprintf(log, " %%s", argv[i]);
+        status |= strcmp(argv[i], "broken") == 0;
+    }
+    fputs("\n", log);
+    return status;
+}
+""" % CONFIG
+
+
+def put(root, path, text=""):
+    (root / path).parent.mkdir(parents=True, exist_ok=True)
+    (root / path).write_text(text)
+
+
+def snapshot(root):
+    def describe(path):
+        if path.is_symlink():
+            return os.readlink(path)
+        return path.stat().st_mode, path.is_file() and path.read_bytes()
+    return {path: describe(path) for path in root.rglob("*")}
+
+
+def take_calls(root):
+    calls = (root / "calls").read_text().replace(" --force --quiet --kver", "").splitlines()
+    (root / "calls").unlink()
+    return calls
+
+
+@pytest.fixture(scope="module")
+def mock_program(tmp_path_factory):
+    program = tmp_path_factory.mktemp("mock") / "program"
+    subprocess.run(["cc", "-static", "-xc", "-", "-o", program], input=MOCK_PROGRAM, text=True,
+                   check=True)
+    return program
+
+
+@pytest.fixture
+def root(tmp_path, mock_program):
+    """A system with dracut, bootwarm and one kernel installed."""
+    root = tmp_path / "root"
+    for path in ("usr/lib/dracut/modules.d/50bootwarm/module-setup.sh", "usr/bin/dracut",
+                 "etc/fstab", "proc/self", "dev/null", "lib/modules/6.1/modules.dep",
+                 "boot/initrd.img-6.1", *(f"usr/local/lib/systemd/system/{u}" for u in LINKS)):
+        put(root, path)
+    shutil.copy(mock_program, root / "usr/bin/dracut")
+    return root
+
+
+@pytest.fixture
+def on_root(bootwarm, root):
+    return lambda *args, **kwargs: bootwarm(*args, "--root", root, **kwargs)
+
+
+@pytest.fixture
+def status(on_root):
+    return lambda **kwargs: json.loads(on_root("status", "--json", **kwargs).stdout)
+
+
+@pytest.fixture
+def add_list(on_root, root):
+    def add(path):
+        put(root, path)
+        on_root("build", "-", "-o", root / path, input="/usr/bin/dracut\n")
+    return add
+
+
+@pytest.mark.parametrize("folder", ["etc", "etc/dracut.conf.d", "etc/systemd/system"])
+def test_disable_leaves_the_tree_as_it_was(on_root, root, folder):
+    (root / folder).mkdir(parents=True, exist_ok=True)
+    before = snapshot(root)
+    on_root("enable", "--no-rebuild")
+    enabled = snapshot(root)
+    assert 'add_dracutmodules+=" bootwarm "\n' in (root / CONFIG).read_text()
+    for unit, target in LINKS.items():
+        link = root / f"etc/systemd/system/{target}.target.wants/{unit}"
+        assert os.readlink(link) == f"/usr/local/lib/systemd/system/{unit}"
+
+    on_root("enable", "--no-rebuild")
+    assert snapshot(root) == enabled
+    for _ in range(2):
+        on_root("disable", "--no-rebuild")
+        assert snapshot(root) == before
+
+
+def test_symlinks_resolve_inside_the_root(on_root, root, tmp_path):
+    outside = tmp_path / "outside"
+    inside = root / outside.relative_to("/")
+    outside.mkdir()
+    inside.mkdir(parents=True)
+    (root / "etc/dracut.conf.d").symlink_to(outside)
+    on_root("enable", "--no-rebuild")
+    assert os.listdir(inside) == ["50-bootwarm.conf"] and os.listdir(outside) == []
+
+
+def test_failed_checks_are_all_named_and_change_nothing(on_root, root):
+    for folder in ("usr", "proc", "lib"):
+        shutil.rmtree(root / folder)
+    before = snapshot(root)
+    message = on_root("enable", status=1).stderr
+    for missing in ("apt install dracut", "50bootwarm", *LINKS, "no kernel", "/proc and /dev"):
+        assert missing in message
+    assert snapshot(root) == before
+
+
+def test_another_generators_image_is_left_alone(on_root, root):
+    on_root("enable", "--no-rebuild")
+    put(root, "usr/sbin/update-initramfs")
+    put(root, "usr/sbin/mkinitramfs")
+    assert "initramfs-tools" in on_root("enable", status=1).stderr
+    assert "no longer" in on_root("disable").stdout
+    assert not (root / "calls").exists() and not (root / CONFIG).exists()
+
+
+def test_the_images_that_boot_are_rebuilt(on_root, root):
+    for path in ("lib/modules/6.12/modules.dep", "boot/initramfs-6.12.img",
+                 "lib/modules/6.13/modules.dep", "lib/modules/5.10/left-over"):
+        put(root, path)
+    expected = ["dracut 6.1 /boot/initrd.img-6.1", "dracut 6.12 /boot/initramfs-6.12.img",
+                "dracut 6.13"]
+    on_root("enable", wrapper=MAY_CHROOT)
+    assert take_calls(root) == [f"on: {call}" for call in expected]
+    on_root("disable", wrapper=MAY_CHROOT)
+    assert take_calls(root) == [f"off: {call}" for call in expected]
+
+
+def test_boot_loaders_hear_of_the_new_image(on_root, root, mock_program):
+    put(root, "etc/initramfs/post-update.d/systemd-boot")
+    shutil.copy(mock_program, root / "usr/bin/run-parts")
+    on_root("enable", wrapper=MAY_CHROOT)
+    assert take_calls(root)[1:] == [
+        "on: run-parts --arg 6.1 --arg /boot/initrd.img-6.1 /etc/initramfs/post-update.d"]
+
+
+@pytest.mark.parametrize("verb, tried, back", [("enable", "on", "off"), ("disable", "off", "on")])
+def test_a_failed_rebuild_is_rolled_back(on_root, root, verb, tried, back):
+    put(root, "lib/modules/broken/modules.dep")
+    if verb == "disable":
+        on_root("enable", "--no-rebuild")
+    before = snapshot(root)
+    assert "were taken back" in on_root(verb, wrapper=MAY_CHROOT, status=1).stderr
+    good = "dracut 6.1 /boot/initrd.img-6.1"
+    assert take_calls(root) == [f"{tried}: {good}", f"{tried}: dracut broken", f"{back}: {good}"]
+    assert snapshot(root) == before
+
+
+def test_a_failed_write_is_rolled_back(on_root, root):
+    put(root, "etc/systemd/system/multi-user.target.wants", "not a folder")
+    before = snapshot(root)
+    assert "cannot create" in on_root("enable", "--no-rebuild", status=1).stderr
+    assert snapshot(root) == before
+
+
+def test_status_follows_the_life_of_a_list(on_root, root, status, add_list):
+    fresh = status()
+    assert fresh.pop("next_boot")["action"] == "none" and fresh.pop("enabled") is False
+    assert set(fresh.values()) == {None}
+
+    on_root("enable", "--no-rebuild")
+    assert status()["next_boot"]["action"] == "record"
+    assert "did not run" in on_root("status").stdout
+
+    add_list(OWN_LIST)
+    assert status()["next_boot"]["action"] == "replay" and status()["list"]["files"] == 1
+
+    os.truncate(root / OWN_LIST, 100)
+    damaged = status()
+    assert damaged["next_boot"]["action"] == "record"
+    assert damaged["list"]["usable"] is False and damaged["list"]["files"] is None
+    assert damaged["list"]["reason"] in on_root("status").stdout
+
+    assert "bootwarm reset" in on_root("disable", "--no-rebuild").stdout
+    on_root("reset")
+    assert os.listdir((root / OWN_LIST).parent) == []
+
+
+def test_reset_gets_past_a_vendors_list(on_root, root, status, add_list):
+    on_root("enable", "--no-rebuild")
+    add_list("usr/lib/bootwarm/boot.list")
+    assert status()["next_boot"]["action"] == "replay"
+    on_root("reset")
+    assert status()["next_boot"]["action"] == "record"
+    assert status()["list"]["path"] == "/usr/lib/bootwarm/boot.list"
+
+
+def test_a_closed_list_is_unknown(on_root, root, status, add_list):
+    on_root("enable", "--no-rebuild")
+    add_list(OWN_LIST)
+    (root / OWN_LIST).chmod(0)
+    facts = status(wrapper=OBEYS_MODES)
+    assert facts["list"]["usable"] is facts["list"]["files"] is facts["next_boot"]["action"] is None
+    assert "unknown" in on_root("status", wrapper=OBEYS_MODES).stdout
+
+
+def test_status_reads_the_boots_report(on_root, root, status):
+    put(root, "run/bootwarm/boot", "action=replay\nstate=running\nfiles=1\nnoise\nbatches=-1\n"
+        "reason=\x1b[2J\nstate=finished\nfiles=12\nheld_ms=0\ndata_bytes=3145728")
+    assert {key: value for key, value in status()["boot"].items() if value is not None} == {
+        "action": "replay", "state": "finished", "files": 12, "held_ms": 0, "data_bytes": 3145728,
+        "reason": "\x1b[2J"}
+    text = on_root("status").stdout
+    assert "3.0 MiB" in text and "\x1b" not in text and "Batches" not in text
+
+
+def test_status_follows_a_recording(on_root, root, status):
+    put(root, "run/bootwarm/boot", "action=record\n")
+    os.mkfifo(root / "run/bootwarm/tracing")
+    assert status()["recording"]["state"] == "running"
+    (root / "run/bootwarm/tracing").unlink()
+    assert status()["recording"]["state"] == "unsaved"
+    put(root, "run/bootwarm/recording", "state=saved\nlost_events=7\n")
+    assert status()["recording"]["state"] == "saved" and status()["recording"]["lost_events"] == 7
+    assert "Lost events:" in on_root("status").stdout
+
+
+def test_status_shows_settings(on_root, root, status):
+    on_root("enable", "--no-rebuild")
+    put(root, "etc/bootwarm.conf", "enabled=0\nmode=sideways\n")
+    assert status()["next_boot"]["action"] == "none"
+    assert "sideways" in status()["bad_setting"] and "sideways" in on_root("status").stdout
+
+
+@pytest.mark.parametrize("prefix", ["/usr", "/usr/local"])
+def test_uninstall_leaves_no_file(bootwarm, pytestconfig, tmp_path, prefix):
+    def make(target):
+        build = os.path.abspath(os.environ.get("BOOTWARM_BUILD", "build"))
+        return subprocess.run(["make", "-s", target, f"BUILD={build}", f"DESTDIR={tmp_path}",
+                               f"PREFIX={prefix}"], cwd=pytestconfig.rootpath).returncode
+
+    assert make("install") == 0
+    assert os.access(f"{tmp_path}{prefix}/bin/bootwarm", os.X_OK)
+    put(tmp_path, "usr/bin/dracut")
+    bootwarm("enable", "--no-rebuild", "--root", tmp_path)
+    assert make("uninstall") != 0
+    bootwarm("disable", "--no-rebuild", "--root", tmp_path)
+    assert make("uninstall") == 0
+    assert [p for p in tmp_path.rglob("*") if not p.is_dir()] == [tmp_path / "usr/bin/dracut"]

@@ -1,0 +1,68 @@
+"""Parsing, help and exit codes."""
+import os
+import re
+
+import pytest
+
+VERBS = "enable disable status reset record done build show export replay".split()
+
+
+@pytest.mark.parametrize("args, fault", [
+    ([], "no verb"),
+    (["frob"], "unknown verb 'frob'"),
+    (["show", "--frob"], "unknown option '--frob'"),
+    (["show", "-xh"], "unknown option '-x'"),
+    (["show", "--root"], "--root needs a DIR"),
+    (["show", "--root", ""], "empty"),
+    (["show", "--root=a", "--root=b"], "--root is given twice"),
+    (["show", "--json=yes"], "--json takes no value"),
+    (["show", "a", "b"], "'b' is one operand too many"),
+    (["export", "--json"], "export does not take --json"),
+    (["build", "-o", "list"], "build needs PROFILE"),
+    (["build", "profile"], "build needs --output"),
+    (["build", "profile", "-o"], "--output needs a FILE"),
+    (["build", "p", "-o", "l", "--root", "a", "--image", "b"], "--image or --root, not both"),
+])
+def test_a_usage_error_names_the_fault(bootwarm, args, fault):
+    result = bootwarm(*args, status=2)
+    assert fault in result.stderr and "--help" in result.stderr
+    assert result.stdout == ""
+
+
+def test_help_lists_every_verb(bootwarm):
+    assert re.findall(r"^  ([a-z]+) ", bootwarm("--help").stdout, re.M) == VERBS
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_a_verb_has_help_and_is_in_the_manual(bootwarm, pytestconfig, verb):
+    manual = (pytestconfig.rootpath / "docs/man/bootwarm.8.scd").read_text()
+    result = bootwarm(verb, "--help")
+    assert result.stdout.startswith(f"Usage: bootwarm {verb}") and result.stderr == ""
+    assert max(map(len, result.stdout.splitlines())) <= 80
+    for word in [verb, *re.findall(r"--[a-z-]+", result.stdout)]:
+        assert f"*{word}*" in manual
+
+
+def test_version(bootwarm):
+    assert re.fullmatch(r"bootwarm \d+\.\d+\.\d+\n", bootwarm("--version").stdout)
+
+
+def test_options_stand_on_either_side_of_the_verb(bootwarm, tmp_path):
+    env = {**os.environ, "POSIXLY_CORRECT": "1"}
+    before = bootwarm("--json", "--root", tmp_path, "status", env=env).stdout
+    assert before.startswith("{")
+    assert bootwarm("status", "--root", tmp_path, "--json", env=env).stdout == before
+
+
+def test_two_dashes_end_the_options(bootwarm, tmp_path):
+    assert "cannot open --json" in bootwarm("show", "--", "--json", cwd=tmp_path, status=1).stderr
+
+
+def test_a_failed_write_is_an_error(bootwarm):
+    with open("/dev/full", "w") as full:
+        assert "No space left" in bootwarm("--help", stdout=full, status=1).stderr
+
+
+@pytest.mark.parametrize("args, status", [(["\x1b[2J\n"], 2), (["show", "\x1b[2J\n"], 1)])
+def test_errors_escape_what_was_typed(bootwarm, args, status):
+    assert "\x1b" not in bootwarm(*args, status=status).stderr
