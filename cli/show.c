@@ -132,12 +132,23 @@ static const struct {
 	[COLUMN_PATH] = { "PATH", 4, 0 },
 };
 
+/* libsmartcols heeds a width hint only when it fits a table to a terminal. */
+static int set_padded(struct libscols_line *row, enum column column, const char *text)
+{
+	int width = columns[column].width;
+	char padded[32];
+
+	snprintf(padded, sizeof(padded), "%*s",
+		 columns[column].flags & SCOLS_FL_RIGHT ? width : -width, text);
+	return scols_line_set_data(row, column, padded);
+}
+
 static int set_number(struct libscols_line *row, enum column column, bool known, uint64_t value)
 {
 	char text[24];
 
 	snprintf(text, sizeof(text), "%" PRIu64, value);
-	return scols_line_set_data(row, column, known ? text : "-");
+	return set_padded(row, column, known ? text : "-");
 }
 
 static int add_row(struct libscols_table *table, const struct list *list,
@@ -148,7 +159,7 @@ static int add_row(struct libscols_table *table, const struct list *list,
 	struct libscols_line *row = scols_table_new_line(table, NULL);
 
 	if (!path || !row || set_number(row, COLUMN_BATCH, true, extent->batch) ||
-	    scols_line_set_data(row, COLUMN_KIND, kind) ||
+	    set_padded(row, COLUMN_KIND, kind) ||
 	    set_number(row, COLUMN_FILESYSTEM, true, list_extent_filesystem(list, extent)) ||
 	    set_number(row, COLUMN_PHYSICAL, has_address(list, extent), extent->physical_bytes) ||
 	    set_number(row, COLUMN_LENGTH, true, extent->length_bytes) ||
@@ -175,8 +186,7 @@ static int print_rows(const struct list *list, size_t first)
 	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
 	scols_table_enable_noheadings(table, first > 0);
 	for (size_t i = 0; i < N_COLUMNS; i++)
-		if (!scols_table_new_column(table, columns[i].name, columns[i].width,
-					    columns[i].flags))
+		if (!scols_table_new_column(table, columns[i].name, 0, columns[i].flags))
 			return -ENOMEM;
 	/* Paths are escaped already. With encoding off, libsmartcols 2.38 can hang on UTF-8. */
 	if (scols_column_set_safechars(scols_table_get_column(table, COLUMN_PATH), "\\") < 0)

@@ -66,12 +66,13 @@ def test_a_source_tree_gives_no_addresses(bootwarm, built):
 
 
 def test_a_long_table_has_one_heading_and_every_extent(bootwarm, build, tree, tmp_path):
-    n_ranges = 10_050
-    os.truncate(tree / "data", n_ranges * 2**20)
+    # Offsets gain a digit just after the first piece of 10,000 rows.
+    n_ranges, step_bytes = 10_250, 96 * 1024
+    os.truncate(tree / "data", n_ranges * step_bytes)
     with open(tree / "data", "r+b") as file:
         for i in range(n_ranges):
-            os.pwrite(file.fileno(), b"x", i * 2**20)
-    build("".join(f"/data\t{i * 2**20}+4096\n" for i in range(n_ranges)))
+            os.pwrite(file.fileno(), b"x", i * step_bytes)
+    build("".join(f"/data\t{i * step_bytes}+4096\n" for i in range(n_ranges)))
     (tree / "data").unlink()
     heading, *rows = bootwarm("show", tmp_path / "list").stdout.split("\n\n")[1].splitlines()
     assert len(rows) == n_ranges
