@@ -158,7 +158,8 @@ static void relate_rows(struct row *rows, size_t n_rows)
 				row->overmounted |= strcmp(other->target, row->target) == 0;
 			else if (other->parent_id == row->parent_id &&
 				 path_is_under(row->target, other->target))
-				row->shadowed |= other > row || strcmp(other->target, row->target);
+				row->shadowed |=
+					other > row || strcmp(other->target, row->target) != 0;
 		}
 }
 

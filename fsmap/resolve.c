@@ -81,31 +81,37 @@ static int look_up(struct build *build, struct node *node)
 	return r < 0 ? r : add_file(build, node, &status);
 }
 
-/* With no parent and an empty name, this gives the root. */
-static int step(struct build *build, struct node *parent, const char *name, size_t name_bytes,
-		struct node **ret)
+static int find_node(struct build *build, struct node *parent, const char *path, struct node **ret)
 {
-	const char *folder = parent && parent->parent ? parent->path : "";
-	size_t path_bytes = strlen(folder) + 1 + name_bytes;
-	char path[MAX_PATH_BYTES + 1];
-	struct node *node;
+	struct node *node = table_find(&build->nodes, path, strlen(path));
 
-	if (name_bytes > MAX_NAME_BYTES || path_bytes > MAX_PATH_BYTES)
-		return -ENAMETOOLONG;
-	snprintf(path, sizeof(path), "%s/%.*s", folder, (int)name_bytes, name);
-
-	node = table_find(&build->nodes, path, path_bytes);
 	if (!node) {
-		node = table_add(&build->nodes, path, path_bytes, sizeof(*node));
+		node = table_add(&build->nodes, path, strlen(path), sizeof(*node));
 		if (!node)
 			return -ENOMEM;
 		node->path = table_key(node);
-		node->name = node->path + path_bytes - name_bytes;
+		node->name = strrchr(node->path, '/') + 1;
 		node->parent = parent;
 		node->error = look_up(build, node);
 	}
 	*ret = node;
 	return node->error;
+}
+
+static int step_down(struct build *build, const char *name, size_t name_bytes, struct node **at)
+{
+	const char *folder = (*at)->parent ? (*at)->path : "";
+	char path[MAX_PATH_BYTES + 1];
+
+	if (name_bytes > MAX_NAME_BYTES || strlen(folder) + 1 + name_bytes > MAX_PATH_BYTES)
+		return -ENAMETOOLONG;
+	snprintf(path, sizeof(path), "%s/%.*s", folder, (int)name_bytes, name);
+	return find_node(build, *at, path, at);
+}
+
+static void step_up(struct node **at)
+{
+	*at = (*at)->parent ?: *at;
 }
 
 static int walk(struct build *build, const char *path, bool follow, unsigned *n_links,
@@ -123,7 +129,7 @@ static int follow_link(struct build *build, unsigned *n_links, struct node **at)
 		if (r < 0)
 			return r;
 	}
-	*at = link->parent;
+	step_up(at);
 	return walk(build, link->target, true, n_links, at);
 }
 
@@ -131,16 +137,16 @@ static int follow_link(struct build *build, unsigned *n_links, struct node **at)
 static int walk(struct build *build, const char *path, bool follow, unsigned *n_links,
 		struct node **at)
 {
-	int r = *path == '/' ? step(build, NULL, "", 0, at) : 0;
+	int r = *path == '/' ? find_node(build, NULL, "/", at) : 0;
 
 	while (r >= 0 && *(path += strspn(path, "/"))) {
 		size_t name_bytes = strcspn(path, "/");
 		bool is_last = path[name_bytes] == '\0';
 
 		if (name_bytes == 2 && memcmp(path, "..", 2) == 0)
-			*at = (*at)->parent ?: *at;
+			step_up(at);
 		else if (name_bytes != 1 || *path != '.')
-			r = step(build, *at, path, name_bytes, at);
+			r = step_down(build, path, name_bytes, at);
 
 		if (r >= 0 && S_ISLNK((*at)->file->status.mode) && (follow || !is_last))
 			r = follow_link(build, n_links, at);
@@ -154,10 +160,9 @@ static int walk(struct build *build, const char *path, bool follow, unsigned *n_
 int resolve_path(struct build *build, const char *path, bool follow, struct node **ret)
 {
 	unsigned n_links = 0;
+	int r = find_node(build, NULL, "/", ret);
 
-	if (*path != '/')
-		return -EINVAL;
-	return walk(build, path, follow, &n_links, ret);
+	return r < 0 ? r : walk(build, path + strspn(path, "/"), follow, &n_links, ret);
 }
 
 void resolve_done(struct build *build)

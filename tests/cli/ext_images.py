@@ -1,0 +1,94 @@
+"""Makes ext images with e2fsprogs, and asks e2fsprogs where things lie in them."""
+import os
+import re
+import subprocess
+
+
+def tool(*command, statuses=(0,), **kwargs):
+    """Runs a program of e2fsprogs, which is not on the path of every user."""
+    env = {**os.environ, "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin", "LC_ALL": "C"}
+    result = subprocess.run(command, env=env, capture_output=True, text=True, errors="replace",
+                            timeout=60, **kwargs)
+    assert result.returncode in statuses, result.stdout + result.stderr
+    return result.stdout
+
+
+def read_at(path, offset, length):
+    with open(path, "rb") as file:
+        return os.pread(file.fileno(), length, offset)
+
+
+def write_at(path, offset, data):
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o644), "wb") as file:
+        os.pwrite(file.fileno(), data, offset)
+
+
+class Image:
+    def __init__(self, path):
+        self.path = path
+        self.block_bytes = 1024 << read_at(path, 1024 + 24, 1)[0]
+
+    @classmethod
+    def make(cls, path, tree, options="-t ext4 -b 4096", size="32M"):
+        tool("mke2fs", "-qF", "-E", "nodiscard,lazy_itable_init,lazy_journal_init",
+             *options.split(), "-d", tree, path, size)
+        return cls(path)
+
+    def ask(self, request):
+        """-c reads no bitmaps, so this works on what keep_only() leaves."""
+        return tool("debugfs", "-c", "-R", request, self.path)
+
+    def change(self, *requests):
+        tool("debugfs", "-w", "-f", "-", self.path, input="\n".join(requests) + "\n")
+
+    def index_directories(self):
+        tool("e2fsck", "-fyD", self.path, statuses=(0, 1))
+
+    def inode_number(self, path):
+        return int(re.match(r"Inode (\d+)", self.ask(f"imap {path}"))[1])
+
+    def inode_address(self, path):
+        block, offset = re.search(r"block (\d+), offset (\w+)", self.ask(f"imap {path}")).groups()
+        return int(block) * self.block_bytes + int(offset, 16)
+
+    def inode_block(self, path):
+        return self.inode_address(path) // self.block_bytes
+
+    def block_at(self, path, logical):
+        return int(self.ask(f"bmap {path} {logical}"))
+
+    def blocks(self, path):
+        """Those with the contents, and those that lead to them."""
+        return {int(block) for block in self.ask(f"blocks {path}").split()}
+
+    def tree_blocks(self, path):
+        found = re.findall(r"\((?:ETB\d+|[DT]?IND)\):(\d+)", self.ask(f"stat {path}"))
+        return {int(block) for block in found}
+
+    def xattr_block(self, path):
+        return int(re.search(r"File ACL: (\d+)", self.ask(f"stat {path}"))[1])
+
+    def index_leaves(self, directory):
+        """From each name in a hash-indexed directory to its logical block."""
+        leaves = re.split(r"Reading directory block (\d+)", self.ask(f"htree_dump {directory}"))
+        return {name: int(block) for block, text in zip(leaves[1::2], leaves[2::2])
+                for name in re.findall(r"0x\w+-\w+ \(\d+\) (\S+)", text)}
+
+    def bitmaps(self):
+        """The block bitmap and the inode bitmap of each group."""
+        found = re.findall(r"Block bitmap at (\d+).*?Inode bitmap at (\d+)",
+                           tool("dumpe2fs", self.path), re.DOTALL)
+        return [(int(blocks), int(inodes)) for blocks, inodes in found]
+
+    def keep_only(self, extents, copy):
+        """A copy that is all zeroes but for these extents and what mounting reads."""
+        spans = [(0, 2048)] + [(extent["physical"], extent["length"]) for extent in extents]
+        for first, last in re.findall(r"Group descriptors? at (\d+)(?:-(\d+))?",
+                                      tool("dumpe2fs", self.path)):
+            n_blocks = int(last or first) - int(first) + 1
+            spans.append((int(first) * self.block_bytes, n_blocks * self.block_bytes))
+        with open(self.path, "rb") as source, open(copy, "wb") as target:
+            target.truncate(os.path.getsize(self.path))
+            for offset, length in spans:
+                os.pwrite(target.fileno(), os.pread(source.fileno(), length, offset), offset)
+        return Image(copy)
