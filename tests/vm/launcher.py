@@ -14,9 +14,10 @@ from .host import GuestError, build_dir, tool, uses_kvm
 from .measures import FILE_SYSTEM_BYTES
 
 # panic=-1 and QEMU's -no-reboot make a panic end the guest. The two timer options keep a busy
-# host from being taken for broken hardware.
+# host from being taken for broken hardware. With fixed addresses QEMU can reuse translated
+# code from one process to the next.
 KERNEL_OPTIONS = ("console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests "
-                  "no_timer_check tsc=reliable")
+                  "no_timer_check tsc=reliable norandmaps")
 POWERED_OFF = "reboot: Power down"
 POLL_SECONDS = 0.1
 PR_SET_PDEATHSIG = 1
