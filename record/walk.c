@@ -15,6 +15,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "record/journal.h"
+
 /* Each level holds a descriptor. */
 #define MAX_DEPTH 256
 /* Bounds the search for evicted names, which has no guide on file systems other than ext. */
@@ -144,6 +146,8 @@ static int visit(struct walk *walk, int parent_fd, const char *name, const struc
 		page_log_find(walk->log, (struct inode_key){ walk->device, node.status.stx_ino });
 	if (node.traced)
 		node.traced->named = true;
+	if (node.listing == LIST_FOLDERS && node.traced && journal_is_active(walk->path))
+		return journal_add_index(walk->log, node.traced, walk->path, walk->profile);
 	r = worth_listing(walk, &node) ? add_entry(walk, &node) : 0;
 	if (r < 0 || !S_ISDIR(node.status.stx_mode) || node.depth > MAX_DEPTH)
 		return r;
@@ -152,10 +156,11 @@ static int visit(struct walk *walk, int parent_fd, const char *name, const struc
 	return fd < 0 ? 0 : visit_folder(walk, fd, &node);
 }
 
+/* No RESOLVE_NO_XDEV: it refuses a name that is a mount point in any namespace, as /etc is. */
 static bool name_is_cached(int folder_fd, const char *name)
 {
 	struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
-				.resolve = RESOLVE_CACHED | RESOLVE_NO_XDEV };
+				.resolve = RESOLVE_CACHED };
 	AUTO_CLOSE int fd = syscall(SYS_openat2, folder_fd, name, &how, sizeof(how));
 
 	return fd >= 0;

@@ -1,6 +1,7 @@
 """What a recording holds and leaves out. One boot does all the reading that the tests look for."""
 
 import dataclasses
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -131,8 +132,12 @@ def test_not_listed(recording, prefix):
     assert [path for path in recording.fields if path.startswith(prefix)] == []
 
 
-def test_no_journal_is_listed(recording):
-    assert [path for path in recording.fields if path.endswith(".journal")] == []
+def test_of_the_journal_only_the_index_is_listed(recording):
+    (path,) = [path for path in recording.fields if path.endswith(".journal")]
+    header = recording.boot.check(f"journalctl --header --file {path}")
+    n_buckets = int(re.search(r"Data hash table size: (\d+)", header)[1])
+    listed_bytes = int(re.match(r"0\+(\d+)\b(?!,)", recording.fields[path])[1])
+    assert 16 * n_buckets < listed_bytes < 16 * n_buckets + 8192
 
 
 def test_another_tracer_is_untouched(recording):
