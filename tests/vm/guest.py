@@ -20,13 +20,19 @@ from .rootfs import kernel_image
 class Guest:
     """Its disk is deleted by close(), at the end of a with block, or when Python exits."""
 
-    def __init__(self, recipe="server", product=True):
-        """With product, bootwarm is installed and enabled, on the disk and in the initramfs."""
+    def __init__(self, recipe="server", product=True, disk=None):
+        """With product, bootwarm is installed and enabled, on the disk and in the initramfs.
+
+        disk is the saved disk of an earlier guest. Its copy stays as it is.
+        """
         self.recipe = RECIPES[recipe] if isinstance(recipe, str) else recipe
         self._stage = staged_product(self.recipe) if product else None
-        self._take_copy(disk_image(self.recipe))
-        if self._stage:
-            self._image().put_tree(self._stage)
+        self._take_copy(disk or disk_image(self.recipe))
+        if self._stage and not disk:
+            self.install_product()
+
+    def install_product(self):
+        self._image().put_tree(self._stage)
 
     def _take_copy(self, disk):
         self.folder = Path(tempfile.mkdtemp(prefix="bootwarm-guest-"))

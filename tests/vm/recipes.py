@@ -49,4 +49,24 @@ SERVER = Recipe(
     overlays=("common", "server"),
 )
 
-RECIPES = {recipe.name: recipe for recipe in (SERVER,)}
+DESKTOP = Recipe(
+    name="desktop",
+    packages=BASE_PACKAGES + (
+        "linux-image-amd64", "nginx", "postgresql", "cups", "vmtouch",
+        "xserver-xorg", "xserver-xorg-video-fbdev", "xserver-xorg-input-libinput", "x11-utils",
+        "lightdm", "lightdm-gtk-greeter", "libpam-systemd", "dbus-user-session", "polkitd",
+        "xfce4", "xfce4-terminal", "xfce4-notifyd", "at-spi2-core", "desktop-base",
+        "adwaita-icon-theme", "tango-icon-theme", "librsvg2-common", "fonts-dejavu-core",
+    ),
+    overlays=("common", "desktop"),
+    left_out=(
+        *DOCUMENTATION, *(pattern for pattern in UNUSABLE_MODULES if "/gpu/" not in pattern),
+        *(f"*/modules/*/kernel/drivers/gpu/drm/{card}/*"
+          for card in ("amd", "i915", "nouveau", "radeon")),
+    ),
+    memory_mb=2048,
+    qemu_options=("-device", "VGA,xres=1024,yres=768", "-device", "virtio-keyboard-pci",
+                  "-device", "virtio-tablet-pci"),
+)
+
+RECIPES = {recipe.name: recipe for recipe in (SERVER, DESKTOP)}
