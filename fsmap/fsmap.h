@@ -38,7 +38,7 @@ int fsmap_build_list(struct fsmap *map, const struct profile *profile,
 /* Where an inode lies, in bytes from the start of the file system. Reads nothing from the disk. */
 int fsmap_inode_address(struct fsmap *map, const char *mount_point, uint64_t inode, uint64_t *ret);
 
-/* Calls back for each run of a directory's blocks. Does not read the blocks themselves. */
+/* Calls back for each run of a directory's blocks, or a long symlink's. Does not read them. */
 int fsmap_directory_runs(struct fsmap *map, const char *mount_point, uint64_t inode,
 			 int (*visit)(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
 				      uint64_t length_bytes),

@@ -254,7 +254,7 @@ int fsmap_directory_runs(struct fsmap *map, const char *mount_point, uint64_t in
 	r = ext_read_inode(ext, inode, &directory);
 	if (r < 0)
 		return r;
-	if (!S_ISDIR(directory.fields.i_mode))
+	if (!S_ISDIR(directory.fields.i_mode) && !S_ISLNK(directory.fields.i_mode))
 		return -ENOTDIR;
 	relay.block_bytes = ext->fs->blocksize;
 	return ext_walk(ext, &directory, 0, UINT64_MAX, &visitor);

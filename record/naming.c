@@ -90,10 +90,11 @@ static int name_mount(struct walk *walk, const struct mounts *mounts, struct rec
 	walk->device = kernel_device(walk->mount->device);
 	walk->device_pages = find_device_pages(walk, mounts);
 	r = walk_mount(walk, FOLLOW_CACHED_NAMES);
-	if (r < 0 || count_unnamed(walk) == 0)
-		return r;
-	r = walk_mount(walk, FOLLOW_TRACED_BLOCKS);
+	/* Without traced metadata the second walk has no guide, so it needs a reason. */
+	if (r >= 0 && (walk->device_pages || count_unnamed(walk) > 0))
+		r = walk_mount(walk, FOLLOW_TRACED_BLOCKS);
 	result->n_unnamed_files += count_unnamed(walk);
+	table_done(&walk->explained_pages);
 	return r;
 }
 

@@ -4,9 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
 #define CHUNK_PAGES 16
 /* Bounds the recorder's memory at about 16 MiB: room for 60,000 small files, or 4 GiB of data. */
 #define MAX_CHUNKS 65536
@@ -21,55 +18,36 @@ struct chunk_key {
 struct page_chunk {
 	struct chunk_key key;
 	uint32_t time_ms[N_PAGE_MARKS][CHUNK_PAGES];
-	UT_hash_handle hh;
 };
 
 void page_log_done(struct page_log *log)
 {
-	struct page_chunk *chunk = log->table;
-
-	HASH_CLEAR(hh, log->table);
-	while (chunk)
-		free(TAKE(chunk, (struct page_chunk *)chunk->hh.next));
+	table_done(&log->table);
 	free(log->chunks);
 	free(log->inodes);
 	*log = (struct page_log){ 0 };
-}
-
-static unsigned hash_key(const struct chunk_key *key)
-{
-	const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
-
-	return (((key->inode.device * golden + key->inode.inode) * golden + key->first_page) *
-		golden) >>
-	       32;
 }
 
 static struct page_chunk *find_chunk(const struct page_log *log, struct inode_key inode,
 				     uint64_t page)
 {
 	struct chunk_key key = { inode, page - page % CHUNK_PAGES };
-	unsigned hash = hash_key(&key);
-	struct page_chunk *chunk;
 
-	HASH_FIND_BYHASHVALUE(hh, log->table, &key, sizeof(key), hash, chunk);
-	return chunk;
+	return table_find(&log->table, &key, sizeof(key));
 }
 
 static struct page_chunk *add_chunk(struct page_log *log, struct inode_key inode, uint64_t page)
 {
-	struct page_chunk *chunk =
-		HASH_COUNT(log->table) < MAX_CHUNKS ? malloc(sizeof(*chunk)) : NULL;
-	unsigned hash;
+	struct chunk_key key = { inode, page - page % CHUNK_PAGES };
+	struct page_chunk *chunk = NULL;
 
+	if (log->n_chunks < MAX_CHUNKS)
+		chunk = table_add(&log->table, &key, sizeof(key), sizeof(*chunk));
 	if (!chunk)
 		return NULL;
-	chunk->key = (struct chunk_key){ inode, page - page % CHUNK_PAGES };
+	log->n_chunks++;
+	chunk->key = key;
 	memset(chunk->time_ms, 0xff, sizeof(chunk->time_ms));
-	hash = hash_key(&chunk->key);
-	HASH_ADD_BYHASHVALUE(hh, log->table, key, sizeof(chunk->key), hash, chunk);
-	if (!chunk->hh.tbl)
-		free(TAKE_PTR(chunk));
 	return chunk;
 }
 
@@ -118,10 +96,10 @@ int page_log_seal(struct page_log *log)
 	struct traced_inode *inode = NULL;
 	size_t n_chunks = 0;
 
-	log->chunks = calloc(HASH_COUNT(log->table) + 1, sizeof(struct page_chunk *));
+	log->chunks = calloc(log->n_chunks + 1, sizeof(struct page_chunk *));
 	if (!log->chunks)
 		return -ENOMEM;
-	for (struct page_chunk *chunk = log->table; chunk; chunk = chunk->hh.next)
+	for (void *chunk = NULL; (chunk = table_next(&log->table, chunk));)
 		log->chunks[n_chunks++] = chunk;
 	qsort(log->chunks, n_chunks, sizeof(struct page_chunk *), compare_chunks);
 

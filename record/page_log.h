@@ -2,6 +2,7 @@
 #pragma once
 
 #include "blocklist/profile.h"
+#include "fsmap/table.h"
 
 enum page_mark {
 	PAGE_ADDED,
@@ -26,7 +27,8 @@ struct traced_inode {
 
 struct page_log {
 	uint32_t page_bytes;
-	struct page_chunk *table;
+	struct table table;
+	size_t n_chunks;
 	/* These are filled by page_log_seal(), in the order of their keys. */
 	struct page_chunk **chunks;
 	struct traced_inode *inodes;

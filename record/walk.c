@@ -1,7 +1,7 @@
 /*
  * The trace names inodes, and asking processes for paths would miss the short-lived ones. But a
- * file cannot be read before its path is looked up, and lookups stay in the dentry cache. So this
- * walk enters only what is cached, and the rest of the disk is never touched.
+ * file cannot be read before its path is looked up, and a lookup leaves marks: in the dentry cache,
+ * and in the trace of directory blocks. This walk follows those, and leaves the rest of the disk.
  */
 #include "record/walk.h"
 
@@ -26,6 +26,12 @@ enum listing {
 	LIST_ALL,
 	LIST_FOLDERS, /* the files here are others at the next boot */
 	LIST_NOTHING, /* walked only so that its files do not count as lost */
+};
+
+enum step {
+	STEP_PASS,
+	STEP_LOOK_UP,
+	STEP_ENTER, /* and go on inside, if it is a folder */
 };
 
 static const char *const passing_folders[] = { "/tmp", "/var/log", "/var/tmp" };
@@ -67,14 +73,36 @@ static bool changed_in_this_boot(const struct walk *walk, const struct node *nod
 	       (node->traced && node->traced->written);
 }
 
-static uint32_t inode_read_time(const struct walk *walk, uint64_t inode)
+/* The start of the device's page that holds an inode. False if metadata is not traced here. */
+static bool find_inode_page(const struct walk *walk, uint64_t inode, uint64_t *ret)
 {
-	uint64_t address_bytes;
-
 	if (!walk->device_pages ||
-	    fsmap_inode_address(walk->map, walk->mount->mount_point, inode, &address_bytes) < 0)
-		return TIME_UNKNOWN;
+	    fsmap_inode_address(walk->map, walk->mount->mount_point, inode, ret) < 0)
+		return false;
+	*ret -= *ret % walk->log->page_bytes;
+	return true;
+}
+
+static uint32_t metadata_read_time(const struct walk *walk, uint64_t address_bytes)
+{
 	return page_log_read_time(walk->log, walk->device_pages->key, address_bytes);
+}
+
+static bool is_explained(const struct walk *walk, uint64_t inode_page)
+{
+	return table_find(&walk->explained_pages, &inode_page, sizeof(inode_page));
+}
+
+/* Notes that a listed path now accounts for the inode's block, and returns when that was read. */
+static uint32_t explain_inode(struct walk *walk, uint64_t inode)
+{
+	uint64_t page;
+
+	if (!find_inode_page(walk, inode, &page))
+		return TIME_UNKNOWN;
+	if (!is_explained(walk, page))
+		table_add(&walk->explained_pages, &page, sizeof(page), 0);
+	return metadata_read_time(walk, page);
 }
 
 struct folder_blocks {
@@ -104,7 +132,7 @@ static int add_entry(struct walk *walk, const struct node *node)
 
 	r = profile_add(walk->profile, walk->path,
 			changed_in_this_boot(walk, node) ? USE_WRITTEN : 0,
-			inode_read_time(walk, node->status.stx_ino), &blocks.entry);
+			explain_inode(walk, node->status.stx_ino), &blocks.entry);
 	if (r < 0)
 		return r;
 	if (S_ISDIR(node->status.stx_mode) && walk->device_pages)
@@ -129,7 +157,8 @@ static bool worth_listing(const struct walk *walk, const struct node *node)
 	       (!changed_in_this_boot(walk, node) || (node->traced && node->traced->read));
 }
 
-static int visit(struct walk *walk, int parent_fd, const char *name, const struct node *parent)
+static int visit(struct walk *walk, int parent_fd, const char *name, const struct node *parent,
+		 enum step step)
 {
 	struct node node = { .depth = parent->depth + 1 };
 	int r, fd;
@@ -149,7 +178,7 @@ static int visit(struct walk *walk, int parent_fd, const char *name, const struc
 	if (node.listing == LIST_FOLDERS && node.traced && journal_is_active(walk->path))
 		return journal_add_index(walk->log, node.traced, walk->path, walk->profile);
 	r = worth_listing(walk, &node) ? add_entry(walk, &node) : 0;
-	if (r < 0 || !S_ISDIR(node.status.stx_mode) || node.depth > MAX_DEPTH)
+	if (r < 0 || step != STEP_ENTER || !S_ISDIR(node.status.stx_mode) || node.depth > MAX_DEPTH)
 		return r;
 
 	fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_CLOEXEC);
@@ -166,7 +195,6 @@ static bool name_is_cached(int folder_fd, const char *name)
 	return fd >= 0;
 }
 
-/* Every lookup in a folder begins at its first block. */
 static int note_first_block(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
 			    uint64_t length_bytes)
 {
@@ -175,38 +203,48 @@ static int note_first_block(void *context, uint64_t offset_bytes, uint64_t physi
 	return 0;
 }
 
-static bool folder_may_be_on_the_way(const struct walk *walk, uint64_t inode)
+/* Every lookup in a folder, and every use of a long link, begins at its first block. */
+static bool first_block_was_read(const struct walk *walk, uint64_t inode, uint64_t if_no_block)
 {
-	uint64_t address_bytes = 0;
+	uint64_t address_bytes = if_no_block;
 
-	if (!walk->device_pages ||
-	    fsmap_inode_address(walk->map, walk->mount->mount_point, inode, &address_bytes) < 0)
-		return true;
-	if (inode_read_time(walk, inode) == TIME_UNKNOWN)
-		return false;
-	/* An inline folder has no block, and is judged by its inode's. */
 	fsmap_directory_runs(walk->map, walk->mount->mount_point, inode, note_first_block,
 			     &address_bytes);
-	return page_log_read_time(walk->log, walk->device_pages->key, address_bytes) !=
-	       TIME_UNKNOWN;
+	return address_bytes > 0 && metadata_read_time(walk, address_bytes) != TIME_UNKNOWN;
 }
 
-static bool should_visit(struct walk *walk, int folder_fd, const struct dirent *entry)
+static enum step follow_traced_blocks(const struct walk *walk, int folder_fd,
+				      const struct dirent *entry)
 {
-	const struct traced_inode *traced;
+	const struct traced_inode *traced =
+		page_log_find(walk->log, (struct inode_key){ walk->device, entry->d_ino });
+	bool may_be_folder = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
+	uint64_t page;
 
-	if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-		return false;
-	if (walk->guide == FOLLOW_CACHED_NAMES)
-		return name_is_cached(folder_fd, entry->d_name);
-
-	walk->n_names_left--;
-	traced = page_log_find(walk->log, (struct inode_key){ walk->device, entry->d_ino });
 	if (traced && !traced->named)
-		return true;
-	return (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
-	       (name_is_cached(folder_fd, entry->d_name) ||
-		folder_may_be_on_the_way(walk, entry->d_ino));
+		return STEP_ENTER;
+	if (!find_inode_page(walk, entry->d_ino, &page))
+		return may_be_folder ? STEP_ENTER : STEP_PASS;
+	/* An inline folder has no block, and is judged by its inode's. */
+	if (may_be_folder && (name_is_cached(folder_fd, entry->d_name) ||
+			      first_block_was_read(walk, entry->d_ino, page)))
+		return STEP_ENTER;
+	if (metadata_read_time(walk, page) == TIME_UNKNOWN)
+		return STEP_PASS;
+	if (!is_explained(walk, page) ||
+	    (entry->d_type == DT_LNK && first_block_was_read(walk, entry->d_ino, 0)))
+		return STEP_LOOK_UP;
+	return STEP_PASS;
+}
+
+static enum step choose_step(struct walk *walk, int folder_fd, const struct dirent *entry)
+{
+	if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+		return STEP_PASS;
+	if (walk->guide == FOLLOW_CACHED_NAMES)
+		return name_is_cached(folder_fd, entry->d_name) ? STEP_ENTER : STEP_PASS;
+	walk->n_names_left--;
+	return follow_traced_blocks(walk, folder_fd, entry);
 }
 
 static int visit_folder(struct walk *walk, int fd, const struct node *folder)
@@ -220,11 +258,12 @@ static int visit_folder(struct walk *walk, int fd, const struct node *folder)
 		return -ENOMEM;
 	}
 	for (struct dirent *entry; r >= 0 && walk->n_names_left > 0 && (entry = readdir(names));) {
-		if (stem + 1 + strlen(entry->d_name) > MAX_PATH_BYTES ||
-		    !should_visit(walk, fd, entry))
+		enum step step = choose_step(walk, fd, entry);
+
+		if (step == STEP_PASS || stem + 1 + strlen(entry->d_name) > MAX_PATH_BYTES)
 			continue;
 		snprintf(walk->path + stem, sizeof(walk->path) - stem, "/%s", entry->d_name);
-		r = visit(walk, fd, entry->d_name, folder);
+		r = visit(walk, fd, entry->d_name, folder, step);
 	}
 	walk->path[length] = '\0';
 	closedir(names);
@@ -238,5 +277,5 @@ int walk_mount(struct walk *walk, enum walk_guide guide)
 	walk->guide = guide;
 	walk->n_names_left = MAX_NAMES_SEARCHED;
 	snprintf(walk->path, sizeof(walk->path), "%s", walk->mount->mount_point);
-	return visit(walk, AT_FDCWD, walk->mount->mount_point, &above);
+	return visit(walk, AT_FDCWD, walk->mount->mount_point, &above, STEP_ENTER);
 }

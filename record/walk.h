@@ -11,7 +11,7 @@
 enum walk_guide {
 	/* Follows the names that are in the kernel's dentry cache: exactly those looked up. */
 	FOLLOW_CACHED_NAMES,
-	/* For names that it has evicted: follows the metadata blocks that the trace saw read. */
+	/* For names that memory pressure or a remount has evicted: follows the traced metadata. */
 	FOLLOW_TRACED_BLOCKS,
 };
 
@@ -26,6 +26,7 @@ struct walk {
 	const struct mount_info *mount;
 	uint64_t device;			 /* the mount's, as trace events give it */
 	const struct traced_inode *device_pages; /* its block device's cache; NULL if not traced */
+	struct table explained_pages;		 /* of its inode tables */
 	enum walk_guide guide;
 	size_t n_names_left;
 	char path[MAX_PATH_BYTES + 1];

@@ -119,6 +119,11 @@ def test_metadata_is_put_down_to_paths(recording):
     assert has_ranges(recording, "/srv/many/7")
 
 
+def test_names_that_the_remount_evicted_are_found(recording):
+    assert has_ranges(recording, "/etc/rc2.d")
+    assert "/usr/lib/systemd/system/dracut-mount.service" in recording.fields
+
+
 def test_odd_names_and_hard_links(recording):
     for path in ("/srv/odd/a b\\x20", "/srv/odd/new\\nline", "/srv/odd/linked"):
         assert has_ranges(recording, path)
@@ -126,7 +131,7 @@ def test_odd_names_and_hard_links(recording):
 
 @pytest.mark.parametrize("prefix", [
     "/var/log/old.log", "/srv/appended", "/srv/overwritten", "/srv/new", "/srv/doomed", "/run/",
-    "/srv/stick/", "/srv/share/", "/srv/private", "/srv/unread",
+    "/srv/stick/", "/srv/share/", "/srv/private", "/srv/unread/",
 ])
 def test_not_listed(recording, prefix):
     assert [path for path in recording.fields if path.startswith(prefix)] == []
@@ -158,4 +163,4 @@ def test_files_are_named_after_their_names_left_the_cache(recording):
     boot.check("bootwarm done; bootwarm record --boot")
     fields = exported_fields(boot)
     assert "0+" in fields["/srv/evicted/a/b/file"]
-    assert "/srv/unread/deep" not in fields
+    assert "/srv/unread/deep/file" not in fields
