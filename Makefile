@@ -32,7 +32,7 @@ MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd)
 
 export BOOTWARM_BUILD := $(abspath $(BUILD))
 
-.PHONY: all test-programs install uninstall demo check lint fuzz clean
+.PHONY: all test-programs install uninstall demo bench check lint fuzz clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -114,6 +114,11 @@ demo:
 	@tests/install-packages build guest
 	@$(MAKE) --no-print-directory -s -j$$(nproc) all $(BUILD)/simdisk.so
 	@PYTHONPATH=tests $(PYTHON) -m vm.demo
+
+bench:
+	@tests/install-packages build guest
+	@$(MAKE) --no-print-directory -s -j$$(nproc) all $(BUILD)/simdisk.so
+	@PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
 check:
 	@tests/install-packages build guest check

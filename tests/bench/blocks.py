@@ -1,0 +1,34 @@
+"""Reads and extents as sets of 4 KiB blocks."""
+
+from vm.measures import REPLAYER_COMM
+
+BLOCK_BYTES = 4096
+PEER_COMM = "@vmtouch"
+
+
+def is_prefetch(read):
+    return read.comm in (REPLAYER_COMM, PEER_COMM)
+
+
+def block_range(offset, length):
+    return range(offset // BLOCK_BYTES, (offset + length - 1) // BLOCK_BYTES + 1)
+
+
+def blocks_read(reads):
+    return {block for read in reads for block in block_range(read.offset, read.length)}
+
+
+def blocks_listed(listing, kinds=("data", "metadata")):
+    """listing is what `bootwarm show --json` prints."""
+    return {block for extent in listing["extents"]
+            if extent["kind"] in kinds and extent["physical"] is not None
+            for block in block_range(extent["physical"], extent["length"])}
+
+
+def files_by_first_use(listing):
+    """The paths of the files whose data the list holds."""
+    with_data = {extent["path"] for extent in listing["extents"]
+                 if extent["kind"] == "data" and not extent["filler"]}
+    files = [file for file in listing["files"] if file["path"] in with_data]
+    files.sort(key=lambda file: (file["first_use_ms"] is None, file["first_use_ms"] or 0))
+    return [file["path"] for file in files]

@@ -1,0 +1,109 @@
+"""The table, the targets, the JSON file and the pictures."""
+
+from pathlib import Path
+
+from vm.boot import MAX_OBSERVER_ERROR
+from vm.measures import MAX_READ_GROWTH
+
+from .drawing import draw
+from .figures import load_rows, saved_reads, spread
+from .store import BenchError, write_json
+from .targets import boot_verdicts, resource_verdicts
+
+# Heading, field, scale and decimals.
+COLUMNS = (
+    ("Desktop, s", "boot_seconds", 1, 1),
+    ("Disk time, s", "disk_seconds", 1, 1),
+    ("Seeks", "seeks", 1, 0),
+    ("Read, MB", "bytes_read", 1e-6, 0),
+    ("Prefetched, %", "share_prefetched", 100, 1),
+    ("Unused, MB", "unused_bytes", 1e-6, 1),
+    ("Unused data, MB", "unused_data_bytes", 1e-6, 1),
+)
+SPREADS = {True: "wider than the margin", False: "within the margin", None: "unknown"}
+
+
+def aligned(lines):
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def cell(boots, field, scale, decimals):
+    values = spread(boots, field)
+    if not values:
+        return "void" if any(field in boot for boot in boots) else "-"
+    middle, least, most = (f"{value * scale:.{decimals}f}" for value in values.values())
+    return middle if least == most else f"{middle} ({least}-{most})"
+
+
+def table(rows):
+    return aligned([("Disk", "Row", "Boots", *(column[0] for column in COLUMNS)),
+                    *((*key, str(len(boots)), *(cell(boots, *column[1:]) for column in COLUMNS))
+                      for key, boots in rows.items())])
+
+
+def verdict_line(verdict):
+    goal = f"{verdict['comparison']} {verdict['limit']:.3g}"
+    if verdict["figure"] is None:
+        return verdict["target"], goal, "-", "no figure", ""
+    extent = "" if verdict["min"] is None else f"{verdict['min']:.3f} to {verdict['max']:.3f}, "
+    return (verdict["target"], goal, f"{verdict['figure']:.3f}",
+            "met" if verdict["met"] else "NOT met",
+            extent + SPREADS[verdict["spread_exceeds_margin"]])
+
+
+def notes(boots, conditions, recorded, resources):
+    yield "Medians (least-greatest). The disks are simulated."
+    yield "Conditions: " + ", ".join(f"{key} {value}" for key, value in conditions.items() if value)
+    yield (f"A share is void in a boot that read over {MAX_READ_GROWTH} times the cold one's "
+           "bytes. Use was observed in blocks of 4 KiB.")
+    for name in ("desktop", "tenfold") if resources else ():
+        runs = resources[name]["runs"]
+        yield (f"Replayer, {name} list of {resources[name]['files']} files and "
+               f"{resources[name]['extents']} extents: {cell(runs, 'bytes', 1e-6, 0)} MB in "
+               f"{cell(runs, 'seconds', 1, 1)} s, peak {cell(runs, 'peak_kib', 1, 0)} KiB.")
+    yield (f"Recorder: peak {recorded['recorder_kib']} KiB, and {recorded['buffers_kib']} KiB of "
+           "trace buffers.")
+    if len({recorded["conditions"]["product"], *(boot["product"] for boot in boots)}) > 1:
+        yield ("The list, or rows without bootwarm, were kept from an earlier build. "
+               "Kept rows were not interleaved with the rest.")
+    for boot in boots:
+        if abs(boot["observed_bytes"] / boot["bytes_read"] - 1) > MAX_OBSERVER_ERROR:
+            yield (f"In {boot['name']} the observer saw {boot['observed_bytes']} bytes, but the "
+                   f"disk {boot['bytes_read']}.")
+
+
+def draw_boots(store, boots):
+    folder = store.folder / "pictures"
+    folder.mkdir(exist_ok=True)
+    for old in folder.glob("*.svg"):
+        old.unlink()
+    for boot in boots:
+        # One scale of time for a disk, so that its pictures can be compared.
+        seconds = max(other["boot_seconds"] for other in boots if other["disk"] == boot["disk"])
+        picture = draw(f"{boot['row']}, simulated {boot['disk']} disk, round {boot['round']}",
+                       saved_reads(store, boot["name"]), boot["marks"], seconds * 1.02)
+        (folder / f"{Path(boot['name']).name}.svg").write_text(picture, encoding="utf-8")
+
+
+def report(store):
+    recorded, resources = store.read("recorded"), store.read("resources")
+    if not recorded:
+        raise BenchError(f"there are no results in {store.folder}")
+    rows = load_rows(store)
+    boots = [boot for row in rows.values() for boot in row]
+    conditions = {key: value for step in (recorded, *boots)
+                  for key, value in step["conditions"].items()}
+    verdicts = [*boot_verdicts(rows), *resource_verdicts(recorded, resources)]
+
+    print(table(rows), "\n".join(notes(boots, conditions, recorded, resources)),
+          aligned([("Target", "Goal", "Figure", "Verdict", "Spread"),
+                   *map(verdict_line, verdicts)]), sep="\n\n")
+    write_json(store.folder / "results.json", {
+        "conditions": conditions, "targets": verdicts, "recorded": recorded, "resources": resources,
+        "rows": [{"disk": disk, "row": row, "boots": boots,
+                  **{column[1]: spread(boots, column[1]) for column in COLUMNS}}
+                 for (disk, row), boots in rows.items()],
+    }, indent=1)
+    draw_boots(store, boots)
+    print(f"\nSee results.json and pictures/ in {store.folder}")

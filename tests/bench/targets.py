@@ -1,0 +1,78 @@
+"""What bootwarm should achieve, and whether the figures say that it does."""
+
+import math
+import operator
+from statistics import median
+
+COMPARISONS = {"at most": operator.le, "under": operator.lt, "at least": operator.ge}
+TIME, DISK_TIME = "boot_seconds", "disk_seconds"
+
+
+def ratio(part, whole):
+    return part / whole
+
+
+def gap_removed(warm, cold, instant):
+    return (cold - warm) / (cold - instant) if cold > instant else math.nan
+
+
+def judge(text, comparison, limit, formula, *series):
+    """Applies formula to the series' medians for the figure, and to each round for the spread.
+
+    A series is {round: value}.
+    """
+    verdict = {"target": text, "comparison": comparison, "limit": limit, "figure": None,
+               "met": None, "min": None, "max": None, "spread_exceeds_margin": None}
+    figure = formula(*(median(values.values()) for values in series)) if all(series) else math.nan
+    if math.isnan(figure):
+        return verdict
+    verdict.update(figure=figure, met=COMPARISONS[comparison](figure, limit))
+    rounds = [formula(*(values[number] for values in series))
+              for number in set.intersection(*map(set, series))]
+    rounds = [value for value in rounds if not math.isnan(value)]
+    if len(rounds) > 1:
+        verdict.update(min=min(rounds), max=max(rounds),
+                       spread_exceeds_margin=max(rounds) - min(rounds) > abs(limit - figure))
+    return verdict
+
+
+def boot_verdicts(rows):
+    def series(disk, row, field):
+        boots = rows.get(("instant" if row == "instant" else disk, row), ())
+        return {boot["round"]: boot[field] for boot in boots if field in boot}
+
+    def against(disk, what, field, other, comparison, limit, row="bootwarm"):
+        return judge(f"{disk}: {what}, {row} / {other}", comparison, limit, ratio,
+                     series(disk, row, field), series(disk, other, field))
+
+    yield against("hdd", "time to desktop", TIME, "instant", "at most", 1.15)
+    yield against("hdd", "disk time", DISK_TIME, "cold", "at most", 0.22)
+    yield judge("emmc: share removed of cold minus instant", "at least", 0.7, gap_removed,
+                *(series("emmc", row, TIME) for row in ("bootwarm", "cold", "instant")))
+    yield against("ssd", "time to desktop", TIME, "cold", "at most", 1.03)
+    for disk in ("hdd", "emmc"):
+        yield against(disk, "time to desktop", TIME, "vmtouch", "under", 1)
+        yield against(disk, "disk time", DISK_TIME, "vmtouch", "under", 1)
+    for disk in ("emmc", "ssd"):
+        yield judge(f"{disk}, for an exact list: share of file data unused", "at most", 0.05,
+                    float, series(disk, "bootwarm", "unused_data_share"))
+        yield judge(f"{disk}, for an exact list: bytes read, bootwarm / cold", "at most", 0.65,
+                    ratio, *(series(disk, row, "bytes_read") for row in ("bootwarm", "cold")))
+    yield against("hdd", "time to desktop", TIME, "cold", "at most", 1.1, row="recording")
+
+
+def resource_verdicts(recorded, resources):
+    def series(name, field):
+        runs = resources[name]["runs"] if resources else ()
+        return {number: run[field] for number, run in enumerate(runs)}
+
+    def mib(kib):
+        return kib / 1024
+
+    yield judge("recorder and trace buffers: MiB", "under", 32, mib,
+                {0: recorded["recorder_kib"] + recorded["buffers_kib"]} if recorded else {})
+    yield judge("replayer: peak MiB", "under", 4, mib, series("desktop", "peak_kib"))
+    growth = resources["tenfold"]["files"] / resources["desktop"]["files"] if resources else 10
+    for what, field in (("memory", "peak_kib"), ("time", "seconds")):
+        yield judge(f"replayer: {what}, tenfold list / desktop's", "at most", growth, ratio,
+                    series("tenfold", field), series("desktop", field))
