@@ -71,6 +71,15 @@ static unsigned check_root_kind(void)
 	return 0;
 }
 
+/* No fault: such a system still replays, and its own init can start the recorder. */
+static void warn_without_systemd(const struct root *root)
+{
+	if (!root_has(root, "/usr/lib/systemd/systemd") && !root_has(root, "/lib/systemd/systemd"))
+		log_note("warning: systemd is not installed, so nothing will save a recording; "
+			 "have your init start 'bootwarm record --boot' early in the background, "
+			 "and run 'bootwarm done --settle' last");
+}
+
 static int refuse(unsigned n_faults)
 {
 	return log_error(-ECANCELED, "nothing was changed, because of the %s above",
@@ -123,6 +132,7 @@ int verb_enable(const struct options *options)
 		return r;
 	puts("bootwarm is enabled. A boot with no list is recorded, and later ones are "
 	     "prefetched.");
+	warn_without_systemd(&root);
 	if (!rebuild)
 		puts(REBUILD_REMINDER);
 	return 0;

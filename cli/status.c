@@ -1,4 +1,5 @@
 /* The status verb: gathers the facts once, then prints them as text or as JSON. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -7,6 +8,7 @@
 #include "cli/message.h"
 #include "cli/run_report.h"
 #include "cli/setup.h"
+#include "replay/target.h"
 
 #define HEADING "%-18s"
 
@@ -61,6 +63,18 @@ static void status_done(struct status *status)
 	run_report_done(&status->recording);
 }
 
+/* A mere folder is yet to become a file system, so the disk that holds it now says nothing. */
+static bool is_for_another_filesystem(const struct root *root, const struct list *list)
+{
+	AUTO(target_close) struct target target = { .mount_fd = -1, .device_fd = -1 };
+	struct statx folder;
+
+	if (!root->running && (statx(root->fd, "", AT_EMPTY_PATH, 0, &folder) < 0 ||
+			       !(folder.stx_attributes & STATX_ATTR_MOUNT_ROOT)))
+		return false;
+	return target_open(root->fd, list, 0, &target) == -ESTALE;
+}
+
 static enum list_state examine_list(const struct root *root, struct status *status)
 {
 	AUTO_CLOSE int fd = locate_list(root->fd, &status->settings, status->list_path);
@@ -74,6 +88,14 @@ static enum list_state examine_list(const struct root *root, struct status *stat
 	}
 	if (list_read(fd, LIST_WITHOUT_PROFILE, &list, &status->list_fault) < 0)
 		return LIST_UNUSABLE;
+	if (list.n_extents == 0) {
+		fault_set(&status->list_fault, -ENODATA, "it lists nothing");
+		return LIST_UNUSABLE;
+	}
+	if (is_for_another_filesystem(root, &list)) {
+		fault_set(&status->list_fault, -ESTALE, "it was made for another file system");
+		return LIST_UNUSABLE;
+	}
 	status->totals = totals_of_list(&list);
 	return LIST_USABLE;
 }

@@ -38,6 +38,9 @@ only on a terminal. File names are escaped as in a profile.
 	loader's hooks in /etc/initramfs/post-update.d are run. For a kernel with
 	none of these images, dracut chooses the name.
 
+	On a root without systemd, have its init start *bootwarm record --boot*
+	early and in the background, and run *bootwarm done --settle* last.
+
 *disable* [*--root* _DIR_] [*--no-rebuild*]
 	Undoes all that *enable* did, and rebuilds the initramfs if dracut still
 	makes it. The list is kept.
@@ -45,7 +48,8 @@ only on a terminal. File names are escaped as in a profile.
 *status* [*--root* _DIR_] [*--json*]
 	Tells whether bootwarm is enabled, what the list holds, what this boot did,
 	and what the next will do if the kernel options stay the same. Needs no
-	privilege, but only root can look into a recorded list.
+	privilege, but only root can look into a recorded list, or tell that a list
+	was made for another file system. A _DIR_ must be a mount point for that.
 
 *reset* [*--root* _DIR_]
 	Removes the machine's own list. The next boot is recorded, even if another
