@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from vm.demo import factor
-from vm.host import GuestError, build_dir
+from vm.host import GuestError, build_dir, locked
 
 from .misses import print_misses
 from .report import report
@@ -102,7 +102,9 @@ def main():
             print_misses(store, settings.misses)
         else:
             if not settings.report:
-                run_steps(store, settings)
+                store.folder.mkdir(parents=True, exist_ok=True)
+                with locked(store.folder / "lock"):
+                    run_steps(store, settings)
             report(store)
     except (BenchError, GuestError) as error:
         sys.exit(f"bench: {error}")

@@ -1,5 +1,7 @@
 """Reads and extents as sets of 4 KiB blocks."""
 
+import math
+
 from vm.measures import REPLAYER_COMM
 
 BLOCK_BYTES = 4096
@@ -26,9 +28,10 @@ def blocks_listed(listing, kinds=("data", "metadata")):
 
 
 def files_by_first_use(listing):
-    """The paths of the files whose data the list holds."""
-    with_data = {extent["path"] for extent in listing["extents"]
-                 if extent["kind"] == "data" and not extent["filler"]}
-    files = [file for file in listing["files"] if file["path"] in with_data]
-    files.sort(key=lambda file: (file["first_use_ms"] is None, file["first_use_ms"] or 0))
-    return [file["path"] for file in files]
+    """The paths of the files whose data the list holds, by the first use of that data."""
+    def first_use(extent):
+        return math.inf if extent["first_use_ms"] is None else extent["first_use_ms"]
+
+    data = [extent for extent in listing["extents"]
+            if extent["kind"] == "data" and not extent["filler"]]
+    return list(dict.fromkeys(extent["path"] for extent in sorted(data, key=first_use)))

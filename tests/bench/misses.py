@@ -11,7 +11,8 @@ from .figures import saved_reads
 from .report import aligned
 from .store import BenchError
 
-JOURNAL_INODE = 8
+RESERVED_INODES = {7: "reserved for resizing", 8: "journal"}
+NO_OWNER = "no file's (a probe of the device, or a new file)"
 NUMBERS_IN_A_COMMAND = 500
 GROUP_PART = re.compile(
     r"(superblock|Group descriptors|Block bitmap|Inode bitmap|Inode table) at (\d+)(?:-(\d+))?")
@@ -52,7 +53,7 @@ def owned_blocks(disk, blocks):
     types = dict(re.findall(r"^Inode: (\d+) +Type: (\w+)", stats, re.MULTILINE))
     kinds = {int(block): "extent tree" for block in re.findall(r"\(ETB\d+\):(\d+)", stats)}
     for block, inode in owners.items():
-        kind = "journal" if inode == JOURNAL_INODE else types[str(inode)]
+        kind = RESERVED_INODES.get(inode, types[str(inode)])
         kinds.setdefault(block, "file data" if kind == "regular" else kind)
     return {block: (kinds[block], [inode]) for block, inode in owners.items()}
 
@@ -62,7 +63,7 @@ def name_blocks(disk, blocks):
     found = fixed_blocks(run("dumpe2fs", disk).stdout.decode(), blocks)
     found.update(owned_blocks(disk, blocks - found.keys()))
     paths = look_up(disk, "ncheck", {inode for _, inodes in found.values() for inode in inodes})
-    names = dict.fromkeys(blocks, ("free before this boot", "-"))
+    names = dict.fromkeys(blocks, (NO_OWNER, "-"))
     for block, (kind, inodes) in found.items():
         path = next((paths[inode] for inode in inodes if inode in paths), "-")
         names[block] = (kind, re.sub("^//", "/", path))
@@ -108,7 +109,8 @@ def print_misses(store, disk):
     groups = group_misses(reads, names, blocks_listed(store.read(".", "list.json")), waits)
 
     print(f"Reads by other processes after the root mount, in {name}. Waits are from arrival at "
-          "the disk,\nand may overlap. A wait for a read that the prefetcher sent is not seen.\n")
+          "the disk,\nand may overlap. A wait for a read that the prefetcher sent is not seen.\n"
+          "A block of an inode table is named after the first file in it.\n")
     print(aligned([("Reads", "KiB", "Wait, s", "Kind", "State"),
                    *((*columns(totals), *key) for key, totals, _ in groups)]))
     for (kind, state), _, parts in groups:

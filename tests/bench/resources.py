@@ -14,7 +14,7 @@ from .runner import FILES, TIMEOUT_SECONDS, bootwarm
 from .store import BenchError
 
 COPIES = [f"/copy{number}" for number in range(1, 10)]
-LISTS = {"desktop": LIST, "tenfold": "/tenfold.list"}
+LISTS = {"desktop": LIST, "tenfold": "/opt/tenfold.list"}
 MEMORY_MB = 8192  # so that the whole tenfold list fits in the cache, and in any budget
 REPEATS = 3
 WAIT_FOR_QUIET = """
@@ -26,7 +26,7 @@ printf '%s\\n' 'list = {list}' 'wait = all' 'timeout = 600' 'disk = hdd' >/etc/b
 rm -rf /run/bootwarm
 sync
 echo 3 >/proc/sys/vm/drop_caches
-/watch-replayer /{replayer} /"""
+/opt/watch-replayer /{replayer} /"""
 
 
 def tenfold_profile(profile):
@@ -99,7 +99,7 @@ def measure_resources(runner):
         for name, listing in listings.items():
             summary[name] = {"files": len(listing["files"]), "extents": len(listing["extents"]),
                              "runs": []}
-        guest.put("/watch-replayer", FILES / "watch-replayer", 0o755)
+        guest.put("/opt/watch-replayer", FILES / "watch-replayer", 0o755)
         with guest.boot(model="instant", options="systemd.unit=basic.target", observe=False,
                         memory_mb=MEMORY_MB, timeout=TIMEOUT_SECONDS) as boot:
             boot.run(WAIT_FOR_QUIET)

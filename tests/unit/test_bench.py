@@ -71,11 +71,10 @@ def test_a_share_is_void_when_too_much_was_read():
 
 
 def test_vmtouch_gets_the_files_with_data_in_order_of_use():
-    times = {"/untimed": None, "/late": 9, "/early": 0, "/filler": 1, "/looked-up": 2}
-    listing = {
-        "files": [{"path": path, "first_use_ms": time} for path, time in times.items()],
-        "extents": [{"kind": "data", "path": path, "filler": path == "/filler"}
-                    for path in times if path != "/looked-up"]}
+    uses = [("/untimed", None), ("/late", 9), ("/early", 20), ("/early", 0), ("/filler", 1)]
+    listing = {"extents": [{"kind": "metadata", "serves": "/late", "first_use_ms": 0},
+                           *({"kind": "data", "path": path, "first_use_ms": time,
+                              "filler": path == "/filler"} for path, time in uses)]}
     assert blocks.files_by_first_use(listing) == ["/early", "/late", "/untimed"]
 
 
@@ -148,7 +147,7 @@ def test_blocks_are_named_from_an_image(tmp_path):
     assert names[data] == ("file data", "/folder/file")
     assert names[folder] == ("directory", "/folder")
     assert [names[block][0] for block in (journal, table, 4095)] == [
-        "journal", "inode table", "free before this boot"]
+        "journal", "inode table", misses.NO_OWNER]
 
 
 def test_misses_are_grouped_with_the_longest_wait_first():
