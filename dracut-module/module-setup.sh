@@ -2,10 +2,8 @@
 # dracut sources this file, and sets the variables that it uses.
 # shellcheck disable=SC2154
 
+# Only on request, which `bootwarm enable` makes. Declining that would make dracut fail.
 check() {
-	[[ -z $IN_KDUMP ]] || return 1
-	[[ -x $dracutsysrootdir@PREFIX@/lib/bootwarm/bootwarm-replay ]] || return 1
-	# Only on request: `bootwarm enable` makes it.
 	return 255
 }
 
@@ -14,6 +12,12 @@ depends() {
 }
 
 install() {
+	[[ -z $IN_KDUMP ]] || return 0
+	if [[ ! -x $dracutsysrootdir@PREFIX@/lib/bootwarm/bootwarm-replay ]]; then
+		dwarn "bootwarm-replay is missing, so this initramfs will not prefetch"
+		return 0
+	fi
+
 	inst_simple @PREFIX@/lib/bootwarm/bootwarm-replay
 	# With systemd too, for roots that no sysroot.mount mounts. A second run does nothing.
 	inst_hook pre-pivot 10 "$moddir/bootwarm-pre-pivot.sh"

@@ -67,7 +67,8 @@ def recipe_with_other_media(folder):
     run("mke2fs", "-t", "ext4", "-L", "stick", "-d", folder / "share", folder / "stick", "8M")
     return dataclasses.replace(SERVER, qemu_options=(
         "-drive", f"if=none,id=stick,format=raw,file={folder}/stick",
-        "-device", "scsi-hd,drive=stick,removable=on,scsi-id=1",
+        # The initramfs has no driver for this adapter, so the root stays the first disk.
+        "-device", "pvscsi,id=late", "-device", "scsi-hd,bus=late.0,drive=stick,removable=on",
         "-virtfs", f"local,path={folder}/share,mount_tag=share,security_model=none,readonly=on"))
 
 

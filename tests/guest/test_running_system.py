@@ -93,6 +93,9 @@ def test_enable_and_disable_rebuild_the_initramfs_that_boots(boot):
     assert "usr/lib/bootwarm/bootwarm-replay" in boot.check(contents)
     boot.check("systemctl is-enabled bootwarm-record.service bootwarm-finished.service")
 
+    boot.check("IN_KDUMP=1 dracut /run/kdump.img")
+    assert "bootwarm-replay" not in boot.check("lsinitrd /run/kdump.img")
+
     boot.check("bootwarm disable")
     assert "bootwarm" not in boot.check(contents)
     assert boot.check(snapshot) == before

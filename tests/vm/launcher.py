@@ -19,6 +19,7 @@ from .measures import FILE_SYSTEM_BYTES
 KERNEL_OPTIONS = ("console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests "
                   "no_timer_check tsc=reliable norandmaps")
 POWERED_OFF = "reboot: Power down"
+INITRAMFS_GAVE_UP = "rdsosreport.txt"
 POLL_SECONDS = 0.1
 PR_SET_PDEATHSIG = 1
 
@@ -116,6 +117,8 @@ class Machine:
                 return result
             if ended:
                 raise self.error(f"{Path(process.args[0]).name} ended while waiting for {what}")
+            if INITRAMFS_GAVE_UP in self.console:
+                raise self.error(f"the initramfs gave up while waiting for {what}")
             if time.monotonic() > self.deadline:
                 raise self.time_limit_error(what)
             time.sleep(POLL_SECONDS)
