@@ -51,7 +51,6 @@ enum extent_kind {
 
 enum extent_flag {
 	EXTENT_NO_ADDRESS = 1 << 0, /* data that can be reached only through its file */
-	EXTENT_FILLER = 1 << 1,	    /* not needed, but cheaper for a rotating disk than a skip */
 };
 
 /* Longer runs are cut into several extents. */

@@ -14,7 +14,7 @@
 
 #define FS_FLAGS_KNOWN (FS_UNBOUND | FS_NO_ADDRESSES)
 #define FILE_FLAGS_KNOWN FILE_WRITTEN
-#define EXTENT_FLAGS_KNOWN (EXTENT_NO_ADDRESS | EXTENT_FILLER)
+#define EXTENT_FLAGS_KNOWN EXTENT_NO_ADDRESS
 
 /* Every version keeps the first four fields, so that a newer list is told from a damaged one. */
 struct list_header {

@@ -22,11 +22,6 @@ static bool has_address(const struct list *list, const struct list_extent *exten
 	       !(list->filesystems[fs].flags & FS_NO_ADDRESSES);
 }
 
-static bool is_filler(const struct list_extent *extent)
-{
-	return extent->flags & EXTENT_FILLER;
-}
-
 /* Metadata is the same if it is at the same address, data if at the same offset of one file. */
 static uint64_t space_of(const struct list *list, const struct list_extent *extent)
 {
@@ -52,7 +47,7 @@ static bool continues(const struct list *list, const struct list_extent *run,
 		      const struct list_extent *next)
 {
 	if (space_of(list, run) != space_of(list, next) || run->batch != next->batch ||
-	    run->flags != next->flags || is_filler(run))
+	    run->flags != next->flags)
 		return false;
 	if (start_of(run) + run->length_bytes != start_of(next))
 		return false;
@@ -93,7 +88,6 @@ static int compare_claims(const void *left, const void *right, void *list)
 	const struct list_extent *a = left, *b = right;
 
 	RETURN_IF_DIFFERENT(space_of(list, a), space_of(list, b));
-	RETURN_IF_DIFFERENT(is_filler(a), is_filler(b));
 	return compare_uses(a, b);
 }
 
@@ -235,5 +229,9 @@ int plan_list(struct list *list)
 	for (size_t i = 0; i < list->n_extents; i++)
 		list->extents[i].batch = 0;
 	r = plan_merge(list);
+	if (r >= 0)
+		r = plan_order(list);
+	if (r >= 0)
+		r = plan_batches(list);
 	return r < 0 ? r : plan_order(list);
 }

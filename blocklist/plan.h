@@ -15,5 +15,8 @@ int plan_merge(struct list *list);
  */
 int plan_order(struct list *list);
 
+/* For a list that is ordered as one batch. Sets each extent's batch, and moves none. */
+int plan_batches(struct list *list);
+
 /* Merges, chooses batches, and orders. */
 int plan_list(struct list *list);

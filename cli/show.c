@@ -84,7 +84,6 @@ static void fill_extent(json_object *item, const void *context, size_t index)
 	json_add_number(item, "filesystem", list_extent_filesystem(list, extent));
 	json_add_number_or_null(item, "first_use_ms", extent->first_use_ms != TIME_UNKNOWN,
 				extent->first_use_ms);
-	json_add_bool(item, "filler", extent->flags & EXTENT_FILLER);
 	json_add_path(item, is_data ? "path" : "serves", list_file_path(list, extent->file));
 	if (is_data)
 		json_add_number(item, "offset", extent->offset_bytes);
@@ -155,7 +154,7 @@ static int add_row(struct libscols_table *table, const struct list *list,
 		   const struct list_extent *extent)
 {
 	AUTO_FREE char *path = path_escape(list_file_path(list, extent->file));
-	const char *kind = extent->flags & EXTENT_FILLER ? "filler" : kind_name(extent);
+	const char *kind = kind_name(extent);
 	struct libscols_line *row = scols_table_new_line(table, NULL);
 
 	if (!path || !row || set_number(row, COLUMN_BATCH, true, extent->batch) ||

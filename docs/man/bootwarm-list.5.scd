@@ -79,7 +79,6 @@ Offset  Bytes  Field
     30      1  0 metadata, 1 data
     31      1  flags
                1  no address: data reached only through its file
-               2  filler: not needed, but cheaper than a skip
 ```
 
 Only regular files have data. Extents ascend by batch, then kind, then file

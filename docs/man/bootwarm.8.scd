@@ -176,9 +176,8 @@ The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
 
 *extents*
 	In reading order. Each has *kind* (data or metadata), *physical* (from the
-	start of its file system), *length*, *batch*, *filesystem*, *first_use_ms*
-	and *filler* (read only because a skip would cost more). Data has *path* and
-	*offset*. Metadata has *serves*, a path that needs it.
+	start of its file system), *length*, *batch*, *filesystem* and
+	*first_use_ms*. Data has *path* and *offset*. Metadata has *serves*, a path that needs it.
 
 ## status
 

@@ -33,5 +33,5 @@ def files_by_first_use(listing):
         return math.inf if extent["first_use_ms"] is None else extent["first_use_ms"]
 
     data = [extent for extent in listing["extents"]
-            if extent["kind"] == "data" and not extent["filler"]]
+            if extent["kind"] == "data"]
     return list(dict.fromkeys(extent["path"] for extent in sorted(data, key=first_use)))

@@ -79,7 +79,7 @@ class Mapping:
         self.filesystems = shown["filesystems"]
         self.paths = [file["path"] for file in shown["files"]]
         self.files = dict(zip(self.paths, shown["files"]))
-        self.extents = [extent for extent in shown["extents"] if not extent["filler"]]
+        self.extents = shown["extents"]
         self.data = [extent for extent in self.extents if extent["kind"] == "data"]
 
     def spans(self, path):

@@ -71,10 +71,10 @@ def test_a_share_is_void_when_too_much_was_read():
 
 
 def test_vmtouch_gets_the_files_with_data_in_order_of_use():
-    uses = [("/untimed", None), ("/late", 9), ("/early", 20), ("/early", 0), ("/filler", 1)]
+    uses = [("/untimed", None), ("/late", 9), ("/early", 20), ("/early", 0)]
     listing = {"extents": [{"kind": "metadata", "serves": "/late", "first_use_ms": 0},
-                           *({"kind": "data", "path": path, "first_use_ms": time,
-                              "filler": path == "/filler"} for path, time in uses)]}
+                           *({"kind": "data", "path": path, "first_use_ms": time}
+                             for path, time in uses)]}
     assert blocks.files_by_first_use(listing) == ["/early", "/late", "/untimed"]
 
 

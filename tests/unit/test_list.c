@@ -33,7 +33,7 @@ static const struct list_file files[] = {
 static const struct list_extent extents[] = {
 	{ MIB, 0, 4096, 0, 900, 0, EXTENT_METADATA, 0 },
 	{ 32 * GIB, 0, 8192, 1, 1000, 0, EXTENT_DATA, 0 },
-	{ 32 * GIB + 8192, 8192, 4096, 1, 1000, 1, EXTENT_DATA, EXTENT_FILLER },
+	{ 32 * GIB + 8192, 8192, 4096, 1, 1000, 1, EXTENT_DATA, 0 },
 	{ 0, 0, 384, 2, 3000, 1, EXTENT_DATA, EXTENT_NO_ADDRESS },
 };
 

@@ -60,16 +60,6 @@ static void test_data_joins_only_if_contiguous_in_file_and_on_disk(void **state 
 			    DATA(100, 0, 20, 0, 1)));
 }
 
-static void test_filler_gives_way_and_joins_nothing(void **state UNUSED)
-{
-	assert_step(plan_list,
-		    EXTENTS(FLAGGED(0, 0, 30, 0, 1, EXTENT_FILLER), DATA(10, 10, 10, 0, 2),
-			    FLAGGED(30, 30, 5, 0, 1, EXTENT_FILLER)),
-		    EXTENTS(FLAGGED(0, 0, 10, 0, 1, EXTENT_FILLER), DATA(10, 10, 10, 0, 2),
-			    FLAGGED(20, 20, 10, 0, 1, EXTENT_FILLER),
-			    FLAGGED(30, 30, 5, 0, 1, EXTENT_FILLER)));
-}
-
 static void test_no_extent_grows_past_the_limit(void **state UNUSED)
 {
 	assert_step(plan_list, EXTENTS(DATA(0, 0, 10, 0, 1), DATA(10, 10, 2 * GIB, 0, 1)),
@@ -229,10 +219,9 @@ static void test_a_plan_does_not_depend_on_the_order_of_its_input(void **state U
 		AUTO(list_done) struct list list = { 0 };
 		struct list_extent extents[30];
 
-		/* Filler, and addresses that contradict each other, leave more ties to break. */
+		/* Addresses that contradict each other leave more ties to break. */
 		for (size_t i = 0; i < N_ELEMENTS(extents); i++) {
 			extents[i] = random_extent(&seed);
-			extents[i].flags |= random_below(&seed, 4) ? 0 : EXTENT_FILLER;
 			extents[i].physical_bytes += random_below(&seed, 2);
 		}
 		list = make_list(extents, N_ELEMENTS(extents));
@@ -247,7 +236,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_metadata_goes_to_the_file_that_needs_it_first),
 		cmocka_unit_test(test_data_joins_only_if_contiguous_in_file_and_on_disk),
-		cmocka_unit_test(test_filler_gives_way_and_joins_nothing),
 		cmocka_unit_test(test_no_extent_grows_past_the_limit),
 		cmocka_unit_test(test_close_uses_join_but_do_not_chain),
 		cmocka_unit_test(test_extents_with_no_address_come_last_by_first_use),

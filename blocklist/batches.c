@@ -1,0 +1,220 @@
+/*
+ * Chooses batches. One sweep costs a disk least, but the boot has to wait for all of it. So the
+ * disk model tries every way of cutting the list by first use, and weighs the wait for the first
+ * batch against the seeks that each further one adds.
+ */
+#include "blocklist/plan.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "blocklist/disk_model.h"
+
+/* A batch is a run of slices, each with about the same number of bytes. */
+#define N_SLICES 16
+/* Reading this much early costs no more than the seek that coming back for it would. */
+#define CLUSTER_BYTES MIB
+/*
+ * The recorded times hold waits for a disk whose speed is unknown. The plan allows for a prefetched
+ * boot twice as fast as the recorded one, and for a disk so slow that the boot takes only a few
+ * sweeps' time. On a faster disk the extra batches cost next to nothing.
+ */
+#define BOOT_SPEED_UP 2
+#define BOOT_IN_SWEEPS 3
+/* In the boot's time: a stall also breaks up the sweep, and disk time overlaps with the CPU's. */
+#define STALL_WEIGHT 4
+#define HOLD_WEIGHT 2
+#define DISK_WEIGHT 1
+
+#define NSEC_PER_MS UINT64_C(1000000)
+
+struct slicing {
+	const struct disk_model *model;
+	uint32_t *due_ms; /* for each extent */
+	uint32_t start_ms[N_SLICES];
+	unsigned n_slices;
+	uint64_t sweep_nsec[N_SLICES][N_SLICES]; /* of a batch, by its first and last slice */
+	uint64_t need_nsec[N_SLICES];		 /* after the boot is let go */
+};
+
+static uint64_t end_of(const struct list_extent *extent)
+{
+	return extent->physical_bytes + extent->length_bytes;
+}
+
+static bool joins_cluster(const struct list *list, const struct disk_model *model,
+			  const struct list_extent *first, const struct list_extent *next)
+{
+	if (list_extent_filesystem(list, first) != list_extent_filesystem(list, next))
+		return false;
+	if ((first->flags | next->flags) & EXTENT_NO_ADDRESS)
+		return false;
+	return next->physical_bytes <= end_of(next - 1) + model->look_ahead_bytes &&
+	       end_of(next) - first->physical_bytes <= CLUSTER_BYTES;
+}
+
+/* Data is due when the first of its neighbours on the disk is. */
+static void find_due_times(const struct list *list, size_t first, struct slicing *slicing)
+{
+	const struct list_extent *extents = list->extents;
+
+	while (first < list->n_extents) {
+		uint32_t due_ms = extents[first].first_use_ms;
+		size_t end = first + 1;
+
+		for (; end < list->n_extents &&
+		       joins_cluster(list, slicing->model, &extents[first], &extents[end]);
+		     end++)
+			due_ms = MIN(due_ms, extents[end].first_use_ms);
+		while (first < end)
+			slicing->due_ms[first++] = due_ms;
+	}
+}
+
+struct demand {
+	uint32_t due_ms, n_bytes;
+};
+
+static int compare_demands(const void *left, const void *right)
+{
+	return COMPARE(((const struct demand *)left)->due_ms,
+		       ((const struct demand *)right)->due_ms);
+}
+
+static int cut_slices(const struct list *list, size_t first_data, struct slicing *slicing)
+{
+	size_t n_demands = list->n_extents - first_data;
+	AUTO_FREE struct demand *demands = calloc(n_demands, sizeof(*demands));
+	uint64_t total_bytes = 0, n_bytes = 0;
+
+	if (!demands)
+		return -ENOMEM;
+	for (size_t i = 0; i < n_demands; i++) {
+		demands[i] = (struct demand){ slicing->due_ms[first_data + i],
+					      list->extents[first_data + i].length_bytes };
+		total_bytes += demands[i].n_bytes;
+	}
+	qsort(demands, n_demands, sizeof(*demands), compare_demands);
+
+	for (size_t i = 0; i < n_demands && slicing->n_slices < N_SLICES; i++) {
+		if (i == 0 || (demands[i].due_ms > demands[i - 1].due_ms &&
+			       n_bytes * N_SLICES >= total_bytes * slicing->n_slices))
+			slicing->start_ms[slicing->n_slices++] = demands[i].due_ms;
+		n_bytes += demands[i].n_bytes;
+	}
+	return 0;
+}
+
+static unsigned slice_of(const struct slicing *slicing, size_t extent)
+{
+	unsigned slice = slicing->n_slices - 1;
+
+	while (slice > 0 && slicing->start_ms[slice] > slicing->due_ms[extent])
+		slice--;
+	return slice;
+}
+
+/* Plays every possible batch at once, each with a head of its own. */
+static void time_sweeps(const struct list *list, struct slicing *slicing)
+{
+	struct disk_head heads[N_SLICES][N_SLICES] = { 0 };
+
+	for (size_t i = 0; i < list->n_extents; i++) {
+		struct disk_read read = { list->extents[i].physical_bytes,
+					  list->extents[i].length_bytes, 0 };
+		unsigned slice = slice_of(slicing, i);
+
+		for (unsigned first = 0; first <= slice; first++) {
+			for (unsigned last = slice; last < slicing->n_slices; last++) {
+				uint64_t *clock_nsec = &slicing->sweep_nsec[first][last];
+				struct disk_cost cost = disk_read_cost(
+					slicing->model, &heads[first][last], &read, *clock_nsec);
+
+				heads[first][last] = cost.head;
+				*clock_nsec += cost.total_nsec;
+			}
+		}
+	}
+}
+
+static void time_needs(struct slicing *slicing)
+{
+	unsigned last = slicing->n_slices - 1;
+	uint64_t span_ms, boot_nsec;
+
+	if (last > 0 && slicing->start_ms[last] == TIME_UNKNOWN)
+		last--;
+	span_ms = MAX(slicing->start_ms[last] - slicing->start_ms[0], 1);
+	boot_nsec = MIN(span_ms * NSEC_PER_MS / BOOT_SPEED_UP,
+			slicing->sweep_nsec[0][slicing->n_slices - 1] * BOOT_IN_SWEEPS);
+	for (unsigned i = 0; i < slicing->n_slices; i++)
+		slicing->need_nsec[i] = boot_nsec / span_ms *
+					MIN(slicing->start_ms[i] - slicing->start_ms[0], span_ms);
+}
+
+/*
+ * Bit i of cuts ends a batch after slice i. The first batch holds the root switch; holding a second
+ * would never beat making the first larger.
+ */
+static uint64_t weigh(const struct slicing *slicing, unsigned cuts)
+{
+	uint64_t hold_nsec = 0, disk_nsec = 0, stall_nsec = 0;
+
+	for (unsigned first = 0, last = 0; last < slicing->n_slices; last++) {
+		uint64_t needed_nsec = hold_nsec + stall_nsec + slicing->need_nsec[first];
+
+		if (last + 1 < slicing->n_slices && !(cuts >> last & 1))
+			continue;
+		disk_nsec += slicing->sweep_nsec[first][last];
+		if (first == 0)
+			hold_nsec = disk_nsec;
+		else if (disk_nsec > needed_nsec)
+			stall_nsec += disk_nsec - needed_nsec;
+		first = last + 1;
+	}
+	return HOLD_WEIGHT * hold_nsec + STALL_WEIGHT * stall_nsec + DISK_WEIGHT * disk_nsec;
+}
+
+static unsigned best_cuts(const struct slicing *slicing)
+{
+	uint64_t least = UINT64_MAX;
+	unsigned best = 0;
+
+	for (unsigned cuts = 0; cuts < 1u << (slicing->n_slices - 1); cuts++) {
+		uint64_t weight = weigh(slicing, cuts);
+
+		if (weight < least) {
+			least = weight;
+			best = cuts;
+		}
+	}
+	return best;
+}
+
+int plan_batches(struct list *list)
+{
+	AUTO_FREE uint32_t *due_ms = calloc(list->n_extents + 1, sizeof(*due_ms));
+	struct slicing slicing = { .model = disk_model_find("hdd"), .due_ms = due_ms };
+	size_t first_data = 0;
+	unsigned cuts;
+
+	/* Metadata is small and all due at once: then no open ever waits, whatever is read early.
+	 */
+	while (first_data < list->n_extents && list->extents[first_data].kind == EXTENT_METADATA)
+		first_data++;
+	if (first_data == list->n_extents)
+		return 0;
+	if (!due_ms)
+		return -ENOMEM;
+	find_due_times(list, first_data, &slicing);
+	if (cut_slices(list, first_data, &slicing) < 0)
+		return -ENOMEM;
+	time_sweeps(list, &slicing);
+	time_needs(&slicing);
+
+	cuts = best_cuts(&slicing);
+	for (size_t i = first_data; i < list->n_extents; i++)
+		list->extents[i].batch =
+			__builtin_popcount(cuts & ((1u << slice_of(&slicing, i)) - 1));
+	return 0;
+}
