@@ -19,6 +19,8 @@ void settings_init(struct settings *settings)
 {
 	memset(settings, 0, sizeof(*settings));
 	settings->enabled = true;
+	settings->exact = true;
+	settings->budget_bytes = BUDGET_AUTO;
 	settings->timeout_s = 30;
 	settings->settle_s = 20;
 	settings->deadline_s = 300;
@@ -74,6 +76,26 @@ static const char *parse_seconds(const struct key *key, struct text value, void 
 	return NULL;
 }
 
+static const char *parse_size(const struct key *key, struct text value, void *field)
+{
+	static const char units[] = "|B|b|K|KB|KiB|M|MB|MiB|G|GB|GiB";
+	uint64_t number;
+	int unit = -EINVAL;
+
+	(void)key;
+	if (find_choice(value, "auto", strncasecmp) == 0) {
+		*(uint64_t *)field = BUDGET_AUTO;
+		return NULL;
+	}
+	if (text_take_number(&value, MAX_OFFSET, &number) >= 0)
+		unit = find_choice(text_trim(value), units, strncasecmp);
+	/* Each power of 1024 has three spellings. */
+	if (unit < 0 || number > MAX_OFFSET >> 10 * (unit / 3))
+		return "auto, or a whole number of bytes with an optional K, M or G";
+	*(uint64_t *)field = number << 10 * (unit / 3);
+	return NULL;
+}
+
 /* An empty value brings the default back. */
 static const char *parse_path(const struct key *key, struct text value, void *field)
 {
@@ -117,6 +139,9 @@ static const struct key keys[] = {
 	{ "mode", parse_choice, FIELD(mode), "auto|device" },
 	{ "disk", parse_choice, FIELD(disk), "auto|hdd|flash" },
 	{ "wait", parse_choice, FIELD(wait), "auto|none|first|all" },
+	{ "priority", parse_choice, FIELD(priority), "auto|normal|idle" },
+	{ "budget", parse_size, FIELD(budget_bytes), NULL },
+	{ "exact", parse_switch, FIELD(exact), NULL },
 	{ "timeout", parse_seconds, FIELD(timeout_s), NULL },
 	{ "settle", parse_seconds, FIELD(settle_s), NULL },
 	{ "deadline", parse_seconds, FIELD(deadline_s), NULL },

@@ -21,6 +21,13 @@ enum switch_wait {
 	WAIT_ALL,
 };
 
+enum replay_priority {
+	PRIORITY_AUTO,
+	PRIORITY_NORMAL,
+	PRIORITY_IDLE,
+};
+
+#define BUDGET_AUTO UINT64_MAX
 #define SETTING_PATH_BYTES 256
 #define MAX_EXCLUDES 32
 #define MAX_SETTINGS_BYTES (64 * KIB)
@@ -33,6 +40,9 @@ struct settings {
 	enum replay_mode mode;
 	enum disk_kind disk;
 	enum switch_wait wait;
+	enum replay_priority priority;
+	uint64_t budget_bytes;
+	bool exact;	     /* record the pages used, not all that are read */
 	uint32_t timeout_s;  /* the longest hold on the root switch; 30 */
 	uint32_t settle_s;   /* recording goes on this long after the boot has finished; 20 */
 	uint32_t deadline_s; /* and this long at most; 300 */

@@ -7,6 +7,9 @@ enum event_meaning {
 	EVENT_PAGES_ADDED,
 	/* Writing a page adds it to the cache too, and that is no read. */
 	EVENT_BYTES_WRITTEN,
+	/* These two are on only for an exact recording. A run of pages is given by its last. */
+	EVENT_PAGES_USED,
+	EVENT_BYTES_USED,
 };
 
 /* Fields are given by name, since their order and size change between kernels. */
@@ -17,6 +20,10 @@ struct trace_event {
 };
 
 #define REQUIRED_EVENT_PATH "events/filemap/mm_filemap_add_to_page_cache"
+#define ACCESS_EVENT_PATH "events/filemap/mm_filemap_fault"
+/* Our own kprobes, for kernels without the access events. */
+#define PROBE_GROUP "bootwarm"
+#define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
 
 /* Only the first must exist. */
 static const struct trace_event trace_events[] __attribute__((unused)) = {
@@ -26,6 +33,14 @@ static const struct trace_event trace_events[] __attribute__((unused)) = {
 	{ "ext4", "ext4_write_begin", EVENT_BYTES_WRITTEN, "dev", "ino", "pos", "len" },
 	{ "f2fs", "f2fs_write_begin", EVENT_BYTES_WRITTEN, "dev", "ino", "pos", "len" },
 	{ "xfs", "xfs_file_buffered_write", EVENT_BYTES_WRITTEN, "dev", "ino", "offset", "count" },
+	{ "filemap", "mm_filemap_fault", EVENT_PAGES_USED, "s_dev", "i_ino", "index", "index" },
+	{ "filemap", "mm_filemap_map_pages", EVENT_PAGES_USED, "s_dev", "i_ino", "index",
+	  "last_index" },
+	{ "filemap", "mm_filemap_get_pages", EVENT_PAGES_USED, "s_dev", "i_ino", "index",
+	  "last_index" },
+	{ PROBE_GROUP, "fault", EVENT_PAGES_USED, "dev", "ino", "first", "first" },
+	{ PROBE_GROUP, "map", EVENT_PAGES_USED, "dev", "ino", "first", "last" },
+	{ PROBE_GROUP, "read", EVENT_BYTES_USED, "dev", "ino", "pos", "count" },
 };
 
 /* Why a mounted tracefs cannot record, in the same words at boot and afterwards. */

@@ -1,6 +1,7 @@
 /* The record, done and reset verbs: the life of the machine's own list. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -35,27 +36,29 @@ static struct state_paths find_state(const struct root *root, const struct setti
 	return state;
 }
 
-static int leave_request(const struct root *root, const struct state_paths *state)
+static int leave_request(const struct root *root, const struct state_paths *state, bool exact)
 {
 	int r = root_make_folder(root, state->folder);
 
 	if (r == 0)
-		r = root_write_text(root, state->request, "");
+		r = root_write_text(root, state->request, exact ? "exact = yes\n" : "");
 	return r < 0 ? log_write_error(r, state->request) : 0;
 }
 
-static int request_next_boot(const struct root *root, const struct state_paths *state)
+static int request_next_boot(const struct root *root, const struct state_paths *state, bool exact)
 {
 	struct fault fault;
 	int r;
 
 	r = record_check_kernel(&fault);
+	if (r >= 0 && exact)
+		r = record_check_exact(&fault);
 	if (r < 0)
 		return log_error(r, "this kernel cannot record: %s", fault.text);
 	if (!setup_is_enabled(root))
 		return log_error(-ENOENT, "this boot is not traced, and bootwarm is not enabled; "
 					  "run 'bootwarm enable' and reboot");
-	r = leave_request(root, state);
+	r = leave_request(root, state, exact);
 	if (r < 0)
 		return r;
 	puts("This boot is not being traced. The next boot will be recorded.");
@@ -141,6 +144,7 @@ static void report_success(const struct root *root, const struct record_result *
 int verb_record(const struct options *options)
 {
 	AUTO(profile_done) struct profile profile = { 0 };
+	AUTO(page_log_done) struct page_log log = { 0 };
 	AUTO(root_done) struct root root = ROOT_CLOSED;
 	struct list_totals totals = { 0 };
 	struct record_result result;
@@ -155,14 +159,18 @@ int verb_record(const struct options *options)
 	if (r < 0)
 		return r;
 	root_settings_or_warn(&root, &settings);
-	state = find_state(&root, &settings);
 
-	r = record_boot(&settings, state.folder, &profile, &result, &fault);
+	r = record_boot(&settings, &log, &result, &fault);
+	/* Not before now: when the recorder starts, a separate /var is not mounted yet. */
+	state = find_state(&root, &settings);
 	if (r == -ENOENT && !options->boot)
-		return request_next_boot(&root, &state);
+		return request_next_boot(&root, &state, options->exact);
 	/* The report is the other recorder's to write. */
 	if (r == -EBUSY)
 		return log_error(r, "%s; 'bootwarm done' ends that recording", fault.text);
+	if (r >= 0)
+		r = record_name_pages(&log, &settings, state.folder, &profile, &result, &fault);
+	page_log_done(&log);
 	if (r >= 0)
 		r = save_profile(&root, &state, &profile, &totals, &fault);
 	if (r < 0) {
@@ -171,6 +179,16 @@ int verb_record(const struct options *options)
 	}
 	report_success(&root, &result, &totals);
 	return 0;
+}
+
+static void wait_for_recorder(int signal_fd)
+{
+	int guard_fd = open(GUARD_FIFO_PATH, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+
+	/* If there is no recorder, this tells the guard not to wait for one either. */
+	closep(&guard_fd);
+	/* The FIFO reports an error once both, its only readers, have exited. */
+	poll(&(struct pollfd){ .fd = signal_fd }, 1, -1);
 }
 
 int verb_done(const struct options *options)
@@ -190,6 +208,8 @@ int verb_done(const struct options *options)
 	else
 		puts(options->settle ? "The recording ends after the settling time."
 				     : "The recording ends now.");
+	if (r == 0 && options->wait)
+		wait_for_recorder(fd);
 	return 0;
 }
 
@@ -214,7 +234,7 @@ int verb_reset(const struct options *options)
 	printf(r == 0 ? "Removed %s.\n" : "There is no list at %s.\n", ESCAPED(state.list));
 
 	other_fd = locate_list(root.fd, &settings, other);
-	r = other_fd == -ENOENT ? 0 : leave_request(&root, &state);
+	r = other_fd == -ENOENT ? 0 : leave_request(&root, &state, false);
 	if (r < 0)
 		return r;
 	if (setup_is_enabled(&root) && settings.enabled)

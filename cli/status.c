@@ -36,13 +36,21 @@ struct next_boot {
 };
 
 static const struct report_field boot_fields[] = {
-	{ "action", UNIT_TEXT, NULL },		{ "reason", UNIT_TEXT, "Reason:" },
-	{ "state", UNIT_TEXT, "State:" },	{ "list", UNIT_PATH, "List:" },
-	{ "mode", UNIT_TEXT, "Mode:" },		{ "disk", UNIT_TEXT, "Disk:" },
-	{ "files", UNIT_COUNT, "Files:" },	{ "skipped_files", UNIT_COUNT, "Skipped files:" },
-	{ "data_bytes", UNIT_BYTES, "Data:" },	{ "metadata_bytes", UNIT_BYTES, "Metadata:" },
-	{ "batches", UNIT_COUNT, "Batches:" },	{ "replay_ms", UNIT_MS, "Reading took:" },
-	{ "held_ms", UNIT_MS, "Boot waited:" }, { 0 },
+	{ "action", UNIT_TEXT, NULL },
+	{ "reason", UNIT_TEXT, "Reason:" },
+	{ "state", UNIT_TEXT, "State:" },
+	{ "list", UNIT_PATH, "List:" },
+	{ "grain_bytes", UNIT_BYTES, "Use seen to:" },
+	{ "mode", UNIT_TEXT, "Mode:" },
+	{ "disk", UNIT_TEXT, "Disk:" },
+	{ "files", UNIT_COUNT, "Files:" },
+	{ "skipped_files", UNIT_COUNT, "Skipped files:" },
+	{ "data_bytes", UNIT_BYTES, "Data:" },
+	{ "metadata_bytes", UNIT_BYTES, "Metadata:" },
+	{ "batches", UNIT_COUNT, "Batches:" },
+	{ "replay_ms", UNIT_MS, "Reading took:" },
+	{ "held_ms", UNIT_MS, "Boot waited:" },
+	{ 0 },
 };
 
 static const struct report_field recording_fields[] = {

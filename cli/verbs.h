@@ -7,7 +7,7 @@ struct options {
 	char **operands;
 	size_t n_operands;
 	const char *root, *image, *output; /* NULL if not given */
-	bool json, no_rebuild, boot, settle, help, version;
+	bool json, no_rebuild, boot, settle, wait, exact, help, version;
 };
 
 int verb_enable(const struct options *options);

@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
+/* A read is traced as it was asked for, however short the file. */
+#define MAX_USED_PAGES 16384
+
 int event_decoder_init(struct event_decoder *decoder)
 {
 	*decoder = (struct event_decoder){ .tep = tep_alloc() };
@@ -63,14 +66,18 @@ static int apply_layout(const struct event_layout *layout, const void *record, u
 	uint64_t start = field_value(layout->start, record);
 	uint64_t amount = field_value(layout->amount, record);
 	uint64_t page = start / log->page_bytes;
+	uint64_t n_pages = amount ? (start + amount - 1) / log->page_bytes - page + 1 : 0;
 
 	if (layout->meaning == EVENT_PAGES_ADDED)
 		return page_log_mark(log, key, PAGE_ADDED, start, UINT64_C(1) << MIN(amount, 32),
 				     time_ms);
-	if (amount == 0)
-		return 0;
-	return page_log_mark(log, key, PAGE_WRITTEN, page,
-			     (start + amount - 1) / log->page_bytes - page + 1, time_ms);
+	if (layout->meaning == EVENT_PAGES_USED)
+		return page_log_mark(log, key, PAGE_USED, start,
+				     MIN(amount - start + 1, MAX_USED_PAGES), time_ms);
+	if (layout->meaning == EVENT_BYTES_USED)
+		return page_log_mark(log, key, PAGE_USED, page, MIN(n_pages, MAX_USED_PAGES),
+				     time_ms);
+	return page_log_mark(log, key, PAGE_WRITTEN, page, n_pages, time_ms);
 }
 
 int event_decoder_apply(const struct event_decoder *decoder, const void *record, uint32_t time_ms,

@@ -1,4 +1,4 @@
-#include "record/naming.h"
+#include "record/record.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -98,7 +98,7 @@ static int name_mount(struct walk *walk, const struct mounts *mounts, struct rec
 	return r;
 }
 
-int name_traced_pages(struct page_log *log, const struct settings *settings,
+int record_name_pages(struct page_log *log, const struct settings *settings,
 		      const char *state_folder, struct profile *profile,
 		      struct record_result *result, struct fault *fault)
 {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define CHUNK_PAGES 16
-/* Bounds the recorder's memory at about 16 MiB: room for 60,000 small files, or 4 GiB of data. */
+/* Bounds the log at about 20 MiB: room for 4 GiB of data, or some 30,000 small files. */
 #define MAX_CHUNKS 65536
 /* Neighbouring pages first read this close together make one range. */
 #define SAME_USE_MS 250
@@ -36,12 +36,14 @@ static struct page_chunk *find_chunk(const struct page_log *log, struct inode_ke
 	return table_find(&log->table, &key, sizeof(key));
 }
 
-static struct page_chunk *add_chunk(struct page_log *log, struct inode_key inode, uint64_t page)
+static struct page_chunk *add_chunk(struct page_log *log, enum page_mark mark,
+				    struct inode_key inode, uint64_t page)
 {
 	struct chunk_key key = { inode, page - page % CHUNK_PAGES };
 	struct page_chunk *chunk = NULL;
 
-	if (log->n_chunks < MAX_CHUNKS)
+	/* A boot that writes a lot must leave room for what it reads. */
+	if (log->n_chunks < (mark == PAGE_WRITTEN ? MAX_CHUNKS / 2 : MAX_CHUNKS))
 		chunk = table_add(&log->table, &key, sizeof(key), sizeof(*chunk));
 	if (!chunk)
 		return NULL;
@@ -60,7 +62,7 @@ int page_log_mark(struct page_log *log, struct inode_key key, enum page_mark mar
 		uint32_t *earliest_ms;
 
 		if (!chunk || page % CHUNK_PAGES == 0)
-			chunk = find_chunk(log, key, page) ?: add_chunk(log, key, page);
+			chunk = find_chunk(log, key, page) ?: add_chunk(log, mark, key, page);
 		if (!chunk)
 			return -E2BIG;
 		earliest_ms = &chunk->time_ms[mark][page % CHUNK_PAGES];
@@ -116,6 +118,7 @@ int page_log_seal(struct page_log *log)
 		inode->n_chunks++;
 		for (size_t slot = 0; slot < CHUNK_PAGES; slot++) {
 			inode->read |= chunk_read_time(chunk, slot) != TIME_UNKNOWN;
+			inode->use_seen |= chunk->time_ms[PAGE_USED][slot] != TIME_UNKNOWN;
 			inode->written |= chunk->time_ms[PAGE_WRITTEN][slot] != TIME_UNKNOWN;
 		}
 	}
@@ -182,6 +185,8 @@ int page_log_add_ranges(const struct page_log *log, const struct traced_inode *i
 			uint64_t end = MIN(page_start + log->page_bytes, limit_bytes);
 			uint32_t time_ms = chunk_read_time(chunk, slot);
 
+			if (inode->use_seen)
+				time_ms = MAX(time_ms, chunk->time_ms[PAGE_USED][slot]);
 			if (page_start >= limit_bytes || r < 0)
 				return r;
 			if (start < end && time_ms != TIME_UNKNOWN)

@@ -7,6 +7,7 @@
 enum page_mark {
 	PAGE_ADDED,
 	PAGE_WRITTEN,
+	PAGE_USED,
 	N_PAGE_MARKS,
 };
 
@@ -22,7 +23,8 @@ struct traced_inode {
 	struct page_chunk **chunks; /* ascending */
 	size_t n_chunks;
 	bool read, written;
-	bool named; /* for the walk: its path has been met */
+	bool use_seen; /* so its pages that were only read ahead can be told apart */
+	bool named;    /* for the walk: its path has been met */
 };
 
 struct page_log {

@@ -10,7 +10,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "record/naming.h"
 #include "record/trace_reader.h"
 
 #define DRAIN_INTERVAL_MS 250
@@ -48,10 +47,23 @@ int record_check_kernel(struct fault *fault)
 	return 0;
 }
 
+int record_check_exact(struct fault *fault)
+{
+	if (access(TRACEFS_PATH "/events", F_OK) < 0 ||
+	    access(TRACEFS_PATH "/" ACCESS_EVENT_PATH, F_OK) == 0 ||
+	    (access(TRACEFS_PATH "/kprobe_events", F_OK) == 0 &&
+	     access(KERNEL_BTF_PATH, F_OK) == 0))
+		return 0;
+	return fault_set(fault, -ENODEV,
+			 "--exact needs Linux 6.12, or else kprobe events and BTF "
+			 "(CONFIG_KPROBE_EVENTS, CONFIG_DEBUG_INFO_BTF)");
+}
+
 static void cues_close(struct cues *cues)
 {
-	for (size_t i = 0; i < N_CUES; i++)
-		closep(&cues->slots[i].fd);
+	closep(&cues->slots[CUE_GUARD].fd);
+	closep(&cues->slots[CUE_SHUTDOWN].fd);
+	/* CUE_BOOT stays open until the process ends, which is what `done --wait` waits for. */
 }
 
 static int cues_open(struct cues *cues, struct fault *fault)
@@ -112,14 +124,14 @@ static int collect(struct cues *cues, struct trace_reader *reader, struct page_l
 	}
 }
 
-/* The trace and its memory are gone when this returns. */
-static int read_trace(const struct settings *settings, struct page_log *log,
-		      struct record_result *result, struct fault *fault)
+int record_boot(const struct settings *settings, struct page_log *log, struct record_result *ret,
+		struct fault *fault)
 {
 	AUTO(cues_close) struct cues cues = { { { .fd = -1 }, { .fd = -1 }, { .fd = -1 } } };
 	AUTO(trace_reader_done) struct trace_reader reader = { 0 };
 	int r;
 
+	log->page_bytes = sysconf(_SC_PAGESIZE);
 	r = cues_open(&cues, fault);
 	if (r >= 0)
 		r = trace_reader_open(&reader, fault);
@@ -131,29 +143,10 @@ static int read_trace(const struct settings *settings, struct page_log *log,
 		return fault_set(fault, r,
 				 "the recording was stopped before the boot had finished");
 	trace_reader_finish(&reader, log);
-	result->end = r;
-	result->n_events = reader.n_events;
-	result->n_lost_events = reader.n_lost_events;
-	return 0;
-}
-
-int record_boot(const struct settings *settings, const char *state_folder, struct profile *ret,
-		struct record_result *ret_result, struct fault *fault)
-{
-	AUTO(page_log_done) struct page_log log = { .page_bytes = sysconf(_SC_PAGESIZE) };
-	AUTO(profile_done) struct profile profile = { 0 };
-	struct record_result result = { 0 };
-	int r;
-
-	r = read_trace(settings, &log, &result, fault);
-	if (r < 0)
-		return r;
-	if (page_log_seal(&log) < 0)
+	if (page_log_seal(log) < 0)
 		return fault_set(fault, -ENOMEM, "out of memory");
-	r = name_traced_pages(&log, settings, state_folder, &profile, &result, fault);
-	if (r < 0)
-		return r;
-	*ret = TAKE_STRUCT(profile);
-	*ret_result = result;
+	*ret = (struct record_result){ .end = r,
+				       .n_events = reader.n_events,
+				       .n_lost_events = reader.n_lost_events };
 	return 0;
 }

@@ -161,15 +161,20 @@ static int visit(struct walk *walk, int parent_fd, const char *name, const struc
 		 enum step step)
 {
 	struct node node = { .depth = parent->depth + 1 };
+	struct profile_entry *entry;
 	int r, fd;
 
 	if (statx(parent_fd, name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC,
 		  STATX_BASIC_STATS | STATX_BTIME, &node.status) < 0)
 		return 0;
 	node.listing = listing_of(walk, &node, parent->listing);
+	/* Mounting looked up the folder that is now covered. What is on top has a walk of its own.
+	 */
 	if (parent->depth > 0 &&
 	    (node.status.stx_attributes & (STATX_ATTR_MOUNT_ROOT | STATX_ATTR_AUTOMOUNT)))
-		return 0;
+		return node.listing == LIST_ALL
+			       ? profile_add(walk->profile, walk->path, 0, TIME_UNKNOWN, &entry)
+			       : 0;
 
 	node.traced =
 		page_log_find(walk->log, (struct inode_key){ walk->device, node.status.stx_ino });

@@ -20,6 +20,22 @@ void boot_report(const char *format, ...) PRINTF_LIKE(1);
 /* Removes a file of RUN_FOLDER, which that path no longer reaches after the root switch. */
 void boot_remove_run_file(const char *path);
 
+/* boot_exact.c */
+
+/* Adds all of PROBE_GROUP's events, or none. They can be removed only while they are off. */
+int boot_add_probes(int tracefs_fd);
+void boot_remove_probes(int tracefs_fd);
+
+struct saved_setting {
+	int fd; /* negative if there is nothing to put back */
+	char value[24];
+};
+
+/* A fault maps 64 KiB of cached pages, whose use then goes unseen. False if that cannot be stopped.
+ */
+bool boot_suspend_fault_around(struct saved_setting *saved);
+void boot_restore_setting(struct saved_setting *saved);
+
 /* boot_trace.c */
 
 /*

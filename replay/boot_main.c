@@ -25,7 +25,6 @@ struct worker {
 	struct settings settings;
 	int root_fd;
 	int hold_fd; /* closing it lets the root switch go ahead */
-	uint64_t n_held_batches;
 	bool reading;
 };
 
@@ -102,17 +101,25 @@ static int on_progress(void *context, const struct replay_result *so_far)
 			    worker->settings.mode == MODE_DEVICE ? "device" : "auto",
 			    disk_name(so_far->disk));
 	worker->reading = true;
-	if (so_far->n_batches >= worker->n_held_batches)
+	if (!so_far->awaited)
 		closep(&worker->hold_fd);
 	return boot_should_stop() ? -EINTR : 0;
 }
 
 static void report_replay(const struct replay_result *result, uint64_t elapsed_ms)
 {
-	boot_log(
-		"prefetched %llu KiB of %llu files and %llu KiB of metadata in %llu ms",
-		(unsigned long long)(result->data_bytes / KIB), (unsigned long long)result->n_files,
-		(unsigned long long)(result->metadata_bytes / KIB), (unsigned long long)elapsed_ms);
+	const char *reason = result->cut_short
+				     ?: result->left_out_bytes
+					? "the rest is past the memory budget"
+					: NULL;
+
+	boot_log("prefetched %llu KiB of %llu files and %llu KiB of metadata in %llu ms%s%s",
+		 (unsigned long long)(result->data_bytes / KIB),
+		 (unsigned long long)result->n_files,
+		 (unsigned long long)(result->metadata_bytes / KIB), (unsigned long long)elapsed_ms,
+		 reason ? "; " : "", reason ?: "");
+	if (reason)
+		boot_report("reason=%s", reason);
 	boot_report("data_bytes=%llu\nmetadata_bytes=%llu\nfiles=%llu\nskipped_files=%llu\n"
 		    "batches=%llu\nreplay_ms=%llu\nstate=finished",
 		    (unsigned long long)result->data_bytes,
@@ -139,7 +146,12 @@ static int load_list(const struct worker *worker, char *path, struct list *ret, 
 static int replay_list(struct worker *worker, struct fault *why_unusable)
 {
 	AUTO(list_done) struct list list = { 0 };
-	struct replay_job job = { &list, worker->root_fd, &worker->settings, on_progress, worker };
+	struct replay_job job = { .list = &list,
+				  .root_fd = worker->root_fd,
+				  .settings = &worker->settings,
+				  .at_boot = true,
+				  .progress = on_progress,
+				  .context = worker };
 	uint64_t start_ms = sys_uptime_ms();
 	char path[LOCATED_PATH_BYTES];
 	struct replay_result result;
@@ -165,6 +177,14 @@ static int replay_list(struct worker *worker, struct fault *why_unusable)
 	return 0;
 }
 
+/* A trace that began after that would miss the start of the boot. */
+static bool switch_went_ahead(const struct worker *worker)
+{
+	struct pollfd holder = { .fd = worker->hold_fd };
+
+	return poll(&holder, 1, 0) > 0 && worker->settings.timeout_s > 0;
+}
+
 static void work(const char *root, const char *cmdline, int hold_fd)
 {
 	struct worker worker = { .hold_fd = hold_fd };
@@ -172,6 +192,7 @@ static void work(const char *root, const char *cmdline, int hold_fd)
 	const char *reason;
 	struct fault fault;
 	bool requested;
+	int r;
 
 	worker.root_fd = open(root, O_PATH | O_DIRECTORY);
 	if (worker.root_fd < 0)
@@ -182,16 +203,18 @@ static void work(const char *root, const char *cmdline, int hold_fd)
 	if (reason)
 		return stay_out(reason);
 	write_all(hold_fd, &settings->timeout_s, sizeof(settings->timeout_s));
-	worker.n_held_batches = settings->wait == WAIT_NONE  ? 0
-				: settings->wait == WAIT_ALL ? MAX_BATCHES
-							     : 1;
 
-	requested = settings->record || locate_record_request(worker.root_fd, settings);
+	requested = locate_record_request(worker.root_fd, &worker.settings) || settings->record;
 	if (requested && start_recording(&worker, "a new recording was asked for"))
 		return;
-	if (replay_list(&worker, &fault) >= 0)
+	r = replay_list(&worker, &fault);
+	/* A recording goes to the machine's own list, and would never mend the one that is named.
+	 */
+	if (r < 0 && TAKE(worker.settings.list[0], '\0') && replay_list(&worker, NULL) >= 0)
+		return boot_log("%s; used the next in the search order", fault.text);
+	if (r >= 0)
 		return;
-	if (requested)
+	if (requested || switch_went_ahead(&worker))
 		stay_out(fault.text);
 	else
 		start_recording(&worker, fault.text);

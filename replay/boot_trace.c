@@ -27,6 +27,8 @@ struct trace {
 	int tracefs_fd;
 	int guard_fd;
 	int signal_fd; /* never read here: it keeps a signal until the recorder has started */
+	bool exact, has_probes;
+	struct saved_setting fault_around;
 };
 
 static void trace_close(struct trace *trace)
@@ -34,6 +36,7 @@ static void trace_close(struct trace *trace)
 	closep(&trace->tracefs_fd);
 	closep(&trace->guard_fd);
 	closep(&trace->signal_fd);
+	closep(&trace->fault_around.fd);
 }
 
 static int set_in_instance(const struct trace *trace, const char *name, const char *value)
@@ -95,6 +98,8 @@ static int configure_instance(const struct trace *trace)
 	set_in_instance(trace, "trace_clock", "mono");
 
 	for (size_t i = 0; i < N_ELEMENTS(trace_events); i++) {
+		if (trace_events[i].meaning >= EVENT_PAGES_USED && !trace->exact)
+			continue;
 		snprintf(text, sizeof(text), "events/%s/%s/enable", trace_events[i].system,
 			 trace_events[i].name);
 		r = set_in_instance(trace, text, "1");
@@ -102,6 +107,18 @@ static int configure_instance(const struct trace *trace)
 			return r;
 	}
 	return set_in_instance(trace, "tracing_on", "1");
+}
+
+static void prepare_exact(struct trace *trace)
+{
+	bool has_events = access(TRACEFS_PATH "/" ACCESS_EVENT_PATH, F_OK) == 0;
+
+	trace->has_probes = !has_events && boot_add_probes(trace->tracefs_fd) >= 0;
+	trace->exact = has_events || trace->has_probes;
+	if (trace->exact)
+		boot_report("grain_bytes=%u", boot_suspend_fault_around(&trace->fault_around)
+						      ? getpagesize()
+						      : 65536);
 }
 
 static int open_fifo(const char *path, mode_t mode, int flags)
@@ -126,6 +143,9 @@ static void end_trace(struct trace *trace)
 
 	set_in_instance(trace, "tracing_on", "0");
 	set_in_instance(trace, "events/enable", "0");
+	boot_restore_setting(&trace->fault_around);
+	if (trace->has_probes)
+		boot_remove_probes(trace->tracefs_fd);
 	boot_remove_run_file(SIGNAL_FIFO_PATH);
 	boot_remove_run_file(GUARD_FIFO_PATH);
 	/* A recorder takes this as its cue. Its open buffers keep the instance until it is done. */
@@ -154,7 +174,10 @@ static void guard(struct trace *trace, uint64_t deadline_ms)
 int boot_trace_start(const struct settings *settings, const int *foreign_fds, size_t n_foreign_fds,
 		     struct fault *fault)
 {
-	AUTO(trace_close) struct trace trace = { -1, -1, -1 };
+	AUTO(trace_close)
+	struct trace trace = {
+		.tracefs_fd = -1, .guard_fd = -1, .signal_fd = -1, .fault_around.fd = -1
+	};
 	int r;
 
 	r = open_tracefs(&trace, fault);
@@ -164,6 +187,8 @@ int boot_trace_start(const struct settings *settings, const int *foreign_fds, si
 		return fault_set(fault, -errno, "cannot make a trace instance: %s",
 				 strerror(errno));
 
+	if (settings->exact)
+		prepare_exact(&trace);
 	r = configure_instance(&trace);
 	if (r >= 0)
 		r = open_fifos(&trace);

@@ -3,12 +3,22 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
-#include "replay/target.h"
+#include "replay/memory.h"
+#include "replay/schedule.h"
+#include "replay/scouts.h"
+#include "replay/syscalls.h"
 #include "replay/window.h"
 
-#define WINDOW_REQUESTS 64
-#define WINDOW_BYTES (4 * MIB)
+/* A rotating disk chooses among many reads. On flash a read of the boot's waits behind them all. */
+#define ROTATING_WINDOW_REQUESTS 64
+#define ROTATING_WINDOW_BYTES (4 * MIB)
+#define FLASH_WINDOW_REQUESTS 8
+#define FLASH_WINDOW_BYTES (512 * KIB)
+/* A disk that makes us wait for under a quarter of these reads is faster than the CPU. */
+#define TRIAL_REQUESTS 128
+#define MEMORY_CHECK_BYTES MIB
 /* A failing disk takes seconds over each error, and the boot needs what time it has. */
 #define MAX_READ_ERRORS 4
 #define NO_FILE UINT32_MAX
@@ -24,7 +34,11 @@ struct replay {
 	struct replay_result result;
 	struct target targets[MAX_FILESYSTEMS];
 	struct window window;
-	const struct list_extent **order;
+	struct schedule schedule;
+	struct scouts scouts;
+	unsigned n_held_batches;
+	uint64_t n_requests, unchecked_bytes;
+	long n_earlier_sleeps;
 	uint8_t *file_states;
 	/* The file that was read last: the next extent is often its own. */
 	uint32_t open_file;
@@ -41,10 +55,11 @@ static void release_open_file(struct replay *replay)
 static void replay_done(struct replay *replay)
 {
 	release_open_file(replay);
+	scouts_finish(&replay->scouts, true);
 	window_done(&replay->window);
 	for (size_t i = 0; i < MAX_FILESYSTEMS; i++)
 		target_close(&replay->targets[i]);
-	free(replay->order);
+	free(replay->schedule.reads);
 	free(replay->file_states);
 }
 
@@ -71,10 +86,35 @@ static bool open_file(struct replay *replay, const struct target *target, uint32
 	return request->fd >= 0;
 }
 
-static bool goes_through_device(const struct replay *replay, const struct list_extent *extent)
+static long count_sleeps(void)
 {
-	return extent->kind == EXTENT_METADATA ||
-	       (replay->job->settings->mode == MODE_DEVICE && !(extent->flags & EXTENT_NO_ADDRESS));
+	struct rusage usage = { 0 };
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_nvcsw;
+}
+
+/* Prefetch turns waiting into work done early. Where nothing waits, only the work is left. */
+static bool disk_outruns_cpu(const struct replay *replay)
+{
+	const struct settings *settings = replay->job->settings;
+
+	return replay->n_requests == TRIAL_REQUESTS && replay->result.disk == DISK_FLASH &&
+	       settings->disk == DISK_DETECT && settings->wait == WAIT_DEFAULT &&
+	       settings->mode == MODE_AUTO &&
+	       count_sleeps() - replay->n_earlier_sleeps < TRIAL_REQUESTS / 4;
+}
+
+static const char *reason_to_cut_short(struct replay *replay, uint32_t request_bytes)
+{
+	replay->n_requests++;
+	replay->unchecked_bytes += request_bytes;
+	if (disk_outruns_cpu(replay))
+		return "the disk is too fast for prefetch to pay";
+	if (replay->unchecked_bytes < MEMORY_CHECK_BYTES)
+		return NULL;
+	replay->unchecked_bytes = 0;
+	return memory_is_short() ? "memory is short" : NULL;
 }
 
 static int report_progress(const struct replay *replay)
@@ -97,7 +137,7 @@ static int read_extent(struct replay *replay, const struct list_extent *extent)
 
 	if (target->mount_fd < 0)
 		return 0;
-	if (!goes_through_device(replay, extent)) {
+	if (!goes_through_device(replay->job->settings->mode, extent)) {
 		if (!open_file(replay, target, extent->file))
 			return 0;
 		request = replay->open_request;
@@ -114,34 +154,12 @@ static int read_extent(struct replay *replay, const struct list_extent *extent)
 		window_submit(&replay->window, request);
 		request.offset_bytes += request.length_bytes;
 		*total_bytes += request.length_bytes;
-		r = report_progress(replay);
+		if (replay->job->at_boot)
+			replay->result.cut_short =
+				reason_to_cut_short(replay, request.length_bytes);
+		r = replay->result.cut_short ? -ECANCELED : report_progress(replay);
 	}
 	return r;
-}
-
-/* Where nothing else decides, the list's own order holds. */
-static int compare_by_address(const void *left, const void *right)
-{
-	const struct list_extent *a = *(const struct list_extent *const *)left;
-	const struct list_extent *b = *(const struct list_extent *const *)right;
-
-	return COMPARE(a->batch, b->batch) ?: COMPARE(a->physical_bytes, b->physical_bytes) ?: COMPARE(a, b);
-}
-
-static int choose_order(struct replay *replay)
-{
-	const struct list *list = replay->job->list;
-
-	replay->order = calloc(list->n_extents + 1, sizeof(const struct list_extent *));
-	if (!replay->order)
-		return -ENOMEM;
-	for (size_t i = 0; i < list->n_extents; i++)
-		replay->order[i] = &list->extents[i];
-	/* With no file to open, metadata need not come first, and one sweep does for both kinds. */
-	if (replay->job->settings->mode == MODE_DEVICE)
-		qsort(replay->order, list->n_extents, sizeof(const struct list_extent *),
-		      compare_by_address);
-	return 0;
 }
 
 static int open_targets(struct replay *replay, struct fault *fault)
@@ -167,21 +185,68 @@ static int open_targets(struct replay *replay, struct fault *fault)
 	return 0;
 }
 
+static unsigned count_held_batches(const struct replay *replay)
+{
+	enum switch_wait wait = replay->job->settings->wait;
+
+	if (wait == WAIT_ALL || !replay->job->at_boot)
+		return MAX_BATCHES;
+	/* On flash the boot's own reads disturb no sweep, so it may as well begin. */
+	return wait == WAIT_FIRST || (wait == WAIT_DEFAULT && replay->result.disk == DISK_HDD);
+}
+
+static int prepare(struct replay *replay)
+{
+	const struct replay_job *job = replay->job;
+	struct schedule_rules rules = { replay->result.disk, job->settings->mode,
+					memory_budget_bytes(job->settings) };
+
+	replay->file_states = calloc(job->list->n_files + 1, 1);
+	if (!replay->file_states || schedule_make(job->list, &rules, &replay->schedule) < 0)
+		return -ENOMEM;
+	replay->result.left_out_bytes = replay->schedule.left_out_bytes;
+	replay->n_held_batches = count_held_batches(replay);
+	if (rules.disk == DISK_HDD)
+		window_set_size(&replay->window, ROTATING_WINDOW_REQUESTS, ROTATING_WINDOW_BYTES);
+	else
+		window_set_size(&replay->window, FLASH_WINDOW_REQUESTS, FLASH_WINDOW_BYTES);
+	if (rules.mode == MODE_AUTO)
+		scouts_start(&replay->scouts, job->list, replay->targets);
+	replay->n_earlier_sleeps = count_sleeps();
+	return 0;
+}
+
+static int begin_batch(struct replay *replay)
+{
+	enum replay_priority priority = replay->job->settings->priority;
+
+	replay->result.awaited = replay->result.n_batches < replay->n_held_batches;
+	/* A sweeping disk always has a nearer read of ours, and would starve a far one of the
+	 * boot's. */
+	if (!replay->result.awaited &&
+	    (priority == PRIORITY_IDLE ||
+	     (priority == PRIORITY_AUTO && replay->result.disk == DISK_HDD)))
+		sys_set_idle_io_priority();
+	return report_progress(replay);
+}
+
 static int read_batches(struct replay *replay)
 {
-	size_t n_extents = replay->job->list->n_extents;
+	const struct list_extent *reads = replay->schedule.reads;
+	size_t n_reads = replay->schedule.n_reads;
 	int r = 0;
 
-	for (size_t i = 0; i < n_extents && r >= 0; i++) {
-		r = read_extent(replay, replay->order[i]);
-		if (r < 0 ||
-		    (i + 1 < n_extents && replay->order[i + 1]->batch == replay->order[i]->batch))
-			continue;
-		window_drain(&replay->window);
-		replay->result.n_batches++;
-		r = report_progress(replay);
+	for (size_t i = 0; i < n_reads && r >= 0; replay->result.n_batches += r >= 0) {
+		unsigned batch = reads[i].batch;
+
+		r = begin_batch(replay);
+		for (; i < n_reads && r >= 0 && reads[i].batch == batch; i++)
+			r = read_extent(replay, &reads[i]);
+		if (r >= 0)
+			window_drain(&replay->window);
 	}
-	return r;
+	scouts_finish(&replay->scouts, r < 0);
+	return r == -ECANCELED ? 0 : r;
 }
 
 int replay_run(const struct replay_job *job, struct replay_result *ret, struct fault *fault)
@@ -189,15 +254,14 @@ int replay_run(const struct replay_job *job, struct replay_result *ret, struct f
 	AUTO(replay_done) struct replay replay = { .job = job, .open_file = NO_FILE };
 	int r;
 
-	window_init(&replay.window, WINDOW_REQUESTS, WINDOW_BYTES);
+	window_init(&replay.window);
 	for (size_t i = 0; i < MAX_FILESYSTEMS; i++)
 		replay.targets[i] = (struct target){ .mount_fd = -1, .device_fd = -1 };
 
 	r = open_targets(&replay, fault);
 	if (r < 0)
 		return r;
-	replay.file_states = calloc(job->list->n_files + 1, 1);
-	r = replay.file_states ? choose_order(&replay) : -ENOMEM;
+	r = prepare(&replay);
 	if (r >= 0)
 		r = read_batches(&replay);
 	if (r == -EIO)

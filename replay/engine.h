@@ -9,13 +9,18 @@ struct replay_result {
 	uint64_t n_files;
 	uint64_t n_skipped_files; /* gone, unreadable, or no longer a regular file */
 	uint64_t n_batches;	  /* finished */
+	uint64_t left_out_bytes;  /* past the budget */
 	enum disk_kind disk;
+	bool awaited;	       /* the root switch should still wait */
+	const char *cut_short; /* why the rest was not worth reading, or NULL */
 };
 
 struct replay_job {
 	const struct list *list;
 	int root_fd;
 	const struct settings *settings;
+	/* The boot runs beside the replay, and its reads and its memory come first. */
+	bool at_boot;
 	/* May be NULL. Called as reads finish; a negative result ends the replay with that error.
 	 */
 	int (*progress)(void *context, const struct replay_result *so_far);

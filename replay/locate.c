@@ -27,9 +27,9 @@ static bool exists_in_root(int root_fd, const char *path)
 	return fd >= 0;
 }
 
-static int apply_config(int root_fd, struct settings *settings, struct fault *fault)
+static int apply_file(int root_fd, const char *path, struct settings *settings, struct fault *fault)
 {
-	AUTO_CLOSE int fd = open_in_root(root_fd, CONFIG_PATH);
+	AUTO_CLOSE int fd = open_in_root(root_fd, path);
 	AUTO_FREE char *text = NULL;
 	struct fault cause;
 	size_t n_bytes;
@@ -39,9 +39,9 @@ static int apply_config(int root_fd, struct settings *settings, struct fault *fa
 		return 0;
 	r = fd < 0 ? fd : read_whole_fd(fd, MAX_SETTINGS_BYTES, &text, &n_bytes);
 	if (r < 0)
-		return fault_set(fault, r, "cannot read " CONFIG_PATH ": %s", strerror(-r));
+		return fault_set(fault, r, "cannot read %s: %s", path, strerror(-r));
 	r = settings_parse_file(settings, text, n_bytes, &cause);
-	return r < 0 ? fault_set(fault, r, CONFIG_PATH ", %s", cause.text) : 0;
+	return r < 0 ? fault_set(fault, r, "%s, %s", path, cause.text) : 0;
 }
 
 int locate_settings(int root_fd, const char *cmdline, struct settings *ret, struct fault *fault)
@@ -49,7 +49,7 @@ int locate_settings(int root_fd, const char *cmdline, struct settings *ret, stru
 	int r, cmdline_result = 0;
 
 	settings_init(ret);
-	r = apply_config(root_fd, ret, fault);
+	r = apply_file(root_fd, CONFIG_PATH, ret, fault);
 	if (cmdline)
 		cmdline_result = settings_parse_cmdline(ret, cmdline, r < 0 ? NULL : fault);
 	return r < 0 ? r : cmdline_result;
@@ -86,11 +86,12 @@ int locate_list(int root_fd, const struct settings *settings, char path[LOCATED_
 	return -ENOENT;
 }
 
-bool locate_record_request(int root_fd, const struct settings *settings)
+bool locate_record_request(int root_fd, struct settings *settings)
 {
 	char path[LOCATED_PATH_BYTES];
 
 	snprintf(path, sizeof(path), "%s/" RECORD_REQUEST_NAME,
 		 locate_state_folder(root_fd, settings));
+	apply_file(root_fd, path, settings, NULL);
 	return exists_in_root(root_fd, path);
 }

@@ -21,4 +21,5 @@ const char *locate_state_folder(int root_fd, const struct settings *settings);
  */
 int locate_list(int root_fd, const struct settings *settings, char path[LOCATED_PATH_BYTES]);
 
-bool locate_record_request(int root_fd, const struct settings *settings);
+/* A request may hold settings for that recording, which this applies. */
+bool locate_record_request(int root_fd, struct settings *settings);

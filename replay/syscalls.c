@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/ioprio.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -30,8 +31,12 @@ static long call(long number, long a, long b, long c, long d)
 int sys_open_resolving(int dir_fd, const char *path, int flags, uint64_t resolve)
 {
 	struct open_how how = { .flags = flags | O_CLOEXEC, .resolve = resolve };
+	int fd = -EAGAIN;
 
-	return call(__NR_openat2, dir_fd, (long)path, (long)&how, sizeof(how));
+	/* The kernel gives up on a path with ".." if anything is renamed or mounted meanwhile. */
+	for (int attempt = 0; fd == -EAGAIN && attempt < 8; attempt++)
+		fd = call(__NR_openat2, dir_fd, (long)path, (long)&how, sizeof(how));
+	return fd;
 }
 
 int sys_fadvise(int fd, uint64_t offset_bytes, uint32_t length_bytes, int advice)
@@ -42,6 +47,12 @@ int sys_fadvise(int fd, uint64_t offset_bytes, uint32_t length_bytes, int advice
 long sys_sendfile(int to_fd, int from_fd, uint64_t *offset_bytes, size_t length_bytes)
 {
 	return call(__NR_sendfile, to_fd, from_fd, (long)offset_bytes, length_bytes);
+}
+
+int sys_set_idle_io_priority(void)
+{
+	return call(__NR_ioprio_set, IOPRIO_WHO_PROCESS, 0, IOPRIO_PRIO_VALUE(IOPRIO_CLASS_IDLE, 0),
+		    0);
 }
 
 uint64_t sys_uptime_ms(void)

@@ -10,6 +10,7 @@
 int sys_open_resolving(int dir_fd, const char *path, int flags, uint64_t resolve);
 int sys_fadvise(int fd, uint64_t offset_bytes, uint32_t length_bytes, int advice);
 long sys_sendfile(int to_fd, int from_fd, uint64_t *offset_bytes, size_t length_bytes);
+int sys_set_idle_io_priority(void);
 
 /* Milliseconds since the kernel's start. */
 uint64_t sys_uptime_ms(void);

@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "replay/syscalls.h"
@@ -15,33 +17,46 @@
 #define LARGEST_REQUEST_BYTES MIB
 
 /* libblkid is not in the initramfs, and before Linux 6.9 no call gives a mount's UUID. */
-static const struct {
-	const char *type_prefix;
-	uint32_t offset_bytes;
-} uuid_places[] = {
-	{ "ext", 1024 + 104 },
-	{ "xfs", 32 },
-	{ "f2fs", 1024 + 108 },
-	{ "erofs", 1024 + 48 },
+static const struct known_type {
+	const char *prefix;
+	uint32_t magic;
+	uint32_t uuid_offset_bytes; /* 0 if it has none, or no single device */
+} known_types[] = {
+	{ "ext", EXT4_SUPER_MAGIC, 1024 + 104 },  { "xfs", XFS_SUPER_MAGIC, 32 },
+	{ "f2fs", F2FS_SUPER_MAGIC, 1024 + 108 }, { "erofs", EROFS_SUPER_MAGIC_V1, 1024 + 48 },
+	{ "btrfs", BTRFS_SUPER_MAGIC, 0 },	  { "squashfs", SQUASHFS_MAGIC, 0 },
 };
 
-static int check_identity(int device_fd, const struct list_filesystem *filesystem)
+static int check_identity(const struct target *target, const struct list_filesystem *filesystem)
 {
 	static const uint8_t no_uuid[FS_UUID_BYTES];
+	const struct known_type *type = NULL;
 	uint8_t uuid[FS_UUID_BYTES];
+	struct statfs mounted;
 
-	if (device_fd < 0 || memcmp(filesystem->uuid, no_uuid, sizeof(uuid)) == 0)
+	for (size_t i = 0; i < N_ELEMENTS(known_types); i++)
+		if (strncmp(filesystem->type, known_types[i].prefix,
+			    strlen(known_types[i].prefix)) == 0)
+			type = &known_types[i];
+	if (!type)
 		return 0;
-	for (size_t i = 0; i < N_ELEMENTS(uuid_places); i++) {
-		const char *prefix = uuid_places[i].type_prefix;
+	if (fstatfs(target->mount_fd, &mounted) == 0 && (uint32_t)mounted.f_type != type->magic)
+		return -ESTALE;
+	if (target->device_fd < 0 || !type->uuid_offset_bytes ||
+	    memcmp(filesystem->uuid, no_uuid, sizeof(uuid)) == 0)
+		return 0;
+	if (pread(target->device_fd, uuid, sizeof(uuid), type->uuid_offset_bytes) < 0)
+		return -errno;
+	return memcmp(uuid, filesystem->uuid, sizeof(uuid)) == 0 ? 0 : -ESTALE;
+}
 
-		if (strncmp(filesystem->type, prefix, strlen(prefix)) != 0)
-			continue;
-		if (pread(device_fd, uuid, sizeof(uuid), uuid_places[i].offset_bytes) < 0)
-			return -errno;
-		return memcmp(uuid, filesystem->uuid, sizeof(uuid)) == 0 ? 0 : -ESTALE;
-	}
-	return 0;
+/* The device beneath a plain folder is not the one that a list for that folder describes. */
+static bool is_mount_point(int fd, const struct stat *status)
+{
+	struct stat parent;
+
+	return fstatat(fd, "..", &parent, 0) == 0 &&
+	       (parent.st_dev != status->st_dev || parent.st_ino == status->st_ino);
 }
 
 /* By the kernel's own name for it, which needs no udev. */
@@ -120,10 +135,11 @@ int target_open(int root_fd, const struct list *list, unsigned filesystem, struc
 					     RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
 	if (target.mount_fd < 0)
 		return target.mount_fd;
-	if (fstat(target.mount_fd, &status) == 0 && !(listed->flags & FS_UNBOUND))
+	r = 0;
+	if (fstat(target.mount_fd, &status) == 0 && is_mount_point(target.mount_fd, &status)) {
 		describe_disk(&target, status.st_dev);
-
-	r = check_identity(target.device_fd, listed);
+		r = check_identity(&target, listed);
+	}
 	if (r < 0) {
 		target_close(&target);
 		return r;
@@ -138,26 +154,31 @@ void target_close(struct target *target)
 	closep(&target->device_fd);
 }
 
-int target_open_file(const struct target *target, const char *path, bool *ret_noatime)
+static int open_listed(const struct target *target, const char *path, int flags)
 {
-	const uint64_t resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV;
-	const int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY;
-	AUTO_CLOSE int probe_fd = -1;
-	struct stat status;
-	int fd;
-
 	if (strlen(path) <= target->mount_point_length)
 		return -ENOENT;
-	path += target->mount_point_length;
+	return sys_open_resolving(target->mount_fd, path + target->mount_point_length, flags,
+				  RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+}
+
+bool target_look_up(const struct target *target, const char *path)
+{
+	AUTO_CLOSE int fd = open_listed(target, path, O_PATH | O_NOFOLLOW);
+	struct stat status;
+
+	return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+int target_open_file(const struct target *target, const char *path, bool *ret_noatime)
+{
+	const int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY;
+	int fd;
 
 	/* Merely opening a device can act on it, so look first. */
-	probe_fd = sys_open_resolving(target->mount_fd, path, O_PATH, resolve);
-	if (probe_fd < 0)
-		return probe_fd;
-	if (fstat(probe_fd, &status) < 0 || !S_ISREG(status.st_mode))
-		return -EINVAL;
-
-	fd = sys_open_resolving(target->mount_fd, path, flags | O_NOATIME, resolve);
+	if (!target_look_up(target, path))
+		return -ENOENT;
+	fd = open_listed(target, path, flags | O_NOATIME);
 	*ret_noatime = fd >= 0;
-	return fd == -EPERM ? sys_open_resolving(target->mount_fd, path, flags, resolve) : fd;
+	return fd == -EPERM ? open_listed(target, path, flags) : fd;
 }

@@ -16,8 +16,8 @@ struct target {
 int target_open(int root_fd, const struct list *list, unsigned filesystem, struct target *ret);
 void target_close(struct target *target);
 
-/*
- * Opens a listed path if it still leads, through no link, to a regular file.
- * *ret_noatime says whether reading it will leave its atime alone.
- */
+/* Whether a listed path still leads, through no link, to a regular file. */
+bool target_look_up(const struct target *target, const char *path);
+
+/* Opens it if so. *ret_noatime says whether reading it will leave its atime alone. */
 int target_open_file(const struct target *target, const char *path, bool *ret_noatime);

@@ -6,13 +6,15 @@
 
 #include "replay/syscalls.h"
 
-void window_init(struct window *window, size_t max_requests, uint64_t max_bytes)
+void window_init(struct window *window)
 {
-	*window = (struct window){
-		.max_requests = MIN(max_requests, WINDOW_SLOTS),
-		.max_bytes = max_bytes,
-		.null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC),
-	};
+	*window = (struct window){ .null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC) };
+}
+
+void window_set_size(struct window *window, size_t max_requests, uint64_t max_bytes)
+{
+	window->max_requests = MIN(max_requests, WINDOW_SLOTS);
+	window->max_bytes = max_bytes;
 }
 
 /* Readahead never says when it is done. Sending the pages nowhere waits, and copies nothing. */

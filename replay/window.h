@@ -23,7 +23,8 @@ struct window {
 	int null_fd;
 };
 
-void window_init(struct window *window, size_t max_requests, uint64_t max_bytes);
+void window_init(struct window *window);
+void window_set_size(struct window *window, size_t max_requests, uint64_t max_bytes);
 
 /* Waits for room, then starts the read. */
 void window_submit(struct window *window, struct request request);

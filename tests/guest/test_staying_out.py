@@ -102,10 +102,11 @@ class TestInOneBoot:
         assert lines == ["doing nothing: this is a kdump kernel"]
         assert not is_tracing(boot)
 
-    def test_kdump_initramfs_leaves_the_module_out(self, boot):
-        check = ". /usr/lib/dracut/modules.d/50bootwarm/module-setup.sh; check"
-        assert boot.run(f"bash -c '{check}'").status == 255
-        assert boot.run(f"IN_KDUMP=1 bash -c '{check}'").status == 1
+    def test_unusable_list_option_gives_way_to_the_recorded_list(self, boot):
+        options = with_options("rd.bootwarm.list=/lists/flipped rd.bootwarm.wait=all")
+        lines = rerun_replayer(boot, f"rm -f {LIST}; cp /lists/good {LIST}; {options}")
+        assert "/lists/flipped" in lines[0]
+        assert not is_tracing(boot)
 
 
 @pytest.mark.parametrize("options", ["rd.bootwarm=0", "emergency"])

@@ -6,14 +6,7 @@ from .boot import Boot
 from .host import GuestError
 
 LIST = "/var/lib/bootwarm/boot.list"
-WAIT_FOR_RECORDER = """
-while :; do
-    case $(systemctl is-active bootwarm-record.service) in
-    active | activating | deactivating) sleep 0.5 ;;
-    *) break ;;
-    esac
-done
-"""
+WAIT_FOR_RECORDER = "until test -e /run/bootwarm/recording; do sleep 0.5; done"
 
 
 class Cycle(NamedTuple):
@@ -25,8 +18,7 @@ class Cycle(NamedTuple):
 def finish_recording(boot):
     """Ends a running boot's recording, and waits until its list is written."""
     boot.wait_ready()
-    boot.check("bootwarm done")
-    boot.check(WAIT_FOR_RECORDER)
+    boot.check("bootwarm done --wait")
     if boot.run(f"test -s {LIST}").status != 0:
         journal = boot.run("journalctl --boot --no-pager | grep -i bootwarm").stdout
         raise GuestError(f"the recording boot left no {LIST}:\n{journal}")

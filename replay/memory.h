@@ -1,0 +1,9 @@
+/* How much a replay may load, and when it must stop. */
+#pragma once
+
+#include "blocklist/settings.h"
+
+uint64_t memory_budget_bytes(const struct settings *settings);
+
+/* Only for a boot, when free memory has not yet gone to the cache as a matter of course. */
+bool memory_is_short(void);

@@ -1,0 +1,161 @@
+#include "replay/schedule.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* The head passes over a gap anyway, and a string of tiny commands falls behind the platter. */
+#define ROTATING_GAP_BYTES (64 * KIB)
+/* On flash, neighbours are joined whenever they are used, up to this size. */
+#define FLASH_READ_BYTES (256 * KIB)
+/* In order of need, metadata goes this far ahead, so that opening a file does not wait for it. */
+#define METADATA_LEAD_MS 3000
+#define PAGE_BYTES (4 * KIB)
+
+static bool join(const struct list *list, const struct schedule_rules *rules,
+		 struct list_extent *read, const struct list_extent *next)
+{
+	bool rotating = rules->disk == DISK_HDD,
+	     by_address = goes_through_device(rules->mode, read);
+	uint64_t distance = by_address ? next->physical_bytes - read->physical_bytes
+				       : next->offset_bytes - read->offset_bytes;
+
+	if (read->batch != next->batch || read->kind != next->kind || read->flags != next->flags ||
+	    list_extent_filesystem(list, read) != list_extent_filesystem(list, next))
+		return false;
+	if (!by_address &&
+	    (read->file != next->file || (!(read->flags & EXTENT_NO_ADDRESS) &&
+					  next->physical_bytes - read->physical_bytes != distance)))
+		return false;
+	/* The distance to something that lies behind is huge. */
+	if (distance < read->length_bytes ||
+	    distance - read->length_bytes > (rotating ? ROTATING_GAP_BYTES : 0) ||
+	    distance + next->length_bytes > (rotating ? MAX_EXTENT_BYTES : FLASH_READ_BYTES))
+		return false;
+	read->length_bytes = distance + next->length_bytes;
+	read->first_use_ms = MIN(read->first_use_ms, next->first_use_ms);
+	return true;
+}
+
+static void join_neighbours(const struct list *list, const struct schedule_rules *rules,
+			    struct schedule *schedule)
+{
+	size_t n_joined = 0;
+
+	for (size_t i = 0; i < schedule->n_reads; i++)
+		if (n_joined == 0 ||
+		    !join(list, rules, &schedule->reads[n_joined - 1], &schedule->reads[i]))
+			schedule->reads[n_joined++] = schedule->reads[i];
+	schedule->n_reads = n_joined;
+}
+
+/* klibc's sort is not stable, so every order ends in this one. */
+static int compare_places(const struct list_extent *a, const struct list_extent *b)
+{
+	return COMPARE(a->physical_bytes, b->physical_bytes) ?: COMPARE(a->file, b->file) ?: COMPARE(a->offset_bytes, b->offset_bytes);
+}
+
+static int64_t due_ms(const struct list_extent *read)
+{
+	return (int64_t)read->first_use_ms - (read->kind == EXTENT_METADATA ? METADATA_LEAD_MS : 0);
+}
+
+static int compare_by_need(const void *left, const void *right)
+{
+	return COMPARE(due_ms(left), due_ms(right)) ?: compare_places(left, right);
+}
+
+static int compare_by_batch_and_need(const void *left, const void *right)
+{
+	const struct list_extent *a = left, *b = right;
+
+	return COMPARE(a->batch, b->batch) ?: compare_by_need(a, b);
+}
+
+static int compare_by_batch_and_place(const void *left, const void *right)
+{
+	const struct list_extent *a = left, *b = right;
+
+	return COMPARE(a->batch, b->batch) ?: compare_places(a, b);
+}
+
+static int compare_by_batch_kind_and_place(const void *left, const void *right)
+{
+	const struct list_extent *a = left, *b = right;
+
+	return COMPARE(a->batch, b->batch) ?: COMPARE(a->kind, b->kind) ?: compare_places(a, b);
+}
+
+static void sort_reads(struct schedule *schedule, int (*compare)(const void *, const void *))
+{
+	qsort(schedule->reads, schedule->n_reads, sizeof(*schedule->reads), compare);
+}
+
+/* Each batch keeps its number of reads, so that waiting for the first still means something. */
+static void order_by_need(struct schedule *schedule)
+{
+	uint32_t n_in_batch[MAX_BATCHES] = { 0 };
+	unsigned batch = 0;
+
+	for (size_t i = 0; i < schedule->n_reads; i++)
+		n_in_batch[schedule->reads[i].batch]++;
+	sort_reads(schedule, compare_by_need);
+	for (size_t i = 0; i < schedule->n_reads; i++) {
+		schedule->reads[i].batch = batch;
+		batch += --n_in_batch[batch] == 0;
+	}
+}
+
+static uint64_t total_bytes(const struct schedule *schedule)
+{
+	uint64_t n_bytes = 0;
+
+	for (size_t i = 0; i < schedule->n_reads; i++)
+		n_bytes += schedule->reads[i].length_bytes;
+	return n_bytes;
+}
+
+/* Leaves out the latest batches, and of the last that is begun, what is needed latest. */
+static void keep_to_budget(struct schedule *schedule, uint64_t budget_bytes)
+{
+	uint64_t wanted_bytes = total_bytes(schedule);
+	size_t n_kept = 0;
+
+	sort_reads(schedule, compare_by_batch_and_need);
+	for (; n_kept < schedule->n_reads && budget_bytes >= PAGE_BYTES; n_kept++) {
+		struct list_extent *read = &schedule->reads[n_kept];
+
+		read->length_bytes =
+			MIN(read->length_bytes, budget_bytes - budget_bytes % PAGE_BYTES);
+		budget_bytes -= read->length_bytes;
+	}
+	schedule->n_reads = n_kept;
+	schedule->left_out_bytes = wanted_bytes - total_bytes(schedule);
+}
+
+int schedule_make(const struct list *list, const struct schedule_rules *rules, struct schedule *ret)
+{
+	struct schedule schedule = { calloc(list->n_extents + 1, sizeof(*schedule.reads)),
+				     list->n_extents, 0 };
+	bool device_mode = rules->mode == MODE_DEVICE;
+	bool in_disk_order = rules->disk == DISK_HDD || device_mode;
+
+	if (!schedule.reads)
+		return -ENOMEM;
+	for (size_t i = 0; i < list->n_extents; i++)
+		schedule.reads[i] = list->extents[i];
+	/* With no file to open, metadata need not come first, and one sweep does for both kinds. */
+	if (device_mode)
+		sort_reads(&schedule, compare_by_batch_and_place);
+	join_neighbours(list, rules, &schedule);
+	if (!in_disk_order)
+		order_by_need(&schedule);
+
+	if (total_bytes(&schedule) > rules->budget_bytes) {
+		keep_to_budget(&schedule, rules->budget_bytes);
+		if (in_disk_order)
+			sort_reads(&schedule, device_mode ? compare_by_batch_and_place
+							  : compare_by_batch_kind_and_place);
+	}
+	*ret = schedule;
+	return 0;
+}

@@ -1,0 +1,27 @@
+/* Pure policy at replay: which reads to make on this disk, with this memory, in what order. */
+#pragma once
+
+#include "blocklist/list.h"
+#include "blocklist/settings.h"
+
+struct schedule_rules {
+	enum disk_kind disk;
+	enum replay_mode mode;
+	uint64_t budget_bytes;
+};
+
+/* Each read is one extent of the list or several. Batches ascend, and have no gaps. */
+struct schedule {
+	struct list_extent *reads;
+	size_t n_reads;
+	uint64_t left_out_bytes; /* for the budget's sake */
+};
+
+int schedule_make(const struct list *list, const struct schedule_rules *rules,
+		  struct schedule *ret);
+
+static inline bool goes_through_device(enum replay_mode mode, const struct list_extent *read)
+{
+	return read->kind == EXTENT_METADATA ||
+	       (mode == MODE_DEVICE && !(read->flags & EXTENT_NO_ADDRESS));
+}
