@@ -100,7 +100,7 @@ $(BUILD)/fuzzed/%.o: %.c $(HEADERS)
 	clang $(HOST_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -c $< -o $@
 
 $(BUILD)/fuzz/%: $(BUILD)/fuzzed/tests/fuzz/%.o \
-		$(patsubst %.c,$(BUILD)/fuzzed/%.o,$(wildcard blocklist/*.c))
+		$(patsubst %.c,$(BUILD)/fuzzed/%.o,$(wildcard blocklist/*.c) replay/btf.c)
 	@mkdir -p $(@D)
 	clang $(SANITIZE) -fsanitize=fuzzer $^ -lz -o $@
 

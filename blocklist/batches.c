@@ -85,22 +85,31 @@ static int cut_slices(const struct list *list, size_t first_data, struct slicing
 {
 	size_t n_demands = list->n_extents - first_data;
 	AUTO_FREE struct demand *demands = calloc(n_demands, sizeof(*demands));
-	uint64_t total_bytes = 0, n_bytes = 0;
+	uint64_t left_bytes = 0, slice_bytes = 0;
 
 	if (!demands)
 		return -ENOMEM;
 	for (size_t i = 0; i < n_demands; i++) {
 		demands[i] = (struct demand){ slicing->due_ms[first_data + i],
 					      list->extents[first_data + i].length_bytes };
-		total_bytes += demands[i].n_bytes;
+		left_bytes += demands[i].n_bytes;
 	}
 	qsort(demands, n_demands, sizeof(*demands), compare_demands);
 
-	for (size_t i = 0; i < n_demands && slicing->n_slices < N_SLICES; i++) {
-		if (i == 0 || (demands[i].due_ms > demands[i - 1].due_ms &&
-			       n_bytes * N_SLICES >= total_bytes * slicing->n_slices))
-			slicing->start_ms[slicing->n_slices++] = demands[i].due_ms;
-		n_bytes += demands[i].n_bytes;
+	for (size_t i = 0; i < n_demands && slicing->n_slices < N_SLICES;) {
+		uint64_t share_bytes = left_bytes / (N_SLICES - slicing->n_slices + 1),
+			 group_bytes = 0;
+		uint32_t due_ms = demands[i].due_ms;
+
+		for (; i < n_demands && demands[i].due_ms == due_ms; i++)
+			group_bytes += demands[i].n_bytes;
+		/* Before what would overfill a slice, so that nothing early shares one with a late
+		 * giant. */
+		if (slicing->n_slices == 0 || slice_bytes + group_bytes > share_bytes) {
+			slicing->start_ms[slicing->n_slices++] = due_ms;
+			left_bytes -= TAKE(slice_bytes, 0);
+		}
+		slice_bytes += group_bytes;
 	}
 	return 0;
 }

@@ -21,6 +21,8 @@ static void check(const struct settings *settings, int r, const struct fault *fa
 	assert(settings->mode <= MODE_DEVICE && settings->disk <= DISK_FLASH);
 	assert(settings->wait <= WAIT_ALL && settings->n_excludes <= MAX_EXCLUDES);
 	assert(MAX(settings->timeout_s, MAX(settings->settle_s, settings->deadline_s)) <= 86400);
+	assert(settings->priority <= PRIORITY_IDLE);
+	assert(settings->budget_bytes == BUDGET_AUTO || settings->budget_bytes <= MAX_OFFSET);
 	check_path(settings->list);
 	check_path(settings->state);
 	for (size_t i = 0; i < settings->n_excludes; i++) {

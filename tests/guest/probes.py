@@ -11,6 +11,21 @@ INSTANCE = "/sys/kernel/tracing/instances/bootwarm"
 REPLAYER = "/usr/lib/bootwarm/bootwarm-replay"
 WAIT_FOR_GUARD = "while pgrep -x bootwarm-guard >/dev/null; do sleep 0.2; done"
 
+KNOWN_FILE = b"x" * 2**20  # for /srv/known
+# Reads pages 3 and 4, and touches pages 100 and 102 through a mapping.
+USE_KNOWN_PAGES = """
+dd if=/srv/known of=/dev/null bs=4096 skip=3 count=2 status=none
+perl -e 'open F, "/srv/known"; $map = syscall 9, 0, 1 << 20, 1, 2, fileno F, 0;
+         unpack "P1", pack "Q", $map + 4096 * $_ for 100, 102'
+"""
+KNOWN_PAGES = {3, 4, 100, 102}
+
+
+def listed_pages(boot, path):
+    extents = json.loads(boot.check("bootwarm show --json"))["extents"]
+    return blocks((extent["offset"], extent["length"])
+                  for extent in extents if extent.get("path") == path)
+
 
 def shown_list(guest):
     with tempfile.NamedTemporaryFile() as copy:

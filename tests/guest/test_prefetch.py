@@ -15,6 +15,21 @@ def test_prefetched_boot_spares_the_disk(cycle_on, kernel):
     _, (cold, _, prefetched) = cycle_on(kernel)
     assert share_prefetched(cold, prefetched) >= 0.95
     assert prefetched.figures().disk_seconds <= 0.35 * cold.figures().disk_seconds
+    assert prefetched.figures().seeks <= 0.35 * cold.figures().seeks
+    assert prefetched.figures().bytes_read <= 0.9 * cold.figures().bytes_read
+
+
+def test_flash_is_read_in_order_of_need_with_no_gap_filled(recorded, cycle):
+    extents = shown_list(recorded)["extents"]
+    with recorded.clone() as guest:
+        boot = measure(guest, model="emmc", options="rd.bootwarm.wait=all")
+    assert boot.figures().bytes_read <= 0.65 * cycle.cold.figures().bytes_read
+
+    needed_ms = {extent["physical"]: extent["first_use_ms"] for extent in extents
+                 if extent["kind"] == "data"}
+    times = [needed_ms[read.offset] for read in replayer_reads(boot) if read.offset in needed_ms]
+    # A read takes in its neighbours, and goes by the earliest of them.
+    assert sum(a <= b for a, b in zip(times, times[1:])) > 0.7 * len(times) > 100
 
 
 def test_initramfs_without_systemd_records_and_prefetches(cycle):
@@ -33,12 +48,11 @@ def test_device_mode_reads_every_block_in_order_before_the_switch(recorded):
         boot = measure(guest, options="rd.bootwarm.mode=device rd.bootwarm.wait=all")
     assert listed_blocks(extents) <= blocks_read(boot.reads_between(None, "switch"))
 
-    batch_of = {block: extent["batch"] for extent in extents for block in listed_blocks([extent])}
-    requests = [(batch_of.get(read.offset // 4096), read.offset) for read in replayer_reads(boot)]
-    # The sweep begins after the reads that find the list, and the superblock that identifies it.
-    sweep = requests[[offset for _, offset in requests].index(0) + 1:]
-    assert len(sweep) > len(extents) / 10
-    assert sweep == sorted(sweep)
+    offsets = [read.offset for read in replayer_reads(boot)]
+    # The sweeps begin after the reads that find the list, and the superblock that identifies it.
+    offsets = offsets[offsets.index(0) + 1:]
+    assert len(offsets) > 100
+    assert sum(a > b for a, b in zip(offsets, offsets[1:])) == extents[-1]["batch"]
 
 
 def test_deadline_releases_the_switch_and_replay_outlives_it(recorded):

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from probes import WAIT_FOR_GUARD, is_tracing, rerun_replayer, status
+from probes import (KNOWN_FILE, KNOWN_PAGES, USE_KNOWN_PAGES, WAIT_FOR_GUARD, is_tracing,
+                    listed_pages, rerun_replayer, status)
 from vm.cycle import finish_recording
 from vm.guest import Guest
 from vm.host import run
@@ -53,11 +54,12 @@ echo 100 >/run/other/buffer_size_kb
 echo global >/run/other/trace_clock
 echo 'i_ino == 0' >/run/other/events/filemap/mm_filemap_add_to_page_cache/filter
 echo 1 >/run/other/events/filemap/mm_filemap_add_to_page_cache/enable
+echo 'p:other/probe do_sys_openat2' >>/run/other/kprobe_events
 echo mine >/run/other/trace_marker
 (cd /run/other; cat {settings}) >/run/other-settings
 """
 TRACER_SETTINGS = ("buffer_size_kb trace_clock tracing_on set_event trace_options current_tracer "
-                   "events/filemap/mm_filemap_add_to_page_cache/filter")
+                   "kprobe_events events/filemap/mm_filemap_add_to_page_cache/filter")
 
 
 def recipe_with_other_media(folder):
@@ -81,11 +83,12 @@ def exported_fields(boot):
 def recording(tmp_path_factory):
     hook = {"/lib/dracut/hooks/cmdline/10-other.sh": OTHER_TRACER.format(settings=TRACER_SETTINGS)}
     with Guest(recipe_with_other_media(tmp_path_factory.mktemp("media"))) as guest:
+        guest.put("/srv/known", KNOWN_FILE)
         with guest.boot(model="instant", options="rd.bootwarm=0", observe=False) as boot:
             boot.wait_ready().check(MAKE_FILES)
         with guest.boot(model="instant", options="rd.bootwarm.settle=600",
                         initramfs_files=hook) as boot:
-            boot.wait_ready().check(USE_FILES)
+            boot.wait_ready().check(USE_FILES + USE_KNOWN_PAGES)
             finish_recording(boot)
             yield SimpleNamespace(boot=boot, fields=exported_fields(boot), status=status(boot))
 
@@ -125,6 +128,10 @@ def test_names_that_the_remount_evicted_are_found(recording):
     assert "/usr/lib/systemd/system/dracut-mount.service" in recording.fields
 
 
+def test_only_used_pages_are_listed_without_access_events(recording):
+    assert listed_pages(recording.boot, "/srv/known") == KNOWN_PAGES
+
+
 def test_odd_names_and_hard_links(recording):
     for path in ("/srv/odd/a b\\x20", "/srv/odd/new\\nline", "/srv/odd/linked"):
         assert has_ranges(recording, path)
@@ -153,6 +160,7 @@ def test_another_tracer_is_untouched(recording):
     assert (boot.check(f"cd /run/other; cat {TRACER_SETTINGS}")
             == boot.check("cat /run/other-settings"))
     assert "tracing_mark_write: mine" in boot.check("cat /run/other/trace")
+    assert boot.check("cat /sys/kernel/debug/fault_around_bytes") == "65536\n"
     boot.check_observer()
 
 

@@ -21,6 +21,10 @@ def resident_pages(boot, path):
     return int(boot.check(f"fincore --noheadings --output PAGES {path}"))
 
 
+def count_reads(boot, device):
+    return int(boot.check(f"cat /sys/block/{device.removeprefix('/dev/')}/stat").split()[0])
+
+
 def build(boot, *lines, root="/"):
     boot.check("cat >/run/profile <<'END'\n" + "\n".join(lines) + "\nEND\n"
                f"bootwarm build /run/profile --root {root} -o /run/list")
@@ -35,6 +39,37 @@ def test_large_file_is_loaded_whole_despite_small_readahead(boot):
     assert resident_pages(boot, "/srv/large") == 0
     boot.check("bootwarm replay /run/list")
     assert resident_pages(boot, "/srv/large") == 64 * 256
+
+
+def test_budget_leaves_out_what_is_needed_last(boot):
+    boot.check("for name in early late; do head -c 8M /dev/urandom >/srv/$name; done; sync")
+    build(boot, "/srv/late\tat=9000", "/srv/early\tat=1000")
+    boot.check(f"echo 'budget = 10M' >/etc/bootwarm.conf; {DROP_CACHES}")
+    boot.check("bootwarm replay /run/list; rm /etc/bootwarm.conf")
+    assert resident_pages(boot, "/srv/early") == 2048
+    assert 0 < resident_pages(boot, "/srv/late") <= 512
+
+
+@pytest.mark.parametrize("disk, n_pages", [("hdd", 4), ("flash", 2)])
+def test_small_gaps_are_filled_only_on_a_rotating_disk(boot, disk, n_pages):
+    boot.check("head -c 1M /dev/urandom >/srv/gaps; sync")
+    build(boot, "/srv/gaps\t0+4096,12288+4096")
+    boot.check(f"echo 'disk = {disk}' >/etc/bootwarm.conf; {DROP_CACHES}")
+    boot.check("bootwarm replay /run/list; rm /etc/bootwarm.conf")
+    assert resident_pages(boot, "/srv/gaps") == n_pages
+
+
+def test_lookups_warm_metadata_that_the_list_cannot_place(boot):
+    device = boot.check("""mke2fs -q -t ext4 /run/scouted 16M >/dev/null; mkdir /run/tree
+        mount -o loop /run/scouted /run/tree; mkdir -p /run/tree/top/a/b
+        echo data | tee /run/tree/top/file >/run/tree/top/a/b/only-looked-up
+        findmnt --noheadings --output SOURCE /run/tree""").strip()
+    build(boot, "/file", "/a/b/only-looked-up\tlookup", root="/run/tree/top")
+    boot.check(f"{DROP_CACHES}; bootwarm replay --root /run/tree/top /run/list")
+    before = count_reads(boot, device)
+    boot.check("stat /run/tree/top/a/b/only-looked-up")
+    assert count_reads(boot, device) == before
+    boot.check("umount /run/tree")
 
 
 def test_only_listed_pages_are_loaded_and_no_atime_changes(boot):
@@ -71,13 +106,12 @@ def test_live_mapping_and_replay_leave_no_read_to_do(boot, mke2fs_options):
     digest = boot.check(f"({reads}) | head -c {len(content)} | md5sum").split()[0]
     assert digest == hashlib.md5(content).hexdigest()
 
-    count_reads = f"cut -c1-9 /sys/block/{device.removeprefix('/dev/')}/stat"
     boot.check(f"umount /mnt; mount -o ro {device} /mnt; bootwarm replay --root /mnt /run/list")
-    before = boot.check(count_reads)
+    before = count_reads(boot, device)
     boot.check("cat /mnt/a/big/one >/dev/null")
-    assert boot.check(count_reads) == before
+    assert count_reads(boot, device) == before
     boot.check("cat /mnt/a/two >/dev/null")
-    assert boot.check(count_reads) != before
+    assert count_reads(boot, device) != before
 
 
 def test_enable_and_disable_rebuild_the_initramfs_that_boots(boot):

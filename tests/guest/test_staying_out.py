@@ -5,7 +5,8 @@ import zlib
 
 import pytest
 
-from probes import (INSTANCE, WAIT_FOR_GUARD, blocks_read, is_tracing, listed_blocks, log_lines,
+from probes import (INSTANCE, KNOWN_FILE, KNOWN_PAGES, USE_KNOWN_PAGES, WAIT_FOR_GUARD,
+                    blocks_read, is_tracing, listed_blocks, listed_pages, log_lines,
                     replayer_bytes, rerun_replayer, shown_list, status, with_options)
 from vm.cycle import LIST, finish_recording
 from vm.host import SOURCE
@@ -44,12 +45,13 @@ class TestInOneBoot:
     def boot(self, recorded):
         with recorded.clone() as guest:
             good = guest.get(LIST)
+            guest.put("/srv/known", KNOWN_FILE)
             guest.put("/lists/good", good)
             guest.put("/lists/flipped", flip_a_bit(good))
             guest.put("/lists/newer", as_next_version(good))
             guest.put("/lists/foreign", SOURCE / "tests/fixtures/v1.list")
             options = "systemd.mask=bootwarm-record.service rd.bootwarm.record"
-            with guest.boot(model="instant", cpus=4, options=options) as boot:
+            with guest.boot("6.12", model="instant", cpus=4, options=options) as boot:
                 yield boot.wait_ready()
 
     def test_trace_memory_is_capped_for_all_cpus_together(self, boot):
@@ -70,6 +72,14 @@ class TestInOneBoot:
         assert "/usr/bin/sha512sum\t0+" in boot.check("bootwarm export")
         boot.check(WAIT_FOR_GUARD)
         assert not is_tracing(boot)
+
+    def test_exact_request_overrides_the_setting(self, boot):
+        for request in ("bootwarm record", "bootwarm record --exact"):
+            set_up = f"{request}; sync; echo 1 >/proc/sys/vm/drop_caches\n"
+            rerun_replayer(boot, set_up + with_options("rd.bootwarm.exact=0"))
+            boot.check(f"{USE_KNOWN_PAGES}bootwarm done; bootwarm record --boot")
+            pages = listed_pages(boot, "/srv/known")
+            assert pages == KNOWN_PAGES if "--exact" in request else pages > KNOWN_PAGES
 
     @pytest.mark.parametrize("make_list, cause", [
         (":", "does not exist"),

@@ -14,6 +14,7 @@
 #define INODE 77
 #define ADDED_ID 500
 #define WRITE_ID 600
+#define USE_ID 700
 
 #define FIELD(declaration, offset, size)                                                           \
 	"\tfield:" declaration ";\toffset:" #offset ";\tsize:" #size ";\tsigned:0;\n"
@@ -33,6 +34,11 @@ static const char write_begin[] =
 	FORMAT("ext4_da_write_begin", 600,
 	       FIELD("dev_t dev", 8, 4) FIELD("ino_t ino", 16, 8) FIELD("loff_t pos", 24, 8)
 		       FIELD("unsigned int len", 32, 4));
+
+static const char get_pages[] = FORMAT(
+	"mm_filemap_get_pages", 700,
+	FIELD("unsigned long i_ino", 8, 8) FIELD("dev_t s_dev", 16, 4)
+		FIELD("unsigned long index", 24, 8) FIELD("unsigned long last_index", 32, 8));
 
 struct rig {
 	struct event_decoder decoder;
@@ -143,6 +149,15 @@ static void page_brought_in_by_a_write_was_not_read(void **state)
 	expect_ranges(*state, 0, GIB, "0+4096@10\n");
 }
 
+static void page_must_be_both_read_and_used(void **state)
+{
+	assert_int_equal(learn(*state, inode_second), 0);
+	assert_int_equal(learn(*state, get_pages), 0);
+	add_pages(*state, 0, 3, 10);
+	feed(*state, (uint64_t[]){ USE_ID, INODE, DEVICE, 6, 40 }, 900);
+	expect_ranges(*state, 0, GIB, "24576+8192@900\n");
+}
+
 static void device_pages_become_a_folders_blocks(void **state)
 {
 	assert_int_equal(learn(*state, inode_second), 0);
@@ -171,6 +186,7 @@ int main(void)
 		TEST(missing_inode_field_is_refused),
 		TEST(each_page_keeps_its_first_use),
 		TEST(page_brought_in_by_a_write_was_not_read),
+		TEST(page_must_be_both_read_and_used),
 		TEST(device_pages_become_a_folders_blocks),
 		TEST(log_stops_growing_at_its_bound),
 	};

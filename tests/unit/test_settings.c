@@ -191,9 +191,39 @@ static void test_rescue_modes_are_recognized(void **state UNUSED)
 			     .rescue);
 }
 
+static void test_budget_is_a_size(void **state UNUSED)
+{
+	static const struct {
+		const char *line;
+		int result;
+		uint64_t bytes;
+	} cases[] = {
+		{ "budget = 4096", 0, 4096 },
+		{ "budget = 64m", 0, 64 * MIB },
+		{ "budget = 2 GiB\r\n", 0, 2 * GIB },
+		{ "budget = 512KB", 0, 512 * KIB },
+		{ "budget = 0", 0, 0 },
+		{ "budget = auto", 0, BUDGET_AUTO },
+		{ "budget = 1.5G", -EINVAL, BUDGET_AUTO },
+		{ "budget = M", -EINVAL, BUDGET_AUTO },
+		{ "budget = 99999999999G", -EINVAL, BUDGET_AUTO },
+	};
+
+	for (size_t i = 0; i < N_ELEMENTS(cases); i++) {
+		struct settings settings;
+
+		settings_init(&settings);
+		assert_int_equal(
+			settings_parse_file(&settings, cases[i].line, strlen(cases[i].line), NULL),
+			cases[i].result);
+		assert_int_equal(settings.budget_bytes, cases[i].bytes);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_budget_is_a_size),
 		cmocka_unit_test(test_defaults),
 		cmocka_unit_test(test_version_1_is_read),
 		cmocka_unit_test(test_untidy_text_means_the_same),

@@ -1,0 +1,54 @@
+"""A list of 1 GiB, most of it needed last and lying first on the disk."""
+
+import pytest
+
+from probes import (INSTANCE, blocks_read, listed_blocks, log_lines, replayer_bytes,
+                    rerun_replayer, shown_list, with_options)
+from vm.cycle import LIST
+from vm.host import build_dir, run
+
+MIB = 2**20
+
+
+@pytest.fixture(scope="module")
+def large(recorded, tmp_path_factory):
+    """The guest, and the blocks of the late file."""
+    work = tmp_path_factory.mktemp("large")
+    with recorded.clone() as guest:
+        guest.put("/late", b"x" * 1024 * MIB)
+        (work / "list").write_bytes(guest.get(LIST))
+        profile = run(build_dir() / "bootwarm", "export", work / "list").stdout
+        run(build_dir() / "bootwarm", "build", "-", "--image", guest.disk, "-o", work / "list",
+            input=profile + b"/late\tat=600000\n")
+        guest.put(LIST, work / "list")
+        extents = shown_list(guest)["extents"]
+        late = listed_blocks(extent for extent in extents if extent.get("path") == "/late")
+        init = listed_blocks(extent for extent in extents
+                             if extent.get("path") == "/usr/lib/systemd/systemd")
+        assert len(late) == 1024 * 256 and min(late) < min(init)
+        yield guest, late
+
+
+def test_files_needed_first_do_not_wait_for_those_that_lie_first(large, cycle):
+    guest, late = large
+    with guest.clone() as twin, twin.boot() as boot:
+        boot.wait_ready()
+    assert not late & blocks_read(boot.reads_between(None, "switch"))
+    assert late & blocks_read(boot.reads)
+    # All that the boot can have waited for is a small part of what it waits for when cold.
+    assert replayer_bytes(boot, before="switch") < cycle.cold.bytes_read_by_others()
+    assert boot.bytes_read_by_others() < 0.1 * cycle.cold.bytes_read_by_others()
+    assert boot.figures().seeks < 0.6 * cycle.cold.figures().seeks
+
+
+def test_small_memory_and_many_cpus(large):
+    guest, late = large
+    with guest.clone() as twin, twin.boot(memory_mb=256, cpus=16, timeout=900) as boot:
+        boot.wait_ready().check("while pgrep -x bootwarm-replay; do sleep 0.2; done")
+        assert "oom_kill 0\n" in boot.check("cat /proc/vmstat")
+        (line,) = log_lines(boot)
+        assert "memory" in line
+        assert 30 * MIB < replayer_bytes(boot) < 128 * MIB
+
+        rerun_replayer(boot, with_options("rd.bootwarm.record"))
+        assert int(boot.check(f"cat {INSTANCE}/buffer_total_size_kb")) <= 8 * 1024

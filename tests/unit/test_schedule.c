@@ -1,0 +1,165 @@
+/* The batches that the disk model chooses, and the reads that a replay makes of them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "blocklist/plan.h"
+#include "replay/schedule.h"
+#include "tests/unit/unit.h"
+
+#define PAGE (4 * KIB)
+#define N_FILES 4
+#define FILE_PAGES 512
+
+static struct list empty_list(void)
+{
+	struct list list = { 0 };
+
+	assert_int_equal(list_add_filesystem(&list, "/", (struct list_filesystem){ 0 }), 0);
+	for (int i = 0; i < N_FILES; i++)
+		assert_int_equal(list_add_file(&list, "/f", (struct list_file){ 0 }), i);
+	return list;
+}
+
+/* Each file is contiguous, and they lie 1 GiB apart. */
+static void add(struct list *list, enum extent_kind kind, uint32_t file, uint64_t offset_bytes,
+		uint32_t length_bytes, uint32_t first_use_ms)
+{
+	struct list_extent extent = { .physical_bytes = (kind == EXTENT_DATA ? file + 1 : 0) * GIB +
+							offset_bytes,
+				      .offset_bytes = kind == EXTENT_DATA ? offset_bytes : 0,
+				      .length_bytes = length_bytes,
+				      .file = file,
+				      .first_use_ms = first_use_ms,
+				      .kind = kind };
+
+	assert_true(list_add_extent(list, extent) >= 0);
+}
+
+static struct schedule schedule_of(struct list *list, enum disk_kind disk, uint64_t budget_bytes)
+{
+	struct schedule schedule;
+
+	assert_int_equal(plan_list(list), 0);
+	assert_int_equal(schedule_make(list,
+				       &(struct schedule_rules){ disk, MODE_AUTO, budget_bytes },
+				       &schedule),
+			 0);
+	return schedule;
+}
+
+static void test_what_is_needed_first_is_not_held_up_by_what_lies_first(void **state UNUSED)
+{
+	AUTO(list_done) struct list list = empty_list();
+
+	add(&list, EXTENT_DATA, 0, 0, 500 * MIB, 60000);
+	add(&list, EXTENT_DATA, 3, 0, MIB, 1000);
+	add(&list, EXTENT_METADATA, 0, 0, PAGE, 60000);
+	assert_int_equal(plan_list(&list), 0);
+	assert_int_equal(list.extents[0].kind, EXTENT_METADATA);
+	assert_int_equal(list.extents[1].file, 3);
+	assert_int_equal(list.extents[1].batch, 0);
+	assert_int_equal(list.extents[2].batch, 1);
+}
+
+static void test_neighbours_and_untimed_files_share_a_batch(void **state UNUSED)
+{
+	AUTO(list_done) struct list near = empty_list(), untimed = empty_list();
+
+	add(&near, EXTENT_DATA, 0, 0, PAGE, 1000);
+	add(&near, EXTENT_DATA, 0, 100 * PAGE, 100 * PAGE, 90000);
+	for (uint32_t file = 0; file < N_FILES; file++)
+		add(&untimed, EXTENT_DATA, file, 0, 100 * MIB, TIME_UNKNOWN);
+	assert_int_equal(plan_list(&near), 0);
+	assert_int_equal(plan_list(&untimed), 0);
+	assert_int_equal(list_n_batches(&near), 1);
+	assert_int_equal(list_n_batches(&untimed), 1);
+}
+
+static void test_only_a_rotating_disk_reads_across_small_gaps(void **state UNUSED)
+{
+	AUTO(list_done) struct list list = empty_list();
+	struct schedule rotating, flash;
+
+	add(&list, EXTENT_DATA, 0, 0, PAGE, 30);
+	add(&list, EXTENT_DATA, 0, 17 * PAGE, PAGE, 20);
+	add(&list, EXTENT_DATA, 0, 35 * PAGE, PAGE, 10);
+	rotating = schedule_of(&list, DISK_HDD, UINT64_MAX);
+	flash = schedule_of(&list, DISK_FLASH, UINT64_MAX);
+	assert_int_equal(rotating.n_reads, 2);
+	assert_int_equal(rotating.reads[0].length_bytes, 18 * PAGE);
+	assert_int_equal(flash.n_reads, 3);
+	assert_int_equal(flash.reads[0].offset_bytes, 35 * PAGE);
+	free(rotating.reads);
+	free(flash.reads);
+}
+
+static uint64_t paint(const struct list_extent *reads, size_t n_reads,
+		      bool pages[N_FILES][FILE_PAGES])
+{
+	uint64_t n_bytes = 0;
+
+	for (const struct list_extent *read = reads; read < reads + n_reads; read++) {
+		assert_in_range(read->batch - (read == reads ? 0 : read[-1].batch), 0,
+				read != reads);
+		assert_int_equal(read->physical_bytes, (read->file + 1) * GIB + read->offset_bytes);
+		memset(&pages[read->file][read->offset_bytes / PAGE], true,
+		       read->length_bytes / PAGE);
+		n_bytes += read->length_bytes;
+	}
+	return n_bytes;
+}
+
+static void check_random_schedule(uint64_t *seed, enum disk_kind disk, uint64_t budget_bytes)
+{
+	bool wanted[N_FILES][FILE_PAGES] = { 0 }, read[N_FILES][FILE_PAGES] = { 0 };
+	AUTO(list_done) struct list list = empty_list();
+	struct schedule schedule;
+
+	for (int i = 0; i < 40; i++) {
+		uint32_t file = random_below(seed, N_FILES),
+			 page = random_below(seed, FILE_PAGES - 20);
+		uint32_t n_pages = 1 + random_below(seed, 20);
+
+		add(&list, EXTENT_DATA, file, page * PAGE, n_pages * PAGE,
+		    file * 20000 + random_below(seed, 30000));
+	}
+	schedule = schedule_of(&list, disk, budget_bytes);
+	paint(list.extents, list.n_extents, wanted);
+	assert_true(paint(schedule.reads, schedule.n_reads, read) <= budget_bytes);
+
+	for (size_t i = 0; i < N_FILES * FILE_PAGES; i++) {
+		bool is_wanted = wanted[i / FILE_PAGES][i % FILE_PAGES],
+		     is_read = read[i / FILE_PAGES][i % FILE_PAGES];
+
+		assert_true(is_read || !is_wanted || schedule.left_out_bytes > 0);
+		assert_true(is_wanted || !is_read || disk == DISK_HDD);
+	}
+	for (const struct list_extent *next = schedule.reads + 1;
+	     next < schedule.reads + schedule.n_reads; next++)
+		assert_true(disk == DISK_FLASH
+				    ? next[-1].first_use_ms <= next->first_use_ms
+				    : next[-1].batch < next->batch ||
+					      next[-1].physical_bytes < next->physical_bytes);
+	free(schedule.reads);
+}
+
+static void test_schedules_cover_the_list_in_order_and_within_budget(void **state UNUSED)
+{
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 100; round++)
+		check_random_schedule(&seed, round % 2 ? DISK_HDD : DISK_FLASH,
+				      round % 4 < 2 ? UINT64_MAX : random_below(&seed, MIB));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_what_is_needed_first_is_not_held_up_by_what_lies_first),
+		cmocka_unit_test(test_neighbours_and_untimed_files_share_a_batch),
+		cmocka_unit_test(test_only_a_rotating_disk_reads_across_small_gaps),
+		cmocka_unit_test(test_schedules_cover_the_list_in_order_and_within_budget),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
