@@ -17,7 +17,9 @@ struct journal_header {
 
 bool journal_is_active(const char *path)
 {
-	return fnmatch("/var/log/journal/*/system.journal", path, FNM_PATHNAME) == 0;
+	/* An archived one has an '@' in its name. */
+	return fnmatch("/var/log/journal/*/*.journal", path, FNM_PATHNAME) == 0 &&
+	       !strchr(path, '@');
 }
 
 int journal_add_index(const struct page_log *log, const struct traced_inode *journal,
