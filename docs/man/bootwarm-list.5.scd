@@ -84,7 +84,7 @@ Offset  Bytes  Field
 Only regular files have data. Extents ascend by batch, then kind, then file
 system, and batches are numbered from 0 with no gap. Within such a group
 bootwarm writes them by physical address. Those with no address come last, by
-first use.
+first use. It puts all metadata in batch 0.
 
 # STRINGS AND PROFILE
 

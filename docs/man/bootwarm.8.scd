@@ -55,12 +55,12 @@ only on a terminal. File names are escaped as in a profile.
 	Removes the machine's own list. The next boot is recorded, even if another
 	list could be used.
 
-*record* [*--boot*]
+*record* [*--exact*] [*--boot*]
 	If this boot is being traced, collects the trace until the recording ends,
 	and saves the machine's own list. An empty recording replaces nothing. If
 	this boot is not being traced, asks for the next to be recorded.
 
-*done* [*--settle*]
+*done* [*--settle*] [*--wait*]
 	Ends the recording now, for a kiosk program or a desktop that knows when the
 	boot is over. Needs no privilege, and succeeds if nothing is being recorded.
 
@@ -80,8 +80,10 @@ only on a terminal. File names are escaped as in a profile.
 	readable than the list.
 
 *replay* [_LIST_] [*--root* _DIR_] [*--json*]
-	Prefetches the list now, and returns when the reads have finished. Metadata
-	is left out without read access to the device.
+	Prefetches the list now, within the memory budget, and returns when the
+	reads have finished. Without read access to the device, metadata is warmed
+	by looking the paths up. Other users' files are read but not waited for,
+	since waiting would change their access times.
 
 # OPTIONS
 
@@ -108,6 +110,13 @@ Options may stand before or after the verb.
 *--boot*
 	For bootwarm-record.service: a boot that is not traced is a failure, and a
 	shutdown before the boot has finished is not.
+
+*--exact*
+	Has the next recording hold only the pages that are really used, whatever
+	the *exact* setting says, and fails if this kernel cannot show them.
+
+*--wait*
+	Returns when the list has been saved.
 
 *--settle*
 	Says that the boot has finished, so that recording ends after the settling
@@ -150,6 +159,9 @@ default.
 *rd.bootwarm.timeout=*_SECONDS_
 	The longest that the switch is held up.
 
+*rd.bootwarm.budget=*_SIZE_
+	The most that is prefetched.
+
 # JSON
 
 Sizes are numbers of bytes, and times are milliseconds. What is not known is
@@ -177,7 +189,8 @@ The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
 *extents*
 	In reading order. Each has *kind* (data or metadata), *physical* (from the
 	start of its file system), *length*, *batch*, *filesystem* and
-	*first_use_ms*. Data has *path* and *offset*. Metadata has *serves*, a path that needs it.
+	*first_use_ms*. Data has *path* and *offset*. Metadata has *serves*, a
+	path that needs it.
 
 ## status
 
@@ -192,7 +205,9 @@ The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
 	Null if bootwarm did not run in this boot. Otherwise *action* (replay,
 	record or none), *reason*, *list*, *mode* and *disk*; for a replay also
 	*state* (running, finished or stopped), the totals, *skipped_files*,
-	*replay_ms* and *held_ms* (how long the root switch waited).
+	*replay_ms* and *held_ms* (how long the root switch waited). A finished
+	replay has a *reason* if it read less than the list. For an exact recording,
+	*grain_bytes* is how finely the use of mapped files is seen.
 
 *recording*
 	Null if this boot has had none. Otherwise *state* (running, unsaved, saved,
@@ -217,7 +232,8 @@ The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
 	own. While a file named record-next-boot is beside it, boots are recorded.
 
 /usr/lib/bootwarm/boot.list
-	A vendor's list.
+	A vendor's list. The same path in the initramfs is tried last; dracut's
+	*install_items* puts it there.
 
 /run/bootwarm/boot, /run/bootwarm/recording
 	What the initramfs and the recorder did in this boot, for *status*.

@@ -35,7 +35,8 @@ are a whole number from 0 to 86400.
 
 *list* = _PATH_
 	The block list to replay. Default, or if empty: the machine's own, then
-	_/usr/lib/bootwarm/boot.list_, then one embedded in the initramfs.
+	_/usr/lib/bootwarm/boot.list_, then that path in the initramfs. These are also
+	tried if the named list is unusable.
 
 *state* = _PATH_
 	The folder of the machine's own list. Default, or if empty:
@@ -49,11 +50,28 @@ are a whole number from 0 to 86400.
 
 *disk* = *auto*|*hdd*|*flash*
 	The kind of disk. *auto*, the default, asks the kernel whether it
-	rotates.
+	rotates. *hdd* is read in disk order, with gaps up to 64 KiB filled; *flash*
+	in order of need. With *disk* and *wait* both *auto*, replay stops early on
+	flash that delivers faster than the CPU can ask.
 
 *wait* = *auto*|*none*|*first*|*all*
 	The batches to finish before the root switch. *auto*, the default, waits
-	for the first.
+	for the first on *hdd*, and for none on *flash*.
+
+*priority* = *auto*|*normal*|*idle*
+	The I/O class of the batches that are read beside the boot. *auto*, the
+	default, is *idle* on *hdd* and *normal* on *flash*.
+
+*budget* = *auto*|_SIZE_
+	The most that a replay reads: a whole number of bytes, or of K, M or G,
+	which are powers of 1024. Past it, the latest batches are left out. *auto*,
+	the default, is half of the available memory. At boot a replay also stops
+	when less than a tenth of memory is free.
+
+*exact* = _SWITCH_
+	Record only the pages that are used, and not those that the kernel reads
+	ahead. It needs Linux 6.12, or kprobe events and BTF; a kernel with neither
+	records all that it reads. Default: *yes*.
 
 *timeout* = _SECONDS_
 	The longest that a replay holds up the root switch. Default: 30.

@@ -18,7 +18,7 @@ def quoted(path):
 
 def enter(folder):
     # Only a path that goes on past a link makes debugfs follow it.
-    return "cd " + quoted(f"{folder}/.")
+    return "cd " + quoted(f"{str(folder).rstrip('/')}/.")
 
 
 class Image:
