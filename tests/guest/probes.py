@@ -44,6 +44,12 @@ def listed_blocks(extents):
     return blocks((extent["physical"], extent["length"]) for extent in extents)
 
 
+def lasting_blocks(guest):
+    """Of its list, those that no boot since the recording can have moved."""
+    return listed_blocks(extent for extent in shown_list(guest)["extents"]
+                         if extent["kind"] == "metadata" or extent["path"].startswith("/usr/"))
+
+
 def blocks_read(reads):
     return blocks((read.offset, read.length) for read in reads)
 

@@ -103,6 +103,8 @@ def test_live_mapping_and_replay_leave_no_read_to_do(boot, mke2fs_options):
     content = boot.check("cat /mnt/a/big/one").encode()
     reads = "; ".join(f"dd if={device} iflag=skip_bytes,count_bytes skip={physical} count={length} "
                       "bs=64k status=none" for _, physical, length in data)
+    # The device's cache may hold these blocks as they were before the file was written.
+    boot.check(f"blockdev --flushbufs {device}")
     digest = boot.check(f"({reads}) | head -c {len(content)} | md5sum").split()[0]
     assert digest == hashlib.md5(content).hexdigest()
 

@@ -6,7 +6,7 @@ import zlib
 import pytest
 
 from probes import (INSTANCE, KNOWN_FILE, KNOWN_PAGES, USE_KNOWN_PAGES, WAIT_FOR_GUARD,
-                    blocks_read, is_tracing, listed_blocks, listed_pages, log_lines,
+                    blocks_read, is_tracing, lasting_blocks, listed_pages, log_lines,
                     replayer_bytes, rerun_replayer, shown_list, status, with_options)
 from vm.cycle import LIST, finish_recording
 from vm.host import SOURCE
@@ -137,5 +137,4 @@ def test_locked_down_kernel_is_named_and_the_list_still_replays(recorded):
             assert "locked down" in log_lines(boot.wait_ready())[0]
             refusal = boot.run("bootwarm record")
             assert refusal.status == 1 and "locked down" in refusal.stderr
-    listed = listed_blocks(shown_list(recorded)["extents"])
-    assert listed <= blocks_read(boot.reads_between(None, "switch"))
+    assert not lasting_blocks(recorded) - blocks_read(boot.reads_between(None, "switch"))
