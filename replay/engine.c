@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "replay/memory.h"
 #include "replay/schedule.h"
@@ -16,8 +15,9 @@
 #define ROTATING_WINDOW_BYTES (4 * MIB)
 #define FLASH_WINDOW_REQUESTS 8
 #define FLASH_WINDOW_BYTES (512 * KIB)
-/* A disk that makes us wait for under a quarter of these reads is faster than the CPU. */
-#define TRIAL_REQUESTS 128
+/* If the CPU is busy for this much of these first reads, it is the limit and not the disk. */
+#define TRIAL_REQUESTS 256
+#define CPU_BOUND_PERCENT 70
 #define MEMORY_CHECK_BYTES MIB
 /* A failing disk takes seconds over each error, and the boot needs what time it has. */
 #define MAX_READ_ERRORS 4
@@ -38,7 +38,7 @@ struct replay {
 	struct scouts scouts;
 	unsigned n_held_batches;
 	uint64_t n_requests, unchecked_bytes;
-	long n_earlier_sleeps;
+	uint64_t start_ns, start_cpu_ns;
 	uint8_t *file_states;
 	/* The file that was read last: the next extent is often its own. */
 	uint32_t open_file;
@@ -86,14 +86,6 @@ static bool open_file(struct replay *replay, const struct target *target, uint32
 	return request->fd >= 0;
 }
 
-static long count_sleeps(void)
-{
-	struct rusage usage = { 0 };
-
-	getrusage(RUSAGE_SELF, &usage);
-	return usage.ru_nvcsw;
-}
-
 /* Prefetch turns waiting into work done early. Where nothing waits, only the work is left. */
 static bool disk_outruns_cpu(const struct replay *replay)
 {
@@ -102,7 +94,8 @@ static bool disk_outruns_cpu(const struct replay *replay)
 	return replay->n_requests == TRIAL_REQUESTS && replay->result.disk == DISK_FLASH &&
 	       settings->disk == DISK_DETECT && settings->wait == WAIT_DEFAULT &&
 	       settings->mode == MODE_AUTO &&
-	       count_sleeps() - replay->n_earlier_sleeps < TRIAL_REQUESTS / 4;
+	       (sys_clock_ns(SYS_CLOCK_CPU) - replay->start_cpu_ns) * 100 >=
+		       (sys_clock_ns(SYS_CLOCK_UPTIME) - replay->start_ns) * CPU_BOUND_PERCENT;
 }
 
 static const char *reason_to_cut_short(struct replay *replay, uint32_t request_bytes)
@@ -212,7 +205,8 @@ static int prepare(struct replay *replay)
 		window_set_size(&replay->window, FLASH_WINDOW_REQUESTS, FLASH_WINDOW_BYTES);
 	if (rules.mode == MODE_AUTO)
 		scouts_start(&replay->scouts, job->list, replay->targets);
-	replay->n_earlier_sleeps = count_sleeps();
+	replay->start_ns = sys_clock_ns(SYS_CLOCK_UPTIME);
+	replay->start_cpu_ns = sys_clock_ns(SYS_CLOCK_CPU);
 	return 0;
 }
 

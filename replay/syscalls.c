@@ -7,8 +7,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MONOTONIC_CLOCK_ID 1
-
 static long call(long number, long a, long b, long c, long d)
 {
 #if !defined(__KLIBC__)
@@ -55,12 +53,12 @@ int sys_set_idle_io_priority(void)
 		    0);
 }
 
-uint64_t sys_uptime_ms(void)
+uint64_t sys_clock_ns(enum sys_clock clock)
 {
 	struct {
 		int64_t seconds, nanoseconds;
 	} now = { 0 };
 
-	call(__NR_clock_gettime, MONOTONIC_CLOCK_ID, (long)&now, 0, 0);
-	return now.seconds * 1000 + now.nanoseconds / 1000000;
+	call(__NR_clock_gettime, clock, (long)&now, 0, 0);
+	return now.seconds * 1000000000 + now.nanoseconds;
 }

@@ -12,5 +12,14 @@ int sys_fadvise(int fd, uint64_t offset_bytes, uint32_t length_bytes, int advice
 long sys_sendfile(int to_fd, int from_fd, uint64_t *offset_bytes, size_t length_bytes);
 int sys_set_idle_io_priority(void);
 
-/* Milliseconds since the kernel's start. */
-uint64_t sys_uptime_ms(void);
+enum sys_clock {
+	SYS_CLOCK_UPTIME = 1,
+	SYS_CLOCK_CPU = 2, /* of this process */
+};
+
+uint64_t sys_clock_ns(enum sys_clock clock);
+
+static inline uint64_t sys_uptime_ms(void)
+{
+	return sys_clock_ns(SYS_CLOCK_UPTIME) / 1000000;
+}
