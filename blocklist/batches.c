@@ -12,8 +12,8 @@
 
 /* A batch is a run of slices, each with about the same number of bytes. */
 #define N_SLICES 16
-/* Reading this much early costs no more than the seek that coming back for it would. */
-#define CLUSTER_BYTES MIB
+/* Reading this much early costs about what the seeks would, were every batch to come back here. */
+#define CLUSTER_BYTES (4 * MIB)
 /*
  * The recorded times hold waits for a disk whose speed is unknown. The plan allows for a prefetched
  * boot twice as fast as the recorded one, and for a disk so slow that the boot takes only a few

@@ -115,7 +115,7 @@ class TestInOneBoot:
     def test_unusable_list_option_gives_way_to_the_recorded_list(self, boot):
         options = with_options("rd.bootwarm.list=/lists/flipped rd.bootwarm.wait=all")
         lines = rerun_replayer(boot, f"rm -f {LIST}; cp /lists/good {LIST}; {options}")
-        assert "/lists/flipped" in lines[0]
+        assert "/lists/flipped" in lines[-1]
         assert not is_tracing(boot)
 
 
