@@ -189,7 +189,7 @@ static unsigned best_cuts(const struct slicing *slicing)
 	uint64_t least = UINT64_MAX;
 	unsigned best = 0;
 
-	for (unsigned cuts = 0; cuts < 1u << (slicing->n_slices - 1); cuts++) {
+	for (unsigned cuts = 0; cuts < (1u << slicing->n_slices) / 2; cuts++) {
 		uint64_t weight = weigh(slicing, cuts);
 
 		if (weight < least) {

@@ -75,11 +75,7 @@ static void status_done(struct status *status)
 static bool is_for_another_filesystem(const struct root *root, const struct list *list)
 {
 	AUTO(target_close) struct target target = { .mount_fd = -1, .device_fd = -1 };
-	struct statx folder;
 
-	if (!root->running && (statx(root->fd, "", AT_EMPTY_PATH, 0, &folder) < 0 ||
-			       !(folder.stx_attributes & STATX_ATTR_MOUNT_ROOT)))
-		return false;
 	return target_open(root->fd, list, 0, &target) == -ESTALE;
 }
 

@@ -44,7 +44,8 @@ static bool may_still_exist(const struct walk *walk, int mount_fd, uint64_t inod
 	union {
 		struct file_handle handle;
 		uint32_t words[4];
-	} request = { .handle = { 2 * sizeof(uint32_t), HANDLE_INODE_AND_GENERATION } };
+	} request = { .handle = { .handle_bytes = 2 * sizeof(uint32_t),
+				  .handle_type = HANDLE_INODE_AND_GENERATION } };
 	const uint32_t any_generation[2] = { inode, 0 };
 	AUTO_CLOSE int fd = -1;
 	struct stat status;

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 
 import pytest
-from ext_images import Image
 
 CONFIG = "etc/dracut.conf.d/50-bootwarm.conf"
 LINKS = {"bootwarm-record.service": "sysinit", "bootwarm-finished.service": "multi-user"}
@@ -32,40 +31,6 @@ int main(int argc, char **argv)
     return status;
 }
 """ % CONFIG
-
-# Puts the file ./disk in the place of the block device, and with MOUNTED makes mount points.
-MOCK_DISK = r"""
-#define _GNU_SOURCE
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-int open64(const char *path, int flags, ...)
-{
-    if (strstr(path, "/sys/dev/block/") == path)
-        path = "sysfs";
-    return openat(AT_FDCWD, strcmp(path, "/dev/mock") == 0 ? "disk" : path, flags, 0);
-}
-int fstat64(int fd, struct stat64 *status)
-{
-    struct stat disk;
-    int r = fstatat64(fd, "", status, AT_EMPTY_PATH);
-    if (r == 0 && stat("disk", &disk) == 0 && disk.st_ino == status->st_ino) {
-        status->st_mode = S_IFBLK;
-        status->st_rdev = status->st_dev;
-    }
-    return r;
-}
-int statx(int fd, const char *path, int flags, unsigned mask, struct statx *status)
-{
-    int r = syscall(SYS_statx, fd, path, flags, mask, status);
-    if (getenv("MOUNTED"))
-        status->stx_attributes |= STATX_ATTR_MOUNT_ROOT;
-    return r;
-}
-"""
 
 
 def put(root, path, text=""):
@@ -232,27 +197,6 @@ def test_status_follows_the_life_of_a_list(on_root, root, status, add_list):
     assert "bootwarm reset" in on_root("disable", "--no-rebuild").stdout
     on_root("reset")
     assert os.listdir((root / OWN_LIST).parent) == []
-
-
-@pytest.mark.parametrize("image, mounted, action", [
-    ("disk", True, "replay"), ("other", True, "record"), ("other", False, "replay")])
-def test_status_knows_another_file_systems_list(bootwarm, on_root, root, status, tmp_path,
-                                                image, mounted, action):
-    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "mock.so"],
-                   input=MOCK_DISK, text=True, check=True)
-    put(tmp_path, "sysfs/uevent", "DEVNAME=mock\n")
-    for name in ("disk", "other"):
-        Image.make(tmp_path / name, root)
-    on_root("enable", "--no-rebuild")
-    put(root, OWN_LIST)
-    bootwarm("build", "-", "--image", tmp_path / image, "-o", root / OWN_LIST,
-             input="/usr/bin/dracut\n")
-
-    facts = status(cwd=tmp_path, wrapper=(
-        "env", "LD_PRELOAD=./mock.so", "ASAN_OPTIONS=exitcode=99:verify_asan_link_order=0",
-        *(["MOUNTED=1"] if mounted else [])))
-    assert facts["next_boot"]["action"] == action
-    assert ("another file system" in (facts["list"]["reason"] or "")) == (action == "record")
 
 
 def test_enable_tells_a_root_without_systemd_how_to_record(on_root, root):

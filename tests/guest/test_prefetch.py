@@ -70,7 +70,7 @@ def test_recorded_addresses_hold_the_files_bytes(recorded):
     n_checked = 0
     with open(recorded.disk, "rb") as disk:
         for extent in shown_list(recorded)["extents"]:
-            if extent["kind"] != "data" or not extent["path"].startswith(("/usr/lib/", "/usr/bin/")):
+            if not extent.get("path", "").startswith(("/usr/lib/", "/usr/bin/")):
                 continue
             # bootwarm's own files are not in the tree that the disk was filled from.
             if "bootwarm" in extent["path"]:

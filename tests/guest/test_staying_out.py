@@ -94,6 +94,7 @@ class TestInOneBoot:
     def test_unusable_list_gives_one_line_and_a_recording(self, boot, make_list, cause):
         (line,) = rerun_replayer(boot, f"rm -f {LIST}; {make_list}; {with_options('')}")
         assert cause in line and line.endswith("recording this boot")
+        assert cause in (status(boot)["list"] or {"reason": "does not exist"})["reason"]
         assert is_tracing(boot)
 
     @pytest.mark.parametrize("hide, cause", [
