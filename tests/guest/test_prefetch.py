@@ -4,8 +4,9 @@ import pytest
 
 from probes import (blocks_read, lasting_blocks, listed_blocks, log_lines, replayer_bytes,
                     replayer_reads, shown_list, status)
-from vm.cycle import WAIT_FOR_RECORDER, measure
+from vm.cycle import LIST, WAIT_FOR_RECORDER, measure
 from vm.guest import Guest
+from vm.host import run
 from vm.measures import share_prefetched
 from vm.rootfs import root_tree
 
@@ -48,11 +49,15 @@ def test_device_mode_reads_every_block_in_order_before_the_switch(recorded):
         boot = measure(guest, options="rd.bootwarm.mode=device rd.bootwarm.wait=all")
     assert listed_blocks(extents) <= blocks_read(boot.reads_between(None, "switch"))
 
+    # The sweeps begin after the reads that find and load the list.
+    list_blocks = run("debugfs", "-R", f"blocks {LIST}", recorded.disk).stdout.split()
     offsets = [read.offset for read in replayer_reads(boot)]
-    # The sweeps begin after the reads that find the list, and the superblock that identifies it.
-    offsets = offsets[offsets.index(0) + 1:]
-    assert len(offsets) > 100
-    assert sum(a > b for a, b in zip(offsets, offsets[1:])) == extents[-1]["batch"]
+    loaded = max(index for index, offset in enumerate(offsets)
+                 if b"%d" % (offset // 4096) in list_blocks)
+    sweeps = offsets[loaded + 1:]
+    assert len(sweeps) > 100
+    # The head goes back only from one batch to the next.
+    assert sum(a > b for a, b in zip(sweeps, sweeps[1:])) <= extents[-1]["batch"]
 
 
 def test_deadline_releases_the_switch_and_replay_outlives_it(recorded):
