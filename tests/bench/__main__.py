@@ -15,7 +15,7 @@ from .schedule import DISKS, ROWS, round_order
 from .store import BenchError, Store
 
 # Multiplies every disk's times, to keep them in proportion to an emulated CPU. See --calibrate.
-STRETCH = 5
+STRETCH = 1.5
 STEPS = ("boots", "usage", "resources")
 
 
