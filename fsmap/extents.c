@@ -4,6 +4,9 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+/* Only flex_bg puts bitmaps side by side. On a large disk the rest would hold the boot too long. */
+#define MAX_BITMAPS 128
+
 int build_add_data(struct build *build, const struct file *file, struct use_range wanted,
 		   uint64_t offset_bytes, uint64_t physical_bytes, uint64_t length_bytes)
 {
@@ -195,6 +198,29 @@ static int add_bitmap_for_appending(struct need *need)
 		need, ext_block_bitmap(need->ext, ext2fs_group_of_blk2(need->ext->fs, block)));
 }
 
+/* Once ext4 is writable it loads every block bitmap in use, and the boot's reads queue behind. */
+static int add_bitmaps_in_use(struct need *need)
+{
+	bool *listed =
+		&need->build->has_bitmaps[need->build->list.files[need->file->index].filesystem];
+	unsigned n_bitmaps = 0;
+	int r = 0;
+
+	if (TAKE(*listed, true))
+		return 0;
+	for (dgrp_t group = 0;
+	     r >= 0 && group < need->ext->fs->group_desc_count && n_bitmaps < MAX_BITMAPS;
+	     group++) {
+		uint64_t block = ext2fs_bg_free_blocks_count(need->ext->fs, group)
+					 ? ext_block_bitmap(need->ext, group)
+					 : 0;
+
+		n_bitmaps += block != 0;
+		r = add_block_if_any(need, block);
+	}
+	return r;
+}
+
 /* A write waits until the allocator has read the bitmaps in which it looks first. */
 int metadata_for_writing(struct build *build, const struct file *file)
 {
@@ -213,5 +239,7 @@ int metadata_for_writing(struct build *build, const struct file *file)
 		r = add_block_if_any(&need, ext_inode_bitmap(need.ext, group));
 	if (r >= 0)
 		r = add_bitmap_for_appending(&need);
+	if (r >= 0 && ext2fs_has_feature_flex_bg(need.ext->fs->super))
+		r = add_bitmaps_in_use(&need);
 	return forgive_if_mounted(&need, r);
 }

@@ -61,6 +61,7 @@ struct build {
 	struct list list;
 	uint32_t now_ms;
 	struct table nodes, files, filesystems, metadata_blocks;
+	bool has_bitmaps[MAX_FILESYSTEMS];
 
 	/* The live backend keeps the last directory and the last file open. */
 	const struct node *open_directory, *open_file;

@@ -265,6 +265,14 @@ def test_a_written_file_brings_its_bitmaps(tree, mapped, tmp_path):
         {*bitmaps[group], bitmaps[last_group][0]}
 
 
+def test_with_flex_bg_writing_brings_every_block_bitmap_in_use(tree, mapped, tmp_path):
+    options = "-t ext4 -b 1024 -g 1024 -N 32768 -O ^metadata_csum,^uninit_bg"
+    image = Image.make(tmp_path / "image", tree, options)
+    last_bitmap = image.bitmaps()[-1][0]
+    assert last_bitmap in mapped(image, "/usr/bin/tiny\twritten").metadata(image)
+    assert last_bitmap not in mapped(image, "/usr/bin/tiny").metadata(image)
+
+
 def test_everything_on_the_way_takes_the_earliest_use(plain_image, mapped):
     mapping = mapped(plain_image, "/bin/program\t0+1@9000\tat=5000", "/usr/bin/tiny\tat=1000")
     assert {path: file["first_use_ms"] for path, file in mapping.files.items()} == {
