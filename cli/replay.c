@@ -29,6 +29,8 @@ static int print_summary(const char *path, const struct replay_result *result, b
 		if (result->n_skipped_files > 0)
 			printf("; %" PRIu64 " file%s skipped as gone or unreadable",
 			       result->n_skipped_files, plural(result->n_skipped_files));
+		if (result->reason)
+			printf("; %s", result->reason);
 		puts(".");
 		return 0;
 	}
@@ -36,6 +38,7 @@ static int print_summary(const char *path, const struct replay_result *result, b
 	json_add_path(object, "path", path);
 	totals_add_json(object, &totals);
 	json_add_number(object, "skipped_files", result->n_skipped_files);
+	json_add_text(object, "reason", result->reason);
 	return json_print(object);
 }
 

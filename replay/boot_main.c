@@ -108,10 +108,7 @@ static int on_progress(void *context, const struct replay_result *so_far)
 
 static void report_replay(const struct replay_result *result, uint64_t elapsed_ms)
 {
-	const char *reason = result->cut_short
-				     ?: result->left_out_bytes
-					? "the rest is past the memory budget"
-					: NULL;
+	const char *reason = result->reason;
 
 	boot_log("prefetched %llu KiB of %llu files and %llu KiB of metadata in %llu ms%s%s",
 		 (unsigned long long)(result->data_bytes / KIB),

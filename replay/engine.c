@@ -86,7 +86,7 @@ static bool open_file(struct replay *replay, const struct target *target, uint32
 	return request->fd >= 0;
 }
 
-/* Prefetch turns waiting into work done early. Where nothing waits, only the work is left. */
+/* Then there is next to no waiting for prefetch to remove. */
 static bool disk_outruns_cpu(const struct replay *replay)
 {
 	const struct settings *settings = replay->job->settings;
@@ -98,16 +98,38 @@ static bool disk_outruns_cpu(const struct replay *replay)
 		       (sys_clock_ns(SYS_CLOCK_UPTIME) - replay->start_ns) * CPU_BOUND_PERCENT;
 }
 
-static const char *reason_to_cut_short(struct replay *replay, uint32_t request_bytes)
+/* What still pays is sparing the boot its read-ahead, and a file that is used whole has none. */
+static void pass_over_whole_files(struct replay *replay)
+{
+	const struct list *list = replay->job->list;
+	AUTO_FREE uint64_t *listed_bytes = calloc(list->n_files + 1, sizeof(*listed_bytes));
+
+	for (size_t i = 0; listed_bytes && i < list->n_extents; i++) {
+		uint32_t file = list->extents[i].file;
+
+		if (list->extents[i].kind == EXTENT_DATA)
+			listed_bytes[file] += list->extents[i].length_bytes;
+		if (listed_bytes[file] >= list->files[file].size_bytes)
+			replay->file_states[file] = FILE_SKIPPED;
+	}
+	replay->result.reason =
+		"the disk is faster than the CPU, so whole files are left to the boot";
+}
+
+/* -ECANCELED when the rest of the list would do the boot more harm than good. */
+static int give_way_to_boot(struct replay *replay, uint32_t request_bytes)
 {
 	replay->n_requests++;
 	replay->unchecked_bytes += request_bytes;
 	if (disk_outruns_cpu(replay))
-		return "the disk is too fast for prefetch to pay";
+		pass_over_whole_files(replay);
 	if (replay->unchecked_bytes < MEMORY_CHECK_BYTES)
-		return NULL;
+		return 0;
 	replay->unchecked_bytes = 0;
-	return memory_is_short() ? "memory is short" : NULL;
+	if (!memory_is_short())
+		return 0;
+	replay->result.reason = "memory is short";
+	return -ECANCELED;
 }
 
 static int report_progress(const struct replay *replay)
@@ -147,10 +169,9 @@ static int read_extent(struct replay *replay, const struct list_extent *extent)
 		window_submit(&replay->window, request);
 		request.offset_bytes += request.length_bytes;
 		*total_bytes += request.length_bytes;
-		if (replay->job->at_boot)
-			replay->result.cut_short =
-				reason_to_cut_short(replay, request.length_bytes);
-		r = replay->result.cut_short ? -ECANCELED : report_progress(replay);
+		r = replay->job->at_boot ? give_way_to_boot(replay, request.length_bytes) : 0;
+		if (r >= 0)
+			r = report_progress(replay);
 	}
 	return r;
 }
@@ -197,7 +218,8 @@ static int prepare(struct replay *replay)
 	replay->file_states = calloc(job->list->n_files + 1, 1);
 	if (!replay->file_states || schedule_make(job->list, &rules, &replay->schedule) < 0)
 		return -ENOMEM;
-	replay->result.left_out_bytes = replay->schedule.left_out_bytes;
+	if (replay->schedule.left_out_bytes > 0)
+		replay->result.reason = "the rest is past the memory budget";
 	replay->n_held_batches = count_held_batches(replay);
 	if (rules.disk == DISK_HDD)
 		window_set_size(&replay->window, ROTATING_WINDOW_REQUESTS, ROTATING_WINDOW_BYTES);

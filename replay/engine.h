@@ -9,10 +9,9 @@ struct replay_result {
 	uint64_t n_files;
 	uint64_t n_skipped_files; /* gone, unreadable, or no longer a regular file */
 	uint64_t n_batches;	  /* finished */
-	uint64_t left_out_bytes;  /* past the budget */
 	enum disk_kind disk;
-	bool awaited;	       /* the root switch should still wait */
-	const char *cut_short; /* why the rest was not worth reading, or NULL */
+	bool awaited;	    /* the root switch should still wait */
+	const char *reason; /* why less than the list was read, or NULL */
 };
 
 struct replay_job {

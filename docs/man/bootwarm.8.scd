@@ -170,7 +170,8 @@ profile, and its object gains *"path_escaped": true*.
 
 The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
 *batches*. *build* prints them with the list's *path* and *skipped_paths*.
-*replay* prints those of what it read, with *path* and *skipped_files*.
+*replay* prints those of what it read, with *path*, *skipped_files* and *reason*
+(why it read less than the list).
 
 ## show
 

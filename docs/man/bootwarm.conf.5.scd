@@ -51,8 +51,8 @@ are a whole number from 0 to 86400.
 *disk* = *auto*|*hdd*|*flash*
 	The kind of disk. *auto*, the default, asks the kernel whether it
 	rotates. *hdd* is read in disk order, with gaps up to 64 KiB filled; *flash*
-	in order of need. With *disk* and *wait* both *auto*, replay stops early on
-	flash that delivers faster than the CPU can ask.
+	in order of need. With *disk* and *wait* both *auto*, files that are listed
+	whole are passed over on flash that is faster than the CPU.
 
 *wait* = *auto*|*none*|*first*|*all*
 	The batches to finish before the root switch. *auto*, the default, waits

@@ -10,6 +10,7 @@ from vm.measures import REPLAYER_COMM, total_bytes
 INSTANCE = "/sys/kernel/tracing/instances/bootwarm"
 REPLAYER = "/usr/lib/bootwarm/bootwarm-replay"
 WAIT_FOR_GUARD = "while pgrep -x bootwarm-guard >/dev/null; do sleep 0.2; done"
+WAIT_FOR_REPLAY = "while pgrep -x bootwarm-replay >/dev/null; do sleep 0.2; done"
 
 KNOWN_FILE = b"x" * 2**20  # for /srv/known
 # Reads pages 3 and 4, and touches pages 100 and 102 through a mapping.
@@ -19,6 +20,10 @@ perl -e 'open F, "/srv/known"; $map = syscall 9, 0, 1 << 20, 1, 2, fileno F, 0;
          unpack "P1", pack "Q", $map + 4096 * $_ for 100, 102'
 """
 KNOWN_PAGES = {3, 4, 100, 102}
+
+
+def resident_pages(boot, path):
+    return int(boot.check(f"fincore --noheadings --output PAGES {path}"))
 
 
 def listed_pages(boot, path):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from probes import (INSTANCE, blocks_read, listed_blocks, log_lines, replayer_bytes,
-                    rerun_replayer, shown_list, with_options)
+from probes import (INSTANCE, WAIT_FOR_REPLAY, blocks_read, listed_blocks, log_lines,
+                    replayer_bytes, rerun_replayer, shown_list, with_options)
 from vm.cycle import LIST
 from vm.host import build_dir, run
 
@@ -45,7 +45,7 @@ def test_files_needed_first_do_not_wait_for_those_that_lie_first(large, cycle):
 def test_small_memory_and_many_cpus(large):
     guest, late = large
     with guest.clone() as twin, twin.boot(memory_mb=256, cpus=16, timeout=900) as boot:
-        boot.wait_ready().check("while pgrep -x bootwarm-replay; do sleep 0.2; done")
+        boot.wait_ready().check(WAIT_FOR_REPLAY)
         assert "oom_kill 0\n" in boot.check("cat /proc/vmstat")
         (line,) = log_lines(boot)
         assert "memory" in line

@@ -2,8 +2,8 @@
 
 import pytest
 
-from probes import (blocks_read, lasting_blocks, listed_blocks, log_lines, replayer_bytes,
-                    replayer_reads, shown_list, status)
+from probes import (WAIT_FOR_REPLAY, blocks_read, lasting_blocks, listed_blocks, log_lines,
+                    replayer_bytes, replayer_reads, shown_list, status)
 from vm.cycle import LIST, WAIT_FOR_RECORDER, measure
 from vm.guest import Guest
 from vm.host import run
@@ -63,7 +63,7 @@ def test_device_mode_reads_every_block_in_order_before_the_switch(recorded):
 def test_deadline_releases_the_switch_and_replay_outlives_it(recorded):
     options = "rd.bootwarm.wait=all rd.bootwarm.timeout=1"
     with recorded.clone() as guest, guest.boot(stretch=3, options=options) as boot:
-        boot.wait_ready().check("while pgrep -x bootwarm-replay; do sleep 0.2; done")
+        boot.wait_ready().check(WAIT_FOR_REPLAY)
         (line,) = log_lines(boot)
     assert line.startswith("prefetched ")
     assert replayer_bytes(boot, "switch") > 0

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from probes import resident_pages
 from vm.guest import Guest
 
 DROP_CACHES = "sync; echo 3 >/proc/sys/vm/drop_caches"
@@ -15,10 +16,6 @@ def boot():
     with Guest() as guest, guest.boot(model="instant", observe=False, timeout=900,
                                       options="rd.bootwarm=0") as boot:
         yield boot.wait_ready()
-
-
-def resident_pages(boot, path):
-    return int(boot.check(f"fincore --noheadings --output PAGES {path}"))
 
 
 def count_reads(boot, device):
@@ -45,7 +42,7 @@ def test_budget_leaves_out_what_is_needed_last(boot):
     boot.check("for name in early late; do head -c 8M /dev/urandom >/srv/$name; done; sync")
     build(boot, "/srv/late\tat=9000", "/srv/early\tat=1000")
     boot.check(f"echo 'budget = 10M' >/etc/bootwarm.conf; {DROP_CACHES}")
-    boot.check("bootwarm replay /run/list; rm /etc/bootwarm.conf")
+    assert "budget" in boot.check("bootwarm replay /run/list; rm /etc/bootwarm.conf")
     assert resident_pages(boot, "/srv/early") == 2048
     assert 0 < resident_pages(boot, "/srv/late") <= 512
 

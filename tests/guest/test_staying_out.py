@@ -6,8 +6,9 @@ import zlib
 import pytest
 
 from probes import (INSTANCE, KNOWN_FILE, KNOWN_PAGES, USE_KNOWN_PAGES, WAIT_FOR_GUARD,
-                    blocks_read, is_tracing, lasting_blocks, listed_pages, log_lines,
-                    replayer_bytes, rerun_replayer, shown_list, status, with_options)
+                    WAIT_FOR_REPLAY, blocks_read, is_tracing, lasting_blocks, listed_pages,
+                    log_lines, replayer_bytes, rerun_replayer, resident_pages, shown_list, status,
+                    with_options)
 from vm.cycle import LIST, finish_recording
 from vm.host import SOURCE
 
@@ -106,7 +107,17 @@ class TestInOneBoot:
         boot.check(f"rm -f {LIST}; cp /lists/good {LIST}; sync; echo 1 >/proc/sys/vm/drop_caches")
         lines = rerun_replayer(boot, options + hide)
         assert cause in lines[0]
-        assert int(boot.check("fincore --noheadings --output PAGES /usr/bin/perl")) > 100
+        assert resident_pages(boot, "/usr/bin/perl") > 100
+
+    @pytest.mark.parametrize("options, n_pages", [("", 0), ("rd.bootwarm.disk=flash", 256)])
+    def test_whole_files_are_left_where_the_disk_outruns_the_cpu(self, boot, options, n_pages):
+        # With all else cached, and nothing to preempt it, the replayer never waits.
+        rerun_replayer(boot, f"""rm -f {LIST}; bootwarm export /lists/good >/run/profile
+            printf '/srv/known\\tat=600000\\n' | bootwarm build - /run/profile -o {LIST}
+            bootwarm replay; dd if=/srv/known iflag=nocache count=0
+            chrt --fifo --pid 50 $$; {with_options(options)}""")
+        boot.check(WAIT_FOR_REPLAY)
+        assert resident_pages(boot, "/srv/known") == n_pages
 
     def test_kdump_kernel_is_left_alone(self, boot):
         lines = rerun_replayer(boot, "mount -t tmpfs none /proc; : >/proc/vmcore")
