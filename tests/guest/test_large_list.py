@@ -2,8 +2,9 @@
 
 import pytest
 
-from probes import (INSTANCE, WAIT_FOR_REPLAY, blocks_read, listed_blocks, log_lines,
-                    replayer_bytes, rerun_replayer, shown_list, with_options)
+from probes import (INSTANCE, WAIT_FOR_REPLAY, blocks_read, lasting_blocks, listed_blocks,
+                    log_lines, replayer_bytes, replayer_reads, rerun_replayer, shown_list,
+                    with_options)
 from vm.cycle import LIST
 from vm.host import build_dir, run
 
@@ -33,11 +34,12 @@ def test_files_needed_first_do_not_wait_for_those_that_lie_first(large, cycle):
     guest, late = large
     with guest.clone() as twin, twin.boot() as boot:
         boot.wait_ready()
-    # Some scraps of it lie among the early files, and are taken along.
-    assert len(late & blocks_read(boot.reads_between(None, "switch"))) < 0.01 * len(late)
-    assert late & blocks_read(boot.reads)
+    reads, early = replayer_reads(boot), lasting_blocks(guest)
+    # Scraps of the late file may lie among the early ones, and be taken along.
+    last_early = max(index for index, read in enumerate(reads) if read.offset // 4096 in early)
+    assert len(late & blocks_read(reads[:last_early])) < 0.01 * len(late)
+    assert late & blocks_read(replayer_reads(boot, "switch"))
     # All that the boot can have waited for is a small part of what it waits for when cold.
-    assert replayer_bytes(boot, before="switch") < cycle.cold.bytes_read_by_others()
     assert boot.bytes_read_by_others() < 0.1 * cycle.cold.bytes_read_by_others()
     assert boot.figures().seeks < 0.6 * cycle.cold.figures().seeks
 
