@@ -3,9 +3,6 @@
 #include <errno.h>
 #include <string.h>
 
-/* A read is traced as it was asked for, however short the file. */
-#define MAX_USED_PAGES 16384
-
 int event_decoder_init(struct event_decoder *decoder)
 {
 	*decoder = (struct event_decoder){ .tep = tep_alloc() };
@@ -72,11 +69,9 @@ static int apply_layout(const struct event_layout *layout, const void *record, u
 		return page_log_mark(log, key, PAGE_ADDED, start, UINT64_C(1) << MIN(amount, 32),
 				     time_ms);
 	if (layout->meaning == EVENT_PAGES_USED)
-		return page_log_mark(log, key, PAGE_USED, start,
-				     MIN(amount - start + 1, MAX_USED_PAGES), time_ms);
+		return page_log_mark(log, key, PAGE_USED, start, amount - start + 1, time_ms);
 	if (layout->meaning == EVENT_BYTES_USED)
-		return page_log_mark(log, key, PAGE_USED, page, MIN(n_pages, MAX_USED_PAGES),
-				     time_ms);
+		return page_log_mark(log, key, PAGE_USED, page, n_pages, time_ms);
 	return page_log_mark(log, key, PAGE_WRITTEN, page, n_pages, time_ms);
 }
 

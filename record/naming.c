@@ -25,8 +25,7 @@ static bool is_mounted(const struct mounts *mounts, uint64_t device)
 }
 
 /* A block device's cache is an inode, numbered as the device, on a file system nobody mounts. */
-static const struct traced_inode *find_device_pages(const struct walk *walk,
-						    const struct mounts *mounts)
+static struct traced_inode *find_device_pages(const struct walk *walk, const struct mounts *mounts)
 {
 	for (size_t i = 0; i < walk->log->n_inodes; i++) {
 		const struct inode_key *key = &walk->log->inodes[i].key;
@@ -86,10 +85,15 @@ static bool repeats_earlier_mount(const struct mounts *mounts, size_t index)
 
 static int name_mount(struct walk *walk, const struct mounts *mounts, struct record_result *result)
 {
+	struct traced_inode *device_pages;
 	int r;
 
 	walk->device = kernel_device(walk->mount->device);
-	walk->device_pages = find_device_pages(walk, mounts);
+	walk->device_pages = device_pages = find_device_pages(walk, mounts);
+	/* A probe of the device shows as use, but the file system's own use of metadata never does.
+	 */
+	if (device_pages)
+		device_pages->use_seen = false;
 	r = walk_mount(walk, FOLLOW_CACHED_NAMES);
 	/* Without traced metadata the second walk has no guide, so it needs a reason. */
 	if (r >= 0 && (walk->device_pages || count_unnamed(walk) > 0))

@@ -5,8 +5,10 @@
 #include <string.h>
 
 #define CHUNK_PAGES 16
-/* Bounds the log at about 20 MiB: room for 4 GiB of data, or some 30,000 small files. */
-#define MAX_CHUNKS 65536
+/* Bounds the log at about 14 MiB: room for 3 GiB of data, or some 20,000 small files. */
+#define MAX_CHUNKS 49152
+/* A read is traced as it was asked for, however short the file. A long one just takes it all. */
+#define MAX_USED_PAGES 64
 /* Neighbouring pages first read this close together make one range. */
 #define SAME_USE_MS 250
 
@@ -18,6 +20,7 @@ struct chunk_key {
 struct page_chunk {
 	struct chunk_key key;
 	uint32_t time_ms[N_PAGE_MARKS][CHUNK_PAGES];
+	bool streamed;
 };
 
 void page_log_done(struct page_log *log)
@@ -56,15 +59,17 @@ static struct page_chunk *add_chunk(struct page_log *log, enum page_mark mark,
 int page_log_mark(struct page_log *log, struct inode_key key, enum page_mark mark,
 		  uint64_t first_page, uint64_t n_pages, uint32_t time_ms)
 {
+	bool streamed = mark == PAGE_USED && n_pages > MAX_USED_PAGES;
 	struct page_chunk *chunk = NULL;
 
-	for (uint64_t page = first_page; page - first_page < n_pages; page++) {
+	for (uint64_t page = first_page; page - first_page < (streamed ? 1 : n_pages); page++) {
 		uint32_t *earliest_ms;
 
 		if (!chunk || page % CHUNK_PAGES == 0)
 			chunk = find_chunk(log, key, page) ?: add_chunk(log, mark, key, page);
 		if (!chunk)
 			return -E2BIG;
+		chunk->streamed |= streamed;
 		earliest_ms = &chunk->time_ms[mark][page % CHUNK_PAGES];
 		*earliest_ms = MIN(*earliest_ms, time_ms);
 	}
@@ -97,6 +102,7 @@ int page_log_seal(struct page_log *log)
 {
 	struct traced_inode *inode = NULL;
 	size_t n_chunks = 0;
+	bool streamed = false;
 
 	log->chunks = calloc(log->n_chunks + 1, sizeof(struct page_chunk *));
 	if (!log->chunks)
@@ -111,6 +117,7 @@ int page_log_seal(struct page_log *log)
 		if (!inode || compare_inode_keys(&inode->key, &chunk->key.inode) != 0) {
 			if (ARRAY_RESERVE(log->inodes, log->inodes_capacity, log->n_inodes + 1) < 0)
 				return -ENOMEM;
+			streamed = false;
 			inode = &log->inodes[log->n_inodes++];
 			*inode = (struct traced_inode){ .key = chunk->key.inode,
 							.chunks = &log->chunks[i] };
@@ -121,6 +128,8 @@ int page_log_seal(struct page_log *log)
 			inode->use_seen |= chunk->time_ms[PAGE_USED][slot] != TIME_UNKNOWN;
 			inode->written |= chunk->time_ms[PAGE_WRITTEN][slot] != TIME_UNKNOWN;
 		}
+		streamed |= chunk->streamed;
+		inode->use_seen &= !streamed;
 	}
 	return 0;
 }

@@ -145,6 +145,9 @@ int record_boot(const struct settings *settings, struct page_log *log, struct re
 	trace_reader_finish(&reader, log);
 	if (page_log_seal(log) < 0)
 		return fault_set(fault, -ENOMEM, "out of memory");
+	/* A page whose use was among the lost events must not be taken for unused. */
+	for (size_t i = 0; reader.n_lost_events > 0 && i < log->n_inodes; i++)
+		log->inodes[i].use_seen = false;
 	*ret = (struct record_result){ .end = r,
 				       .n_events = reader.n_events,
 				       .n_lost_events = reader.n_lost_events };

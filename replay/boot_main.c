@@ -87,6 +87,13 @@ static bool start_recording(const struct worker *worker, const char *reason)
 	return true;
 }
 
+static bool switch_went_ahead(const struct worker *worker)
+{
+	struct pollfd holder = { .fd = worker->hold_fd };
+
+	return poll(&holder, 1, 0) > 0;
+}
+
 static const char *disk_name(enum disk_kind disk)
 {
 	return disk == DISK_FLASH ? "flash" : "hdd";
@@ -103,7 +110,9 @@ static int on_progress(void *context, const struct replay_result *so_far)
 	worker->reading = true;
 	if (!so_far->awaited)
 		closep(&worker->hold_fd);
-	return boot_should_stop() ? -EINTR : 0;
+	if (boot_should_stop())
+		return -EINTR;
+	return so_far->awaited && switch_went_ahead(worker) ? REPLAY_NOT_AWAITED : 0;
 }
 
 static void report_replay(const struct replay_result *result, uint64_t elapsed_ms)
@@ -174,14 +183,6 @@ static int replay_list(struct worker *worker, struct fault *why_unusable)
 	return 0;
 }
 
-/* A trace that began after that would miss the start of the boot. */
-static bool switch_went_ahead(const struct worker *worker)
-{
-	struct pollfd holder = { .fd = worker->hold_fd };
-
-	return poll(&holder, 1, 0) > 0 && worker->settings.timeout_s > 0;
-}
-
 static void work(const char *root, const char *cmdline, int hold_fd)
 {
 	struct worker worker = { .hold_fd = hold_fd };
@@ -200,6 +201,8 @@ static void work(const char *root, const char *cmdline, int hold_fd)
 	if (reason)
 		return stay_out(reason);
 	write_all(hold_fd, &settings->timeout_s, sizeof(settings->timeout_s));
+	if (settings->timeout_s == 0)
+		worker.settings.wait = WAIT_NONE;
 
 	requested = locate_record_request(worker.root_fd, &worker.settings) || settings->record;
 	if (requested && start_recording(&worker, "a new recording was asked for"))
@@ -211,10 +214,17 @@ static void work(const char *root, const char *cmdline, int hold_fd)
 		return boot_log("%s; used the next in the search order", fault.text);
 	if (r >= 0)
 		return;
+	/* A trace that began after the switch would miss the start of the boot. */
 	if (requested || switch_went_ahead(&worker))
 		stay_out(fault.text);
 	else
 		start_recording(&worker, fault.text);
+}
+
+/* Even with no time for reading, the worker has to open what it needs before the initramfs goes. */
+static uint64_t hold_limit_ms(uint32_t timeout_s)
+{
+	return MAX(timeout_s, 1) * UINT64_C(1000);
 }
 
 /* The worker may send a new timeout, having read the root's settings, and then hangs up. */
@@ -224,8 +234,8 @@ static void hold_switch(int hold_fd, uint32_t timeout_s)
 	uint64_t start_ms = sys_uptime_ms(), held_ms = 0;
 	bool released = false;
 
-	while (!released && held_ms < timeout_s * UINT64_C(1000) && !boot_should_stop()) {
-		if (poll(&worker, 1, timeout_s * UINT64_C(1000) - held_ms) > 0)
+	while (!released && held_ms < hold_limit_ms(timeout_s) && !boot_should_stop()) {
+		if (poll(&worker, 1, hold_limit_ms(timeout_s) - held_ms) > 0)
 			released = read(hold_fd, &timeout_s, sizeof(timeout_s)) <= 0;
 		held_ms = sys_uptime_ms() - start_ms;
 	}

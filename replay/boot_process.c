@@ -34,6 +34,8 @@ int boot_process_init(char *program_name)
 	log_fd = open("/dev/kmsg", O_WRONLY);
 
 	sigaction(SIGTERM, &action, NULL);
+	sigaction(SIGHUP, &action, NULL);
+	sigaction(SIGINT, &action, NULL);
 	action.sa_handler = SIG_IGN;
 	sigaction(SIGPIPE, &action, NULL);
 

@@ -146,7 +146,6 @@ static void end_trace(struct trace *trace)
 	boot_restore_setting(&trace->fault_around);
 	if (trace->has_probes)
 		boot_remove_probes(trace->tracefs_fd);
-	boot_remove_run_file(SIGNAL_FIFO_PATH);
 	boot_remove_run_file(GUARD_FIFO_PATH);
 	/* A recorder takes this as its cue. Its open buffers keep the instance until it is done. */
 	closep(&trace->guard_fd);

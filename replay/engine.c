@@ -132,13 +132,30 @@ static int give_way_to_boot(struct replay *replay, uint32_t request_bytes)
 	return -ECANCELED;
 }
 
-static int report_progress(const struct replay *replay)
+static void stop_being_awaited(struct replay *replay)
+{
+	enum replay_priority priority = replay->job->settings->priority;
+
+	replay->result.awaited = false;
+	/* A sweeping disk always has a nearer read of ours, and starves a far one of the boot's. */
+	if (priority == PRIORITY_IDLE ||
+	    (priority == PRIORITY_AUTO && replay->result.disk == DISK_HDD))
+		sys_set_idle_io_priority();
+}
+
+static int report_progress(struct replay *replay)
 {
 	const struct replay_job *job = replay->job;
+	int r;
 
 	if (replay->window.n_errors >= MAX_READ_ERRORS)
 		return -EIO;
-	return job->progress ? job->progress(job->context, &replay->result) : 0;
+	if (replay->result.awaited && replay->result.n_batches >= replay->n_held_batches)
+		stop_being_awaited(replay);
+	r = job->progress ? job->progress(job->context, &replay->result) : 0;
+	if (r == REPLAY_NOT_AWAITED)
+		stop_being_awaited(replay);
+	return MIN(r, 0);
 }
 
 static int read_extent(struct replay *replay, const struct list_extent *extent)
@@ -150,8 +167,6 @@ static int read_extent(struct replay *replay, const struct list_extent *extent)
 							    : &replay->result.metadata_bytes;
 	int r = 0;
 
-	if (target->mount_fd < 0)
-		return 0;
 	if (!goes_through_device(replay->job->settings->mode, extent)) {
 		if (!open_file(replay, target, extent->file))
 			return 0;
@@ -212,54 +227,43 @@ static unsigned count_held_batches(const struct replay *replay)
 static int prepare(struct replay *replay)
 {
 	const struct replay_job *job = replay->job;
-	struct schedule_rules rules = { replay->result.disk, job->settings->mode,
-					memory_budget_bytes(job->settings) };
+	struct schedule_rules rules = { .disk = replay->result.disk,
+					.mode = job->settings->mode,
+					.budget_bytes = memory_budget_bytes(job->settings) };
 
+	for (size_t i = 0; i < MAX_FILESYSTEMS; i++)
+		rules.absent[i] = replay->targets[i].mount_fd < 0;
 	replay->file_states = calloc(job->list->n_files + 1, 1);
 	if (!replay->file_states || schedule_make(job->list, &rules, &replay->schedule) < 0)
 		return -ENOMEM;
 	if (replay->schedule.left_out_bytes > 0)
 		replay->result.reason = "the rest is past the memory budget";
+	replay->result.awaited = true;
 	replay->n_held_batches = count_held_batches(replay);
 	if (rules.disk == DISK_HDD)
 		window_set_size(&replay->window, ROTATING_WINDOW_REQUESTS, ROTATING_WINDOW_BYTES);
 	else
 		window_set_size(&replay->window, FLASH_WINDOW_REQUESTS, FLASH_WINDOW_BYTES);
-	if (rules.mode == MODE_AUTO)
+	if (rules.mode == MODE_AUTO && rules.budget_bytes > 0)
 		scouts_start(&replay->scouts, job->list, replay->targets);
 	replay->start_ns = sys_clock_ns(SYS_CLOCK_UPTIME);
 	replay->start_cpu_ns = sys_clock_ns(SYS_CLOCK_CPU);
 	return 0;
 }
 
-static int begin_batch(struct replay *replay)
-{
-	enum replay_priority priority = replay->job->settings->priority;
-
-	replay->result.awaited = replay->result.n_batches < replay->n_held_batches;
-	/* A sweeping disk always has a nearer read of ours, and would starve a far one of the
-	 * boot's. */
-	if (!replay->result.awaited &&
-	    (priority == PRIORITY_IDLE ||
-	     (priority == PRIORITY_AUTO && replay->result.disk == DISK_HDD)))
-		sys_set_idle_io_priority();
-	return report_progress(replay);
-}
-
 static int read_batches(struct replay *replay)
 {
 	const struct list_extent *reads = replay->schedule.reads;
 	size_t n_reads = replay->schedule.n_reads;
-	int r = 0;
+	int r = report_progress(replay);
 
-	for (size_t i = 0; i < n_reads && r >= 0; replay->result.n_batches += r >= 0) {
-		unsigned batch = reads[i].batch;
-
-		r = begin_batch(replay);
-		for (; i < n_reads && r >= 0 && reads[i].batch == batch; i++)
-			r = read_extent(replay, &reads[i]);
-		if (r >= 0)
-			window_drain(&replay->window);
+	for (size_t i = 0; i < n_reads && r >= 0; i++) {
+		r = read_extent(replay, &reads[i]);
+		if (r < 0 || (i + 1 < n_reads && reads[i + 1].batch == reads[i].batch))
+			continue;
+		window_drain(&replay->window);
+		replay->result.n_batches++;
+		r = report_progress(replay);
 	}
 	scouts_finish(&replay->scouts, r < 0);
 	return r == -ECANCELED ? 0 : r;

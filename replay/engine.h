@@ -14,6 +14,9 @@ struct replay_result {
 	const char *reason; /* why less than the list was read, or NULL */
 };
 
+/* For a progress callback to say that the boot has stopped waiting. */
+#define REPLAY_NOT_AWAITED 1
+
 struct replay_job {
 	const struct list *list;
 	int root_fd;

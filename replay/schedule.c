@@ -100,8 +100,10 @@ static void order_by_need(struct schedule *schedule)
 		n_in_batch[schedule->reads[i].batch]++;
 	sort_reads(schedule, compare_by_need);
 	for (size_t i = 0; i < schedule->n_reads; i++) {
+		while (n_in_batch[batch] == 0)
+			batch++;
 		schedule->reads[i].batch = batch;
-		batch += --n_in_batch[batch] == 0;
+		n_in_batch[batch]--;
 	}
 }
 
@@ -134,15 +136,16 @@ static void keep_to_budget(struct schedule *schedule, uint64_t budget_bytes)
 
 int schedule_make(const struct list *list, const struct schedule_rules *rules, struct schedule *ret)
 {
-	struct schedule schedule = { calloc(list->n_extents + 1, sizeof(*schedule.reads)),
-				     list->n_extents, 0 };
+	struct schedule schedule = { .reads =
+					     calloc(list->n_extents + 1, sizeof(*schedule.reads)) };
 	bool device_mode = rules->mode == MODE_DEVICE;
 	bool in_disk_order = rules->disk == DISK_HDD || device_mode;
 
 	if (!schedule.reads)
 		return -ENOMEM;
 	for (size_t i = 0; i < list->n_extents; i++)
-		schedule.reads[i] = list->extents[i];
+		if (!rules->absent[list_extent_filesystem(list, &list->extents[i])])
+			schedule.reads[schedule.n_reads++] = list->extents[i];
 	/* With no file to open, metadata need not come first, and one sweep does for both kinds. */
 	if (device_mode)
 		sort_reads(&schedule, compare_by_batch_and_place);

@@ -8,9 +8,10 @@ struct schedule_rules {
 	enum disk_kind disk;
 	enum replay_mode mode;
 	uint64_t budget_bytes;
+	bool absent[MAX_FILESYSTEMS]; /* not mounted, so that their extents are left out */
 };
 
-/* Each read is one extent of the list or several. Batches ascend, and have no gaps. */
+/* Each read is one extent of the list or several. Batches ascend. */
 struct schedule {
 	struct list_extent *reads;
 	size_t n_reads;

@@ -113,7 +113,8 @@ Options may stand before or after the verb.
 
 *--exact*
 	Has the next recording hold only the pages that are really used, whatever
-	the *exact* setting says, and fails if this kernel cannot show them.
+	the *exact* setting says, and fails if the mounted tracefs shows that this
+	kernel cannot tell them.
 
 *--wait*
 	Returns when the list has been saved.

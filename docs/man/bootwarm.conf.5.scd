@@ -50,7 +50,7 @@ are a whole number from 0 to 86400.
 
 *disk* = *auto*|*hdd*|*flash*
 	The kind of disk. *auto*, the default, asks the kernel whether it
-	rotates. *hdd* is read in disk order, with gaps up to 64 KiB filled; *flash*
+	rotates; a btrfs or overlay root counts as *hdd*. *hdd* is read in disk order, with gaps up to 64 KiB filled; *flash*
 	in order of need. With *disk* and *wait* both *auto*, files that are listed
 	whole are passed over on flash that is faster than the CPU.
 
@@ -74,7 +74,8 @@ are a whole number from 0 to 86400.
 	records all that it reads. Default: *yes*.
 
 *timeout* = _SECONDS_
-	The longest that a replay holds up the root switch. Default: 30.
+	The longest that a replay holds up the root switch. With 0 no read is
+	waited for, but starting up may still take up to a second. Default: 30.
 
 *settle* = _SECONDS_
 	How long recording goes on after the boot has finished. Default: 20.

@@ -51,7 +51,8 @@ def test_small_memory_and_many_cpus(large):
         assert "oom_kill 0\n" in boot.check("cat /proc/vmstat")
         (line,) = log_lines(boot)
         assert "memory" in line
-        assert 30 * MIB < replayer_bytes(boot) < 128 * MIB
+        assert replayer_bytes(boot) < 128 * MIB
+        assert not lasting_blocks(guest) - blocks_read(boot.reads)
 
         rerun_replayer(boot, with_options("rd.bootwarm.record"))
         assert int(boot.check(f"cat {INSTANCE}/buffer_total_size_kb")) <= 8 * 1024

@@ -20,6 +20,13 @@ def test_prefetched_boot_spares_the_disk(cycle_on, kernel):
     assert prefetched.figures().bytes_read <= 0.9 * cold.figures().bytes_read
 
 
+@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
+def test_blocks_of_a_folder_that_was_only_listed_are_recorded(cycle_on, kernel):
+    extents = shown_list(cycle_on(kernel)[0])["extents"]
+    block = run("debugfs", "-R", "bmap /etc/rc2.d 0", cycle_on(kernel)[0].disk).stdout
+    assert int(block) in listed_blocks(extents)
+
+
 def test_flash_is_read_in_order_of_need_with_no_gap_filled(recorded, cycle):
     extents = shown_list(recorded)["extents"]
     with recorded.clone() as guest:

@@ -158,6 +158,15 @@ static void page_must_be_both_read_and_used(void **state)
 	expect_ranges(*state, 0, GIB, "24576+8192@900\n");
 }
 
+static void long_read_takes_all_that_was_read(void **state)
+{
+	assert_int_equal(learn(*state, inode_second), 0);
+	assert_int_equal(learn(*state, get_pages), 0);
+	feed(*state, (uint64_t[]){ USE_ID, INODE, DEVICE, 0, UINT32_MAX }, 5);
+	add_pages(*state, 0, 9, 10);
+	expect_ranges(*state, 0, GIB, "0+2097152@10\n");
+}
+
 static void device_pages_become_a_folders_blocks(void **state)
 {
 	assert_int_equal(learn(*state, inode_second), 0);
@@ -172,7 +181,7 @@ static void log_stops_growing_at_its_bound(void **state)
 	const struct inode_key key = { DEVICE, INODE };
 
 	assert_int_equal(page_log_mark(&rig->log, key, PAGE_ADDED, 0, UINT32_MAX, 1), -E2BIG);
-	expect_ranges(rig, 0, MAX_OFFSET, "0+4294967296@1\n");
+	expect_ranges(rig, 0, MAX_OFFSET, "0+3221225472@1\n");
 }
 
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
@@ -187,6 +196,7 @@ int main(void)
 		TEST(each_page_keeps_its_first_use),
 		TEST(page_brought_in_by_a_write_was_not_read),
 		TEST(page_must_be_both_read_and_used),
+		TEST(long_read_takes_all_that_was_read),
 		TEST(device_pages_become_a_folders_blocks),
 		TEST(log_stops_growing_at_its_bound),
 	};

@@ -41,7 +41,8 @@ static struct schedule schedule_of(struct list *list, enum disk_kind disk, uint6
 
 	assert_int_equal(plan_list(list), 0);
 	assert_int_equal(schedule_make(list,
-				       &(struct schedule_rules){ disk, MODE_AUTO, budget_bytes },
+				       &(struct schedule_rules){ .disk = disk,
+								 .budget_bytes = budget_bytes },
 				       &schedule),
 			 0);
 	return schedule;
