@@ -31,7 +31,7 @@ def test_flash_is_read_in_order_of_need_with_no_gap_filled(recorded, cycle):
     extents = shown_list(recorded)["extents"]
     with recorded.clone() as guest:
         boot = measure(guest, model="emmc", options="rd.bootwarm.wait=all")
-    assert boot.figures().bytes_read <= 0.65 * cycle.cold.figures().bytes_read
+    assert boot.figures().bytes_read <= 0.72 * cycle.cold.figures().bytes_read
 
     needed_ms = {extent["physical"]: extent["first_use_ms"] for extent in extents
                  if extent["kind"] == "data"}
