@@ -32,7 +32,7 @@ MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd)
 
 export BOOTWARM_BUILD := $(abspath $(BUILD))
 
-.PHONY: all test-programs install uninstall demo bench check lint fuzz clean
+.PHONY: all test-programs install uninstall demo bench check check-slow lint fuzz clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -59,15 +59,24 @@ $(BUILD)/man/%: docs/man/%.scd
 MODULE_FOLDER := $(DESTDIR)$(DRACUT_MODULES)/50bootwarm
 UNIT_FOLDER := $(DESTDIR)$(PREFIX)/lib/systemd/system
 MODULE_FILES := module-setup.sh bootwarm-replay.service bootwarm-pre-pivot.sh
-UNITS := bootwarm-record.service bootwarm-finished.service
+UNITS := bootwarm-record.service bootwarm-finished.service bootwarm-refresh.service
+# SOURCE:MODE:TARGET. Updaters too look only in fixed places. The hooks are idle until `enable`.
+HOOKS := apt-hook.conf:644:/etc/apt/apt.conf.d/90bootwarm \
+	dpkg-hook.cfg:644:/etc/dpkg/dpkg.cfg.d/bootwarm \
+	kernel-hook.sh:755:/etc/kernel/postinst.d/zz-bootwarm \
+	kernel-hook.sh:755:/etc/kernel/postrm.d/zz-bootwarm \
+	kernel-hook.sh:755:/usr/lib/kernel/install.d/95-bootwarm.install
+hook_part = $(word $1,$(subst :, ,$2))
 man_path = $(DESTDIR)$(PREFIX)/share/man/man$(subst .,,$(suffix $1))/$(notdir $1)
-install_filled = sed 's|@PREFIX@|$(PREFIX)|g' dracut-module/$1 | install -Dm$2 /dev/stdin '$3/$1'
+install_filled = sed 's|@PREFIX@|$(PREFIX)|g' dracut-module/$1 | install -Dm$2 /dev/stdin '$3'
+install_hook = $(call install_filled,$(call hook_part,1,$1),$(call hook_part,2,$1),$(DESTDIR)$(call hook_part,3,$1))
 
 install: all
 	install -Dm755 $(BUILD)/bootwarm '$(DESTDIR)$(PREFIX)/bin/bootwarm'
 	install -Dm755 $(BUILD)/bootwarm-replay '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-replay'
-	$(foreach f,$(MODULE_FILES),$(call install_filled,$f,644,$(MODULE_FOLDER)) &&) true
-	$(foreach f,$(UNITS),$(call install_filled,$f,644,$(UNIT_FOLDER)) &&) true
+	$(foreach f,$(MODULE_FILES),$(call install_filled,$f,644,$(MODULE_FOLDER)/$f) &&) true
+	$(foreach f,$(UNITS),$(call install_filled,$f,644,$(UNIT_FOLDER)/$f) &&) true
+	$(foreach f,$(HOOKS),$(call install_hook,$f) &&) true
 	$(foreach f,$(MAN_PAGES),install -Dm644 $f '$(call man_path,$f)' &&) true
 
 uninstall:
@@ -76,6 +85,7 @@ uninstall:
 	rm -f '$(DESTDIR)$(PREFIX)/bin/bootwarm' '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-replay'
 	rm -f $(foreach f,$(MODULE_FILES),'$(MODULE_FOLDER)/$f')
 	rm -f $(foreach f,$(UNITS),'$(UNIT_FOLDER)/$f') $(foreach f,$(MAN_PAGES),'$(call man_path,$f)')
+	rm -f $(foreach f,$(HOOKS),'$(DESTDIR)$(call hook_part,3,$f)')
 	for folder in '$(MODULE_FOLDER)' '$(DESTDIR)$(PREFIX)/lib/bootwarm'; do \
 		test ! -d "$$folder" || rmdir --ignore-fail-on-non-empty "$$folder"; done
 
@@ -124,6 +134,9 @@ check:
 	@tests/install-packages build guest check
 	$(MAKE) -s -j$$(nproc) WERROR=-Werror test-programs lint
 	$(PYTHON) -m pytest $(TESTS)
+
+check-slow:
+	@$(MAKE) --no-print-directory check TESTS=tests/slow
 
 C_FILES := $(wildcard */*.c tests/*/*.c)
 SHELL_FILES = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci dracut-module tests)

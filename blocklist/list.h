@@ -28,6 +28,7 @@ enum file_type {
 
 enum file_flag {
 	FILE_WRITTEN = 1 << 0, /* as USE_WRITTEN */
+	FILE_CHANGED = 1 << 1, /* as USE_CHANGED */
 };
 
 /* Each inode that the profile names or passes through on the way, once. */

@@ -13,7 +13,7 @@
 #define LIST_MAGIC "BOOTWARM"
 
 #define FS_FLAGS_KNOWN (FS_UNBOUND | FS_NO_ADDRESSES)
-#define FILE_FLAGS_KNOWN FILE_WRITTEN
+#define FILE_FLAGS_KNOWN (FILE_WRITTEN | FILE_CHANGED)
 #define EXTENT_FLAGS_KNOWN EXTENT_NO_ADDRESS
 
 /* Every version keeps the first four fields, so that a newer list is told from a damaged one. */

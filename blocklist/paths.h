@@ -9,6 +9,10 @@
 #define LIST_NAME "boot.list"
 /* While this file is in the state folder, boots are recorded although there is a list. */
 #define RECORD_REQUEST_NAME "record-next-boot"
+#define HISTORY_NAME "history"
+#define EVIDENCE_NAME "evidence"
+/* Exists while bootwarm backs off, and holds the most bytes that a boot may prefetch. */
+#define LIMIT_NAME "limit"
 
 /* On the real root for a vendor's list, and in the initramfs for an embedded one. */
 #define VENDOR_LIST_PATH "/usr/lib/bootwarm/" LIST_NAME
@@ -17,6 +21,13 @@
 /* What the initramfs and the recorder did in this boot, as lines of KEY=VALUE. */
 #define BOOT_REPORT_PATH RUN_FOLDER "/boot"
 #define RECORD_REPORT_PATH RUN_FOLDER "/recording"
+/* What was measured of this boot, and the three profiles that only root may read. */
+#define FIGURES_PATH RUN_FOLDER "/figures"
+#define MISSED_PATH RUN_FOLDER "/missed"
+#define USED_PATH RUN_FOLDER "/used"
+#define MOST_MISSED_PATH RUN_FOLDER "/most-missed"
+/* What the last refresh in this boot did, as lines of KEY=VALUE. */
+#define REFRESH_REPORT_PATH RUN_FOLDER "/refresh"
 /* A FIFO that exists while the boot is traced. The guard ends the trace when its writer goes. */
 #define GUARD_FIFO_PATH RUN_FOLDER "/tracing"
 /* A FIFO that anyone may write a boot_signal to. */

@@ -13,6 +13,8 @@ struct use_range {
 enum use_flag {
 	USE_WHOLE = 1 << 0,   /* all of a file's data, or all of a directory's blocks */
 	USE_WRITTEN = 1 << 1, /* the boot changes it, so a new time stamp does not mean an update */
+	USE_CHANGED = 1 << 2, /* since a boot was last watched, so its ranges are a guess */
+	USE_KEEP = 1 << 3,    /* its use cannot be seen, so learning never drops it */
 };
 
 struct profile_entry {
@@ -46,6 +48,30 @@ int profile_normalize(struct profile *profile);
 
 /* For a normalized profile. NULL if the path is not in it. */
 struct profile_entry *profile_find(const struct profile *profile, const char *path);
+
+/* profile_select.c */
+
+uint64_t profile_entry_bytes(const struct profile_entry *entry);
+
+/* Appends what source says, under the given path. */
+int profile_add_copy(struct profile *profile, const char *path, const struct profile_entry *source);
+
+/* Appends, and normalizes. */
+int profile_add_all(struct profile *profile, const struct profile *more);
+
+enum profile_side {
+	PROFILE_INSIDE,
+	PROFILE_OUTSIDE,
+};
+
+/*
+ * The part of a profile that a normalized other one covers, or the rest. An entry that is whole or
+ * has no ranges goes by its path alone. Replaces *ret, which may be either input.
+ */
+int profile_select(const struct profile *profile, enum profile_side side,
+		   const struct profile *other, struct profile *ret);
+
+/* profile_parse.c and profile_format.c */
 
 /* Appends the text's entries. On -EBADMSG or -E2BIG the fault begins with "line N: ". */
 int profile_parse(struct profile *profile, const char *text, size_t n_bytes, struct fault *fault);

@@ -115,6 +115,10 @@ static int print_entry(FILE *stream, const struct profile_entry *entry)
 		fputs("\tlookup", stream);
 	if (entry->flags & USE_WRITTEN)
 		fputs("\twritten", stream);
+	if (entry->flags & USE_CHANGED)
+		fputs("\tchanged", stream);
+	if (entry->flags & USE_KEEP)
+		fputs("\tkeep", stream);
 	if (entry->first_use_ms != TIME_UNKNOWN)
 		fprintf(stream, "\tat=%" PRIu32, entry->first_use_ms);
 	fputc('\n', stream);

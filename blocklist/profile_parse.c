@@ -146,6 +146,10 @@ static int parse_words(struct text fields, struct profile_entry *entry, struct f
 			entry->flags |= USE_WHOLE;
 		} else if (text_is(field, "written")) {
 			entry->flags |= USE_WRITTEN;
+		} else if (text_is(field, "changed")) {
+			entry->flags |= USE_CHANGED;
+		} else if (text_is(field, "keep")) {
+			entry->flags |= USE_KEEP;
 		} else if (text_skip(&value, "at=")) {
 			uint32_t time_ms;
 			int r = parse_time(value, &time_ms);
@@ -156,7 +160,7 @@ static int parse_words(struct text fields, struct profile_entry *entry, struct f
 		} else {
 			return fault_set(fault, -EBADMSG,
 					 "unknown field \"%s\": expected OFFSET+LENGTH, at=MS, "
-					 "lookup, whole or written",
+					 "lookup, whole, written, changed or keep",
 					 text_excerpt(field).text);
 		}
 	}

@@ -20,6 +20,8 @@ void settings_init(struct settings *settings)
 	memset(settings, 0, sizeof(*settings));
 	settings->enabled = true;
 	settings->exact = true;
+	settings->watch = true;
+	settings->hooks = true;
 	settings->budget_bytes = BUDGET_AUTO;
 	settings->timeout_s = 30;
 	settings->settle_s = 20;
@@ -142,6 +144,8 @@ static const struct key keys[] = {
 	{ "priority", parse_choice, FIELD(priority), "auto|normal|idle" },
 	{ "budget", parse_size, FIELD(budget_bytes), NULL },
 	{ "exact", parse_switch, FIELD(exact), NULL },
+	{ "watch", parse_switch, FIELD(watch), NULL },
+	{ "hooks", parse_switch, FIELD(hooks), NULL },
 	{ "timeout", parse_seconds, FIELD(timeout_s), NULL },
 	{ "settle", parse_seconds, FIELD(settle_s), NULL },
 	{ "deadline", parse_seconds, FIELD(deadline_s), NULL },
@@ -278,6 +282,8 @@ static int parse_option(struct settings *settings, struct text option, struct fa
 	rest = unquote(rest);
 	if (asks_for_rescue(name, value))
 		settings->rescue = true;
+	if (text_is(name, "forcefsck") || (text_is(name, "fsck.mode") && text_is(rest, "force")))
+		settings->forced_fsck = true;
 	if (text_is(name, "rd.bootwarm"))
 		return apply(settings, text_of("enabled"), value, fault);
 	return text_skip(&name, "rd.bootwarm.") ? apply(settings, name, value, fault) : 0;

@@ -43,12 +43,15 @@ struct settings {
 	enum replay_priority priority;
 	uint64_t budget_bytes;
 	bool exact;	     /* record the pages used, not all that are read */
+	bool watch;	     /* trace prefetched boots too, to measure them and learn */
+	bool hooks;	     /* refresh the list when an updater says so */
 	uint32_t timeout_s;  /* the longest hold on the root switch; 30 */
 	uint32_t settle_s;   /* recording goes on this long after the boot has finished; 20 */
 	uint32_t deadline_s; /* and this long at most; 300 */
 	char exclude[MAX_EXCLUDES][SETTING_PATH_BYTES];
 	size_t n_excludes;
-	bool rescue; /* the kernel options ask for emergency, rescue or single-user mode */
+	bool rescue;	  /* the kernel options ask for emergency, rescue or single-user mode */
+	bool forced_fsck; /* or for a file system check */
 };
 
 void settings_init(struct settings *settings);

@@ -7,7 +7,10 @@ enum event_meaning {
 	EVENT_PAGES_ADDED,
 	/* Writing a page adds it to the cache too, and that is no read. */
 	EVENT_BYTES_WRITTEN,
-	/* These two are on only for an exact recording. A run of pages is given by its last. */
+	EVENT_PAGES_REMOVED,
+	EVENT_RECLAIM_BEGINS,
+	EVENT_RECLAIM_ENDS,
+	/* These two are on only with the "exact" setting. A run of pages is given by its last. */
 	EVENT_PAGES_USED,
 	EVENT_BYTES_USED,
 };
@@ -23,6 +26,7 @@ struct trace_event {
 #define ACCESS_EVENT_PATH "events/filemap/mm_filemap_fault"
 /* Our own kprobes, for kernels without the access events. */
 #define PROBE_GROUP "bootwarm"
+#define FAULT_AROUND_NAME "fault_around_bytes"
 #define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
 
 /* Only the first must exist. */
@@ -33,6 +37,11 @@ static const struct trace_event trace_events[] __attribute__((unused)) = {
 	{ "ext4", "ext4_write_begin", EVENT_BYTES_WRITTEN, "dev", "ino", "pos", "len" },
 	{ "f2fs", "f2fs_write_begin", EVENT_BYTES_WRITTEN, "dev", "ino", "pos", "len" },
 	{ "xfs", "xfs_file_buffered_write", EVENT_BYTES_WRITTEN, "dev", "ino", "offset", "count" },
+	{ "filemap", "mm_filemap_delete_from_page_cache", EVENT_PAGES_REMOVED, "s_dev", "i_ino",
+	  "index", "order" },
+	{ "vmscan", "mm_vmscan_direct_reclaim_begin", EVENT_RECLAIM_BEGINS, NULL, NULL, NULL,
+	  NULL },
+	{ "vmscan", "mm_vmscan_direct_reclaim_end", EVENT_RECLAIM_ENDS, NULL, NULL, NULL, NULL },
 	{ "filemap", "mm_filemap_fault", EVENT_PAGES_USED, "s_dev", "i_ino", "index", "index" },
 	{ "filemap", "mm_filemap_map_pages", EVENT_PAGES_USED, "s_dev", "i_ino", "index",
 	  "last_index" },

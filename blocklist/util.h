@@ -61,5 +61,8 @@ int write_all(int fd, const void *bytes, size_t n_bytes);
 /* After a power cut the path holds the old bytes or the new. Needs glibc. */
 int write_file_atomically(const char *path, const void *bytes, size_t n_bytes, unsigned mode);
 
+/* What a power cut left of such writes. Only for a caller that shuts other writers out. */
+void remove_unfinished_files(const char *path);
+
 /* True if path is folder or lies beneath it. Both are absolute, with no trailing slash but "/". */
 bool path_is_under(const char *path, const char *folder);

@@ -77,7 +77,7 @@ static void warn_without_systemd(const struct root *root)
 	if (!root_has(root, "/usr/lib/systemd/systemd") && !root_has(root, "/lib/systemd/systemd"))
 		log_note("warning: systemd is not installed, so nothing will save a recording; "
 			 "have your init start 'bootwarm record --boot' early in the background, "
-			 "and run 'bootwarm done --settle' last");
+			 "and run 'bootwarm done --settle' and 'bootwarm refresh --boot' last");
 }
 
 static int refuse(unsigned n_faults)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/file.h>
 
 #include "cli/message.h"
 
@@ -15,9 +16,38 @@ static const char *remedy_for(int error)
 	return "";
 }
 
-int chosen_list_load(struct chosen_list *chosen, const struct options *options, enum list_part part)
+static int open_chosen(struct chosen_list *chosen)
 {
-	AUTO_CLOSE int fd = -1;
+	int fd;
+
+	if (chosen->path == chosen->located)
+		return locate_list(chosen->root.fd, &chosen->settings, chosen->located);
+	/* A FIFO is to be refused, not waited for. */
+	fd = open(chosen->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+/* Whoever held the lock has probably put another file in this one's place. */
+static int open_chosen_locked(struct chosen_list *chosen)
+{
+	for (;;) {
+		AUTO_CLOSE int fd = open_chosen(chosen), again_fd = -1;
+		struct stat locked, current;
+
+		if (fd < 0)
+			return fd;
+		if (flock(fd, LOCK_EX) < 0 || fstat(fd, &locked) < 0)
+			return -errno;
+		again_fd = open_chosen(chosen);
+		if (again_fd >= 0 && fstat(again_fd, &current) == 0 &&
+		    current.st_dev == locked.st_dev && current.st_ino == locked.st_ino)
+			return TAKE_FD(fd);
+	}
+}
+
+int chosen_list_load(struct chosen_list *chosen, const struct options *options, enum list_part part,
+		     enum list_lock lock)
+{
 	struct fault fault;
 	int r;
 
@@ -26,26 +56,19 @@ int chosen_list_load(struct chosen_list *chosen, const struct options *options, 
 		return r;
 	root_settings_or_warn(&chosen->root, &chosen->settings);
 
-	if (options->n_operands > 0) {
-		chosen->path = options->operands[0];
-		/* A FIFO is to be refused, not waited for. */
-		fd = open(chosen->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-		r = fd < 0 ? -errno : 0;
-	} else {
-		chosen->path = chosen->located;
-		r = fd = locate_list(chosen->root.fd, &chosen->settings, chosen->located);
-		if (r == -ENOENT)
-			return log_error(r,
-					 "there is no list at %s yet; run 'bootwarm enable' and "
-					 "reboot to record one, or name a list",
-					 ESCAPED(chosen->path));
-	}
-	if (r >= 0 && fstat(fd, &chosen->status) < 0)
+	chosen->path = options->n_operands > 0 ? options->operands[0] : chosen->located;
+	r = chosen->fd = lock == LOAD_LOCKED ? open_chosen_locked(chosen) : open_chosen(chosen);
+	if (r == -ENOENT && options->n_operands == 0)
+		return log_error(r,
+				 "there is no list at %s yet; run 'bootwarm enable' and "
+				 "reboot to record one, or name a list",
+				 ESCAPED(chosen->path));
+	if (r >= 0 && fstat(chosen->fd, &chosen->status) < 0)
 		r = -errno;
 	if (r < 0)
 		return log_errno(r, "cannot open %s", ESCAPED(chosen->path));
 
-	r = list_read(fd, part, &chosen->list, &fault);
+	r = list_read(chosen->fd, part, &chosen->list, &fault);
 	if (r < 0)
 		return log_error(r, "cannot use %s: %s%s", ESCAPED(chosen->path), fault.text,
 				 remedy_for(r));
@@ -55,6 +78,7 @@ int chosen_list_load(struct chosen_list *chosen, const struct options *options, 
 void chosen_list_done(struct chosen_list *chosen)
 {
 	list_done(&chosen->list);
+	closep(&chosen->fd);
 	root_done(&chosen->root);
 }
 

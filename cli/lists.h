@@ -13,16 +13,22 @@ struct chosen_list {
 	struct root root;
 	struct settings settings;
 	struct list list;
+	int fd;
 	struct stat status;
 	const char *path;
 	char located[LOCATED_PATH_BYTES];
 };
 
-#define NO_CHOSEN_LIST ((struct chosen_list){ .root.fd = -1 })
+#define NO_CHOSEN_LIST ((struct chosen_list){ .root.fd = -1, .fd = -1 })
+
+enum list_lock {
+	LOAD_UNLOCKED,
+	LOAD_LOCKED, /* against others who would replace it, until chosen_list_done() */
+};
 
 /* Reports its own failure. */
-int chosen_list_load(struct chosen_list *chosen, const struct options *options,
-		     enum list_part part);
+int chosen_list_load(struct chosen_list *chosen, const struct options *options, enum list_part part,
+		     enum list_lock lock);
 void chosen_list_done(struct chosen_list *chosen);
 
 struct list_totals {

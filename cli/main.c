@@ -17,9 +17,11 @@ enum option_id {
 	OPTION_JSON,
 	OPTION_NO_REBUILD,
 	OPTION_BOOT,
+	OPTION_HOOK,
 	OPTION_EXACT,
 	OPTION_SETTLE,
 	OPTION_WAIT,
+	OPTION_SHUTDOWN,
 	OPTION_HELP,
 	OPTION_VERSION,
 	N_OPTIONS,
@@ -39,6 +41,7 @@ static const struct option_row {
 	const char *value; /* its name in the help */
 	const char *summary;
 	unsigned excludes;
+	bool no_operands;
 	char letter;
 } option_rows[N_OPTIONS] = {
 	[OPTION_OUTPUT] = { "output", FIELD(output), "FILE", .summary = "Write to FILE",
@@ -51,7 +54,14 @@ static const struct option_row {
 	[OPTION_JSON] = { "json", FIELD(json), .summary = "Print JSON" },
 	[OPTION_NO_REBUILD] = { "no-rebuild", FIELD(no_rebuild),
 				.summary = "Leave the initramfs for you to rebuild" },
-	[OPTION_BOOT] = { "boot", FIELD(boot), .summary = "Run as bootwarm-record.service does" },
+	[OPTION_BOOT] = { "boot", FIELD(boot), .summary = "Run as this verb's systemd unit does",
+			  .excludes = WITH(ROOT) | WITH(IMAGE) | WITH(JSON) | WITH(HOOK),
+			  .no_operands = true },
+	[OPTION_HOOK] = { "hook", FIELD(hook),
+			  .summary = "For updaters: run at low priority, and never fail",
+			  .excludes = WITH(IMAGE) | WITH(JSON), .no_operands = true },
+	[OPTION_SHUTDOWN] = { "shutdown", FIELD(shutdown),
+			      .summary = "As --wait, but only if this boot is being recorded" },
 	[OPTION_SETTLE] = { "settle", FIELD(settle),
 			    .summary = "Go on recording for the settling time" },
 	[OPTION_WAIT] = { "wait", FIELD(wait), .summary = "Return when the list is saved" },
@@ -75,12 +85,12 @@ static const struct verb {
 	{ "disable", verb_disable, "", 0, 0, WITH(ROOT) | WITH(NO_REBUILD), 0,
 	  "Undo all that enable did" },
 	{ "status", verb_status, "", 0, 0, WITH(ROOT) | WITH(JSON), 0,
-	  "Tell what this boot did, and what the next will do" },
+	  "Tell what boots gained, and what the next will do" },
 	{ "reset", verb_reset, "", 0, 0, WITH(ROOT), 0,
 	  "Forget the list, so that the next boot is recorded" },
 	{ "record", verb_record, "", 0, 0, WITH(BOOT) | WITH(EXACT), 0,
 	  "Record this boot if it is traced, or else the next" },
-	{ "done", verb_done, "", 0, 0, WITH(SETTLE) | WITH(WAIT), 0,
+	{ "done", verb_done, "", 0, 0, WITH(SETTLE) | WITH(WAIT) | WITH(SHUTDOWN), 0,
 	  "Tell the recorder that the boot is over" },
 	{ "build", verb_build, "PROFILE...", 1, SIZE_MAX,
 	  WITH(OUTPUT) | WITH(ROOT) | WITH(IMAGE) | WITH(JSON), WITH(OUTPUT),
@@ -88,6 +98,11 @@ static const struct verb {
 	{ "show", verb_show, "[LIST]", 0, 1, WITH(ROOT) | WITH(JSON), 0, "Print a block list" },
 	{ "export", verb_export, "[LIST]", 0, 1, WITH(ROOT) | WITH(OUTPUT), 0,
 	  "Print the profile that a block list was built from" },
+	{ "verify", verb_verify, "[LIST]", 0, 1, WITH(ROOT) | WITH(IMAGE) | WITH(JSON), 0,
+	  "Tell which entries of a block list are stale" },
+	{ "refresh", verb_refresh, "[LIST]", 0, 1,
+	  WITH(ROOT) | WITH(IMAGE) | WITH(JSON) | WITH(HOOK) | WITH(BOOT), 0,
+	  "Map the stale entries of a block list again" },
 	{ "replay", verb_replay, "[LIST]", 0, 1, WITH(ROOT) | WITH(JSON), 0,
 	  "Prefetch a block list now" },
 };
@@ -229,10 +244,14 @@ static int check_usage(const struct verb *verb, const struct options *options, u
 		if (verb->required & bit & ~given)
 			return log_error(-EINVAL, "%s needs --%s %s", verb->name, row->name,
 					 row->value);
+		if (given & bit && row->no_operands && options->n_operands > 0)
+			return log_error(-EINVAL, "give --%s or a LIST, not both", row->name);
 		if (given & bit && clashes)
 			return log_error(-EINVAL, "give --%s or --%s, not both", row->name,
 					 option_rows[__builtin_ctz(clashes)].name);
 	}
+	if (options->image && options->n_operands == 0)
+		return log_error(-EINVAL, "with --image, %s needs a LIST", verb->name);
 	return 0;
 }
 
@@ -268,8 +287,10 @@ static int run(int argc, char **argv)
 		return usage_failure(NULL);
 	} else if (check_usage(verb, &options, given) < 0) {
 		return usage_failure(verb);
-	} else if (verb->run(&options) < 0) {
-		return EXIT_FAILURE;
+	} else {
+		int r = verb->run(&options);
+
+		return r < 0 ? EXIT_FAILURE : r == VERB_FOUND_STALE ? r : EXIT_SUCCESS;
 	}
 	return EXIT_SUCCESS;
 }

@@ -1,22 +1,18 @@
-/* The record, done and reset verbs: the life of the machine's own list. */
+/* The record and reset verbs: the life of the machine's own list. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "blocklist/paths.h"
 #include "cli/lists.h"
 #include "cli/message.h"
 #include "cli/setup.h"
+#include "cli/watch.h"
 #include "fsmap/fsmap.h"
-#include "record/record.h"
-
-struct state_paths {
-	const char *folder;
-	char list[LOCATED_PATH_BYTES], request[LOCATED_PATH_BYTES];
-};
 
 static const struct {
 	const char *name, *clause;
@@ -26,15 +22,6 @@ static const struct {
 	[RECORD_DEADLINE] = { "deadline", "the deadline came" },
 	[RECORD_SHUTDOWN] = { "shutdown", "the system was shutting down" },
 };
-
-static struct state_paths find_state(const struct root *root, const struct settings *settings)
-{
-	struct state_paths state = { .folder = locate_state_folder(root->fd, settings) };
-
-	snprintf(state.list, sizeof(state.list), "%s/" LIST_NAME, state.folder);
-	snprintf(state.request, sizeof(state.request), "%s/" RECORD_REQUEST_NAME, state.folder);
-	return state;
-}
 
 static int leave_request(const struct root *root, const struct state_paths *state, bool exact)
 {
@@ -56,12 +43,12 @@ static int request_next_boot(const struct root *root, const struct state_paths *
 	if (r < 0)
 		return log_error(r, "this kernel cannot record: %s", fault.text);
 	if (!setup_is_enabled(root))
-		return log_error(-ENOENT, "this boot is not traced, and bootwarm is not enabled; "
+		return log_error(-ENOENT, "this boot is not recorded, and bootwarm is not enabled; "
 					  "run 'bootwarm enable' and reboot");
 	r = leave_request(root, state, exact);
 	if (r < 0)
 		return r;
-	puts("This boot is not being traced. The next boot will be recorded.");
+	puts("This boot is not being recorded. The next boot will be recorded.");
 	return 0;
 }
 
@@ -71,6 +58,7 @@ static int save_profile(const struct root *root, const struct state_paths *state
 	const struct fsmap_listener silent = { 0 };
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
 	AUTO(list_done) struct list list = { 0 };
+	AUTO_CLOSE int lock_fd = -1;
 	int r;
 
 	r = fsmap_open_root("/", &map, fault);
@@ -82,12 +70,15 @@ static int save_profile(const struct root *root, const struct state_paths *state
 	if (ret->data_bytes == 0)
 		return fault_set(fault, -ENODATA, "no file was read from a local disk");
 
+	lock_fd = state_lock_list(root, state);
+	remove_unfinished_files(state->list);
 	r = root_make_folder(root, state->folder);
 	if (r == 0)
 		r = list_save(&list, state->list, 0600);
 	if (r < 0)
 		return fault_set(fault, r, "cannot write %s: %s", ESCAPED(state->list),
 				 error_text(r));
+	state_forget_boots(root, state);
 	r = root_remove(root, state->request, 0);
 	if (r < 0 && r != -ENOENT)
 		log_note("warning: cannot remove %s, so the next boot is recorded too: %s",
@@ -141,16 +132,85 @@ static void report_success(const struct root *root, const struct record_result *
 	write_report(root, text);
 }
 
-int verb_record(const struct options *options)
+/* Until then the profile is kept in memory. A shutdown ends the wait, and gets one last try. */
+static void wait_until_writable(const struct root *root, const struct state_paths *state,
+				struct record_result *result)
+{
+	AUTO_CLOSE int mounts_fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC), end_fd = -1;
+	sigset_t blocked;
+
+	if (!root_is_read_only(root, state->folder))
+		return;
+	write_report(root, "state=waiting\nreason=the state folder is still read-only\n");
+	record_release_waiters(result);
+	sigprocmask(SIG_BLOCK, NULL, &blocked);
+	end_fd = signalfd(-1, &blocked, SFD_CLOEXEC);
+	for (bool ending = mounts_fd < 0; !ending && root_is_read_only(root, state->folder);) {
+		struct pollfd cues[] = { { end_fd, POLLIN, 0 }, { mounts_fd, POLLPRI, 0 } };
+
+		ending = poll(cues, N_ELEMENTS(cues), -1) < 0 || cues[0].revents;
+	}
+}
+
+static int record_this_boot(const struct root *root, const struct settings *settings,
+			    const struct run_report *boot, const struct options *options)
 {
 	AUTO(profile_done) struct profile profile = { 0 };
 	AUTO(page_log_done) struct page_log log = { 0 };
-	AUTO(root_done) struct root root = ROOT_CLOSED;
 	struct list_totals totals = { 0 };
 	struct record_result result;
 	struct state_paths state;
-	struct settings settings;
+	struct figures figures;
 	struct fault fault;
+	int r;
+
+	log.use_known = run_report_text(boot, "grain_bytes");
+	r = record_boot(settings, &log, &result, &fault);
+	/* Not before now: when the recorder starts, a separate /var is not mounted yet. */
+	state = state_find(root, settings);
+	if (r == -ENOENT && !options->boot)
+		return request_next_boot(root, &state, options->exact);
+	/* The report is the other recorder's to write. */
+	if (r == -EBUSY)
+		return log_error(r, "%s; 'bootwarm done' ends that recording", fault.text);
+	if (r >= 0) {
+		figures = watch_measure(root, &log, &result);
+		r = record_name_pages(&log, settings, state.folder, &profile, NULL, &result,
+				      &fault);
+	}
+	page_log_done(&log);
+	if (r >= 0 && options->boot)
+		wait_until_writable(root, &state, &result);
+	if (r >= 0)
+		r = save_profile(root, &state, &profile, &totals, &fault);
+	if (r < 0) {
+		report_failure(root, r, &fault);
+		return r == -EINTR && options->boot ? 0 : r;
+	}
+	watch_save_figures(root, &state, &figures);
+	report_success(root, &result, &totals);
+	return 0;
+}
+
+/* After a stall, the boot can get here before the initramfs program has chosen what to do. */
+static struct run_report load_decided_report(const struct root *root)
+{
+	for (;;) {
+		struct run_report boot = run_report_load(root, BOOT_REPORT_PATH);
+
+		if (run_report_text(&boot, "action") || !root_has_entry(root, GUARD_FIFO_PATH))
+			return boot;
+		run_report_done(&boot);
+		sleep(1);
+	}
+}
+
+int verb_record(const struct options *options)
+{
+	AUTO(run_report_done) struct run_report boot = { 0 };
+	AUTO(root_done) struct root root = ROOT_CLOSED;
+	struct state_paths state;
+	struct settings settings;
 	int r;
 
 	if (geteuid() != 0)
@@ -159,64 +219,19 @@ int verb_record(const struct options *options)
 	if (r < 0)
 		return r;
 	root_settings_or_warn(&root, &settings);
-
-	r = record_boot(&settings, &log, &result, &fault);
-	/* Not before now: when the recorder starts, a separate /var is not mounted yet. */
-	state = find_state(&root, &settings);
-	if (r == -ENOENT && !options->boot)
-		return request_next_boot(&root, &state, options->exact);
-	/* The report is the other recorder's to write. */
-	if (r == -EBUSY)
-		return log_error(r, "%s; 'bootwarm done' ends that recording", fault.text);
-	if (r >= 0)
-		r = record_name_pages(&log, &settings, state.folder, &profile, &result, &fault);
-	page_log_done(&log);
-	if (r >= 0)
-		r = save_profile(&root, &state, &profile, &totals, &fault);
-	if (r < 0) {
-		report_failure(&root, r, &fault);
-		return r == -EINTR && options->boot ? 0 : r;
-	}
-	report_success(&root, &result, &totals);
-	return 0;
-}
-
-static void wait_for_recorder(int signal_fd)
-{
-	int guard_fd = open(GUARD_FIFO_PATH, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-
-	/* If there is no recorder, this tells the guard not to wait for one either. */
-	closep(&guard_fd);
-	/* The FIFO reports an error once both, its only readers, have exited. */
-	poll(&(struct pollfd){ .fd = signal_fd }, 1, -1);
-}
-
-int verb_done(const struct options *options)
-{
-	const char message = options->settle ? BOOT_SIGNAL_FINISHED : BOOT_SIGNAL_DONE;
-	AUTO_CLOSE int fd = -1;
-	int r;
-
-	/* The recorder may go between the open and the write. */
-	signal(SIGPIPE, SIG_IGN);
-	fd = open(SIGNAL_FIFO_PATH, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-	r = fd < 0 ? -errno : write_all(fd, &message, sizeof(message));
-	if (r == -ENOENT || r == -ENXIO || r == -EPIPE)
-		puts("Nothing is being recorded.");
-	else if (r < 0)
-		return log_write_error(r, SIGNAL_FIFO_PATH);
-	else
-		puts(options->settle ? "The recording ends after the settling time."
-				     : "The recording ends now.");
-	if (r == 0 && options->wait)
-		wait_for_recorder(fd);
-	return 0;
+	boot = load_decided_report(&root);
+	if (!run_report_is(&boot, "action", "replay"))
+		return record_this_boot(&root, &settings, &boot, options);
+	if (options->boot)
+		return watch_boot(&root, &settings, &boot);
+	state = state_find(&root, &settings);
+	return request_next_boot(&root, &state, options->exact);
 }
 
 int verb_reset(const struct options *options)
 {
 	AUTO(root_done) struct root root = ROOT_CLOSED;
-	AUTO_CLOSE int other_fd = -1;
+	AUTO_CLOSE int other_fd = -1, lock_fd = -1;
 	char other[LOCATED_PATH_BYTES];
 	struct state_paths state;
 	struct settings settings;
@@ -226,11 +241,13 @@ int verb_reset(const struct options *options)
 	if (r < 0)
 		return r;
 	root_settings_or_warn(&root, &settings);
-	state = find_state(&root, &settings);
+	state = state_find(&root, &settings);
 
+	lock_fd = state_lock_list(&root, &state);
 	r = root_remove(&root, state.list, 0);
 	if (r < 0 && r != -ENOENT)
 		return log_errno(r, "cannot remove %s", ESCAPED(state.list));
+	state_forget_boots(&root, &state);
 	printf(r == 0 ? "Removed %s.\n" : "There is no list at %s.\n", ESCAPED(state.list));
 
 	other_fd = locate_list(root.fd, &settings, other);

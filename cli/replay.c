@@ -29,6 +29,9 @@ static int print_summary(const char *path, const struct replay_result *result, b
 		if (result->n_skipped_files > 0)
 			printf("; %" PRIu64 " file%s skipped as gone or unreadable",
 			       result->n_skipped_files, plural(result->n_skipped_files));
+		if (result->n_changed_files > 0)
+			printf("; %" PRIu64 " file%s changed since the list was made",
+			       result->n_changed_files, plural(result->n_changed_files));
 		if (result->reason)
 			printf("; %s", result->reason);
 		puts(".");
@@ -38,6 +41,7 @@ static int print_summary(const char *path, const struct replay_result *result, b
 	json_add_path(object, "path", path);
 	totals_add_json(object, &totals);
 	json_add_number(object, "skipped_files", result->n_skipped_files);
+	json_add_number(object, "changed_files", result->n_changed_files);
 	json_add_text(object, "reason", result->reason);
 	return json_print(object);
 }
@@ -51,7 +55,7 @@ int verb_replay(const struct options *options)
 	struct fault fault;
 	int r;
 
-	r = chosen_list_load(&chosen, options, LIST_WITHOUT_PROFILE);
+	r = chosen_list_load(&chosen, options, LIST_WITHOUT_PROFILE, LOAD_UNLOCKED);
 	if (r < 0)
 		return r;
 	listed = totals_of_list(&chosen.list);

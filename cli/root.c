@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -77,6 +78,19 @@ bool root_has_entry(const struct root *root, const char *path)
 	AUTO_CLOSE int fd = root_open_path(root, path, O_PATH | O_NOFOLLOW);
 
 	return fd >= 0;
+}
+
+bool root_is_read_only(const struct root *root, const char *path)
+{
+	AUTO_FREE char *existing = strdup(path);
+	AUTO_CLOSE int fd = -1;
+	struct statvfs status;
+
+	if (!existing)
+		return false;
+	while ((fd = root_open_path(root, *existing ? existing : "/", O_PATH)) < 0 && *existing)
+		*strrchr(existing, '/') = '\0';
+	return fstatvfs(fd, &status) == 0 && (status.f_flag & ST_RDONLY);
 }
 
 int root_read_text(const struct root *root, const char *path, char **ret)

@@ -26,6 +26,8 @@ int root_open_path(const struct root *root, const char *path, int flags);
 bool root_has(const struct root *root, const char *path);
 /* True also for a symlink that leads nowhere. */
 bool root_has_entry(const struct root *root, const char *path);
+/* Of the file system that holds the path, or would. */
+bool root_is_read_only(const struct root *root, const char *path);
 int root_read_text(const struct root *root, const char *path, char **ret);
 int root_write_text(const struct root *root, const char *path, const char *text);
 int root_symlink(const struct root *root, const char *target, const char *path);

@@ -1,6 +1,7 @@
 #include "cli/run_report.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +21,17 @@ struct run_report run_report_load(const struct root *root, const char *path)
 		if (report.lines[i] == '\n')
 			report.lines[i] = '\0';
 	return report;
+}
+
+void run_report_append(struct run_report *report, const char *line)
+{
+	char *lines = realloc(report->lines, report->n_bytes + strlen(line) + 2);
+
+	if (!lines)
+		return;
+	report->lines = lines;
+	lines[report->n_bytes++] = '\0';
+	report->n_bytes = stpcpy(lines + report->n_bytes, line) - lines;
 }
 
 void run_report_done(struct run_report *report)
@@ -46,7 +58,7 @@ bool run_report_is(const struct run_report *report, const char *key, const char 
 	return strcmp(run_report_text(report, key) ?: "", value) == 0;
 }
 
-static bool run_report_number(const struct run_report *report, const char *key, uint64_t *ret)
+bool run_report_number(const struct run_report *report, const char *key, uint64_t *ret)
 {
 	const char *text = run_report_text(report, key);
 	char *end;
@@ -56,6 +68,18 @@ static bool run_report_number(const struct run_report *report, const char *key, 
 	errno = 0;
 	*ret = strtoull(text, &end, 10);
 	return errno == 0 && !*end;
+}
+
+bool run_report_replayer_runs(const struct run_report *boot)
+{
+	char path[64], name[32];
+	uint64_t pid;
+
+	if (!run_report_number(boot, "pid", &pid))
+		return false;
+	snprintf(path, sizeof(path), "/proc/%" PRIu64 "/comm", pid);
+	return read_line_file(AT_FDCWD, path, name, sizeof(name)) >= 0 &&
+	       strcmp(name, "bootwarm-replay") == 0;
 }
 
 void run_report_add_json(json_object *object, const struct run_report *report,

@@ -11,11 +11,16 @@ struct run_report {
 };
 
 struct run_report run_report_load(const struct root *root, const char *path);
+void run_report_append(struct run_report *report, const char *line);
 void run_report_done(struct run_report *report);
 
 /* The last value given for key, or NULL. */
 const char *run_report_text(const struct run_report *report, const char *key);
 bool run_report_is(const struct run_report *report, const char *key, const char *value);
+bool run_report_number(const struct run_report *report, const char *key, uint64_t *ret);
+
+/* For the report of the initramfs, on the running system. */
+bool run_report_replayer_runs(const struct run_report *boot);
 
 enum field_unit {
 	UNIT_TEXT,

@@ -28,6 +28,7 @@ static const char *const folders[] = {
 static const char *const links[] = {
 	EARLY_WANTS "/bootwarm-record.service",
 	LATE_WANTS "/bootwarm-finished.service",
+	LATE_WANTS "/bootwarm-refresh.service",
 };
 
 static size_t count_entries(const struct root *root)

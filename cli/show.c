@@ -67,6 +67,7 @@ static void fill_file(json_object *item, const void *context, size_t index)
 	json_add_number_or_null(item, "size", bound || file->size_bytes, file->size_bytes);
 	json_add_number_or_null(item, "first_use_ms", file->first_use_ms != TIME_UNKNOWN,
 				file->first_use_ms);
+	json_add_bool(item, "changed", file->flags & FILE_CHANGED);
 	json_add_bool(item, "written", file->flags & FILE_WRITTEN);
 }
 
@@ -230,7 +231,7 @@ static int print_text(const struct list *list, const char *path)
 int verb_show(const struct options *options)
 {
 	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
-	int r = chosen_list_load(&chosen, options, LIST_WHOLE);
+	int r = chosen_list_load(&chosen, options, LIST_WHOLE, LOAD_UNLOCKED);
 
 	if (r < 0)
 		return r;
@@ -241,7 +242,7 @@ int verb_export(const struct options *options)
 {
 	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
 	const char *output = options->output;
-	int r = chosen_list_load(&chosen, options, LIST_WHOLE);
+	int r = chosen_list_load(&chosen, options, LIST_WHOLE, LOAD_UNLOCKED);
 
 	if (r < 0)
 		return r;

@@ -8,6 +8,7 @@
 #include "cli/message.h"
 #include "cli/run_report.h"
 #include "cli/setup.h"
+#include "cli/status_figures.h"
 #include "replay/target.h"
 
 #define HEADING "%-18s"
@@ -20,14 +21,15 @@ enum list_state {
 };
 
 struct status {
-	bool enabled, partly_enabled, tracing, requested, bad_settings;
+	bool enabled, partly_enabled, tracing, watching, requested, read_only, bad_settings;
 	struct settings settings;
 	struct fault settings_fault;
 	enum list_state list_state;
 	char list_path[LOCATED_PATH_BYTES];
 	struct fault list_fault;
 	struct list_totals totals;
-	struct run_report boot, recording;
+	struct run_report boot, recording, refresh;
+	struct measured measured;
 };
 
 struct next_boot {
@@ -45,11 +47,13 @@ static const struct report_field boot_fields[] = {
 	{ "disk", UNIT_TEXT, "Disk:" },
 	{ "files", UNIT_COUNT, "Files:" },
 	{ "skipped_files", UNIT_COUNT, "Skipped files:" },
+	{ "changed_files", UNIT_COUNT, "Changed files:" },
 	{ "data_bytes", UNIT_BYTES, "Data:" },
 	{ "metadata_bytes", UNIT_BYTES, "Metadata:" },
 	{ "batches", UNIT_COUNT, "Batches:" },
 	{ "replay_ms", UNIT_MS, "Reading took:" },
 	{ "held_ms", UNIT_MS, "Boot waited:" },
+	{ "unwatched", UNIT_TEXT, NULL },
 	{ 0 },
 };
 
@@ -65,10 +69,22 @@ static const struct report_field recording_fields[] = {
 	{ 0 },
 };
 
+static const struct report_field refresh_fields[] = {
+	{ "after", UNIT_TEXT, NULL },
+	{ "state", UNIT_TEXT, NULL },
+	{ "stale_entries", UNIT_COUNT, "Stale entries:" },
+	{ "stale_bytes", UNIT_BYTES, "Stale data:" },
+	{ "added_bytes", UNIT_BYTES, "Added:" },
+	{ "dropped_bytes", UNIT_BYTES, "Dropped:" },
+	{ 0 },
+};
+
 static void status_done(struct status *status)
 {
 	run_report_done(&status->boot);
 	run_report_done(&status->recording);
+	run_report_done(&status->refresh);
+	measured_done(&status->measured);
 }
 
 /* A mere folder is yet to become a file system, so the disk that holds it now says nothing. */
@@ -104,6 +120,15 @@ static enum list_state examine_list(const struct root *root, struct status *stat
 	return LIST_USABLE;
 }
 
+/* It may just have finished. */
+static void note_replayer_end(const struct root *root, struct status *status)
+{
+	run_report_done(&status->boot);
+	status->boot = run_report_load(root, BOOT_REPORT_PATH);
+	if (run_report_is(&status->boot, "state", "running"))
+		run_report_append(&status->boot, "state=killed");
+}
+
 static void gather(const struct root *root, struct status *status)
 {
 	status->enabled = setup_is_enabled(root);
@@ -111,8 +136,18 @@ static void gather(const struct root *root, struct status *status)
 	status->bad_settings = root_settings(root, &status->settings, &status->settings_fault) < 0;
 	status->list_state = examine_list(root, status);
 	status->requested = locate_record_request(root->fd, &status->settings);
-	status->tracing = root_has_entry(root, GUARD_FIFO_PATH);
+	status->read_only =
+		!status->settings.record && locate_state_is_read_only(root->fd, &status->settings);
 	status->boot = run_report_load(root, BOOT_REPORT_PATH);
+	if (run_report_is(&status->boot, "action", "replay"))
+		status->watching = root_has_entry(root, GUARD_FIFO_PATH);
+	else
+		status->tracing = root_has_entry(root, GUARD_FIFO_PATH);
+	if (root->running && run_report_is(&status->boot, "state", "running") &&
+	    !run_report_replayer_runs(&status->boot))
+		note_replayer_end(root, status);
+	status->refresh = run_report_load(root, REFRESH_REPORT_PATH);
+	measured_load(&status->measured, root, &status->settings);
 	status->recording = run_report_load(root, RECORD_REPORT_PATH);
 }
 
@@ -131,12 +166,19 @@ static struct next_boot predict_next_boot(const struct status *status)
 		return (struct next_boot){ "record", "the 'record' setting is on" };
 	if (status->tracing)
 		return (struct next_boot){ "replay", "this boot's recording will give it a list" };
-	if (status->requested)
+	if (status->read_only &&
+	    (status->list_state == LIST_ABSENT || status->list_state == LIST_UNUSABLE))
+		return (struct next_boot){ "none", "there is no usable list, and a recording could "
+						   "not be saved on this read-only root" };
+	if (status->requested && !status->read_only)
 		return (struct next_boot){ "record", "a recording was asked for" };
 	if (status->list_state == LIST_ABSENT)
 		return (struct next_boot){ "record", "there is no list yet" };
 	if (status->list_state == LIST_UNUSABLE)
 		return (struct next_boot){ "record", "the list is unusable" };
+	if (status->measured.backing_off)
+		return (struct next_boot){ status->measured.limit_bytes ? "replay" : "none",
+					   status->measured.backoff_reason };
 	if (status->list_state == LIST_CLOSED)
 		return (struct next_boot){ NULL, "it replays if the list is sound, which only "
 						 "root can check" };
@@ -191,6 +233,13 @@ static int print_json(const struct status *status)
 		json_add_null(object, "recording");
 	}
 
+	measured_add_json(object, &status->measured);
+	if (status->refresh.error < 0)
+		json_add_null(object, "refresh");
+	else
+		run_report_add_json(json_add_object(object, "refresh"), &status->refresh,
+				    refresh_fields);
+
 	json_add_text(object, "bad_setting",
 		      status->bad_settings ? status->settings_fault.text : NULL);
 	member = json_add_object(object, "next_boot");
@@ -243,6 +292,31 @@ static void print_recording(const struct status *status, const char *state)
 	run_report_print(&status->recording, recording_fields);
 }
 
+static void print_measured(const struct status *status)
+{
+	const char *why_not = run_report_text(&status->boot, "unwatched");
+
+	if (status->measured.has_boot) {
+		puts("Measured:");
+		measured_print_boot(&status->measured);
+	} else if (status->watching) {
+		printf(HEADING "not yet; 'bootwarm done' ends the measuring\n", "Measured:");
+	} else if (run_report_is(&status->boot, "action", "replay")) {
+		printf(HEADING "unknown: %s\n",
+		       "Measured:", PRINTABLE(why_not ?: "see 'systemctl status bootwarm-record'"));
+	}
+}
+
+static void print_refresh(const struct run_report *refresh)
+{
+	if (refresh->error < 0)
+		return;
+	printf(HEADING "%s, after the %s\n",
+	       "Refresh:", PRINTABLE(run_report_text(refresh, "state") ?: "unknown"),
+	       PRINTABLE(run_report_text(refresh, "after") ?: "boot"));
+	run_report_print(refresh, refresh_fields);
+}
+
 static void print_text(const struct status *status)
 {
 	struct next_boot next = predict_next_boot(status);
@@ -255,6 +329,9 @@ static void print_text(const struct status *status)
 	run_report_print(&status->boot, boot_fields);
 	if (recording)
 		print_recording(status, recording);
+	print_measured(status);
+	print_refresh(&status->refresh);
+	measured_print_history(&status->measured);
 	if (status->bad_settings)
 		printf(HEADING "%s\n", "Bad setting:", PRINTABLE(status->settings_fault.text));
 	printf(HEADING "%s: %s\n", "Next boot:", strcmp(action, "none") == 0 ? "nothing" : action,

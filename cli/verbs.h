@@ -3,11 +3,13 @@
 
 #include "blocklist/util.h"
 
+#define VERB_FOUND_STALE 3 /* the exit status too */
+
 struct options {
 	char **operands;
 	size_t n_operands;
 	const char *root, *image, *output; /* NULL if not given */
-	bool json, no_rebuild, boot, settle, wait, exact, help, version;
+	bool json, no_rebuild, boot, hook, settle, wait, shutdown, exact, help, version;
 };
 
 int verb_enable(const struct options *options);
@@ -19,4 +21,6 @@ int verb_done(const struct options *options);
 int verb_build(const struct options *options);
 int verb_show(const struct options *options);
 int verb_export(const struct options *options);
+int verb_verify(const struct options *options);
+int verb_refresh(const struct options *options);
 int verb_replay(const struct options *options);

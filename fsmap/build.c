@@ -8,7 +8,7 @@
 
 #include "blocklist/plan.h"
 
-static void build_done(struct build *build)
+void build_done(struct build *build)
 {
 	resolve_done(build);
 	table_done(&build->metadata_blocks);
@@ -51,7 +51,12 @@ static int map_entry(struct build *build, const struct profile_entry *entry)
 	int r;
 
 	build->now_ms = entry->first_use_ms;
-	r = resolve_path(build, entry->path, entry->flags || entry->n_ranges, &node);
+	r = resolve_path(build, entry->path,
+			 (entry->flags & (USE_WHOLE | USE_WRITTEN)) || entry->n_ranges, &node);
+	if (r >= 0 && (entry->flags & USE_CHANGED))
+		build->list.files[node->file->index].flags |= FILE_CHANGED;
+	if (r >= 0 && build->placements)
+		build->placements[entry - build->entries].file = node->file->index;
 	if (r >= 0 && (entry->flags & USE_WHOLE))
 		r = map_range(build, node, whole);
 	for (size_t i = 0; r >= 0 && i < entry->n_ranges; i++)
@@ -118,6 +123,8 @@ static int map_entries(struct build *build, const struct profile *profile,
 		const struct profile_entry *entry = &profile->entries[order[i]];
 		int r = map_entry(build, entry);
 
+		if (build->placements)
+			build->placements[order[i]].error = MIN(r, 0);
 		if (r < 0)
 			r = skip_or_fail(build, entry->path, r, listener, fault);
 		if (r < 0)
@@ -144,12 +151,15 @@ static void flag_filesystems_without_addresses(struct list *list)
 			list->filesystems[i].flags |= FS_NO_ADDRESSES;
 }
 
-int fsmap_build_list(struct fsmap *map, const struct profile *profile,
-		     const struct fsmap_listener *listener, struct list *ret, struct fault *fault)
+int build_unplanned(struct fsmap *map, const struct profile *profile,
+		    const struct fsmap_listener *listener, struct placement *placements,
+		    struct list *ret, struct fault *fault)
 {
-	AUTO(build_done) struct build build = { .map = map, .directory_fd = -1, .file_fd = -1 };
+	AUTO(build_done) struct build build = BUILD_OF(map);
 	int r;
 
+	build.entries = profile->entries;
+	build.placements = placements;
 	r = list_add_filesystem(&build.list, "/", map->volumes->identity);
 	if (r < 0)
 		return describe(r, fault);
@@ -157,12 +167,23 @@ int fsmap_build_list(struct fsmap *map, const struct profile *profile,
 	if (r < 0)
 		return r;
 	flag_filesystems_without_addresses(&build.list);
+	*ret = TAKE_STRUCT(build.list);
+	return 0;
+}
 
-	r = profile_format(profile, &build.list.profile, &build.list.profile_bytes);
+int fsmap_build_list(struct fsmap *map, const struct profile *profile,
+		     const struct fsmap_listener *listener, struct list *ret, struct fault *fault)
+{
+	AUTO(list_done) struct list list = { 0 };
+	int r = build_unplanned(map, profile, listener, NULL, &list, fault);
+
+	if (r < 0)
+		return r;
+	r = profile_format(profile, &list.profile, &list.profile_bytes);
 	if (r >= 0)
-		r = plan_list(&build.list);
+		r = plan_list(&list);
 	if (r < 0)
 		return describe(r, fault);
-	*ret = TAKE_STRUCT(build.list);
+	*ret = TAKE_STRUCT(list);
 	return 0;
 }

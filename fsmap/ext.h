@@ -9,6 +9,7 @@
 #include <ext2fs/ext2fs.h>
 
 #include "blocklist/limits.h"
+#include "fsmap/table.h"
 
 struct ext {
 	ext2_filsys fs;
@@ -86,3 +87,6 @@ void ext_directory_freep(struct ext_directory **directory);
 /* *ret is the inode, or 0 if there is none. May leave out blocks that an earlier call told of. */
 int ext_directory_find(struct ext_directory *directory, const char *name,
 		       const struct ext_lookup_listener *listener, uint64_t *ret);
+
+/* Adds every name to a table of keys. */
+int ext_directory_list(struct ext_directory *directory, struct table *names);

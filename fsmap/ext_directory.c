@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fsmap/table.h"
-
 #define LOOKUP_READAHEAD_BLOCKS 8 /* the kernel's NAMEI_RA_SIZE */
 #define ENTRY_HEADER_BYTES 8
 #define ROOT_INFO_OFFSET 24 /* after the entries for "." and ".." */
@@ -265,6 +263,17 @@ int ext_directory_find(struct ext_directory *directory, const char *name,
 		return r;
 	*ret = search.found ? search.found->inode : 0;
 	return 0;
+}
+
+int ext_directory_list(struct ext_directory *directory, struct table *names)
+{
+	int r = 0;
+
+	for (uint64_t block = 0; r >= 0 && block < directory->n_blocks; block++)
+		r = scan_block(directory, block);
+	for (void *name = NULL; r >= 0 && (name = table_next(&directory->names, name));)
+		r = table_add_key(names, table_key(name), strlen(table_key(name)));
+	return r;
 }
 
 struct inline_scan {

@@ -69,4 +69,14 @@ static int image_map_data(struct build *build, const struct node *node, struct u
 			ext2fs_div64_ceil(end_bytes, request.block_bytes), &visitor);
 }
 
-const struct backend image_backend = { image_look_up, image_read_link, image_map_data };
+static int image_list_names(struct build *build, const struct node *folder, struct table *names)
+{
+	AUTO(ext_directory_freep) struct ext_directory *directory = NULL;
+	int r = ext_directory_open(build->map->volumes->ext, folder->file->status.inode,
+				   &directory);
+
+	return r < 0 ? r : ext_directory_list(directory, names);
+}
+
+const struct backend image_backend = { image_look_up, image_read_link, image_map_data,
+				       image_list_names };

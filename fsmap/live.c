@@ -1,6 +1,7 @@
 /* The backend for a live root and for a source tree, where the kernel answers. */
 #include "fsmap/mapper.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fiemap.h>
@@ -241,4 +242,25 @@ static int live_map_data(struct build *build, const struct node *node, struct us
 	return 0;
 }
 
-const struct backend live_backend = { live_look_up, live_read_link, live_map_data };
+static int live_list_names(struct build *build, const struct node *folder, struct table *names)
+{
+	int fd = open_directory(build, folder), r = 0;
+	DIR *stream;
+
+	if (fd >= 0)
+		fd = open_quietly(fd, ".", O_DIRECTORY);
+	if (fd < 0)
+		return fd;
+	stream = fdopendir(fd);
+	if (!stream) {
+		close(fd);
+		return -ENOMEM;
+	}
+	for (struct dirent *entry; r >= 0 && (entry = readdir(stream));)
+		r = table_add_key(names, entry->d_name, strlen(entry->d_name));
+	closedir(stream);
+	return r;
+}
+
+const struct backend live_backend = { live_look_up, live_read_link, live_map_data,
+				      live_list_names };

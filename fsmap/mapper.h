@@ -52,6 +52,12 @@ struct node {
 	char *target; /* once a symlink was followed */
 };
 
+/* What became of a profile's entry. */
+struct placement {
+	int error;
+	uint32_t file;
+};
+
 /*
  * Paths are resolved in order of first use, so whatever is met for the first time is met at its
  * earliest time, and what was resolved once needs no second look.
@@ -62,11 +68,15 @@ struct build {
 	uint32_t now_ms;
 	struct table nodes, files, filesystems, metadata_blocks;
 	bool has_bitmaps[MAX_FILESYSTEMS];
+	const struct profile_entry *entries;
+	struct placement *placements; /* one for each entry; may be NULL */
 
 	/* The live backend keeps the last directory and the last file open. */
 	const struct node *open_directory, *open_file;
 	int directory_fd, file_fd;
 };
+
+#define BUILD_OF(fsmap) ((struct build){ .map = (fsmap), .directory_fd = -1, .file_fd = -1 })
 
 /* For a path that lies on a mount which must not be entered. */
 #define ERROR_NOT_LOCAL (-EREMOTE)
@@ -76,9 +86,19 @@ struct backend {
 	int (*read_link)(struct build *build, const struct node *node, char **ret);
 	/* Calls build_add_data() for a regular file's range, which is rounded and cut already. */
 	int (*map_data)(struct build *build, const struct node *node, struct use_range range);
+	int (*list_names)(struct build *build, const struct node *folder, struct table *names);
 };
 
 extern const struct backend image_backend, live_backend;
+
+/* build.c */
+
+void build_done(struct build *build);
+
+/* Gives the files, and extents that are neither merged nor ordered. */
+int build_unplanned(struct fsmap *map, const struct profile *profile,
+		    const struct fsmap_listener *listener, struct placement *placements,
+		    struct list *ret, struct fault *fault);
 
 /* volumes.c */
 

@@ -1,5 +1,7 @@
 #include "fsmap/table.h"
 
+#include <errno.h>
+
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
@@ -34,6 +36,12 @@ void *table_add(struct table *table, const void *key, size_t key_bytes, size_t v
 		return NULL;
 	}
 	return row->value;
+}
+
+int table_add_key(struct table *table, const void *key, size_t key_bytes)
+{
+	return table_find(table, key, key_bytes) || table_add(table, key, key_bytes, 0) ? 0
+											: -ENOMEM;
 }
 
 const char *table_key(const void *value)

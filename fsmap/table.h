@@ -14,6 +14,9 @@ void *table_find(const struct table *table, const void *key, size_t key_bytes);
 /* The key must be new. Returns a value of zeroes, or NULL when out of memory. */
 void *table_add(struct table *table, const void *key, size_t key_bytes, size_t value_bytes);
 
+/* For a table with no values. The key may be there already. */
+int table_add_key(struct table *table, const void *key, size_t key_bytes);
+
 /* The table's copy of a value's key, with a NUL after it. */
 const char *table_key(const void *value);
 

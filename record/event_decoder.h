@@ -9,7 +9,7 @@
 struct event_layout {
 	int id;
 	enum event_meaning meaning;
-	struct tep_format_field *type, *device, *inode, *start, *amount;
+	struct tep_format_field *type, *pid, *device, *inode, *start, *amount;
 };
 
 struct event_decoder {
@@ -25,6 +25,8 @@ void event_decoder_done(struct event_decoder *decoder);
 int event_decoder_learn(struct event_decoder *decoder, const struct trace_event *event,
 			const char *format);
 
+bool event_decoder_knows(const struct event_decoder *decoder, enum event_meaning meaning);
+
 /* Events that were not learnt are passed over. */
-int event_decoder_apply(const struct event_decoder *decoder, const void *record, uint32_t time_ms,
+int event_decoder_apply(const struct event_decoder *decoder, const void *record, uint64_t time_ns,
 			struct page_log *log);

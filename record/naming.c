@@ -4,16 +4,15 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include "record/walk.h"
 
-#define KERNEL_MINOR_BITS 20
 #define HANDLE_INODE_AND_GENERATION 1
 
-static uint64_t kernel_device(dev_t device)
+void watched_names_done(struct watched_names *names)
 {
-	return (uint64_t)major(device) << KERNEL_MINOR_BITS | minor(device);
+	profile_done(&names->used);
+	profile_done(&names->read);
 }
 
 static bool is_mounted(const struct mounts *mounts, uint64_t device)
@@ -90,11 +89,12 @@ static int name_mount(struct walk *walk, const struct mounts *mounts, struct rec
 
 	walk->device = kernel_device(walk->mount->device);
 	walk->device_pages = device_pages = find_device_pages(walk, mounts);
-	/* A probe of the device shows as use, but the file system's own use of metadata never does.
-	 */
+	/* A probe of the device shows as use, but the file system's own use of it never does. */
 	if (device_pages)
 		device_pages->use_seen = false;
 	r = walk_mount(walk, FOLLOW_CACHED_NAMES);
+	if (r >= 0 && walk->watched && walk->watched->replayed)
+		r = walk_replayed_files(walk, mounts);
 	/* Without traced metadata the second walk has no guide, so it needs a reason. */
 	if (r >= 0 && (walk->device_pages || count_unnamed(walk) > 0))
 		r = walk_mount(walk, FOLLOW_TRACED_BLOCKS);
@@ -105,12 +105,14 @@ static int name_mount(struct walk *walk, const struct mounts *mounts, struct rec
 
 int record_name_pages(struct page_log *log, const struct settings *settings,
 		      const char *state_folder, struct profile *profile,
-		      struct record_result *result, struct fault *fault)
+		      struct watched_names *watched, struct record_result *result,
+		      struct fault *fault)
 {
 	AUTO(mounts_done) struct mounts mounts = { 0 };
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
 	struct walk walk = { .log = log,
 			     .profile = profile,
+			     .watched = watched,
 			     .settings = settings,
 			     .state_folder = state_folder,
 			     .now = time(NULL) };
@@ -133,6 +135,8 @@ int record_name_pages(struct page_log *log, const struct settings *settings,
 	}
 	if (r >= 0)
 		r = profile_normalize(profile);
+	if (r >= 0 && watched)
+		r = profile_normalize(&watched->used);
 	return r < 0 ? fault_set(fault, r, "cannot name the files that were read: %s", strerror(-r))
 		     : 0;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define CHUNK_PAGES 16
-/* Bounds the log at about 14 MiB: room for 3 GiB of data, or some 20,000 small files. */
+/* Bounds the log at about 18 MiB: room for 3 GiB of data, or some 20,000 small files. */
 #define MAX_CHUNKS 49152
 /* A read is traced as it was asked for, however short the file. A long one just takes it all. */
 #define MAX_USED_PAGES 64
@@ -19,13 +19,16 @@ struct chunk_key {
 
 struct page_chunk {
 	struct chunk_key key;
-	uint32_t time_ms[N_PAGE_MARKS][CHUNK_PAGES];
+	uint32_t time_ms[N_TIMED_MARKS][CHUNK_PAGES];
+	uint32_t n_added, n_removed;
+	uint16_t prefetched; /* a bit for each page */
 	bool streamed;
 };
 
 void page_log_done(struct page_log *log)
 {
 	table_done(&log->table);
+	reclaim_log_done(&log->reclaims);
 	free(log->chunks);
 	free(log->inodes);
 	*log = (struct page_log){ 0 };
@@ -46,7 +49,8 @@ static struct page_chunk *add_chunk(struct page_log *log, enum page_mark mark,
 	struct page_chunk *chunk = NULL;
 
 	/* A boot that writes a lot must leave room for what it reads. */
-	if (log->n_chunks < (mark == PAGE_WRITTEN ? MAX_CHUNKS / 2 : MAX_CHUNKS))
+	if (log->n_chunks <
+	    (mark == PAGE_WRITTEN || mark == PAGE_REMOVED ? MAX_CHUNKS / 2 : MAX_CHUNKS))
 		chunk = table_add(&log->table, &key, sizeof(key), sizeof(*chunk));
 	if (!chunk)
 		return NULL;
@@ -70,6 +74,12 @@ int page_log_mark(struct page_log *log, struct inode_key key, enum page_mark mar
 		if (!chunk)
 			return -E2BIG;
 		chunk->streamed |= streamed;
+		chunk->n_added += mark == PAGE_ADDED || mark == PAGE_PREFETCHED;
+		chunk->n_removed += mark == PAGE_REMOVED;
+		if (mark == PAGE_PREFETCHED) {
+			chunk->prefetched |= 1u << page % CHUNK_PAGES;
+			continue;
+		}
 		earliest_ms = &chunk->time_ms[mark][page % CHUNK_PAGES];
 		*earliest_ms = MIN(*earliest_ms, time_ms);
 	}
@@ -102,7 +112,6 @@ int page_log_seal(struct page_log *log)
 {
 	struct traced_inode *inode = NULL;
 	size_t n_chunks = 0;
-	bool streamed = false;
 
 	log->chunks = calloc(log->n_chunks + 1, sizeof(struct page_chunk *));
 	if (!log->chunks)
@@ -117,19 +126,21 @@ int page_log_seal(struct page_log *log)
 		if (!inode || compare_inode_keys(&inode->key, &chunk->key.inode) != 0) {
 			if (ARRAY_RESERVE(log->inodes, log->inodes_capacity, log->n_inodes + 1) < 0)
 				return -ENOMEM;
-			streamed = false;
 			inode = &log->inodes[log->n_inodes++];
 			*inode = (struct traced_inode){ .key = chunk->key.inode,
-							.chunks = &log->chunks[i] };
+							.chunks = &log->chunks[i],
+							.streamed_ms = TIME_UNKNOWN };
 		}
 		inode->n_chunks++;
 		for (size_t slot = 0; slot < CHUNK_PAGES; slot++) {
 			inode->read |= chunk_read_time(chunk, slot) != TIME_UNKNOWN;
 			inode->use_seen |= chunk->time_ms[PAGE_USED][slot] != TIME_UNKNOWN;
 			inode->written |= chunk->time_ms[PAGE_WRITTEN][slot] != TIME_UNKNOWN;
+			if (chunk->streamed)
+				inode->streamed_ms =
+					MIN(inode->streamed_ms, chunk->time_ms[PAGE_USED][slot]);
 		}
-		streamed |= chunk->streamed;
-		inode->use_seen &= !streamed;
+		inode->use_seen &= inode->streamed_ms == TIME_UNKNOWN;
 	}
 	return 0;
 }
@@ -205,4 +216,54 @@ int page_log_add_ranges(const struct page_log *log, const struct traced_inode *i
 		}
 	}
 	return r;
+}
+
+static uint32_t use_time(const struct traced_inode *inode, const struct page_chunk *chunk,
+			 size_t slot)
+{
+	return MIN(chunk->time_ms[PAGE_USED][slot], inode->streamed_ms);
+}
+
+int page_log_add_used(const struct page_log *log, const struct traced_inode *inode,
+		      uint64_t size_bytes, struct profile *profile, struct profile_entry *entry)
+{
+	int r = 0;
+
+	for (size_t i = 0; i < inode->n_chunks; i++) {
+		const struct page_chunk *chunk = inode->chunks[i];
+
+		for (size_t slot = 0; r >= 0 && slot < CHUNK_PAGES; slot++) {
+			struct use_range page = { (chunk->key.first_page + slot) * log->page_bytes,
+						  log->page_bytes, use_time(inode, chunk, slot) };
+
+			if (page.offset_bytes < size_bytes && page.first_use_ms != TIME_UNKNOWN &&
+			    (chunk->prefetched >> slot & 1 ||
+			     chunk_read_time(chunk, slot) != TIME_UNKNOWN))
+				r = append_range(profile, entry, page);
+		}
+	}
+	return r;
+}
+
+void page_log_count(const struct traced_inode *inode, struct page_counts *counts)
+{
+	for (size_t i = 0; i < inode->n_chunks; i++) {
+		const struct page_chunk *chunk = inode->chunks[i];
+
+		counts->n_added += chunk->n_added;
+		counts->n_removed += chunk->n_removed;
+		for (size_t slot = 0; slot < CHUNK_PAGES; slot++) {
+			uint32_t removed_ms = chunk->time_ms[PAGE_REMOVED][slot];
+			uint32_t used_ms = use_time(inode, chunk, slot);
+			bool used = used_ms != TIME_UNKNOWN && used_ms <= removed_ms;
+
+			counts->n_read += chunk_read_time(chunk, slot) != TIME_UNKNOWN;
+			if (!(chunk->prefetched >> slot & 1))
+				continue;
+			counts->n_prefetched++;
+			counts->n_used += used;
+			counts->n_evicted += removed_ms != TIME_UNKNOWN;
+			counts->n_evicted_unused += removed_ms != TIME_UNKNOWN && !used;
+		}
+	}
 }

@@ -1,15 +1,28 @@
 /* When each page of each inode was first seen in the trace. */
 #pragma once
 
+#include <sys/sysmacros.h>
+#include <sys/types.h>
+
 #include "blocklist/profile.h"
 #include "fsmap/table.h"
+#include "record/reclaim_log.h"
 
 enum page_mark {
 	PAGE_ADDED,
 	PAGE_WRITTEN,
 	PAGE_USED,
-	N_PAGE_MARKS,
+	PAGE_REMOVED,
+	N_TIMED_MARKS,
+	PAGE_PREFETCHED = N_TIMED_MARKS, /* added by the replayer, which is no sign of use */
 };
+
+#define KERNEL_MINOR_BITS 20
+
+static inline uint64_t kernel_device(dev_t device)
+{
+	return (uint64_t)major(device) << KERNEL_MINOR_BITS | minor(device);
+}
 
 struct inode_key {
 	uint64_t device; /* in the kernel's own encoding, as trace events give it */
@@ -22,6 +35,7 @@ struct traced_inode {
 	struct inode_key key;
 	struct page_chunk **chunks; /* ascending */
 	size_t n_chunks;
+	uint32_t streamed_ms; /* when one long read asked for all of it */
 	bool read, written;
 	bool use_seen; /* so its pages that were only read ahead can be told apart */
 	bool named;    /* for the walk: its path has been met */
@@ -29,6 +43,9 @@ struct traced_inode {
 
 struct page_log {
 	uint32_t page_bytes;
+	uint32_t prefetcher_pid; /* 0 in a boot with no replay */
+	bool use_known;		 /* so a page with no mark of use was not used */
+	struct reclaim_log reclaims;
 	struct table table;
 	size_t n_chunks;
 	/* These are filled by page_log_seal(), in the order of their keys. */
@@ -59,3 +76,17 @@ uint32_t page_log_read_time(const struct page_log *log, struct inode_key key,
 int page_log_add_ranges(const struct page_log *log, const struct traced_inode *inode,
 			uint64_t from_bytes, uint64_t length_bytes, uint64_t to_bytes,
 			struct profile *profile, struct profile_entry *entry);
+
+/* The same for the pages that were in the cache and used, whoever read them. */
+int page_log_add_used(const struct page_log *log, const struct traced_inode *inode,
+		      uint64_t size_bytes, struct profile *profile, struct profile_entry *entry);
+
+struct page_counts {
+	uint64_t n_added, n_removed; /* each time that it happened */
+	uint64_t n_read;	     /* by the boot itself */
+	uint64_t n_prefetched;
+	uint64_t n_used, n_evicted, n_evicted_unused; /* of the prefetched */
+};
+
+/* Adds an inode's pages to the counts. */
+void page_log_count(const struct traced_inode *inode, struct page_counts *counts);

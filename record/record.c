@@ -7,10 +7,10 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/signalfd.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "record/trace_reader.h"
+#include "replay/syscalls.h"
 
 #define DRAIN_INTERVAL_MS 250
 
@@ -63,7 +63,7 @@ static void cues_close(struct cues *cues)
 {
 	closep(&cues->slots[CUE_GUARD].fd);
 	closep(&cues->slots[CUE_SHUTDOWN].fd);
-	/* CUE_BOOT stays open until the process ends, which is what `done --wait` waits for. */
+	/* CUE_BOOT stays open, since its closing is what `done --wait` waits for. */
 }
 
 static int cues_open(struct cues *cues, struct fault *fault)
@@ -91,37 +91,33 @@ static int cues_open(struct cues *cues, struct fault *fault)
 	return 0;
 }
 
-static time_t uptime_s(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec;
-}
-
 /* Returns how the recording ended, or -EINTR for a boot that never finished. */
 static int collect(struct cues *cues, struct trace_reader *reader, struct page_log *log,
-		   uint32_t settle_s)
+		   uint32_t settle_s, uint64_t *finished_ms)
 {
-	time_t finished_s = 0;
-
 	for (;;) {
 		char signals[64] = "";
 
 		trace_reader_drain(reader, log);
 		poll(cues->slots, N_CUES, DRAIN_INTERVAL_MS);
 		if (read(cues->slots[CUE_BOOT].fd, signals, sizeof(signals) - 1) > 0 &&
-		    strchr(signals, BOOT_SIGNAL_DONE))
+		    !*finished_ms &&
+		    (strchr(signals, BOOT_SIGNAL_FINISHED) || strchr(signals, BOOT_SIGNAL_DONE)))
+			*finished_ms = sys_uptime_ms();
+		if (strchr(signals, BOOT_SIGNAL_DONE))
 			return RECORD_DONE;
-		if (!finished_s && strchr(signals, BOOT_SIGNAL_FINISHED))
-			finished_s = uptime_s();
 		if (cues->slots[CUE_SHUTDOWN].revents)
-			return finished_s ? RECORD_SHUTDOWN : -EINTR;
-		if (finished_s && uptime_s() - finished_s >= settle_s)
+			return *finished_ms ? RECORD_SHUTDOWN : -EINTR;
+		if (*finished_ms && (sys_uptime_ms() - *finished_ms) / 1000 >= settle_s)
 			return RECORD_SETTLED;
 		if (cues->slots[CUE_GUARD].revents)
 			return RECORD_DEADLINE;
 	}
+}
+
+void record_release_waiters(struct record_result *result)
+{
+	closep(&result->signal_fd);
 }
 
 int record_boot(const struct settings *settings, struct page_log *log, struct record_result *ret,
@@ -129,6 +125,7 @@ int record_boot(const struct settings *settings, struct page_log *log, struct re
 {
 	AUTO(cues_close) struct cues cues = { { { .fd = -1 }, { .fd = -1 }, { .fd = -1 } } };
 	AUTO(trace_reader_done) struct trace_reader reader = { 0 };
+	uint64_t finished_ms = 0;
 	int r;
 
 	log->page_bytes = sysconf(_SC_PAGESIZE);
@@ -138,7 +135,7 @@ int record_boot(const struct settings *settings, struct page_log *log, struct re
 	if (r < 0)
 		return r;
 
-	r = collect(&cues, &reader, log, settings->settle_s);
+	r = collect(&cues, &reader, log, settings->settle_s, &finished_ms);
 	if (r < 0)
 		return fault_set(fault, r,
 				 "the recording was stopped before the boot had finished");
@@ -148,8 +145,16 @@ int record_boot(const struct settings *settings, struct page_log *log, struct re
 	/* A page whose use was among the lost events must not be taken for unused. */
 	for (size_t i = 0; reader.n_lost_events > 0 && i < log->n_inodes; i++)
 		log->inodes[i].use_seen = false;
-	*ret = (struct record_result){ .end = r,
-				       .n_events = reader.n_events,
-				       .n_lost_events = reader.n_lost_events };
+	log->use_known &= reader.n_lost_events == 0;
+	*ret = (struct record_result){
+		.end = r,
+		.signal_fd = cues.slots[CUE_BOOT].fd,
+		.finished_ms = finished_ms,
+		.removals_traced = event_decoder_knows(&reader.decoder, EVENT_PAGES_REMOVED),
+		.reclaim_traced = event_decoder_knows(&reader.decoder, EVENT_RECLAIM_BEGINS) &&
+				  event_decoder_knows(&reader.decoder, EVENT_RECLAIM_ENDS),
+		.n_events = reader.n_events,
+		.n_lost_events = reader.n_lost_events
+	};
 	return 0;
 }

@@ -1,6 +1,8 @@
 /* Turns the trace that the initramfs started into a profile. */
 #pragma once
 
+#include "blocklist/figures.h"
+#include "blocklist/list.h"
 #include "blocklist/settings.h"
 #include "record/page_log.h"
 
@@ -13,6 +15,9 @@ enum record_end {
 
 struct record_result {
 	enum record_end end;
+	int signal_fd;
+	uint64_t finished_ms; /* when the boot said that it was over; 0 if it never did */
+	bool removals_traced, reclaim_traced;
 	uint64_t n_events, n_lost_events;
 	uint64_t n_unnamed_files; /* read, still there, and yet not found */
 };
@@ -23,10 +28,32 @@ int record_check_exact(struct fault *fault);
 
 /*
  * Collects the boot's trace until the recording ends. -ENOENT if this boot is not being traced,
- * -EBUSY if another recorder has the trace. log starts as all zeroes. The fault is set on failure.
+ * -EBUSY if another recorder has the trace. log starts with no pages. The fault is set on failure.
  */
 int record_boot(const struct settings *settings, struct page_log *log, struct record_result *ret,
 		struct fault *fault);
+
+/* Lets go whoever waits for the recorder. Its exit does the same. */
+void record_release_waiters(struct record_result *result);
+
+/* Ends a trace whose guard was killed, and returns whether there was one. The value may be NULL. */
+bool record_remove_leftovers(const char *fault_around_bytes);
+
+/* Bytes that the local disks have read since the kernel's start, or FIGURE_UNKNOWN. */
+uint64_t record_count_disk_reads(void);
+
+/* Sets the figures that the trace shows. */
+void record_measure(struct page_log *log, const struct record_result *result,
+		    struct figures *figures);
+
+/* What is named besides in a boot that was prefetched. */
+struct watched_names {
+	const struct list *replayed; /* may be NULL */
+	struct profile used;	     /* as in struct observation */
+	struct profile read; /* for each file one range, as long as all that the boot read of it */
+};
+
+void watched_names_done(struct watched_names *names);
 
 /*
  * Puts the log's inodes and metadata blocks down to paths, in a normalized profile. state_folder is
@@ -34,4 +61,5 @@ int record_boot(const struct settings *settings, struct page_log *log, struct re
  */
 int record_name_pages(struct page_log *log, const struct settings *settings,
 		      const char *state_folder, struct profile *profile,
-		      struct record_result *result, struct fault *fault);
+		      struct watched_names *watched, struct record_result *result,
+		      struct fault *fault);

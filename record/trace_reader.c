@@ -83,10 +83,8 @@ static void decode_block(struct trace_reader *reader, struct page_log *log)
 		return;
 	for (void *record = kbuffer_read_event(reader->parser, &time_ns); record;
 	     record = kbuffer_next_event(reader->parser, &time_ns)) {
-		uint32_t time_ms = MIN(time_ns / 1000000, TIME_UNKNOWN - 1);
-
 		reader->n_events++;
-		if (event_decoder_apply(&reader->decoder, record, time_ms, log) < 0)
+		if (event_decoder_apply(&reader->decoder, record, time_ns, log) < 0)
 			reader->n_lost_events++;
 	}
 }

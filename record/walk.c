@@ -42,6 +42,7 @@ struct node {
 	struct traced_inode *traced;
 	enum listing listing;
 	unsigned depth;
+	bool left_no_mark; /* in the dentry cache, so no later boot will show that it is used */
 };
 
 static int visit_folder(struct walk *walk, int fd, const struct node *folder);
@@ -127,12 +128,14 @@ static int add_entry(struct walk *walk, const struct node *node)
 {
 	uint32_t page_bytes = walk->log->page_bytes;
 	uint64_t size_bytes = (node->status.stx_size + page_bytes - 1) / page_bytes * page_bytes;
+	unsigned flags = changed_in_this_boot(walk, node) ? USE_WRITTEN : 0;
 	struct folder_blocks blocks = { .walk = walk };
 	int r;
 
-	r = profile_add(walk->profile, walk->path,
-			changed_in_this_boot(walk, node) ? USE_WRITTEN : 0,
-			explain_inode(walk, node->status.stx_ino), &blocks.entry);
+	if (node->left_no_mark && !(node->traced && node->traced->read))
+		flags |= USE_KEEP;
+	r = profile_add(walk->profile, walk->path, flags, explain_inode(walk, node->status.stx_ino),
+			&blocks.entry);
 	if (r < 0)
 		return r;
 	if (S_ISDIR(node->status.stx_mode) && walk->device_pages)
@@ -144,50 +147,46 @@ static int add_entry(struct walk *walk, const struct node *node)
 				   blocks.entry);
 }
 
+/* The next boot will not find it there, and its inode number may have been another's. */
+static bool is_new(const struct walk *walk, const struct node *node)
+{
+	return (node->status.stx_mask & STATX_BTIME) && in_this_boot(walk, node->status.stx_btime);
+}
+
+/* Call it before the inode counts as named. */
+static int note_use(struct walk *walk, const struct node *node)
+{
+	struct watched_names *watched = walk->watched;
+	struct page_counts counts = { 0 };
+	struct profile_entry *entry;
+	int r;
+
+	if (!watched || node->listing == LIST_NOTHING || is_new(walk, node))
+		return 0;
+	r = profile_add(&watched->used, walk->path, 0, TIME_UNKNOWN, &entry);
+	if (r < 0 || !node->traced || !S_ISREG(node->status.stx_mode))
+		return r;
+	r = page_log_add_used(walk->log, node->traced, node->status.stx_size, &watched->used,
+			      entry);
+	page_log_count(node->traced, &counts);
+	if (r < 0 || counts.n_read == 0 || node->traced->named)
+		return r;
+	r = profile_add(&watched->read, walk->path, 0, TIME_UNKNOWN, &entry);
+	return r < 0 ? r
+		     : profile_add_range(&watched->read, entry,
+					 (struct use_range){ 0,
+							     counts.n_read * walk->log->page_bytes,
+							     TIME_UNKNOWN });
+}
+
 static bool worth_listing(const struct walk *walk, const struct node *node)
 {
-	if (node->listing == LIST_NOTHING)
-		return false;
-	/* The next boot will not find it there, and its inode number may have been another's. */
-	if ((node->status.stx_mask & STATX_BTIME) && in_this_boot(walk, node->status.stx_btime))
+	if (node->listing == LIST_NOTHING || is_new(walk, node))
 		return false;
 	if (S_ISDIR(node->status.stx_mode))
 		return true;
 	return node->listing == LIST_ALL &&
 	       (!changed_in_this_boot(walk, node) || (node->traced && node->traced->read));
-}
-
-static int visit(struct walk *walk, int parent_fd, const char *name, const struct node *parent,
-		 enum step step)
-{
-	struct node node = { .depth = parent->depth + 1 };
-	struct profile_entry *entry;
-	int r, fd;
-
-	if (statx(parent_fd, name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC,
-		  STATX_BASIC_STATS | STATX_BTIME, &node.status) < 0)
-		return 0;
-	node.listing = listing_of(walk, &node, parent->listing);
-	/* Mounting looked up the folder that is now covered. What is on top has a walk of its own.
-	 */
-	if (parent->depth > 0 &&
-	    (node.status.stx_attributes & (STATX_ATTR_MOUNT_ROOT | STATX_ATTR_AUTOMOUNT)))
-		return node.listing == LIST_ALL
-			       ? profile_add(walk->profile, walk->path, 0, TIME_UNKNOWN, &entry)
-			       : 0;
-
-	node.traced =
-		page_log_find(walk->log, (struct inode_key){ walk->device, node.status.stx_ino });
-	if (node.traced)
-		node.traced->named = true;
-	if (node.listing == LIST_FOLDERS && node.traced && journal_is_active(walk->path))
-		return journal_add_index(walk->log, node.traced, walk->path, walk->profile);
-	r = worth_listing(walk, &node) ? add_entry(walk, &node) : 0;
-	if (r < 0 || step != STEP_ENTER || !S_ISDIR(node.status.stx_mode) || node.depth > MAX_DEPTH)
-		return r;
-
-	fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_CLOEXEC);
-	return fd < 0 ? 0 : visit_folder(walk, fd, &node);
 }
 
 /* No RESOLVE_NO_XDEV: it refuses a name that is a mount point in any namespace, as /etc is. */
@@ -198,6 +197,42 @@ static bool name_is_cached(int folder_fd, const char *name)
 	AUTO_CLOSE int fd = syscall(SYS_openat2, folder_fd, name, &how, sizeof(how));
 
 	return fd >= 0;
+}
+
+static int visit(struct walk *walk, int parent_fd, const char *name, const struct node *parent,
+		 enum step step)
+{
+	struct node node = { .depth = parent->depth + 1 };
+	struct profile_entry *entry;
+	int r, fd;
+
+	node.left_no_mark = walk->guide == FOLLOW_TRACED_BLOCKS && !name_is_cached(parent_fd, name);
+	if (statx(parent_fd, name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC,
+		  STATX_BASIC_STATS | STATX_BTIME, &node.status) < 0)
+		return 0;
+	node.listing = listing_of(walk, &node, parent->listing);
+	/* Mounting looked up the folder that is now covered. What is on top has its own walk. */
+	if (parent->depth > 0 &&
+	    (node.status.stx_attributes & (STATX_ATTR_MOUNT_ROOT | STATX_ATTR_AUTOMOUNT)))
+		return node.listing == LIST_ALL ? profile_add(walk->profile, walk->path, USE_KEEP,
+							      TIME_UNKNOWN, &entry)
+						: 0;
+
+	node.traced =
+		page_log_find(walk->log, (struct inode_key){ walk->device, node.status.stx_ino });
+	r = note_use(walk, &node);
+	if (r < 0)
+		return r;
+	if (node.traced)
+		node.traced->named = true;
+	if (node.listing == LIST_FOLDERS && node.traced && journal_is_active(walk->path))
+		return journal_add_index(walk->log, node.traced, walk->path, walk->profile);
+	r = worth_listing(walk, &node) ? add_entry(walk, &node) : 0;
+	if (r < 0 || step != STEP_ENTER || !S_ISDIR(node.status.stx_mode) || node.depth > MAX_DEPTH)
+		return r;
+
+	fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_CLOEXEC);
+	return fd < 0 ? 0 : visit_folder(walk, fd, &node);
 }
 
 static int note_first_block(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
@@ -283,4 +318,26 @@ int walk_mount(struct walk *walk, enum walk_guide guide)
 	walk->n_names_left = MAX_NAMES_SEARCHED;
 	snprintf(walk->path, sizeof(walk->path), "%s", walk->mount->mount_point);
 	return visit(walk, AT_FDCWD, walk->mount->mount_point, &above, STEP_ENTER);
+}
+
+int walk_replayed_files(struct walk *walk, const struct mounts *mounts)
+{
+	const struct node above = { .listing = LIST_ALL, .depth = 1 };
+	const struct list *list = walk->watched->replayed;
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < list->n_files; i++) {
+		const char *path = list_file_path(list, i);
+		const struct traced_inode *traced;
+
+		if (list->files[i].type != FILE_REGULAR || mounts_find(mounts, path) != walk->mount)
+			continue;
+		traced = page_log_find(walk->log,
+				       (struct inode_key){ walk->device, list->files[i].inode });
+		if (!traced || traced->named)
+			continue;
+		snprintf(walk->path, sizeof(walk->path), "%s", path);
+		r = visit(walk, AT_FDCWD, path, &above, STEP_LOOK_UP);
+	}
+	return r;
 }

@@ -5,8 +5,7 @@
 
 #include "fsmap/fsmap.h"
 #include "fsmap/mounts.h"
-#include "record/page_log.h"
-#include "blocklist/settings.h"
+#include "record/record.h"
 
 enum walk_guide {
 	/* Follows the names that are in the kernel's dentry cache: exactly those looked up. */
@@ -18,6 +17,7 @@ enum walk_guide {
 struct walk {
 	struct page_log *log;
 	struct profile *profile;
+	struct watched_names *watched; /* NULL in a recording */
 	struct fsmap *map;
 	const struct settings *settings;
 	const char *state_folder;
@@ -34,3 +34,6 @@ struct walk {
 
 /* Adds to the profile, and marks the inodes that it meets as named. */
 int walk_mount(struct walk *walk, enum walk_guide guide);
+
+/* Names the replayed files that have left the dentry cache: no traced block leads to them. */
+int walk_replayed_files(struct walk *walk, const struct mounts *mounts);

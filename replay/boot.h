@@ -20,6 +20,15 @@ void boot_report(const char *format, ...) PRINTF_LIKE(1);
 /* Removes a file of RUN_FOLDER, which that path no longer reaches after the root switch. */
 void boot_remove_run_file(const char *path);
 
+/* boot_worker.c */
+
+/* NULL if there is none. */
+const char *boot_reason_to_stay_out(const struct settings *settings);
+void boot_stay_out(const char *reason);
+
+/* May write a new timeout to hold_fd, and closes it when the root switch may go ahead. */
+void boot_work(const char *root, const char *cmdline, int hold_fd);
+
 /* boot_exact.c */
 
 /* Adds all of PROBE_GROUP's events, or none. They can be removed only while they are off. */
@@ -27,20 +36,28 @@ int boot_add_probes(int tracefs_fd);
 void boot_remove_probes(int tracefs_fd);
 
 struct saved_setting {
-	int fd; /* negative if there is nothing to put back */
+	int fd; /* negative if it cannot be changed */
+	bool changed;
 	char value[24];
 };
 
-/* A fault maps 64 KiB of cached pages, whose use then goes unseen. False if that cannot be stopped.
- */
+/* A fault maps 64 KiB of cached pages, whose use then goes unseen. Opening needs the initramfs. */
+void boot_open_fault_around(struct saved_setting *saved);
 bool boot_suspend_fault_around(struct saved_setting *saved);
 void boot_restore_setting(struct saved_setting *saved);
 
 /* boot_trace.c */
 
+enum guard_order {
+	GUARD_LOOK_CLOSELY = 'c', /* see the use of each page, which costs the boot more faults */
+	GUARD_LET_BOOT_GO = 'g',
+};
+
 /*
  * Starts the trace, and a guard process that ends it: when the recorder has come and gone, or at
- * the deadline. The guard closes the given descriptors. On failure nothing is left behind.
+ * the deadline. The guard closes root_fd, and hold_fd once it is ready and has the order to.
+ * Returns a descriptor for orders. On failure nothing is left behind.
  */
-int boot_trace_start(const struct settings *settings, const int *foreign_fds, size_t n_foreign_fds,
+int boot_trace_start(const struct settings *settings, int root_fd, int hold_fd,
 		     struct fault *fault);
+void boot_trace_order(int orders_fd, enum guard_order order);

@@ -101,35 +101,33 @@ void boot_remove_probes(int tracefs_fd)
 }
 
 /* The descriptor outlives the mount, which nobody else gets to see. */
-static int open_fault_around(void)
+void boot_open_fault_around(struct saved_setting *saved)
 {
-	int fd = -1;
-
+	*saved = (struct saved_setting){ .fd = -1 };
 	mkdir(DEBUGFS_PATH, 0700);
 	if (mount("debugfs", DEBUGFS_PATH, "debugfs", 0, NULL) == 0) {
-		fd = open(DEBUGFS_PATH "/fault_around_bytes", O_RDWR);
+		saved->fd = open(DEBUGFS_PATH "/" FAULT_AROUND_NAME, O_RDWR);
 		umount2(DEBUGFS_PATH, MNT_DETACH);
 	}
 	rmdir(DEBUGFS_PATH);
-	return fd;
 }
 
 bool boot_suspend_fault_around(struct saved_setting *saved)
 {
 	static const char one_page[] = "4096";
-	AUTO_CLOSE int fd = open_fault_around();
 
-	memset(saved->value, 0, sizeof(saved->value));
-	if (fd < 0 || read(fd, saved->value, sizeof(saved->value) - 1) <= 0 ||
-	    write_all(fd, one_page, strlen(one_page)) < 0)
-		return false;
-	saved->fd = TAKE_FD(fd);
-	return true;
+	if (saved->changed || read(saved->fd, saved->value, sizeof(saved->value) - 1) <= 0)
+		return saved->changed;
+	/* So that it can be put back even if this process is killed. */
+	saved->value[strcspn(saved->value, "\n")] = '\0';
+	boot_report(FAULT_AROUND_NAME "=%s", saved->value);
+	saved->changed = write_all(saved->fd, one_page, strlen(one_page)) == 0;
+	return saved->changed;
 }
 
 void boot_restore_setting(struct saved_setting *saved)
 {
-	if (saved->fd >= 0)
+	if (TAKE(saved->changed, false))
 		write_all(saved->fd, saved->value, strlen(saved->value));
 	closep(&saved->fd);
 }

@@ -27,6 +27,8 @@ struct trace {
 	int tracefs_fd;
 	int guard_fd;
 	int signal_fd; /* never read here: it keeps a signal until the recorder has started */
+	int orders[2];
+	int hold_fd;
 	bool exact, has_probes;
 	struct saved_setting fault_around;
 };
@@ -36,7 +38,8 @@ static void trace_close(struct trace *trace)
 	closep(&trace->tracefs_fd);
 	closep(&trace->guard_fd);
 	closep(&trace->signal_fd);
-	closep(&trace->fault_around.fd);
+	closep(&trace->orders[0]);
+	closep(&trace->orders[1]);
 }
 
 static int set_in_instance(const struct trace *trace, const char *name, const char *value)
@@ -78,6 +81,14 @@ static unsigned count_online_cpus(void)
 	return MAX(n_cpus, 1);
 }
 
+static int enable_event(const struct trace *trace, const struct trace_event *event)
+{
+	char path[128];
+
+	snprintf(path, sizeof(path), "events/%s/%s/enable", event->system, event->name);
+	return set_in_instance(trace, path, "1");
+}
+
 static int configure_instance(const struct trace *trace)
 {
 	uint64_t total_bytes = BUFFER_BYTES;
@@ -97,28 +108,24 @@ static int configure_instance(const struct trace *trace)
 	set_in_instance(trace, "options/record-cmd", "0");
 	set_in_instance(trace, "trace_clock", "mono");
 
-	for (size_t i = 0; i < N_ELEMENTS(trace_events); i++) {
-		if (trace_events[i].meaning >= EVENT_PAGES_USED && !trace->exact)
-			continue;
-		snprintf(text, sizeof(text), "events/%s/%s/enable", trace_events[i].system,
-			 trace_events[i].name);
-		r = set_in_instance(trace, text, "1");
-		if (r < 0 && i == 0)
-			return r;
-	}
-	return set_in_instance(trace, "tracing_on", "1");
+	r = enable_event(trace, &trace_events[0]);
+	return r < 0 ? r : set_in_instance(trace, "tracing_on", "1");
 }
 
-static void prepare_exact(struct trace *trace)
+/* The guard does this beside the first reads of a replay, which need none of these events. */
+static void enable_other_events(struct trace *trace, bool exact)
 {
-	bool has_events = access(TRACEFS_PATH "/" ACCESS_EVENT_PATH, F_OK) == 0;
+	bool has_events = faccessat(trace->tracefs_fd, ACCESS_EVENT_PATH, F_OK, 0) == 0;
 
-	trace->has_probes = !has_events && boot_add_probes(trace->tracefs_fd) >= 0;
-	trace->exact = has_events || trace->has_probes;
-	if (trace->exact)
-		boot_report("grain_bytes=%u", boot_suspend_fault_around(&trace->fault_around)
-						      ? getpagesize()
-						      : 65536);
+	trace->has_probes = exact && !has_events && boot_add_probes(trace->tracefs_fd) >= 0;
+	trace->exact = exact && (has_events || trace->has_probes);
+	for (size_t i = 1; i < N_ELEMENTS(trace_events); i++)
+		if (trace_events[i].meaning < EVENT_PAGES_USED || trace->exact)
+			enable_event(trace, &trace_events[i]);
+	if (!trace->exact)
+		return;
+	boot_open_fault_around(&trace->fault_around);
+	boot_report("grain_bytes=65536");
 }
 
 static int open_fifo(const char *path, mode_t mode, int flags)
@@ -159,24 +166,49 @@ static void end_trace(struct trace *trace)
 	}
 }
 
-/* A FIFO hangs up only when a writer has come and gone, whether by its own will or not. */
-static void guard(struct trace *trace, uint64_t deadline_ms)
+/* When the worker has gone, there is nothing left to wait for. */
+static void take_order(struct trace *trace)
 {
-	struct pollfd recorder = { .fd = trace->guard_fd };
+	char order = GUARD_LET_BOOT_GO;
+
+	if (read(trace->orders[0], &order, sizeof(order)) == 0)
+		closep(&trace->orders[0]);
+	if (order == GUARD_LOOK_CLOSELY && boot_suspend_fault_around(&trace->fault_around))
+		boot_report("grain_bytes=%u", getpagesize());
+	if (order == GUARD_LET_BOOT_GO)
+		closep(&trace->hold_fd);
+}
+
+/* A FIFO hangs up only when a writer has come and gone, whether by its own will or not. */
+static void guard(struct trace *trace, const struct settings *settings)
+{
+	uint64_t deadline_ms = sys_uptime_ms() + settings->deadline_s * UINT64_C(1000);
 
 	prctl(PR_SET_NAME, (unsigned long)"bootwarm-guard", 0, 0, 0);
-	while (!boot_should_stop() && sys_uptime_ms() < deadline_ms && poll(&recorder, 1, 500) <= 0)
-		;
+	enable_other_events(trace, settings->exact);
+	while (!boot_should_stop() && sys_uptime_ms() < deadline_ms) {
+		struct pollfd others[] = { { .fd = trace->guard_fd },
+					   { .fd = trace->orders[0], .events = POLLIN } };
+
+		poll(others, N_ELEMENTS(others), 500);
+		if (others[0].revents)
+			break;
+		if (others[1].revents)
+			take_order(trace);
+	}
+	closep(&trace->hold_fd);
 	end_trace(trace);
 }
 
-int boot_trace_start(const struct settings *settings, const int *foreign_fds, size_t n_foreign_fds,
-		     struct fault *fault)
+int boot_trace_start(const struct settings *settings, int root_fd, int hold_fd, struct fault *fault)
 {
 	AUTO(trace_close)
-	struct trace trace = {
-		.tracefs_fd = -1, .guard_fd = -1, .signal_fd = -1, .fault_around.fd = -1
-	};
+	struct trace trace = { .tracefs_fd = -1,
+			       .guard_fd = -1,
+			       .signal_fd = -1,
+			       .orders = { -1, -1 },
+			       .hold_fd = hold_fd,
+			       .fault_around.fd = -1 };
 	int r;
 
 	r = open_tracefs(&trace, fault);
@@ -186,12 +218,10 @@ int boot_trace_start(const struct settings *settings, const int *foreign_fds, si
 		return fault_set(fault, -errno, "cannot make a trace instance: %s",
 				 strerror(errno));
 
-	if (settings->exact)
-		prepare_exact(&trace);
 	r = configure_instance(&trace);
 	if (r >= 0)
 		r = open_fifos(&trace);
-	if (r >= 0 && (r = fork()) < 0)
+	if (r >= 0 && (pipe(trace.orders) < 0 || (r = fork()) < 0))
 		r = -errno;
 	if (r < 0) {
 		end_trace(&trace);
@@ -200,10 +230,17 @@ int boot_trace_start(const struct settings *settings, const int *foreign_fds, si
 		return fault_set(fault, r, "cannot start the trace: %s", strerror(-r));
 	}
 	if (r > 0)
-		return 0;
+		return TAKE_FD(trace.orders[1]);
 
-	for (size_t i = 0; i < n_foreign_fds; i++)
-		close(foreign_fds[i]);
-	guard(&trace, sys_uptime_ms() + settings->deadline_s * UINT64_C(1000));
+	close(root_fd);
+	closep(&trace.orders[1]);
+	guard(&trace, settings);
 	_exit(0);
+}
+
+void boot_trace_order(int orders_fd, enum guard_order order)
+{
+	const char byte = order;
+
+	write_all(orders_fd, &byte, sizeof(byte));
 }

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 #include "replay/memory.h"
+#include "replay/outdated.h"
 #include "replay/schedule.h"
 #include "replay/scouts.h"
 #include "replay/syscalls.h"
@@ -26,6 +28,7 @@
 enum file_state {
 	FILE_UNSEEN,
 	FILE_READ,
+	FILE_OUTDATED, /* it is not the file that was listed */
 	FILE_SKIPPED,
 };
 
@@ -40,6 +43,7 @@ struct replay {
 	uint64_t n_requests, unchecked_bytes;
 	uint64_t start_ns, start_cpu_ns;
 	uint8_t *file_states;
+	struct outdated outdated;
 	/* The file that was read last: the next extent is often its own. */
 	uint32_t open_file;
 	struct request open_request;
@@ -61,12 +65,14 @@ static void replay_done(struct replay *replay)
 		target_close(&replay->targets[i]);
 	free(replay->schedule.reads);
 	free(replay->file_states);
+	outdated_done(&replay->outdated);
 }
 
 static bool open_file(struct replay *replay, const struct target *target, uint32_t file)
 {
 	struct request *request = &replay->open_request;
 	uint8_t *state = &replay->file_states[file];
+	struct stat status;
 
 	if (replay->open_file == file)
 		return true;
@@ -74,16 +80,21 @@ static bool open_file(struct replay *replay, const struct target *target, uint32
 		return false;
 
 	release_open_file(replay);
-	request->fd = target_open_file(target, list_file_path(replay->job->list, file),
+	request->fd = target_open_file(target, list_file_path(replay->job->list, file), &status,
 				       &request->awaitable);
-	if (*state == FILE_UNSEEN && request->fd < 0)
-		replay->result.n_skipped_files++;
-	else if (*state == FILE_UNSEEN)
+	if (request->fd < 0) {
+		replay->result.n_skipped_files += *state == FILE_UNSEEN;
+		*state = FILE_SKIPPED;
+		return false;
+	}
+	if (*state == FILE_UNSEEN) {
+		*state = outdated_check(&replay->outdated, file, &status) ? FILE_OUTDATED
+									  : FILE_READ;
 		replay->result.n_files++;
-	*state = request->fd < 0 ? FILE_SKIPPED : FILE_READ;
-	if (request->fd >= 0)
-		replay->open_file = file;
-	return request->fd >= 0;
+		replay->result.n_changed_files += *state == FILE_OUTDATED;
+	}
+	replay->open_file = file;
+	return true;
 }
 
 /* Then there is next to no waiting for prefetch to remove. */
@@ -191,6 +202,35 @@ static int read_extent(struct replay *replay, const struct list_extent *extent)
 	return r;
 }
 
+static int read_outdated(struct replay *replay)
+{
+	struct list_extent guess;
+	int r = 0;
+
+	while (r >= 0 && outdated_take(&replay->outdated, &replay->schedule.spare_bytes, &guess))
+		r = read_extent(replay, &guess);
+	return r;
+}
+
+static int read_listed(struct replay *replay, const struct list_extent *read)
+{
+	const struct list *list = replay->job->list;
+	bool outdated;
+
+	if (goes_through_device(replay->job->settings->mode, read) ||
+	    !open_file(replay, &replay->targets[list_extent_filesystem(list, read)], read->file))
+		return read_extent(replay, read);
+	outdated = replay->file_states[read->file] == FILE_OUTDATED;
+	if (outdated || (list->files[read->file].flags & FILE_CHANGED))
+		replay->result.guessed_bytes += read->length_bytes;
+	if (!outdated)
+		return read_extent(replay, read);
+
+	/* It lies elsewhere now, and going there would break the sweep. */
+	outdated_put_off(&replay->outdated, read);
+	return replay->result.disk == DISK_HDD ? report_progress(replay) : read_outdated(replay);
+}
+
 static int open_targets(struct replay *replay, struct fault *fault)
 {
 	const struct replay_job *job = replay->job;
@@ -230,14 +270,22 @@ static int prepare(struct replay *replay)
 	struct schedule_rules rules = { .disk = replay->result.disk,
 					.mode = job->settings->mode,
 					.budget_bytes = memory_budget_bytes(job->settings) };
+	bool limited = job->limit_bytes && *job->limit_bytes < rules.budget_bytes;
+	struct utsname kernel;
 
+	if (limited)
+		rules.budget_bytes = *job->limit_bytes;
+	if (job->at_boot && uname(&kernel) == 0)
+		rules.kernel_release = kernel.release;
+	replay->outdated.list = job->list;
 	for (size_t i = 0; i < MAX_FILESYSTEMS; i++)
 		rules.absent[i] = replay->targets[i].mount_fd < 0;
 	replay->file_states = calloc(job->list->n_files + 1, 1);
 	if (!replay->file_states || schedule_make(job->list, &rules, &replay->schedule) < 0)
 		return -ENOMEM;
 	if (replay->schedule.left_out_bytes > 0)
-		replay->result.reason = "the rest is past the memory budget";
+		replay->result.reason = limited ? "bootwarm is backing off; see 'bootwarm status'"
+						: "the rest is past the memory budget";
 	replay->result.awaited = true;
 	replay->n_held_batches = count_held_batches(replay);
 	if (rules.disk == DISK_HDD)
@@ -258,9 +306,12 @@ static int read_batches(struct replay *replay)
 	int r = report_progress(replay);
 
 	for (size_t i = 0; i < n_reads && r >= 0; i++) {
-		r = read_extent(replay, &reads[i]);
+		r = read_listed(replay, &reads[i]);
 		if (r < 0 || (i + 1 < n_reads && reads[i + 1].batch == reads[i].batch))
 			continue;
+		r = read_outdated(replay);
+		if (r < 0)
+			break;
 		window_drain(&replay->window);
 		replay->result.n_batches++;
 		r = report_progress(replay);

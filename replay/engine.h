@@ -8,6 +8,8 @@ struct replay_result {
 	uint64_t data_bytes, metadata_bytes; /* asked of the kernel */
 	uint64_t n_files;
 	uint64_t n_skipped_files; /* gone, unreadable, or no longer a regular file */
+	uint64_t n_changed_files; /* since the list was made */
+	uint64_t guessed_bytes;	  /* in files whose used pages are not known */
 	uint64_t n_batches;	  /* finished */
 	enum disk_kind disk;
 	bool awaited;	    /* the root switch should still wait */
@@ -23,6 +25,7 @@ struct replay_job {
 	const struct settings *settings;
 	/* The boot runs beside the replay, and its reads and its memory come first. */
 	bool at_boot;
+	const uint64_t *limit_bytes; /* set by backing off; may be NULL */
 	/* May be NULL. Called as reads finish; a negative result ends the replay with that error.
 	 */
 	int (*progress)(void *context, const struct replay_result *so_far);

@@ -21,5 +21,11 @@ const char *locate_state_folder(int root_fd, const struct settings *settings);
  */
 int locate_list(int root_fd, const struct settings *settings, char path[LOCATED_PATH_BYTES]);
 
+/* Whether a boot will be unable to save anything, as far as that can be told beforehand. */
+bool locate_state_is_read_only(int root_fd, const struct settings *settings);
+
+/* False unless bootwarm is backing off. */
+bool locate_limit(int root_fd, const struct settings *settings, uint64_t *ret_bytes);
+
 /* A request may hold settings for that recording, which this applies. */
 bool locate_record_request(int root_fd, struct settings *settings);

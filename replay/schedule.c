@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "blocklist/kernel_modules.h"
+
 /* The head passes over a gap anyway, and a string of tiny commands falls behind the platter. */
 #define ROTATING_GAP_BYTES (64 * KIB)
 /* On flash, neighbours are joined whenever they are used, up to this size. */
@@ -134,6 +136,16 @@ static void keep_to_budget(struct schedule *schedule, uint64_t budget_bytes)
 	schedule->left_out_bytes = wanted_bytes - total_bytes(schedule);
 }
 
+/* A block of metadata is put down to one file, but may serve others too. */
+static bool is_wanted(const struct list *list, const struct schedule_rules *rules,
+		      const struct list_extent *extent)
+{
+	return !rules->absent[list_extent_filesystem(list, extent)] &&
+	       (extent->kind == EXTENT_METADATA || !rules->kernel_release ||
+		!path_is_another_kernels(list_file_path(list, extent->file),
+					 rules->kernel_release));
+}
+
 int schedule_make(const struct list *list, const struct schedule_rules *rules, struct schedule *ret)
 {
 	struct schedule schedule = { .reads =
@@ -144,7 +156,7 @@ int schedule_make(const struct list *list, const struct schedule_rules *rules, s
 	if (!schedule.reads)
 		return -ENOMEM;
 	for (size_t i = 0; i < list->n_extents; i++)
-		if (!rules->absent[list_extent_filesystem(list, &list->extents[i])])
+		if (is_wanted(list, rules, &list->extents[i]))
 			schedule.reads[schedule.n_reads++] = list->extents[i];
 	/* With no file to open, metadata need not come first, and one sweep does for both kinds. */
 	if (device_mode)
@@ -159,6 +171,7 @@ int schedule_make(const struct list *list, const struct schedule_rules *rules, s
 			sort_reads(&schedule, device_mode ? compare_by_batch_and_place
 							  : compare_by_batch_kind_and_place);
 	}
+	schedule.spare_bytes = rules->budget_bytes - total_bytes(&schedule);
 	*ret = schedule;
 	return 0;
 }

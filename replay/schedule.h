@@ -9,6 +9,7 @@ struct schedule_rules {
 	enum replay_mode mode;
 	uint64_t budget_bytes;
 	bool absent[MAX_FILESYSTEMS]; /* not mounted, so that their extents are left out */
+	const char *kernel_release; /* the modules of other kernels are left out too; may be NULL */
 };
 
 /* Each read is one extent of the list or several. Batches ascend. */
@@ -16,6 +17,7 @@ struct schedule {
 	struct list_extent *reads;
 	size_t n_reads;
 	uint64_t left_out_bytes; /* for the budget's sake */
+	uint64_t spare_bytes;	 /* of the budget */
 };
 
 int schedule_make(const struct list *list, const struct schedule_rules *rules,

@@ -10,11 +10,13 @@
 static void scout(const struct list *list, const struct target *targets, const bool *unlisted,
 		  size_t first)
 {
+	struct stat status;
+
 	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
 	for (size_t file = first; file < list->n_files; file += N_SCOUTS)
 		if (unlisted[list->files[file].filesystem])
 			target_look_up(&targets[list->files[file].filesystem],
-				       list_file_path(list, file));
+				       list_file_path(list, file), &status);
 	_exit(0);
 }
 

@@ -162,21 +162,21 @@ static int open_listed(const struct target *target, const char *path, int flags)
 				  RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
 }
 
-bool target_look_up(const struct target *target, const char *path)
+bool target_look_up(const struct target *target, const char *path, struct stat *ret)
 {
 	AUTO_CLOSE int fd = open_listed(target, path, O_PATH | O_NOFOLLOW);
-	struct stat status;
 
-	return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+	return fd >= 0 && fstat(fd, ret) == 0 && S_ISREG(ret->st_mode);
 }
 
-int target_open_file(const struct target *target, const char *path, bool *ret_noatime)
+int target_open_file(const struct target *target, const char *path, struct stat *ret_status,
+		     bool *ret_noatime)
 {
 	const int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY;
 	int fd;
 
 	/* Merely opening a device can act on it, so look first. */
-	if (!target_look_up(target, path))
+	if (!target_look_up(target, path, ret_status))
 		return -ENOENT;
 	fd = open_listed(target, path, flags | O_NOATIME);
 	*ret_noatime = fd >= 0;

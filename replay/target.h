@@ -1,6 +1,8 @@
 /* One of a list's file systems as it is mounted now, with the disk beneath it. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "blocklist/list.h"
 #include "blocklist/settings.h"
 
@@ -17,7 +19,8 @@ int target_open(int root_fd, const struct list *list, unsigned filesystem, struc
 void target_close(struct target *target);
 
 /* Whether a listed path still leads, through no link, to a regular file. */
-bool target_look_up(const struct target *target, const char *path);
+bool target_look_up(const struct target *target, const char *path, struct stat *ret);
 
 /* Opens it if so. *ret_noatime says whether reading it will leave its atime alone. */
-int target_open_file(const struct target *target, const char *path, bool *ret_noatime);
+int target_open_file(const struct target *target, const char *path, struct stat *ret_status,
+		     bool *ret_noatime);

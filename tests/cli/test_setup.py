@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 CONFIG = "etc/dracut.conf.d/50-bootwarm.conf"
-LINKS = {"bootwarm-record.service": "sysinit", "bootwarm-finished.service": "multi-user"}
+LINKS = {"bootwarm-record.service": "sysinit", "bootwarm-finished.service": "multi-user",
+         "bootwarm-refresh.service": "multi-user"}
 OWN_LIST = "var/lib/bootwarm/boot.list"
 IS_ROOT = os.geteuid() == 0
 MAY_CHROOT = () if IS_ROOT else ("unshare", "--map-root-user")

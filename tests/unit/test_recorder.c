@@ -76,7 +76,9 @@ static int learn(struct rig *rig, const char *format)
 
 static void feed(struct rig *rig, const uint64_t record[5], uint32_t time_ms)
 {
-	assert_int_equal(event_decoder_apply(&rig->decoder, record, time_ms, &rig->log), 0);
+	assert_int_equal(
+		event_decoder_apply(&rig->decoder, record, time_ms * UINT64_C(1000000), &rig->log),
+		0);
 }
 
 static void add_pages(struct rig *rig, uint64_t index, uint64_t order, uint32_t time_ms)

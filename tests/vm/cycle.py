@@ -7,6 +7,8 @@ from .host import GuestError
 
 LIST = "/var/lib/bootwarm/boot.list"
 WAIT_FOR_RECORDER = "until test -e /run/bootwarm/recording; do sleep 0.5; done"
+WAIT_FOR_PASS = ("systemctl is-system-running --wait >/dev/null || :; "
+                 "while pgrep -f 'bootwarm refres[h]' >/dev/null; do sleep 0.5; done")
 
 
 class Cycle(NamedTuple):
@@ -22,6 +24,12 @@ def finish_recording(boot):
     if boot.run(f"test -s {LIST}").status != 0:
         journal = boot.run("journalctl --boot --no-pager | grep -i bootwarm").stdout
         raise GuestError(f"the recording boot left no {LIST}:\n{journal}")
+
+
+def finish_pass(boot):
+    """Ends the watching of a prefetched boot, and waits for the pass that follows it."""
+    boot.wait_ready().check(f"bootwarm done --wait; {WAIT_FOR_PASS}")
+    return boot
 
 
 def record(guest, **settings):

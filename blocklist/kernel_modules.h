@@ -1,0 +1,24 @@
+/* A list holds the modules of each installed kernel, since any of them may boot next. */
+#pragma once
+
+#include <string.h>
+
+#include "blocklist/util.h"
+
+/* Where a path's kernel release begins, or NULL if it is in no kernel's modules folder. */
+static inline const char *path_kernel_release(const char *path)
+{
+	static const char folder[] = "/lib/modules/";
+
+	if (strncmp(path, "/usr/", strlen("/usr/")) == 0)
+		path += strlen("/usr");
+	return strncmp(path, folder, strlen(folder)) == 0 ? path + strlen(folder) : NULL;
+}
+
+static inline bool path_is_another_kernels(const char *path, const char *running_release)
+{
+	const char *release = path_kernel_release(path);
+
+	return release && (strcspn(release, "/") != strlen(running_release) ||
+			   strncmp(release, running_release, strlen(running_release)) != 0);
+}

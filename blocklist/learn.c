@@ -1,0 +1,275 @@
+#include "blocklist/learn.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "blocklist/kernel_modules.h"
+
+/* No two boots are quite alike. Less than this, in files that stay listed, can wait. */
+#define NOTABLE_BYTES (256 * KIB)
+#define NOTABLE_LOOKUPS 16
+/* The most that a single boot adds: this, or half of what is listed. */
+#define TRIAL_BYTES (32 * MIB)
+
+#define AUTO_PROFILE AUTO(profile_done) struct profile
+
+void observation_done(struct observation *observation)
+{
+	profile_done(&observation->missed);
+	profile_done(&observation->used);
+}
+
+static uint64_t total_bytes(const struct profile *profile)
+{
+	uint64_t n_bytes = 0;
+
+	for (size_t i = 0; i < profile->n_entries; i++)
+		n_bytes += profile_entry_bytes(&profile->entries[i]);
+	return n_bytes;
+}
+
+/* The same moments on the clock of a watched boot, and on that of the slower, recorded one. */
+struct clocks {
+	uint32_t *watched_ms, *listed_ms;
+	size_t n;
+};
+
+static int compare_times(const void *left, const void *right)
+{
+	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static void convert_time(const struct clocks *clocks, uint32_t *time_ms)
+{
+	size_t low = 0, high = clocks->n - 1;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (clocks->watched_ms[middle] < *time_ms)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (*time_ms != TIME_UNKNOWN)
+		*time_ms =
+			clocks->listed_ms[low] + *time_ms - MIN(*time_ms, clocks->watched_ms[low]);
+}
+
+static void convert_times(const struct clocks *clocks, struct profile *profile)
+{
+	for (size_t i = 0; clocks->n > 0 && i < profile->n_entries; i++) {
+		convert_time(clocks, &profile->entries[i].first_use_ms);
+		for (size_t k = 0; k < profile->entries[i].n_ranges; k++)
+			convert_time(clocks, &profile->entries[i].ranges[k].first_use_ms);
+	}
+}
+
+/* Or whatever is learnt would seem to be needed before its true neighbours. */
+static int adopt_listed_clock(const struct profile *profile, struct observation *boot)
+{
+	AUTO_FREE uint32_t *times_ms = calloc(2 * profile->n_entries + 1, sizeof(*times_ms));
+	struct clocks clocks = { times_ms, times_ms + profile->n_entries, 0 };
+
+	if (!times_ms)
+		return -ENOMEM;
+	for (size_t i = 0; i < profile->n_entries; i++) {
+		const struct profile_entry *entry = &profile->entries[i];
+		const struct profile_entry *used = profile_find(&boot->used, entry->path);
+
+		if (!used || used->n_ranges == 0 || entry->n_ranges == 0 ||
+		    entry->ranges[0].first_use_ms == TIME_UNKNOWN)
+			continue;
+		clocks.watched_ms[clocks.n] = used->ranges[0].first_use_ms;
+		clocks.listed_ms[clocks.n++] = entry->ranges[0].first_use_ms;
+	}
+	qsort(clocks.watched_ms, clocks.n, sizeof(*times_ms), compare_times);
+	qsort(clocks.listed_ms, clocks.n, sizeof(*times_ms), compare_times);
+	convert_times(&clocks, &boot->used);
+	convert_times(&clocks, &boot->missed);
+	return 0;
+}
+
+/* A changed file that the boot did not use keeps its guess, until that is dropped in its turn. */
+static int replace_guesses(struct profile *profile, const struct observation *boot)
+{
+	for (size_t i = 0; i < profile->n_entries; i++) {
+		struct profile_entry *entry = &profile->entries[i];
+		const struct profile_entry *used = profile_find(&boot->used, entry->path);
+
+		if (!(entry->flags & USE_CHANGED) ||
+		    path_is_another_kernels(entry->path, boot->kernel_release) ||
+		    (!used && entry->n_ranges > 0))
+			continue;
+		entry->flags &= ~USE_CHANGED;
+		if (!boot->use_known || !used || used->n_ranges == 0 || entry->n_ranges == 0)
+			continue;
+		profile->n_ranges -= TAKE(entry->n_ranges, 0);
+		for (size_t k = 0; k < used->n_ranges; k++) {
+			int r = profile_add_range(profile, entry, used->ranges[k]);
+
+			if (r < 0)
+				return r;
+		}
+	}
+	return 0;
+}
+
+static bool has_data(const struct profile_entry *entry, const struct list_file *file)
+{
+	return file->type == FILE_REGULAR && (entry->n_ranges > 0 || (entry->flags & USE_WHOLE));
+}
+
+/* Only the paths of the list's files are judged: one that leads through a link is never seen. */
+static int find_unused(const struct profile *profile, const struct list *list,
+		       const struct observation *boot, struct profile *ret)
+{
+	AUTO_PROFILE by_page = { 0 };
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < list->n_files; i++) {
+		const char *path = list_file_path(list, i);
+		const struct profile_entry *entry = profile_find(profile, path);
+		const struct profile_entry *used = profile_find(&boot->used, path);
+
+		if (!entry || (entry->flags & USE_KEEP) ||
+		    path_is_another_kernels(path, boot->kernel_release))
+			continue;
+		if (!used || (has_data(entry, &list->files[i]) && used->n_ranges == 0))
+			r = profile_add_copy(ret, path, entry);
+		/* Which pages of a written file are used differs from boot to boot. */
+		else if (has_data(entry, &list->files[i]) &&
+			 !(entry->flags & (USE_WRITTEN | USE_WHOLE)))
+			r = profile_add_copy(&by_page, path, entry);
+	}
+	if (r >= 0)
+		r = profile_select(&by_page, PROFILE_OUTSIDE, &boot->used, &by_page);
+	return r < 0 ? r : profile_add_all(ret, &by_page);
+}
+
+/* A file that comes or goes is a service that came or went, however small. */
+static bool has_file_not_in(const struct profile *files, const struct profile *other)
+{
+	for (size_t i = 0; i < files->n_entries; i++) {
+		const struct profile_entry *entry = &files->entries[i];
+		const struct profile_entry *match = profile_find(other, entry->path);
+
+		if (!(entry->flags & USE_WRITTEN) &&
+		    (entry->n_ranges > 0 || (entry->flags & USE_WHOLE)) &&
+		    (!match || match->n_ranges == 0))
+			return true;
+	}
+	return false;
+}
+
+static int drop_unused(struct profile *profile, const struct list *list,
+		       const struct observation *boot, struct evidence *evidence,
+		       struct lesson *lesson)
+{
+	struct profile *streaks = &evidence->parts[EVIDENCE_UNUSED];
+	struct profile *trial = &evidence->parts[EVIDENCE_TRIAL];
+	uint64_t listed_bytes = total_bytes(profile);
+	AUTO_PROFILE unused = { 0 };
+	AUTO_PROFILE due = { 0 };
+	int r;
+
+	r = find_unused(profile, list, boot, &unused);
+	if (r >= 0)
+		r = profile_select(&unused, PROFILE_INSIDE, &streaks[REMEMBERED_DISUSE - 1], &due);
+	for (size_t i = REMEMBERED_DISUSE - 1; r >= 0 && i > 0; i--)
+		r = profile_select(&unused, PROFILE_INSIDE, &streaks[i - 1], &streaks[i]);
+	if (r >= 0)
+		r = profile_select(profile, PROFILE_OUTSIDE, &due, profile);
+	lesson->worth_saving |= has_file_not_in(&due, profile);
+	if (r >= 0)
+		r = profile_select(&unused, PROFILE_INSIDE, trial, trial);
+	if (r >= 0)
+		r = profile_select(profile, PROFILE_OUTSIDE, trial, profile);
+
+	profile_done(&streaks[0]);
+	streaks[0] = TAKE_STRUCT(unused);
+	lesson->dropped_bytes = listed_bytes - total_bytes(profile);
+	return r;
+}
+
+/* A lookup has a time only if the boot had to read its inode. */
+static int find_misses(const struct profile *profile, const struct observation *boot,
+		       struct profile *ret)
+{
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < boot->missed.n_entries; i++) {
+		const struct profile_entry *entry = &boot->missed.entries[i];
+
+		if (entry->first_use_ms != TIME_UNKNOWN)
+			r = profile_add_copy(ret, entry->path, entry);
+	}
+	return r < 0 ? r : profile_select(ret, PROFILE_OUTSIDE, profile, ret);
+}
+
+static int choose_trial(const struct profile *misses, const struct profile *repeated,
+			uint64_t room_bytes, struct profile *ret)
+{
+	AUTO_PROFILE first = { 0 };
+	int r = profile_select(misses, PROFILE_OUTSIDE, repeated, &first);
+
+	for (size_t i = 0; r >= 0 && i < first.n_entries; i++) {
+		uint64_t n_bytes = profile_entry_bytes(&first.entries[i]);
+
+		if (n_bytes > room_bytes)
+			continue;
+		room_bytes -= n_bytes;
+		r = profile_add_copy(ret, first.entries[i].path, &first.entries[i]);
+	}
+	return r;
+}
+
+static int add_missed(struct profile *profile, const struct observation *boot,
+		      struct evidence *evidence, struct lesson *lesson)
+{
+	struct profile *earlier = &evidence->parts[EVIDENCE_MISSED];
+	AUTO_PROFILE misses = { 0 };
+	AUTO_PROFILE added = { 0 };
+	AUTO_PROFILE trial = { 0 };
+	int r = find_misses(profile, boot, &misses);
+
+	for (size_t i = 0; r >= 0 && i < REMEMBERED_MISSES; i++)
+		r = profile_add_all(&added, &earlier[i]);
+	if (r >= 0)
+		r = profile_select(&misses, PROFILE_INSIDE, &added, &added);
+	if (r >= 0 && boot->system_changed)
+		r = choose_trial(&misses, &added, MAX(TRIAL_BYTES, total_bytes(profile) / 2),
+				 &trial);
+	if (r >= 0)
+		r = profile_add_all(&added, &trial);
+	if (r >= 0)
+		r = profile_add_all(&evidence->parts[EVIDENCE_TRIAL], &trial);
+	lesson->added_bytes = total_bytes(&added);
+	lesson->worth_saving |=
+		has_file_not_in(&added, profile) || added.n_entries >= NOTABLE_LOOKUPS;
+
+	profile_done(&earlier[REMEMBERED_MISSES - 1]);
+	for (size_t i = REMEMBERED_MISSES - 1; i > 0; i--)
+		earlier[i] = earlier[i - 1];
+	earlier[0] = TAKE_STRUCT(misses);
+	return r < 0 ? r : profile_add_all(profile, &added);
+}
+
+int learn_from_boot(struct profile *profile, const struct list *list, struct observation *boot,
+		    struct evidence *evidence, struct lesson *ret)
+{
+	struct lesson lesson = { 0 };
+	int r = adopt_listed_clock(profile, boot);
+
+	if (r >= 0)
+		r = replace_guesses(profile, boot);
+	if (r >= 0 && boot->use_known)
+		r = drop_unused(profile, list, boot, evidence, &lesson);
+	if (r >= 0)
+		r = add_missed(profile, boot, evidence, &lesson);
+	if (r < 0)
+		return r;
+	lesson.worth_saving |= lesson.added_bytes + lesson.dropped_bytes >= NOTABLE_BYTES;
+	*ret = lesson;
+	return 0;
+}

@@ -1,0 +1,25 @@
+/* A list that is being checked against its system, and perhaps replaced. */
+#pragma once
+
+#include "cli/lists.h"
+#include "fsmap/stale.h"
+
+struct mending {
+	struct chosen_list chosen;
+	const char *source; /* the root or image */
+	struct fsmap *map;
+	struct profile profile; /* mended */
+	struct staleness staleness;
+	struct list_totals totals; /* of the new list, once it is saved */
+};
+
+#define NO_MENDING ((struct mending){ .chosen = NO_CHOSEN_LIST })
+
+void mending_done(struct mending *mending);
+
+/* Both report their own failure. A list is saved only if it was loaded with LOAD_LOCKED. */
+int mending_begin(struct mending *mending, const struct options *options, enum list_lock lock);
+int mending_save(struct mending *mending);
+
+/* Of the file data that is listed. */
+uint64_t staleness_bytes(const struct staleness *staleness);

@@ -1,0 +1,113 @@
+/* The verify and refresh verbs. */
+#include <stdio.h>
+
+#include "cli/mending.h"
+#include "cli/message.h"
+#include "cli/upkeep.h"
+
+static const struct {
+	const char *name, *clause;
+} causes[] = {
+	[STALE_GONE] = { "gone", "gone" },
+	[STALE_KIND] = { "kind", "now another kind of file" },
+	[STALE_ELSEWHERE] = { "elsewhere", "now leads elsewhere" },
+	[STALE_SUPERSEDED] = { "superseded", "its link leads to another version" },
+	[STALE_REPLACED] = { "replaced", "replaced" },
+	[STALE_REUSED] = { "inode-reused", "replaced, under the same inode number" },
+	[STALE_CUT_SHORT] = { "cut-short", "cut short" },
+	[STALE_REWRITTEN] = { "rewritten", "rewritten in place" },
+	[STALE_MOVED] = { "moved", "moved on the disk" },
+	[STALE_METADATA] = { "metadata", "needs metadata that is not listed" },
+	[STALE_UNMAPPED] = { "unmapped", "not mapped yet" },
+	[STALE_NEW_KERNEL] = { "new-kernel", "a new kernel's modules" },
+	[STALE_UNBOUND] = { "unbound", "the list has no addresses yet" },
+	[STALE_FILESYSTEM] = { "filesystem", "the list was made for another file system" },
+};
+
+static void fill_stale_entry(json_object *item, const void *context, size_t index)
+{
+	const struct stale_entry *entry = &((const struct staleness *)context)->entries[index];
+
+	json_add_path(item, "path", entry->path);
+	json_add_text(item, "cause", causes[entry->cause].name);
+	json_add_number(item, "listed_bytes", entry->listed_bytes);
+	json_add_path(item, "successor", entry->successor);
+}
+
+static int print_json(const struct mending *mending, bool refreshing)
+{
+	const struct staleness *staleness = &mending->staleness;
+	const struct json_long_array entries = { "stale", staleness->n_entries, fill_stale_entry };
+	const struct list_totals old = totals_of_list(&mending->chosen.list);
+	bool rewritten = refreshing && staleness->n_entries > 0;
+	AUTO_JSON json_object *head = json_object_new_object();
+
+	json_add_path(head, "path", mending->chosen.path);
+	if (refreshing)
+		json_add_bool(head, "rewritten", rewritten);
+	totals_add_json(head, rewritten ? &mending->totals : &old);
+	json_add_number(head, "stale_bytes", staleness_bytes(staleness));
+	return json_print_with_arrays(head, &entries, 1, staleness);
+}
+
+static void print_stale_entries(const struct mending *mending)
+{
+	const struct staleness *staleness = &mending->staleness;
+
+	for (size_t i = 0; i < staleness->n_entries; i++) {
+		const struct stale_entry *entry = &staleness->entries[i];
+
+		printf("%s\t%s", ESCAPED(entry->path), causes[entry->cause].clause);
+		if (entry->successor)
+			printf("; now %s", ESCAPED(entry->successor));
+		putchar('\n');
+	}
+	printf("%zu stale %s, with %s of the %s of data in %s; 'bootwarm refresh' mends that.\n",
+	       staleness->n_entries, staleness->n_entries == 1 ? "entry" : "entries",
+	       SIZE_TEXT(staleness_bytes(staleness)),
+	       SIZE_TEXT(totals_of_list(&mending->chosen.list).data_bytes),
+	       ESCAPED(mending->chosen.path));
+}
+
+int verb_verify(const struct options *options)
+{
+	AUTO(mending_done) struct mending mending = NO_MENDING;
+	int r = mending_begin(&mending, options, LOAD_UNLOCKED);
+
+	if (r < 0)
+		return r;
+	if (mending.staleness.loses_metadata)
+		log_note("warning: metadata is not checked without read access to its device");
+	if (options->json)
+		r = print_json(&mending, false);
+	else if (mending.staleness.n_entries > 0)
+		print_stale_entries(&mending);
+	else
+		printf("Nothing in %s is stale.\n", ESCAPED(mending.chosen.path));
+	return r < 0 ? r : mending.staleness.n_entries > 0 ? VERB_FOUND_STALE : 0;
+}
+
+int verb_refresh(const struct options *options)
+{
+	AUTO(mending_done) struct mending mending = NO_MENDING;
+	int r;
+
+	if (options->boot)
+		return upkeep_after_boot(options);
+	if (options->hook)
+		return upkeep_after_update(options);
+	r = mending_begin(&mending, options, LOAD_LOCKED);
+	if (r >= 0 && mending.staleness.n_entries > 0)
+		r = mending_save(&mending);
+	if (r < 0)
+		return r;
+
+	if (options->json)
+		return print_json(&mending, true);
+	if (mending.staleness.n_entries > 0)
+		upkeep_print_refresh(&mending, NULL);
+	else
+		printf("Nothing in %s is stale, so it is left as it is.\n",
+		       ESCAPED(mending.chosen.path));
+	return 0;
+}

@@ -1,0 +1,164 @@
+#include "cli/watch.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "blocklist/paths.h"
+#include "cli/lists.h"
+#include "cli/message.h"
+#include "cli/upkeep.h"
+#include "replay/counters.h"
+
+#define MOST_MISSED_FILES 10
+
+static uint64_t reported(const struct run_report *report, const char *key)
+{
+	uint64_t number;
+
+	return run_report_number(report, key, &number) ? number : FIGURE_UNKNOWN;
+}
+
+static uint64_t count_prefetched_bytes(const struct run_report *boot)
+{
+	uint64_t n_bytes = reported(boot, "read_bytes");
+	AUTO_CLOSE int io_fd = -1;
+	char path[64];
+
+	if (n_bytes != FIGURE_UNKNOWN || !run_report_replayer_runs(boot))
+		return n_bytes;
+	snprintf(path, sizeof(path), "/proc/%" PRIu64 "/io", reported(boot, "pid"));
+	io_fd = open(path, O_RDONLY | O_CLOEXEC);
+	count_process_reads(io_fd, &n_bytes);
+	return n_bytes;
+}
+
+struct figures watch_measure(const struct root *root, struct page_log *log,
+			     const struct record_result *result)
+{
+	AUTO(run_report_done) struct run_report boot = run_report_load(root, BOOT_REPORT_PATH);
+	bool recorded = !run_report_is(&boot, "action", "replay");
+	uint64_t disk_bytes = record_count_disk_reads(), earlier_bytes = 0;
+	struct figures figures = figures_unknown();
+	uint64_t *of = figures.of;
+
+	of[FIGURE_TIME] = time(NULL);
+	of[FIGURE_RECORDED] = recorded;
+	of[FIGURE_HELD_MS] = reported(&boot, "held_ms");
+	of[FIGURE_PREFETCHED_BYTES] = recorded ? 0 : count_prefetched_bytes(&boot);
+	if (!recorded) {
+		of[FIGURE_REPLAY_MS] = reported(&boot, "replay_ms");
+		of[FIGURE_LIMIT_BYTES] = reported(&boot, "limit_bytes");
+	}
+	run_report_number(&boot, "earlier_read_bytes", &earlier_bytes);
+	if (disk_bytes != FIGURE_UNKNOWN && of[FIGURE_PREFETCHED_BYTES] != FIGURE_UNKNOWN)
+		of[FIGURE_MISSED_BYTES] =
+			disk_bytes - MIN(disk_bytes, earlier_bytes + of[FIGURE_PREFETCHED_BYTES]);
+	record_measure(log, result, &figures);
+	return figures;
+}
+
+void watch_save_figures(const struct root *root, const struct state_paths *state,
+			const struct figures *figures)
+{
+	AUTO_FREE char *text = figures_format(figures);
+	int r = history_add(root, state, figures);
+
+	if (r < 0 && r != -EROFS)
+		log_note("warning: cannot write %s: %s", ESCAPED(state->history), error_text(r));
+	r = text ? root_write_text(root, FIGURES_PATH, text) : -ENOMEM;
+	if (r < 0)
+		log_note("warning: cannot write " FIGURES_PATH ": %s", error_text(r));
+}
+
+static int save_names(const struct profile *profile, const char *path)
+{
+	AUTO_FREE char *text = NULL;
+	size_t n_bytes;
+	int r = profile_format(profile, &text, &n_bytes);
+
+	if (r >= 0)
+		r = write_file_atomically(path, text, n_bytes, 0600);
+	return r < 0 ? log_write_error(r, path) : 0;
+}
+
+static int compare_most_read(const void *left, const void *right)
+{
+	const struct profile_entry *a = left, *b = right;
+
+	return COMPARE(b->ranges->length_bytes, a->ranges->length_bytes)
+		       ?: strcmp(a->path, b->path);
+}
+
+static int save_most_missed(struct profile *read)
+{
+	struct profile most = { .entries = read->entries,
+				.n_entries = MIN(read->n_entries, MOST_MISSED_FILES) };
+
+	if (read->n_entries > 1)
+		qsort(read->entries, read->n_entries, sizeof(*read->entries), compare_most_read);
+	return save_names(&most, MOST_MISSED_PATH);
+}
+
+static int save_observation(const struct root *root, const struct settings *settings,
+			    const struct state_paths *state, struct page_log *log,
+			    struct record_result *result)
+{
+	AUTO(watched_names_done) struct watched_names names = { 0 };
+	AUTO(profile_done) struct profile missed = { 0 };
+	AUTO(list_done) struct list list = { 0 };
+	char path[LOCATED_PATH_BYTES];
+	AUTO_CLOSE int fd = locate_list(root->fd, settings, path);
+	struct fault fault;
+	int r;
+
+	if (fd >= 0 && list_read(fd, LIST_WITHOUT_PROFILE, &list, &fault) >= 0)
+		names.replayed = &list;
+	r = record_name_pages(log, settings, state->folder, &missed, &names, result, &fault);
+	if (r < 0)
+		return log_error(r, "%s", fault.text);
+	r = save_most_missed(&names.read);
+	if (r == 0 && log->use_known)
+		r = save_names(&names.used, USED_PATH);
+	/* Last, since it says that the observation is whole. */
+	return r < 0 ? r : save_names(&missed, MISSED_PATH);
+}
+
+static void allow_termination(void)
+{
+	sigset_t none;
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+int watch_boot(const struct root *root, const struct settings *settings,
+	       const struct run_report *boot)
+{
+	AUTO(page_log_done) struct page_log log = { 0 };
+	struct record_result result;
+	struct state_paths state;
+	struct figures figures;
+	struct fault fault;
+	int r;
+
+	log.prefetcher_pid = reported(boot, "pid");
+	log.use_known = run_report_text(boot, "grain_bytes");
+	upkeep_lower_cpu_priority();
+	r = record_boot(settings, &log, &result, &fault);
+	if (r < 0)
+		return r == -EINTR ? 0 : log_error(r, "this boot is not measured: %s", fault.text);
+	figures = watch_measure(root, &log, &result);
+	state = state_find(root, settings);
+	watch_save_figures(root, &state, &figures);
+
+	/* Nothing from here on is worth holding a shutdown up for. */
+	if (result.end == RECORD_SHUTDOWN)
+		return 0;
+	allow_termination();
+	upkeep_lower_io_priority();
+	return save_observation(root, settings, &state, &log, &result);
+}

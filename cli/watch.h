@@ -1,0 +1,19 @@
+/* Measures a traced boot, and leaves what a prefetched one missed and used for the pass after it.
+ */
+#pragma once
+
+#include "cli/run_report.h"
+#include "cli/state.h"
+#include "record/record.h"
+
+/* Call it as soon as the trace has ended, before bootwarm reads anything itself. */
+struct figures watch_measure(const struct root *root, struct page_log *log,
+			     const struct record_result *result);
+
+/* For status, and for backing off. Reports its own failure. */
+void watch_save_figures(const struct root *root, const struct state_paths *state,
+			const struct figures *figures);
+
+/* What bootwarm-record.service does in a prefetched boot. Reports its own failure. */
+int watch_boot(const struct root *root, const struct settings *settings,
+	       const struct run_report *boot);

@@ -1,0 +1,82 @@
+/* Sums a traced boot up. Only local disks count: a file in tmpfs is in the page cache too. */
+#include "record/record.h"
+
+#include <sys/stat.h>
+
+#include "fsmap/mounts.h"
+#include "replay/counters.h"
+
+static bool is_local(const struct mounts *mounts, uint64_t device)
+{
+	for (size_t i = 0; i < mounts->n_items; i++)
+		if (mounts->items[i].local_disk && kernel_device(mounts->items[i].device) == device)
+			return true;
+	return false;
+}
+
+static dev_t block_device(const struct mount_info *mount)
+{
+	struct stat status;
+
+	return mount->local_disk && stat(mount->device_path, &status) == 0 ? status.st_rdev : 0;
+}
+
+uint64_t record_count_disk_reads(void)
+{
+	AUTO(mounts_done) struct mounts mounts = { 0 };
+	uint64_t total_bytes = 0, n_bytes;
+
+	if (mounts_load("/", &mounts) < 0)
+		return FIGURE_UNKNOWN;
+	for (size_t i = 0; i < mounts.n_items; i++) {
+		dev_t device = block_device(&mounts.items[i]);
+		size_t first = 0;
+
+		while (device && first < i && block_device(&mounts.items[first]) != device)
+			first++;
+		if (device && first == i && count_device_reads(device, &n_bytes) >= 0)
+			total_bytes += n_bytes;
+	}
+	return total_bytes ?: FIGURE_UNKNOWN;
+}
+
+void record_measure(struct page_log *log, const struct record_result *result,
+		    struct figures *figures)
+{
+	struct reclaim_totals reclaims = reclaim_log_sum(&log->reclaims);
+	AUTO(mounts_done) struct mounts mounts = { 0 };
+	struct page_counts data = { 0 }, metadata = { 0 };
+	uint64_t *of = figures->of;
+
+	of[FIGURE_LOST_EVENTS] = result->n_lost_events;
+	if (result->finished_ms > 0)
+		of[FIGURE_BOOT_MS] = result->finished_ms;
+	if (result->reclaim_traced) {
+		of[FIGURE_RECLAIMS] = reclaims.count;
+		of[FIGURE_RECLAIM_US] = reclaims.total_ns / 1000;
+		of[FIGURE_RECLAIM_MAX_US] = reclaims.longest_ns / 1000;
+	}
+	if (mounts_load("/", &mounts) < 0)
+		return;
+	for (const struct traced_inode *at = log->inodes; at < log->inodes + log->n_inodes; at++) {
+		if (is_local(&mounts, at->key.device))
+			page_log_count(at, &data);
+		else if (at->key.device >> KERNEL_MINOR_BITS == 0 &&
+			 is_local(&mounts, at->key.inode))
+			page_log_count(at, &metadata);
+	}
+
+	of[FIGURE_PAGES_ADDED] = data.n_added + metadata.n_added;
+	if (log->use_known) {
+		of[FIGURE_USED_BYTES] = data.n_used * log->page_bytes;
+		of[FIGURE_WASTED_BYTES] = (data.n_prefetched - data.n_used) * log->page_bytes;
+	}
+	if (!result->removals_traced)
+		return;
+	of[FIGURE_PAGES_EVICTED] = data.n_removed + metadata.n_removed;
+	of[FIGURE_EVICTED_BYTES] = data.n_evicted * log->page_bytes;
+	if (log->use_known) {
+		of[FIGURE_PAGES_EVICTED_UNUSED] = data.n_evicted_unused;
+		of[FIGURE_EVICTED_UNUSED_BYTES] = data.n_evicted_unused * log->page_bytes;
+	}
+}

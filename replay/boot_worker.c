@@ -1,0 +1,255 @@
+/* The process that decides what this boot gets, and then replays the list. */
+#include "replay/boot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "blocklist/paths.h"
+#include "replay/counters.h"
+#include "replay/engine.h"
+#include "replay/locate.h"
+#include "replay/syscalls.h"
+
+#define FORCED_FSCK_TEXT "a file system check is forced"
+#define READ_ONLY_TEXT "the state folder stays read-only"
+/* Less than this is the usual churn of settings and caches, and not an update. */
+#define CLOSE_LOOK_GUESSED_BYTES MIB
+
+struct worker {
+	struct settings settings;
+	int root_fd;
+	int hold_fd;   /* closing it lets the root switch go ahead */
+	int orders_fd; /* to the guard, if there is a trace */
+	int io_fd;     /* of our own counters, since /proc moves at the root switch */
+	struct fault why_untraced;
+	bool reading, looking_closely;
+};
+
+const char *boot_reason_to_stay_out(const struct settings *settings)
+{
+	if (!settings->enabled)
+		return "turned off by a setting";
+	if (settings->rescue)
+		return "this is a rescue or maintenance boot";
+	/* It may run on the real root, and repair what we would be reading. */
+	if (settings->forced_fsck)
+		return FORCED_FSCK_TEXT;
+	if (access("/proc/vmcore", F_OK) == 0)
+		return "this is a kdump kernel";
+	return NULL;
+}
+
+void boot_stay_out(const char *reason)
+{
+	boot_log("doing nothing: %s", reason);
+	boot_report("action=none\nreason=%s", reason);
+}
+
+static void start_trace(struct worker *worker)
+{
+	if (worker->orders_fd < 0 && !worker->why_untraced.text[0])
+		worker->orders_fd = boot_trace_start(&worker->settings, worker->root_fd,
+						     worker->hold_fd, &worker->why_untraced);
+}
+
+/* Returns false if this boot cannot be recorded, and says why. */
+static bool start_recording(struct worker *worker, const char *reason)
+{
+	start_trace(worker);
+	if (worker->orders_fd < 0) {
+		boot_log("%s; cannot record: %s", reason, worker->why_untraced.text);
+		boot_report("action=none\nreason=%s; cannot record: %s", reason,
+			    worker->why_untraced.text);
+		return false;
+	}
+	boot_log("%s; recording this boot", reason);
+	boot_report("action=record\nreason=%s", reason);
+	boot_trace_order(worker->orders_fd, GUARD_LOOK_CLOSELY);
+	return true;
+}
+
+static bool switch_went_ahead(const struct worker *worker)
+{
+	struct pollfd holder = { .fd = worker->hold_fd };
+
+	return poll(&holder, 1, 0) > 0;
+}
+
+static const char *disk_name(enum disk_kind disk)
+{
+	return disk == DISK_FLASH ? "flash" : "hdd";
+}
+
+static void announce_replay(const struct worker *worker, enum disk_kind disk)
+{
+	boot_report("action=replay\nstate=running\nmode=%s\ndisk=%s\npid=%d",
+		    worker->settings.mode == MODE_DEVICE ? "device" : "auto", disk_name(disk),
+		    (int)getpid());
+	if (worker->orders_fd < 0)
+		boot_report("unwatched=%s", worker->settings.watch ? worker->why_untraced.text
+								   : "turned off by a setting");
+	boot_trace_order(worker->orders_fd, GUARD_LET_BOOT_GO);
+}
+
+static int on_progress(void *context, const struct replay_result *so_far)
+{
+	struct worker *worker = context;
+
+	if (!TAKE(worker->reading, true))
+		announce_replay(worker, so_far->disk);
+	if (so_far->guessed_bytes >= CLOSE_LOOK_GUESSED_BYTES &&
+	    !TAKE(worker->looking_closely, true))
+		boot_trace_order(worker->orders_fd, GUARD_LOOK_CLOSELY);
+	if (!so_far->awaited)
+		closep(&worker->hold_fd);
+	if (boot_should_stop())
+		return -EINTR;
+	return so_far->awaited && switch_went_ahead(worker) ? REPLAY_NOT_AWAITED : 0;
+}
+
+static void report_replay(const struct replay_result *result, uint64_t elapsed_ms)
+{
+	const char *reason = result->reason;
+
+	boot_log("prefetched %llu KiB of %llu files and %llu KiB of metadata in %llu ms%s%s",
+		 (unsigned long long)(result->data_bytes / KIB),
+		 (unsigned long long)result->n_files,
+		 (unsigned long long)(result->metadata_bytes / KIB), (unsigned long long)elapsed_ms,
+		 reason ? "; " : "", reason ?: "");
+	if (reason)
+		boot_report("reason=%s", reason);
+	boot_report("data_bytes=%llu\nmetadata_bytes=%llu\nfiles=%llu\nskipped_files=%llu\n"
+		    "changed_files=%llu\nbatches=%llu\nreplay_ms=%llu\nstate=finished",
+		    (unsigned long long)result->data_bytes,
+		    (unsigned long long)result->metadata_bytes, (unsigned long long)result->n_files,
+		    (unsigned long long)result->n_skipped_files,
+		    (unsigned long long)result->n_changed_files,
+		    (unsigned long long)result->n_batches, (unsigned long long)elapsed_ms);
+}
+
+static int load_list(const struct worker *worker, char *path, struct list *ret, struct fault *fault)
+{
+	AUTO_CLOSE int fd = locate_list(worker->root_fd, &worker->settings, path);
+
+	if (fd == -ENOENT && access(VENDOR_LIST_PATH, F_OK) == 0) {
+		snprintf(path, LOCATED_PATH_BYTES, "initramfs:" VENDOR_LIST_PATH);
+		fd = open(VENDOR_LIST_PATH, O_RDONLY);
+	}
+	if (fd < 0)
+		return fault_set(fault, fd, "%s",
+				 fd == -ENOENT ? "it does not exist" : strerror(-fd));
+	return list_read(fd, LIST_WITHOUT_PROFILE, ret, fault);
+}
+
+/* Fails only if the list is of no use, so that a recording should take its place. */
+static int replay_list(struct worker *worker, struct fault *why_unusable)
+{
+	AUTO(list_done) struct list list = { 0 };
+	struct replay_job job = { .list = &list,
+				  .root_fd = worker->root_fd,
+				  .settings = &worker->settings,
+				  .at_boot = true,
+				  .progress = on_progress,
+				  .context = worker };
+	uint64_t start_ms = sys_uptime_ms(), limit_bytes, read_bytes;
+	char path[LOCATED_PATH_BYTES];
+	struct replay_result result;
+	struct fault fault;
+	int r;
+
+	r = load_list(worker, path, &list, &fault);
+	if (r >= 0 && list.n_extents == 0)
+		r = fault_set(&fault, -ENODATA, "it lists nothing");
+	if (r >= 0) {
+		boot_report("list=%s", path);
+		/* Only a boot that is watched can end the backing off. */
+		if (worker->settings.watch && worker->orders_fd >= 0 &&
+		    locate_limit(worker->root_fd, &worker->settings, &limit_bytes)) {
+			boot_report("limit_bytes=%llu", (unsigned long long)limit_bytes);
+			job.limit_bytes = &limit_bytes;
+		}
+		r = replay_run(&job, &result, &fault);
+	}
+	if (worker->reading && count_process_reads(worker->io_fd, &read_bytes) >= 0)
+		boot_report("read_bytes=%llu", (unsigned long long)read_bytes);
+
+	if (r >= 0) {
+		report_replay(&result, sys_uptime_ms() - start_ms);
+	} else if (worker->reading) {
+		boot_log("prefetch stopped: %s", fault.text);
+		boot_report("state=stopped\nreason=%s", fault.text);
+	} else {
+		return fault_set(why_unusable, r, "cannot use the list %s: %s", path, fault.text);
+	}
+	return 0;
+}
+
+/* What the root's device has read so far is no part of the boot that bootwarm can speed up. */
+static void report_earlier_reads(int root_fd)
+{
+	struct stat root;
+	uint64_t n_bytes;
+
+	if (fstat(root_fd, &root) == 0 && count_device_reads(root.st_dev, &n_bytes) >= 0)
+		boot_report("earlier_read_bytes=%llu", (unsigned long long)n_bytes);
+}
+
+static void replay_or_record(struct worker *worker)
+{
+	struct settings *settings = &worker->settings;
+	bool requested = locate_record_request(worker->root_fd, settings) || settings->record;
+	struct fault fault;
+	int r;
+
+	/* With the setting, its owner says that something will make the root writable. */
+	if (!settings->record && locate_state_is_read_only(worker->root_fd, settings)) {
+		fault_set(&worker->why_untraced, -EROFS, READ_ONLY_TEXT);
+		requested = false;
+	}
+	if (requested && start_recording(worker, "a new recording was asked for"))
+		return;
+	if (settings->watch)
+		start_trace(worker);
+
+	r = replay_list(worker, &fault);
+	/* A recording goes to the machine's own list, and would never mend a named one. */
+	if (r < 0 && TAKE(settings->list[0], '\0') && replay_list(worker, NULL) >= 0)
+		return boot_log("%s; used the next in the search order", fault.text);
+	if (r >= 0)
+		return;
+	/* A trace that began after the switch would miss the start of the boot. */
+	if (requested || (worker->orders_fd < 0 && switch_went_ahead(worker)))
+		boot_stay_out(fault.text);
+	else
+		start_recording(worker, fault.text);
+}
+
+void boot_work(const char *root, const char *cmdline, int hold_fd)
+{
+	struct worker worker = { .hold_fd = hold_fd, .orders_fd = -1 };
+	const struct settings *settings = &worker.settings;
+	const char *reason;
+	struct fault fault;
+
+	worker.root_fd = open(root, O_PATH | O_DIRECTORY);
+	if (worker.root_fd < 0)
+		return boot_stay_out("the root is not mounted");
+	worker.io_fd = open("/proc/self/io", O_RDONLY);
+	report_earlier_reads(worker.root_fd);
+	if (faccessat(worker.root_fd, "forcefsck", F_OK, 0) == 0)
+		return boot_stay_out(FORCED_FSCK_TEXT);
+	if (locate_settings(worker.root_fd, cmdline, &worker.settings, &fault) < 0)
+		boot_log("ignoring a setting: %s", fault.text);
+	reason = boot_reason_to_stay_out(settings);
+	if (reason)
+		return boot_stay_out(reason);
+	write_all(hold_fd, &settings->timeout_s, sizeof(settings->timeout_s));
+	if (settings->timeout_s == 0)
+		worker.settings.wait = WAIT_NONE;
+	replay_or_record(&worker);
+}
