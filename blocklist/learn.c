@@ -8,6 +8,8 @@
 /* No two boots are quite alike. Less than this, in files that stay listed, can wait. */
 #define NOTABLE_BYTES (256 * KIB)
 #define NOTABLE_LOOKUPS 16
+/* What a boot needs of a journal or a database creeps on with every boot. */
+#define WRITTEN_BYTES_DISCOUNT 16
 /* The most that a single boot adds: this, or half of what is listed. */
 #define TRIAL_BYTES (32 * MIB)
 
@@ -25,6 +27,16 @@ static uint64_t total_bytes(const struct profile *profile)
 
 	for (size_t i = 0; i < profile->n_entries; i++)
 		n_bytes += profile_entry_bytes(&profile->entries[i]);
+	return n_bytes;
+}
+
+static uint64_t weighted_bytes(const struct profile *profile)
+{
+	uint64_t n_bytes = 0;
+
+	for (size_t i = 0; i < profile->n_entries; i++)
+		n_bytes += profile_entry_bytes(&profile->entries[i]) /
+			   (profile->entries[i].flags & USE_WRITTEN ? WRITTEN_BYTES_DISCOUNT : 1);
 	return n_bytes;
 }
 
@@ -137,9 +149,7 @@ static int find_unused(const struct profile *profile, const struct list *list,
 			continue;
 		if (!used || (has_data(entry, &list->files[i]) && used->n_ranges == 0))
 			r = profile_add_copy(ret, path, entry);
-		/* Which pages of a written file are used differs from boot to boot. */
-		else if (has_data(entry, &list->files[i]) &&
-			 !(entry->flags & (USE_WRITTEN | USE_WHOLE)))
+		else if (has_data(entry, &list->files[i]) && !(entry->flags & USE_WHOLE))
 			r = profile_add_copy(&by_page, path, entry);
 	}
 	if (r >= 0)
@@ -168,7 +178,7 @@ static int drop_unused(struct profile *profile, const struct list *list,
 {
 	struct profile *streaks = &evidence->parts[EVIDENCE_UNUSED];
 	struct profile *trial = &evidence->parts[EVIDENCE_TRIAL];
-	uint64_t listed_bytes = total_bytes(profile);
+	uint64_t listed_bytes = total_bytes(profile), listed_weight = weighted_bytes(profile);
 	AUTO_PROFILE unused = { 0 };
 	AUTO_PROFILE due = { 0 };
 	int r;
@@ -189,6 +199,7 @@ static int drop_unused(struct profile *profile, const struct list *list,
 	profile_done(&streaks[0]);
 	streaks[0] = TAKE_STRUCT(unused);
 	lesson->dropped_bytes = listed_bytes - total_bytes(profile);
+	lesson->worth_saving |= listed_weight - weighted_bytes(profile) >= NOTABLE_BYTES;
 	return r;
 }
 
@@ -245,8 +256,9 @@ static int add_missed(struct profile *profile, const struct observation *boot,
 	if (r >= 0)
 		r = profile_add_all(&evidence->parts[EVIDENCE_TRIAL], &trial);
 	lesson->added_bytes = total_bytes(&added);
-	lesson->worth_saving |=
-		has_file_not_in(&added, profile) || added.n_entries >= NOTABLE_LOOKUPS;
+	lesson->worth_saving |= has_file_not_in(&added, profile) ||
+				added.n_entries >= NOTABLE_LOOKUPS ||
+				weighted_bytes(&added) >= NOTABLE_BYTES;
 
 	profile_done(&earlier[REMEMBERED_MISSES - 1]);
 	for (size_t i = REMEMBERED_MISSES - 1; i > 0; i--)
@@ -269,7 +281,6 @@ int learn_from_boot(struct profile *profile, const struct list *list, struct obs
 		r = add_missed(profile, boot, evidence, &lesson);
 	if (r < 0)
 		return r;
-	lesson.worth_saving |= lesson.added_bytes + lesson.dropped_bytes >= NOTABLE_BYTES;
 	*ret = lesson;
 	return 0;
 }

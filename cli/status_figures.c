@@ -160,9 +160,11 @@ void measured_print_boot(const struct measured *measured)
 	const uint64_t *of = measured->boot.of;
 	const struct profile *files = &measured->most_missed;
 
-	printf(LABEL "%s\n", "Prefetched:", size_cell(of[FIGURE_PREFETCHED_BYTES]).text);
-	printf(LABEL "%s\n", "Data used:", size_cell(of[FIGURE_USED_BYTES]).text);
-	printf(LABEL "%s\n", "Data wasted:", size_cell(of[FIGURE_WASTED_BYTES]).text);
+	if (of[FIGURE_RECORDED] != 1) {
+		printf(LABEL "%s\n", "Prefetched:", size_cell(of[FIGURE_PREFETCHED_BYTES]).text);
+		printf(LABEL "%s\n", "Data used:", size_cell(of[FIGURE_USED_BYTES]).text);
+		printf(LABEL "%s\n", "Data wasted:", size_cell(of[FIGURE_WASTED_BYTES]).text);
+	}
 	printf(LABEL "%s\n", "Missed:", size_cell(of[FIGURE_MISSED_BYTES]).text);
 	for (size_t i = 0; i < files->n_entries; i++)
 		printf(LABEL "%-10s %s\n", i == 0 ? "Missed most:" : "",

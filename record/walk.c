@@ -225,8 +225,12 @@ static int visit(struct walk *walk, int parent_fd, const char *name, const struc
 		return r;
 	if (node.traced)
 		node.traced->named = true;
-	if (node.listing == LIST_FOLDERS && node.traced && journal_is_active(walk->path))
-		return journal_add_index(walk->log, node.traced, walk->path, walk->profile);
+	if (node.listing == LIST_FOLDERS && node.traced && journal_is_active(walk->path)) {
+		if (!walk->watched)
+			return journal_add_index(walk->log, node.traced, walk->path, walk->profile);
+		/* Only a run of boots can show which of its entries journald comes back to. */
+		node.listing = LIST_ALL;
+	}
 	r = worth_listing(walk, &node) ? add_entry(walk, &node) : 0;
 	if (r < 0 || step != STEP_ENTER || !S_ISDIR(node.status.stx_mode) || node.depth > MAX_DEPTH)
 		return r;

@@ -22,7 +22,8 @@ def bootwarm():
             [*wrapper, program, *args], encoding="utf-8",
             env={**(os.environ if env is None else env), **SANITIZER_OPTIONS},
             **{**defaults, **kwargs})
-        assert result.returncode == status, f"{args} ended with:\n{result.stderr}"
+        statuses = status if isinstance(status, tuple) else (status,)
+        assert result.returncode in statuses, f"{args} ended with:\n{result.stderr}"
         return result
 
     return run

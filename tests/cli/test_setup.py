@@ -267,3 +267,53 @@ def test_uninstall_leaves_no_file(bootwarm, pytestconfig, tmp_path, prefix):
     bootwarm("disable", "--no-rebuild", "--root", tmp_path)
     assert make("uninstall") == 0
     assert [p for p in tmp_path.rglob("*") if not p.is_dir()] == [tmp_path / "usr/bin/dracut"]
+
+
+def test_hook_refreshes_only_an_enabled_system_and_never_fails(on_root, root, add_list):
+    assert on_root("refresh", "--hook").stdout == ""
+    add_list(OWN_LIST)
+    put(root, "usr/bin/dracut", "updated")
+    on_root("refresh", "--hook")
+    on_root("enable", "--no-rebuild")
+    put(root, "etc/bootwarm.conf", "hooks = no\n")
+    on_root("refresh", "--hook")
+    on_root("verify", status=3)
+
+    put(root, "etc/bootwarm.conf")
+    assert on_root("refresh", "--hook").stdout.startswith("Refreshed ")
+    assert on_root("refresh", "--hook").stdout == ""
+    put(root, OWN_LIST, "damaged")
+    assert "update is not affected" in on_root("refresh", "--hook").stderr
+
+
+def test_status_tells_recent_boots_and_why_it_backs_off(on_root, root, add_list, status):
+    add_list(OWN_LIST)
+    on_root("enable", "--no-rebuild")
+    put(root, "var/lib/bootwarm/limit", "0\n")
+    put(root, "var/lib/bootwarm/history",
+        "cause=2 limit_bytes=0 boots_left=3\nrecorded=1 boot_ms=9000\nrecorded=0 boot_ms=9900\n")
+    put(root, "run/bootwarm/figures", "recorded=0 missed_bytes=4096\n")
+    put(root, "run/bootwarm/boot", "action=replay\n")
+    facts, text = status(), on_root("status").stdout
+    assert [(boot["kind"], boot["boot_ms"]) for boot in facts["history"]] == [
+        ("recorded", 9000), ("prefetched", 9900)]
+    assert facts["backoff"]["cause"] == "slower" and facts["next_boot"]["action"] == "none"
+    assert "slower with it than without" in text and "after 3 boots" in text
+
+    assert facts["measured"]["missed_bytes"] == 4096
+    assert {facts["measured"][key] for key in ("used_bytes", "direct_reclaims")} == {None}
+    assert "Data used:      unknown\n" in text and "Direct reclaim: unknown\n" in text
+    on_root("reset")
+    assert (status()["history"], status()["backoff"]) == ([], None)
+
+
+@pytest.mark.parametrize("fstab, action", [
+    ("UUID=1 / ext4 errors=remount-ro 0 1\n/dev/sr0 /media auto ro\n", "record"),
+    ("# UUID=1 / ext4 ro\n", "record"),
+    ("UUID=1 / ext4 ro,rw\n", "record"),
+    ("\r\n  UUID=1\t/  ext4  noatime,ro \r\n", "none"),
+])
+def test_a_root_that_stays_read_only_is_not_recorded(on_root, root, status, fstab, action):
+    on_root("enable", "--no-rebuild")
+    put(root, "etc/fstab", fstab)
+    assert status()["next_boot"]["action"] == action

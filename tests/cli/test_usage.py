@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-VERBS = "enable disable status reset record done build show export replay".split()
+VERBS = "enable disable status reset record done build show export verify refresh replay".split()
 
 
 @pytest.mark.parametrize("args, fault", [
@@ -22,6 +22,8 @@ VERBS = "enable disable status reset record done build show export replay".split
     (["build", "profile"], "build needs --output"),
     (["build", "profile", "-o"], "--output needs a FILE"),
     (["build", "p", "-o", "l", "--root", "a", "--image", "b"], "--image or --root, not both"),
+    (["verify", "--image", "a"], "needs a LIST"),
+    (["refresh", "--hook", "list"], "--hook or a LIST, not both"),
 ])
 def test_a_usage_error_names_the_fault(bootwarm, args, fault):
     result = bootwarm(*args, status=2)

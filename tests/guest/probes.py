@@ -3,11 +3,14 @@
 import json
 import tempfile
 
+import pytest
+
 from vm.cycle import LIST
 from vm.host import build_dir, run
 from vm.measures import REPLAYER_COMM, total_bytes
 
 INSTANCE = "/sys/kernel/tracing/instances/bootwarm"
+FAULT_AROUND = "/sys/kernel/debug/fault_around_bytes"
 REPLAYER = "/usr/lib/bootwarm/bootwarm-replay"
 WAIT_FOR_GUARD = "while pgrep -x bootwarm-guard >/dev/null; do sleep 0.2; done"
 WAIT_FOR_REPLAY = "while pgrep -x bootwarm-replay >/dev/null; do sleep 0.2; done"
@@ -75,6 +78,27 @@ def log_lines(boot):
 
 def status(boot):
     return json.loads(boot.check("bootwarm status --json"))
+
+
+def list_identity(boot):
+    """Changes whenever the list is rewritten."""
+    return boot.check(f"stat -c '%i %y' {LIST}")
+
+
+def end_watch(boot):
+    """Returns when that was, on the observer's clock."""
+    return float(boot.check("bootwarm --version >&2; read -r now _ </proc/uptime; "
+                            "bootwarm done --wait >&2; echo $now"))
+
+
+def assert_status_agrees(boot, ended):
+    """With the block trace, on what was prefetched and missed until the watch was ended."""
+    reads = [read for read in boot.observed("mounted", None) if read.time <= ended + 0.01]
+    prefetched = total_bytes(read for read in reads if read.comm == REPLAYER_COMM)
+    measured = status(boot)["measured"]
+    figures = (measured["prefetched_bytes"], measured["missed_bytes"])
+    print("status:", figures, "observer:", (prefetched, total_bytes(reads) - prefetched))
+    assert figures == pytest.approx((prefetched, total_bytes(reads) - prefetched), rel=0.05)
 
 
 def is_tracing(boot):

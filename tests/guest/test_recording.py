@@ -114,7 +114,7 @@ def test_log_has_one_summary_line(recording):
 
 
 def test_first_reads_from_the_root_are_seen(recording):
-    assert has_ranges(recording, "/etc/fstab")
+    assert has_ranges(recording, "/usr/lib/os-release")
     assert has_ranges(recording, "/usr/lib/systemd/systemd")
 
 

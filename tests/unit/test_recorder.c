@@ -19,8 +19,8 @@
 #define FIELD(declaration, offset, size)                                                           \
 	"\tfield:" declaration ";\toffset:" #offset ";\tsize:" #size ";\tsigned:0;\n"
 #define FORMAT(name, id, fields)                                                                   \
-	"name: " name "\nID: " #id                                                                 \
-	"\nformat:\n" FIELD("unsigned short common_type", 0, 2) "\n" fields "\nprint fmt: \"\"\n"
+	"name: " name "\nID: " #id "\nformat:\n" FIELD("unsigned short common_type", 0, 2)         \
+		FIELD("int common_pid", 4, 4) "\n" fields "\nprint fmt: \"\"\n"
 #define ADDED_FORMAT(fields) FORMAT("mm_filemap_add_to_page_cache", 500, fields)
 #define INDEX_AND_DEVICE FIELD("unsigned long index", 24, 8) FIELD("dev_t s_dev", 32, 4)
 
@@ -169,6 +169,54 @@ static void long_read_takes_all_that_was_read(void **state)
 	expect_ranges(*state, 0, GIB, "0+2097152@10\n");
 }
 
+static void own_prefetch_is_neither_a_miss_nor_a_use(void **state)
+{
+	const uint64_t replayer = UINT64_C(321) << 32;
+	const struct inode_key key = { DEVICE, INODE };
+	struct page_counts counts = { 0 };
+	struct rig *rig = *state;
+
+	rig->log.prefetcher_pid = 321;
+	assert_int_equal(learn(rig, inode_second), 0);
+	assert_int_equal(learn(rig, get_pages), 0);
+	feed(rig, (uint64_t[]){ ADDED_ID | replayer, 0, INODE, 0, DEVICE | UINT64_C(3) << 32 }, 1);
+	feed(rig, (uint64_t[]){ USE_ID | replayer, INODE, DEVICE, 0, 7 }, 2);
+	feed(rig, (uint64_t[]){ USE_ID, INODE, DEVICE, 0, 1 }, 3);
+	/* Page 1 goes after its use, page 2 before it, and page 3 has none. */
+	assert_int_equal(page_log_mark(&rig->log, key, PAGE_REMOVED, 1, 3, 4), 0);
+	feed(rig, (uint64_t[]){ USE_ID, INODE, DEVICE, 2, 2 }, 5);
+	add_pages(rig, 2, 0, 5);
+
+	expect_ranges(rig, 0, GIB, "8192+4096@5\n");
+	page_log_count(page_log_find(&rig->log, key), &counts);
+	assert_memory_equal(&counts,
+			    (&(struct page_counts){ .n_added = 9,
+						    .n_removed = 3,
+						    .n_read = 1,
+						    .n_prefetched = 8,
+						    .n_used = 2,
+						    .n_evicted = 3,
+						    .n_evicted_unused = 2 }),
+			    sizeof(counts));
+}
+
+static void reclaims_are_paired_by_process_in_any_order(void **state)
+{
+	static const struct reclaim_event events[] = {
+		{ 900, 1, false }, { 150, 2, true }, { 100, 1, true },
+		{ 200, 2, false }, { 950, 1, true }, { 990, 2, false },
+	};
+	struct rig *rig = *state;
+	struct reclaim_totals totals;
+
+	for (size_t i = 0; i < N_ELEMENTS(events); i++)
+		assert_int_equal(reclaim_log_add(&rig->log.reclaims, events[i]), 0);
+	totals = reclaim_log_sum(&rig->log.reclaims);
+	assert_int_equal(totals.count, 2);
+	assert_int_equal(totals.total_ns, 850);
+	assert_int_equal(totals.longest_ns, 800);
+}
+
 static void device_pages_become_a_folders_blocks(void **state)
 {
 	assert_int_equal(learn(*state, inode_second), 0);
@@ -199,6 +247,8 @@ int main(void)
 		TEST(page_brought_in_by_a_write_was_not_read),
 		TEST(page_must_be_both_read_and_used),
 		TEST(long_read_takes_all_that_was_read),
+		TEST(own_prefetch_is_neither_a_miss_nor_a_use),
+		TEST(reclaims_are_paired_by_process_in_any_order),
 		TEST(device_pages_become_a_folders_blocks),
 		TEST(log_stops_growing_at_its_bound),
 	};

@@ -1,0 +1,82 @@
+"""A real update for the server guest: other versions of its packages, and a new kernel."""
+
+import fnmatch
+import re
+import shutil
+
+from .host import cached, progress, run, run_as_root
+from .rootfs import kernel_release, root_tree
+
+# The packages of a group must have the same version.
+GROUPS = (
+    ("libc6", "libc-bin"),
+    ("systemd", "systemd-sysv", "libsystemd0", "libsystemd-shared", "udev", "libudev1"),
+    ("libssl3",),
+    ("postgresql-15", "postgresql-client-15", "libpq5"),
+    ("openssh-server", "openssh-client", "openssh-sftp-server"),
+    ("nginx", "nginx-common"),
+)
+NEW_KERNEL = "6.12"
+
+# The guest comes with both kernels, so the newer is first taken away. Services are not restarted,
+# and the tests bring their own initramfs.
+PREPARE = f"""
+rm -r /usr/lib/modules/{NEW_KERNEL}.*
+printf '#!/bin/sh\\nexit 101\\n' >/usr/sbin/policy-rc.d; chmod +x /usr/sbin/policy-rc.d
+mount -o ro /dev/vda /mnt
+"""
+INSTALL = """
+INITRD=No DEBIAN_FRONTEND=noninteractive apt-get --yes --allow-downgrades --reinstall \\
+    -o Dpkg::Options::=--force-confold -o Dpkg::Use-Pty=0 install /mnt/*.deb 2>&1
+"""
+
+
+def apt_options(root, work):
+    for folder in ("lists/partial", "cache/archives/partial"):
+        (work / folder).mkdir(parents=True)
+    return [f"-o{name}={value}" for name, value in {
+        "Dir::State::Lists": work / "lists", "Dir::Cache": work / "cache",
+        "Dir::State::status": root / "var/lib/dpkg/status", "APT::Architecture": "amd64",
+        "Dir::Etc::SourceList": root / "etc/apt/sources.list", "Dir::Etc::SourceParts": "-",
+    }.items()]
+
+
+def other_version(apt, package):
+    """The archive's newest that is not installed, be it older. Failing that, the same again."""
+    policy = run("apt-cache", *apt, "policy", package, env={"LC_ALL": "C"}).stdout.decode()
+    others = re.findall(r"^ {5}(\S+) \d+$", policy, re.MULTILINE)
+    return others[0] if others else re.search(r"Installed: (\S+)", policy)[1]
+
+
+def repack(package, left_out, target):
+    """Without compression, and without what dpkg would skip: an emulated CPU takes minutes."""
+    tree = package.with_suffix("")
+    run_as_root("dpkg-deb", "--raw-extract", package, tree)
+    skipped = [path for path in tree.rglob("*") if not path.is_dir() and any(
+        fnmatch.fnmatch(f"/{path.relative_to(tree)}", pattern) for pattern in left_out)]
+    if skipped:
+        run_as_root("rm", *skipped)
+    run_as_root("dpkg-deb", "-Znone", "--build", tree, target)
+    run_as_root("rm", "-r", tree)
+
+
+def update_disk(recipe):
+    """A cached image that holds the packages, for a guest's first extra disk."""
+    root = root_tree(recipe)
+
+    def build(folder):
+        progress("Fetching the packages of an update (once; a minute or two)")
+        work = folder / "work"
+        apt = apt_options(root, work)
+        run("apt-get", *apt, "update")
+        wanted = [f"{package}={other_version(apt, group[0])}"
+                  for group in GROUPS for package in group]
+        run("apt-get", *apt, "download", *wanted,
+            f"linux-image-{kernel_release(recipe, NEW_KERNEL)}", cwd=work)
+        (work / "packages").mkdir()
+        for package in work.glob("*.deb"):
+            repack(package, recipe.left_out, work / "packages" / package.name)
+        run("mke2fs", "-t", "ext4", "-d", work / "packages", folder / "disk", "600M")
+        shutil.rmtree(work)
+
+    return cached("update", [root, GROUPS, NEW_KERNEL], build) / "disk"
