@@ -4,17 +4,31 @@ import functools
 
 import pytest
 
-from vm.cycle import run_cycle
+from vm.cycle import Cycle, measure, record
 from vm.guest import Guest
+
+
+@functools.cache
+def recorded_on(kernel):
+    guest = Guest()
+    return guest, record(guest, kernel=kernel)
+
+
+@pytest.fixture(scope="session")
+def recorded():
+    """A guest as its recording left it. Boot only clones of it."""
+    return recorded_on("6.1")[0]
 
 
 @pytest.fixture(scope="session")
 def cycle_on():
-    """For a kernel: the guest, left with its list, and its cold, recording and prefetched boots."""
+    """For a kernel: the recorded guest, and its cold, recording and prefetched boots."""
     @functools.cache
     def run(kernel):
-        guest = Guest()
-        return guest, run_cycle(guest, kernel=kernel)
+        guest, recording = recorded_on(kernel)
+        with guest.clone() as cold, guest.clone() as warm:
+            return guest, Cycle(measure(cold, kernel=kernel, options="rd.bootwarm=0"), recording,
+                                measure(warm, kernel=kernel))
 
     return run
 
@@ -22,12 +36,6 @@ def cycle_on():
 @pytest.fixture(scope="session")
 def cycle(cycle_on):
     return cycle_on("6.1")[1]
-
-
-@pytest.fixture(scope="session")
-def recorded(cycle_on):
-    """A guest with a list. Boot only clones of it."""
-    return cycle_on("6.1")[0]
 
 
 def pytest_unconfigure(config):

@@ -180,7 +180,7 @@ def test_a_failed_write_is_rolled_back(on_root, root):
 def test_status_follows_the_life_of_a_list(on_root, root, status, add_list):
     fresh = status()
     assert fresh.pop("next_boot")["action"] == "none" and fresh.pop("enabled") is False
-    assert set(fresh.values()) == {None}
+    assert fresh.pop("history") == [] and set(fresh.values()) == {None}
 
     on_root("enable", "--no-rebuild")
     assert status()["next_boot"]["action"] == "record"
