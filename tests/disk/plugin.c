@@ -6,7 +6,8 @@
  * so a busy host adds no disk time and misses no rotation.
  *
  * The log has one line a request, with times in nanoseconds of the host's CLOCK_MONOTONIC:
- *	ARRIVAL START END read|write|flush|mark OFFSET LENGTH SEEK
+ *	ARRIVAL START END read|write|flush|mark|error|stall OFFSET LENGTH SEEK
+ * A stalled read gets a second line, as a read, when it is served.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -26,6 +27,13 @@
 
 #define NSEC_IN_SEC 1000000000ULL
 #define MARK_AREA_BYTES 65536
+#define STALL_POLL_NSEC 50000000
+#define SLOW_READ_SEC 2
+
+struct range {
+	uint64_t offset, length;
+	struct range *next;
+};
 
 /* Lives on the stack of the thread that waits for it. Times are on the model's timeline. */
 struct request {
@@ -48,6 +56,10 @@ static struct {
 	int log_fd;
 	uint64_t epoch_nsec;
 
+	struct range *failing, *stalling, *slow;
+	const char *stall_path;
+	int writes_fd;
+
 	pthread_mutex_t lock;
 	struct disk_head head;
 	uint64_t free_nsec[DISK_QUEUE_DEPTH]; /* when each parallel slot is free */
@@ -57,6 +69,7 @@ static struct {
 	.marks_offset = -1,
 	.fd = -1,
 	.log_fd = -1,
+	.writes_fd = -1,
 	.lock = PTHREAD_MUTEX_INITIALIZER,
 };
 
@@ -232,11 +245,54 @@ static int check_transfer(ssize_t done, uint32_t count)
 	return -1;
 }
 
+static bool touches(const struct range *range, uint64_t offset, uint64_t length)
+{
+	for (; range; range = range->next)
+		if (offset < range->offset + range->length && range->offset < offset + length)
+			return true;
+	return false;
+}
+
+static bool is_stalled(uint64_t offset, uint64_t length)
+{
+	return touches(disk.stalling, offset, length) && access(disk.stall_path, F_OK) == 0;
+}
+
+/* Outside the model, so that the rest of the disk goes on working. */
+static int suffer_faults(uint64_t offset, uint64_t length)
+{
+	if (is_stalled(offset, length))
+		log_free_request("stall", offset, length);
+	while (is_stalled(offset, length))
+		if (nbdkit_nanosleep(0, STALL_POLL_NSEC) < 0)
+			return -1;
+	if (touches(disk.slow, offset, length) && nbdkit_nanosleep(SLOW_READ_SEC, 0) < 0)
+		return -1;
+	if (!touches(disk.failing, offset, length))
+		return 0;
+	log_free_request("error", offset, length);
+	errno = EIO;
+	return -1;
+}
+
+static int keep_write(const void *buffer, uint32_t count, uint64_t offset)
+{
+	int r;
+
+	pthread_mutex_lock(&disk.lock);
+	dprintf(disk.writes_fd, "%" PRIu64 " %" PRIu32 "\n", offset, count);
+	r = check_transfer(write(disk.writes_fd, buffer, count), count);
+	pthread_mutex_unlock(&disk.lock);
+	return r;
+}
+
 static int simdisk_pread(void *handle, void *buffer, uint32_t count, uint64_t offset,
 			 uint32_t flags)
 {
 	(void)handle;
 	(void)flags;
+	if (suffer_faults(offset, count) < 0)
+		return -1;
 	if (check_transfer(pread(disk.fd, buffer, count, (off_t)offset), count) < 0)
 		return -1;
 
@@ -255,6 +311,8 @@ static int simdisk_pwrite(void *handle, const void *buffer, uint32_t count, uint
 	(void)handle;
 	(void)flags;
 	log_free_request("write", offset, count);
+	if (disk.writes_fd >= 0 && keep_write(buffer, count, offset) < 0)
+		return -1;
 	return check_transfer(pwrite(disk.fd, buffer, count, (off_t)offset), count);
 }
 
@@ -299,6 +357,27 @@ static int set_stretch(const char *text)
 	return -1;
 }
 
+static int add_range(struct range **ranges, const char *text)
+{
+	struct range range = { .next = *ranges };
+	char *end;
+
+	range.offset = strtoull(text, &end, 10);
+	if (*end == '+')
+		range.length = strtoull(end + 1, &end, 10);
+	if (*end != '\0' || range.length == 0) {
+		nbdkit_error("a range is OFFSET+LENGTH, not '%s'", text);
+		return -1;
+	}
+	*ranges = malloc(sizeof(range));
+	if (!*ranges) {
+		nbdkit_error("out of memory");
+		return -1;
+	}
+	**ranges = range;
+	return 0;
+}
+
 static int simdisk_config(const char *key, const char *value)
 {
 	if (strcmp(key, "file") == 0)
@@ -311,6 +390,18 @@ static int simdisk_config(const char *key, const char *value)
 		return set_stretch(value);
 	if (strcmp(key, "marks") == 0)
 		return nbdkit_parse_int64_t(key, value, &disk.marks_offset);
+	if (strcmp(key, "fail") == 0)
+		return add_range(&disk.failing, value);
+	if (strcmp(key, "slow") == 0)
+		return add_range(&disk.slow, value);
+	if (strcmp(key, "stall") == 0)
+		return add_range(&disk.stalling, value);
+	if (strcmp(key, "while") == 0) {
+		disk.stall_path = value;
+		return 0;
+	}
+	if (strcmp(key, "writes") == 0)
+		return open_file(value, O_WRONLY | O_CREAT | O_TRUNC, &disk.writes_fd);
 	nbdkit_error("unknown parameter '%s'", key);
 	return -1;
 }
@@ -319,6 +410,10 @@ static int simdisk_config_complete(void)
 {
 	if (disk.fd < 0) {
 		nbdkit_error("file=FILE is required");
+		return -1;
+	}
+	if (disk.stalling && !disk.stall_path) {
+		nbdkit_error("stall=RANGE needs while=FILE");
 		return -1;
 	}
 	disk.epoch_nsec = host_now_nsec();
@@ -350,7 +445,12 @@ static struct nbdkit_plugin plugin = {
 		"model=NAME      hdd (default), emmc, ssd or instant.\n"
 		"stretch=FACTOR  Multiplies every disk time.\n"
 		"log=FILE        Gets one line a request.\n"
-		"marks=OFFSET    Reads in the 64 KiB from here are free, and logged as marks.",
+		"marks=OFFSET    Reads in the 64 KiB from here are free, and logged as marks.\n"
+		"fail=RANGE      Reads that touch OFFSET+LENGTH fail. Ranges add up.\n"
+		"slow=RANGE      Such reads take 2 s longer.\n"
+		"stall=RANGE     Such reads wait...\n"
+		"while=FILE      ...for as long as this file exists.\n"
+		"writes=FILE     Gets each write: a line of OFFSET LENGTH, then the data.",
 	.load = simdisk_load,
 	.config = simdisk_config,
 	.config_complete = simdisk_config_complete,

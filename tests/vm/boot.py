@@ -52,7 +52,11 @@ class Boot:
     def power_off(self):
         if self._observe:
             self._read_trace()
-        self._agent.send("exec systemctl poweroff --no-block")
+        self.start("exec systemctl poweroff --no-block")
+        self.wait_power_off()
+
+    def wait_power_off(self):
+        """For a guest that turns itself off."""
         self._machine.wait_power_off()
         self.cut_power()
 
@@ -71,6 +75,17 @@ class Boot:
     def wait_console(self, pattern):
         return self._machine.wait_console(pattern)
 
+    def wait_until(self, condition, what):
+        return self._machine.wait_until(condition, what)
+
+    def end_stall(self):
+        """Lets the disk serve the reads that its faults have stalled."""
+        self._machine.end_stall()
+
+    def start(self, script):
+        """Starts shell text that ends with the power off. No other command can follow it."""
+        self._agent.send(script)
+
     def run(self, script):
         """Runs shell text as root, and returns (status, stdout, stderr)."""
         return self._agent.run(script)
@@ -88,10 +103,23 @@ class Boot:
 
     @property
     def requests(self):
-        """The disk's whole log: reads, writes, flushes and marks, in order of arrival."""
+        """The disk's whole log: reads, writes, flushes, marks and faults, in order of arrival."""
         if self._logs:
             return self._logs[1]
         return measures.parse_disk_log((self._folder / "disk.log").read_text())
+
+    @property
+    def writes(self):
+        """With keep_writes, every write so far as (offset, bytes), in order."""
+        writes = []
+        with open(self._folder / "writes", "rb") as kept:
+            while (line := kept.readline()).endswith(b"\n"):
+                offset, length = map(int, line.split())
+                data = kept.read(length)
+                if len(data) < length:
+                    break
+                writes.append((offset, data))
+        return writes
 
     @property
     def reads(self):

@@ -11,7 +11,7 @@ from .ext4 import Image
 from .host import GuestError, content_bytes, copy_disk
 from .images import disk_image
 from .initramfs import write_initramfs
-from .launcher import Hardware
+from .launcher import DiskFaults, Hardware
 from .product import staged_product
 from .recipes import RECIPES
 from .rootfs import kernel_image
@@ -83,7 +83,7 @@ class Guest:
 
     def boot(self, kernel="6.1", initramfs="systemd", model="hdd", stretch=1, options="",
              memory_mb=None, cpus=2, extra_disks=(), initramfs_files=None, observe=True,
-             timeout=600):
+             timeout=600, faults=DiskFaults(), keep_writes=False):
         """A Boot, for a with block. timeout covers all of it, from power on to power off.
 
         initramfs_files maps paths to contents as put() takes them. They become executable, and
@@ -94,7 +94,7 @@ class Guest:
         write_initramfs(folder / "initramfs", self.recipe, kernel, initramfs, self._stage,
                         initramfs_files)
         hardware = Hardware(self.disk, model, stretch, memory_mb or self.recipe.memory_mb, cpus,
-                            tuple(extra_disks), self.recipe.qemu_options)
+                            tuple(extra_disks), self.recipe.qemu_options, faults, keep_writes)
         self._last_boot = Boot(folder, hardware, kernel_image(self.recipe, kernel), options,
                                observe, timeout)
         # In `with Guest().boot():` nothing else keeps the disk from being deleted.

@@ -39,14 +39,18 @@ def run_dracut(root, options, stage, folder):
 
 
 def dracut_image(recipe, kernel, kind, stage):
-    """The cached image; with bootwarm's module if stage is the staged product."""
+    """The cached image; with bootwarm's module if stage is the staged product.
+
+    kind may name further dracut modules, as in "systemd+resume".
+    """
+    kind, *added_modules = kind.split("+")
     if kind not in MODULE_OPTIONS:
         raise GuestError(f"an initramfs is 'systemd' or 'plain', not {kind!r}")
     root = root_tree(recipe)
     options = [
         "--kver", kernel_release(recipe, kernel), *MODULE_OPTIONS[kind], "--drivers", DRIVERS,
         "--filesystems", "ext4", "--no-hostonly", "--no-compress", "--nostrip", "--nohardlink",
-        "--no-early-microcode",
+        "--no-early-microcode", *(f"--add={module}" for module in added_modules),
     ]
     inputs = [root, options, tree_contents(FILES / "dracut"), tree_contents(MARK)]
     if stage:

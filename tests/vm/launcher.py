@@ -25,6 +25,18 @@ PR_SET_PDEATHSIG = 1
 
 
 @dataclass(frozen=True)
+class DiskFaults:
+    """Where reads of the root disk go wrong, each as (offset, length) pairs."""
+    fail: tuple = ()
+    slow: tuple = ()
+    stall: tuple = ()  # until the stall is ended
+
+    def parameters(self):
+        return [f"{fault}={offset}+{length}"
+                for fault, ranges in vars(self).items() for offset, length in ranges]
+
+
+@dataclass(frozen=True)
 class Hardware:
     disk: Path
     model: str = "instant"
@@ -33,6 +45,8 @@ class Hardware:
     cpus: int = 2
     extra_disks: tuple = ()  # raw images; /dev/vda, /dev/vdb and so on in the guest
     qemu_options: tuple = ()
+    faults: DiskFaults = DiskFaults()
+    keep_writes: bool = False
 
 
 def die_with_parent():
@@ -70,7 +84,7 @@ class Machine:
         self.folder = folder
         self.timeout = timeout
         self.deadline = time.monotonic() + timeout
-        for name in ("console.log", "disk.log", "host.log"):
+        for name in ("console.log", "disk.log", "host.log", "stall"):
             (folder / name).touch()
 
         with contextlib.ExitStack() as self._cleanup:
@@ -102,11 +116,13 @@ class Machine:
         if not plugin.exists():
             raise GuestError(f"{plugin} is missing; `make demo` and `make check` build it")
         pid_file = self.folder / "disk.pid"
+        writes = [f"writes={self.folder / 'writes'}"] if hardware.keep_writes else []
         nbdkit = self._spawn(
             "nbdkit", "--foreground", "--unix", self.folder / "disk.sock", "--pidfile", pid_file,
             plugin, f"file={hardware.disk}", f"model={hardware.model}",
             f"stretch={hardware.stretch}", f"log={self.folder / 'disk.log'}",
-            f"marks={FILE_SYSTEM_BYTES}")
+            f"marks={FILE_SYSTEM_BYTES}", f"while={self.folder / 'stall'}",
+            *hardware.faults.parameters(), *writes)
         self._wait(pid_file.exists, nbdkit, "the simulated disk to start")
 
     def _wait(self, condition, process, what):
@@ -138,13 +154,19 @@ class Machine:
     def running(self):
         return self._qemu.poll() is None
 
+    def end_stall(self):
+        (self.folder / "stall").unlink()
+
+    def wait_until(self, condition, what):
+        return self._wait(condition, self._qemu, what)
+
     def wait_console(self, pattern):
         """Waits for a regular expression to show on the console, and returns its match."""
-        return self._wait(lambda: re.search(pattern, self.console), self._qemu, repr(pattern))
+        return self.wait_until(lambda: re.search(pattern, self.console), repr(pattern))
 
     def wait_power_off(self):
         self.wait_console(POWERED_OFF)
-        self._wait(lambda: not self.running, self._qemu, "the power to go off")
+        self.wait_until(lambda: not self.running, "the power to go off")
 
     def close(self):
         """Cuts the power, if it is still on, and reaps the processes."""
