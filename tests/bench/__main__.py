@@ -8,15 +8,16 @@ from vm.demo import factor
 from vm.host import GuestError, build_dir, locked
 
 from .misses import print_misses
+from .refreshing import measure_refresh
 from .report import report
 from .resources import measure_resources
 from .runner import Runner, calibrate
-from .schedule import DISKS, ROWS, round_order
+from .schedule import COUNTED, COUNTED_ROWS, DISKS, ROWS, round_order
 from .store import BenchError, Store
 
 # Multiplies every disk's times, to keep them in proportion to an emulated CPU. See --calibrate.
 STRETCH = 1.5
-STEPS = ("boots", "usage", "resources")
+STEPS = ("boots", "counted", "usage", "resources", "refresh")
 
 
 def some_of(choices):
@@ -44,7 +45,7 @@ def parse_arguments():
     parser = argparse.ArgumentParser(prog="python3 -m bench", description=__doc__)
     add = parser.add_argument
     add("--rows", type=some_of(ROWS),
-        help=f"some of {','.join(ROWS)} (default: all, but recording only on hdd)")
+        help=f"some of {','.join(ROWS)} (default: all; unwatched and recording only on hdd)")
     add("--disks", type=some_of(DISKS), default=DISKS, help=f"some of {','.join(DISKS)}")
     add("--rounds", type=count, default=3, help="boots of each row (default: %(default)s)")
     add("--only", type=some_of(STEPS), default=STEPS, metavar="STEPS",
@@ -85,11 +86,16 @@ def run_steps(store, settings):
         if "boots" in settings.only:
             for disk, row in round_order(number, settings.disks, settings.rows):
                 runner.measure(disk, row, number)
+        if "counted" in settings.only:
+            for disk, row in round_order(number, [COUNTED], COUNTED_ROWS):
+                runner.measure(disk, row, number)
         # After the first round, so that a run stopped early has a whole table.
         if "usage" in settings.only:
             runner.measure_usage()
     if "resources" in settings.only:
         measure_resources(runner)
+    if "refresh" in settings.only:
+        measure_refresh(runner)
 
 
 def main():

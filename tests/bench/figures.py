@@ -5,9 +5,9 @@ from statistics import median
 from vm.measures import MAX_READ_GROWTH, ObservedRead
 
 from .blocks import BLOCK_BYTES, blocks_listed, blocks_read, is_prefetch
-from .schedule import DISKS, REPLAYING_ROWS, ROWS
+from .schedule import COUNTED, DISKS, REPLAYING_ROWS, ROWS
 
-ROW_ORDER = [(disk, row) for disk in (*DISKS, "instant") for row in ROWS]
+ROW_ORDER = [(disk, row) for disk in (*DISKS, "instant", COUNTED) for row in ROWS]
 
 
 def saved_reads(store, name):

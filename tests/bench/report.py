@@ -8,7 +8,7 @@ from vm.measures import MAX_READ_GROWTH
 from .drawing import draw
 from .figures import load_rows, saved_reads, spread
 from .store import BenchError, write_json
-from .targets import boot_verdicts, resource_verdicts
+from .targets import boot_verdicts, refresh_verdicts, resource_verdicts
 
 # Heading, field, scale and decimals.
 COLUMNS = (
@@ -73,6 +73,13 @@ def notes(boots, conditions, recorded, resources):
                    f"disk {boot['bytes_read']}.")
 
 
+def refresh_notes(refresh):
+    for size in (refresh["usual"], refresh["tenfold"]) if refresh else ():
+        yield (f"Refresh of {size['files']} files: {cell(size['runs'], 'seconds', 1, 3)} s and "
+               f"peak {cell(size['runs'], 'peak_kib', 1, 0)} KiB for an image; "
+               f"{cell(size['live_runs'], 'seconds', 1, 2)} s mounted, in a guest.")
+
+
 def draw_boots(store, boots):
     folder = store.folder / "pictures"
     folder.mkdir(exist_ok=True)
@@ -94,13 +101,17 @@ def report(store):
     boots = [boot for row in rows.values() for boot in row]
     conditions = {key: value for step in (recorded, *boots)
                   for key, value in step["conditions"].items()}
-    verdicts = [*boot_verdicts(rows), *resource_verdicts(recorded, resources)]
+    refresh = store.read("refresh")
+    verdicts = [*boot_verdicts(rows), *resource_verdicts(recorded, resources),
+                *refresh_verdicts(refresh)]
 
-    print(table(rows), "\n".join(notes(boots, conditions, recorded, resources)),
+    print(table(rows),
+          "\n".join([*notes(boots, conditions, recorded, resources), *refresh_notes(refresh)]),
           aligned([("Target", "Goal", "Figure", "Verdict", "Spread"),
                    *map(verdict_line, verdicts)]), sep="\n\n")
     write_json(store.folder / "results.json", {
         "conditions": conditions, "targets": verdicts, "recorded": recorded, "resources": resources,
+        "refresh": refresh,
         "rows": [{"disk": disk, "row": row, "boots": boots,
                   **{column[1]: spread(boots, column[1]) for column in COLUMNS}}
                  for (disk, row), boots in rows.items()],

@@ -15,7 +15,7 @@ from vm.recipes import DESKTOP
 from vm.rootfs import root_tree
 
 from .blocks import PEER_COMM, blocks_read, files_by_first_use, is_prefetch
-from .schedule import REPLAYING_ROWS
+from .schedule import COUNTED, REPLAYING_ROWS
 from .store import BenchError, boot_name, write_json
 
 FILES = Path(__file__).resolve().parent / "files"
@@ -23,11 +23,13 @@ OFF = "rd.bootwarm=0"
 # A stretched boot on a busy host can outlast the usual deadline, which would cut its list short.
 RECORDING = "rd.bootwarm.deadline=3600"
 TIMEOUT_SECONDS = 3600
+COUNTING_MACHINE = {"model": "instant", "cpus": 1, "counted": True}
 
 DEPENDS_ON = {
     "recorded": ("guest", "product", "record_options"),
     "usage": ("guest",),
     "resources": ("guest", "product", "list"),
+    "refresh": ("product",),
     "instant": ("guest",),
     "cold": ("guest", "stretch"),
     "vmtouch": ("guest", "stretch", "vmtouch_files", "vmtouch_form"),
@@ -89,8 +91,8 @@ class Runner:
         write_json(store.folder / "list.json", self.listing)
 
     def _settle_stale(self, names, current):
-        self.store.settle_stale([*names, "usage", "resources", *self.store.boot_names()], current,
-                                self.settings.discard_stale)
+        self.store.settle_stale([*names, "usage", "resources", "refresh", *self.store.boot_names()],
+                                current, self.settings.discard_stale)
 
     def saving(self, name, kind=None):
         return self.store.saving(name, {key: self.current[key] for key in DEPENDS_ON[kind or name]})
@@ -127,7 +129,8 @@ class Runner:
         return files
 
     def _kernel_options(self, row):
-        own = {"bootwarm": "", "device": "rd.bootwarm.mode=device", "recording": RECORDING}
+        own = {"bootwarm": "", "device": "rd.bootwarm.mode=device", "recording": RECORDING,
+               "unwatched": "rd.bootwarm.watch=0"}
         return f"{own[row]} {self.settings.options}" if row in own else OFF
 
     def measure(self, disk, row, number):
@@ -137,7 +140,8 @@ class Runner:
         with self.clone() as guest, self.saving(name, row) as (folder, summary):
             if row == "recording":
                 guest.remove(LIST)
-            with guest.boot(model=disk, stretch=self.settings.stretch, timeout=TIMEOUT_SECONDS,
+            machine = COUNTING_MACHINE if disk == COUNTED else {"model": disk}
+            with guest.boot(**machine, stretch=self.settings.stretch, timeout=TIMEOUT_SECONDS,
                             options=self._kernel_options(row),
                             initramfs_files=self._vmtouch_files() if row == "vmtouch" else None
                             ) as boot:
@@ -193,5 +197,6 @@ def check_row(boot, row, folder):
             raise BenchError(f"vmtouch ended before it had finished:\n{log}")
     elif row == "recording" or row in REPLAYING_ROWS:
         report = json.loads((folder / "status.json").read_text())["boot"] or {}
-        if (report.get("action") == "record") != (row == "recording"):
+        if ((report.get("action") == "record") != (row == "recording")
+                or bool(report.get("unwatched")) != (row == "unwatched")):
             raise BenchError(f"in the {row} row, bootwarm reports {report}")

@@ -1,8 +1,12 @@
 """Which boots a round holds, and in what order."""
 
 DISKS = ("hdd", "emmc", "ssd")
-ROWS = ("cold", "vmtouch", "device", "bootwarm", "recording", "instant")
-REPLAYING_ROWS = ("device", "bootwarm")
+ROWS = ("cold", "vmtouch", "device", "bootwarm", "unwatched", "recording", "instant")
+REPLAYING_ROWS = ("device", "bootwarm", "unwatched")
+USUALLY_ON_HDD_ONLY = ("unwatched", "recording")
+# In the place of a disk: an instant one, and one CPU whose clock counts its instructions.
+COUNTED = "counted"
+COUNTED_ROWS = ("bootwarm", "unwatched")
 
 
 def round_order(number, disks, rows=None):
@@ -13,7 +17,7 @@ def round_order(number, disks, rows=None):
     order = []
     for disk in disks:
         group = [(disk, row) for row in rows or ROWS
-                 if row != "instant" and (rows or row != "recording" or disk == "hdd")]
+                 if row != "instant" and (rows or row not in USUALLY_ON_HDD_ONLY or disk == "hdd")]
         if disk == disks[0] and "instant" in (rows or ROWS):
             group.append(("instant", "instant"))
         turn = (number - 1) % max(len(group), 1)

@@ -59,6 +59,8 @@ def boot_verdicts(rows):
         yield judge(f"{disk}, for an exact list: bytes read, bootwarm / cold", "at most", 0.65,
                     ratio, *(series(disk, row, "bytes_read") for row in ("bootwarm", "cold")))
     yield against("hdd", "time to desktop", TIME, "cold", "at most", 1.1, row="recording")
+    for disk in ("hdd", "counted"):
+        yield against(disk, "time to desktop", TIME, "unwatched", "at most", 1.02)
 
 
 def resource_verdicts(recorded, resources):
@@ -76,3 +78,16 @@ def resource_verdicts(recorded, resources):
     for what, field in (("memory", "peak_kib"), ("time", "seconds")):
         yield judge(f"replayer: {what}, tenfold list / desktop's", "at most", growth, ratio,
                     series("tenfold", field), series("desktop", field))
+
+
+def refresh_verdicts(refresh):
+    def series(name, runs, field):
+        return dict(enumerate(run[field] for run in refresh[name][runs])) if refresh else {}
+
+    yield judge("refresh of an image: seconds, 5,000 files", "under", 1, float,
+                series("usual", "runs", "seconds"))
+    for what, runs, field in (("an image: time", "runs", "seconds"),
+                              ("an image: memory", "runs", "peak_kib"),
+                              ("a mounted root: time", "live_runs", "seconds")):
+        yield judge(f"refresh of {what}, 50,000 files / 5,000", "at most", 12, ratio,
+                    series("tenfold", runs, field), series("usual", runs, field))

@@ -12,10 +12,11 @@ from probes import (FAULT_AROUND, INSTANCE, WAIT_FOR_GUARD, WAIT_FOR_REPLAY, ass
 from vm.cycle import LIST, WAIT_FOR_PASS
 
 MIB = 2**20
+DROP_PAGES = "echo 1 >/proc/sys/vm/drop_caches\n"
 MAKE_PACKAGE = """
 mkdir -p /run/package/DEBIAN /run/package/opt; cd /run/package
-printf 'Package: tool\\nVersion: 1.%s\\nArchitecture: all\\nMaintainer: none\\nDescription: none\\n' \\
-    $(date +%s) >DEBIAN/control
+printf '%s\\n' 'Package: tool' "Version: 1.$(date +%s)" 'Architecture: all' 'Maintainer: none' \\
+    'Description: none' >DEBIAN/control
 printf '#!/bin/sh\\n/etc/kernel/postinst.d/zz-bootwarm 1.0\\n' >DEBIAN/postinst
 chmod +x DEBIAN/postinst
 echo $$ >>opt/tool; dpkg-deb -Znone --build . /run/tool.deb >/dev/null
@@ -68,7 +69,7 @@ def test_one_odd_boot_of_an_unchanged_system_rewrites_nothing(watched, recorded)
 
 def test_own_prefetch_is_no_use(boot):
     use_profile(boot, "/srv/odd\\n")
-    rerun_replayer(boot, "echo 1 >/proc/sys/vm/drop_caches\n" + with_options("rd.bootwarm.wait=all"))
+    rerun_replayer(boot, DROP_PAGES + with_options("rd.bootwarm.wait=all"))
     boot.check(f"{WAIT_FOR_REPLAY}; dd if=/srv/odd of=/dev/null bs=64k count=1 status=none\n"
                "bootwarm done; bootwarm record --boot")
     measured = status(boot)["measured"]
@@ -80,7 +81,7 @@ def test_replayer_notices_a_changed_file_and_passes_over_other_kernels(boot):
     boot.check("head -c 100K /dev/urandom >/srv/library")
     use_profile(boot, f"/srv/library\\t0+4096\\n{other}\\n")
     boot.check("head -c 200K /dev/urandom >/srv/new; mv /srv/new /srv/library; sync")
-    rerun_replayer(boot, "echo 1 >/proc/sys/vm/drop_caches\n" + with_options("rd.bootwarm.watch=0"))
+    rerun_replayer(boot, DROP_PAGES + with_options("rd.bootwarm.watch=0"))
     boot.check(WAIT_FOR_REPLAY)
     assert (resident_pages(boot, "/srv/library"), resident_pages(boot, other)) == (50, 0)
     assert not is_tracing(boot) and status(boot)["measured"] is None

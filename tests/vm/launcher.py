@@ -47,6 +47,7 @@ class Hardware:
     qemu_options: tuple = ()
     faults: DiskFaults = DiskFaults()
     keep_writes: bool = False
+    counted: bool = False  # the clock counts 2 ns for an instruction, whatever the host takes
 
 
 def die_with_parent():
@@ -58,7 +59,9 @@ def option_text(path):
 
 
 def qemu_devices(hardware, disk_socket):
-    if uses_kvm():
+    if hardware.counted:
+        cpu = ["-accel", "tcg", "-icount", "shift=1", "-cpu", "qemu64,+rdrand"]
+    elif uses_kvm():
         cpu = ["-accel", "kvm", "-cpu", "host"]
     else:
         # Without rdrand, services wait an unrepeatable time for entropy.
