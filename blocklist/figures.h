@@ -16,7 +16,7 @@ enum figure {
 	FIGURE_HELD_MS,
 	FIGURE_PREFETCHED_BYTES,
 	FIGURE_MISSED_BYTES,
-	FIGURE_USED_BYTES, /* these four are of prefetched file data */
+	FIGURE_USED_BYTES, /* from here on counted from events; four of prefetched file data */
 	FIGURE_WASTED_BYTES,
 	FIGURE_EVICTED_BYTES,
 	FIGURE_EVICTED_UNUSED_BYTES,

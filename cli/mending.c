@@ -84,9 +84,18 @@ static int save_in_place(const struct chosen_list *chosen, const struct list *li
 	return r;
 }
 
+static bool is_for_another_filesystem(const struct staleness *staleness)
+{
+	for (size_t i = 0; i < staleness->n_entries; i++)
+		if (staleness->entries[i].cause == STALE_FILESYSTEM)
+			return true;
+	return false;
+}
+
 int mending_save(struct mending *mending)
 {
 	struct chosen_list *chosen = &mending->chosen;
+	const struct list_totals old = totals_of_list(&chosen->list);
 	AUTO(list_done) struct list list = { 0 };
 	struct fault fault;
 	int r;
@@ -100,11 +109,17 @@ int mending_save(struct mending *mending)
 	if (r < 0)
 		return log_error(r, "cannot map %s: %s", ESCAPED(mending->source), fault.text);
 	mending->totals = totals_of_list(&list);
-	if (list.n_extents == 0 ||
-	    (mending->totals.data_bytes == 0 && totals_of_list(&chosen->list).data_bytes > 0))
+	if (list.n_extents == 0 || (mending->totals.data_bytes == 0 && old.data_bytes > 0))
 		return log_error(-ENODATA,
 				 "none of the files in %s is in %s, so the list is left as it is",
 				 ESCAPED(chosen->path), ESCAPED(mending->source));
+	if (is_for_another_filesystem(&mending->staleness) &&
+	    mending->totals.n_files * 2 < old.n_files)
+		return log_error(
+			-ENODATA,
+			"%s was made for another file system, and most of its files are not "
+			"in %s, so it is left as it is; to map the rest, export it and build",
+			ESCAPED(chosen->path), ESCAPED(mending->source));
 
 	if (chosen->path == chosen->located && strcmp(chosen->path, VENDOR_LIST_PATH) == 0)
 		r = save_as_own(chosen, &list);

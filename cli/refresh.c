@@ -1,6 +1,7 @@
 /* The verify and refresh verbs. */
 #include <stdio.h>
 
+#include "cli/hook.h"
 #include "cli/mending.h"
 #include "cli/message.h"
 #include "cli/upkeep.h"
@@ -47,6 +48,7 @@ static int print_json(const struct mending *mending, bool refreshing)
 		json_add_bool(head, "rewritten", rewritten);
 	totals_add_json(head, rewritten ? &mending->totals : &old);
 	json_add_number(head, "stale_bytes", staleness_bytes(staleness));
+	json_add_number(head, "unchecked_entries", staleness->n_unchecked);
 	return json_print_with_arrays(head, &entries, 1, staleness);
 }
 
@@ -69,6 +71,15 @@ static void print_stale_entries(const struct mending *mending)
 	       ESCAPED(mending->chosen.path));
 }
 
+static void warn_of_unchecked(const struct staleness *staleness)
+{
+	if (staleness->loses_metadata)
+		log_note("warning: metadata is not checked without read access to its device");
+	if (staleness->n_unchecked > 0)
+		log_note("warning: %zu of the paths cannot be read, and so %s not checked",
+			 staleness->n_unchecked, staleness->n_unchecked == 1 ? "is" : "are");
+}
+
 int verb_verify(const struct options *options)
 {
 	AUTO(mending_done) struct mending mending = NO_MENDING;
@@ -76,8 +87,7 @@ int verb_verify(const struct options *options)
 
 	if (r < 0)
 		return r;
-	if (mending.staleness.loses_metadata)
-		log_note("warning: metadata is not checked without read access to its device");
+	warn_of_unchecked(&mending.staleness);
 	if (options->json)
 		r = print_json(&mending, false);
 	else if (mending.staleness.n_entries > 0)
@@ -95,13 +105,14 @@ int verb_refresh(const struct options *options)
 	if (options->boot)
 		return upkeep_after_boot(options);
 	if (options->hook)
-		return upkeep_after_update(options);
+		return hook_after_update(options);
 	r = mending_begin(&mending, options, LOAD_LOCKED);
 	if (r >= 0 && mending.staleness.n_entries > 0)
 		r = mending_save(&mending);
 	if (r < 0)
 		return r;
 
+	warn_of_unchecked(&mending.staleness);
 	if (options->json)
 		return print_json(&mending, true);
 	if (mending.staleness.n_entries > 0)

@@ -272,6 +272,8 @@ static const char *describe_boot(const struct status *status)
 		       "                  emergency mode, or an initramfs without the module)";
 	if (status->boot.error == -ENOENT)
 		return "bootwarm did not run";
+	if (run_report_is(&status->boot, "limit_bytes", "0"))
+		return "paused";
 	if (run_report_is(&status->boot, "action", "replay"))
 		return "prefetched";
 	if (run_report_is(&status->boot, "action", "record"))

@@ -176,7 +176,7 @@ void measured_print_boot(const struct measured *measured)
 	       count_cell(of[FIGURE_PAGES_EVICTED_UNUSED]).text);
 	print_reclaim(of);
 	if (of[FIGURE_LOST_EVENTS] != 0)
-		printf(LABEL "%s, so the counts of pages are too low\n",
+		printf(LABEL "%s, so these counts are too low\n",
 		       "Lost events:", count_cell(of[FIGURE_LOST_EVENTS]).text);
 }
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,13 +14,10 @@
 #include "blocklist/paths.h"
 #include "cli/message.h"
 #include "cli/run_report.h"
-#include "cli/setup.h"
 #include "cli/state.h"
 #include "record/record.h"
 #include "replay/syscalls.h"
 
-/* An updater waits no longer, whatever the disk does or whoever holds the lock. */
-#define HOOK_SECONDS 120
 /* Less than this, in files that change as a matter of course, waits for the next rewrite. */
 #define NOTABLE_STALE_BYTES MIB
 
@@ -49,9 +45,8 @@ void upkeep_print_refresh(const struct mending *mending, const struct lesson *le
 	puts(".");
 }
 
-/* mending is NULL after a failure. */
-static void report_refresh(const struct root *root, const char *after,
-			   const struct mending *mending, bool saved, const struct lesson *lesson)
+void upkeep_report(const struct root *root, const char *after, const struct mending *mending,
+		   bool saved, const struct lesson *lesson)
 {
 	char text[256], *end = text;
 
@@ -69,50 +64,12 @@ static void report_refresh(const struct root *root, const char *after,
 		root_write_text(root, REFRESH_REPORT_PATH, text);
 }
 
-static bool has_list(const struct root *root, const struct settings *settings)
+bool upkeep_has_list(const struct root *root, const struct settings *settings)
 {
 	char path[LOCATED_PATH_BYTES];
 	AUTO_CLOSE int fd = locate_list(root->fd, settings, path);
 
 	return fd != -ENOENT;
-}
-
-#define LEFT_TO_BOOT "the list is left for the next boot to mend"
-
-static void give_up(int signal_number)
-{
-	static const char message[] = "bootwarm: the refresh takes too long; " LEFT_TO_BOOT "\n";
-
-	(void)signal_number;
-	_exit(write(STDERR_FILENO, message, sizeof(message) - 1) < 0 ? 0 : EXIT_SUCCESS);
-}
-
-int upkeep_after_update(const struct options *options)
-{
-	AUTO(mending_done) struct mending mending = NO_MENDING;
-	AUTO(root_done) struct root root = ROOT_CLOSED;
-	struct settings settings;
-	int r;
-
-	signal(SIGALRM, give_up);
-	alarm(HOOK_SECONDS);
-	if (root_open(options->root, &root) < 0)
-		return 0;
-	root_settings(&root, &settings, &(struct fault){ "" });
-	if (!setup_is_enabled(&root) || !settings.hooks || !has_list(&root, &settings))
-		return 0;
-
-	upkeep_lower_cpu_priority();
-	upkeep_lower_io_priority();
-	r = mending_begin(&mending, options, LOAD_LOCKED);
-	if (r >= 0 && mending.staleness.n_entries > 0)
-		r = mending_save(&mending);
-	report_refresh(&root, "update", r < 0 ? NULL : &mending, mending.staleness.n_entries, NULL);
-	if (r < 0)
-		log_note("the update is not affected; " LEFT_TO_BOOT);
-	else if (mending.staleness.n_entries > 0)
-		upkeep_print_refresh(&mending, NULL);
-	return 0;
 }
 
 static void wait_for_end_of_boot(const struct run_report *boot, const struct settings *settings)
@@ -173,9 +130,13 @@ static int weigh_changes(const struct staleness *staleness, struct evidence *evi
 		ret->stale |= !changes_by_itself(entry->path, before);
 		r = profile_add(&now, entry->path, 0, TIME_UNKNOWN, NULL);
 	}
-	for (size_t i = 0; i < folders->n_entries; i++)
-		ret->touched |= !changes_by_itself(folders->entries[i].path, before) &&
-				!profile_find(before, folders->entries[i].path);
+	for (size_t i = 0; i < folders->n_entries; i++) {
+		const char *path = folders->entries[i].path;
+
+		ret->touched |= !changes_by_itself(path, before) && !profile_find(before, path);
+		/* With its new time stored, the next service that is enabled shows too. */
+		ret->stale |= path_is_under(path, "/etc/systemd");
+	}
 	if (r >= 0)
 		r = profile_add_all(&now, folders);
 	profile_done(before);
@@ -266,7 +227,7 @@ static int revalidate(const struct root *root, const struct state_paths *state,
 	if (r < 0)
 		return r;
 	save_evidence(state, &evidence);
-	report_refresh(root, "boot", &mending, worth_saving, watched ? &lesson : NULL);
+	upkeep_report(root, "boot", &mending, worth_saving, watched ? &lesson : NULL);
 	if (worth_saving)
 		upkeep_print_refresh(&mending, watched ? &lesson : NULL);
 	return 0;
@@ -297,7 +258,7 @@ int upkeep_after_boot(const struct options *options)
 		log_note("the trace's guard was killed; its trace is ended and its settings put "
 			 "back");
 	state = state_find(&root, &settings);
-	if (!run_report_is(&boot, "action", "replay") || !has_list(&root, &settings) ||
+	if (!run_report_is(&boot, "action", "replay") || !upkeep_has_list(&root, &settings) ||
 	    root_is_read_only(&root, state.folder))
 		return 0;
 	/* A boot that nobody measured cannot show that it is time to try again. */
@@ -305,6 +266,6 @@ int upkeep_after_boot(const struct options *options)
 		root_remove(&root, state.limit, 0);
 	r = revalidate(&root, &state, options);
 	if (r < 0)
-		report_refresh(&root, "boot", NULL, false, NULL);
+		upkeep_report(&root, "boot", NULL, false, NULL);
 	return r;
 }

@@ -1,13 +1,16 @@
-/* The refreshes that nobody asks for: after an update, and after a boot. */
+/* The pass after boot, and what the update hook shares with it. */
 #pragma once
 
 #include "blocklist/learn.h"
 #include "cli/mending.h"
 
-/* Reports a failure, and returns 0 all the same. */
-int upkeep_after_update(const struct options *options);
-
 int upkeep_after_boot(const struct options *options);
+
+bool upkeep_has_list(const struct root *root, const struct settings *settings);
+
+/* For status. mending is NULL after a failure. */
+void upkeep_report(const struct root *root, const char *after, const struct mending *mending,
+		   bool saved, const struct lesson *lesson);
 
 /* One line about a list that was saved. lesson may be NULL. */
 void upkeep_print_refresh(const struct mending *mending, const struct lesson *lesson);

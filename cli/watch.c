@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "blocklist/paths.h"
@@ -36,12 +37,27 @@ static uint64_t count_prefetched_bytes(const struct run_report *boot)
 	return n_bytes;
 }
 
+/* The replayer reads it for itself, so it is neither used nor wasted. */
+static void forget_own_list(struct page_log *log, const char *path)
+{
+	struct traced_inode *inode;
+	struct stat status;
+
+	if (!path || stat(path, &status) < 0)
+		return;
+	inode = page_log_find(log,
+			      (struct inode_key){ kernel_device(status.st_dev), status.st_ino });
+	if (inode)
+		inode->n_chunks = 0;
+}
+
 struct figures watch_measure(const struct root *root, struct page_log *log,
 			     const struct record_result *result)
 {
 	AUTO(run_report_done) struct run_report boot = run_report_load(root, BOOT_REPORT_PATH);
 	bool recorded = !run_report_is(&boot, "action", "replay");
-	uint64_t disk_bytes = record_count_disk_reads(), earlier_bytes = 0;
+	uint64_t disk_bytes = record_count_disk_reads();
+	uint64_t earlier_bytes = reported(&boot, "earlier_read_bytes");
 	struct figures figures = figures_unknown();
 	uint64_t *of = figures.of;
 
@@ -53,10 +69,11 @@ struct figures watch_measure(const struct root *root, struct page_log *log,
 		of[FIGURE_REPLAY_MS] = reported(&boot, "replay_ms");
 		of[FIGURE_LIMIT_BYTES] = reported(&boot, "limit_bytes");
 	}
-	run_report_number(&boot, "earlier_read_bytes", &earlier_bytes);
-	if (disk_bytes != FIGURE_UNKNOWN && of[FIGURE_PREFETCHED_BYTES] != FIGURE_UNKNOWN)
+	if (disk_bytes != FIGURE_UNKNOWN && earlier_bytes != FIGURE_UNKNOWN &&
+	    of[FIGURE_PREFETCHED_BYTES] != FIGURE_UNKNOWN)
 		of[FIGURE_MISSED_BYTES] =
 			disk_bytes - MIN(disk_bytes, earlier_bytes + of[FIGURE_PREFETCHED_BYTES]);
+	forget_own_list(log, run_report_text(&boot, "list"));
 	record_measure(log, result, &figures);
 	return figures;
 }

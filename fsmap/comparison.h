@@ -21,8 +21,9 @@ struct comparison {
 	const struct profile *profile;
 	struct placement *placements;
 	struct mapping old, new;
-	struct build scratch; /* for looking at paths that are in neither list */
-	struct table versions, folders_read;
+	struct build scratch;  /* for looking at paths that are in neither list */
+	struct table versions; /* pools of unlisted names, by their shape */
+	struct table folders_read, emptiness;
 	struct profile mended;
 	struct staleness staleness;
 };
@@ -48,7 +49,7 @@ int mend_profile(struct comparison *comparison);
 /* successors.c. A node belongs to the scratch build. */
 
 /* Sets the successor of each listed file that a changed link has left for a newer version. */
-void follow_changed_links(struct comparison *comparison);
+int follow_changed_links(struct comparison *comparison);
 
 /* A path that is gone, with other version numbers in it. -ENOENT if there is none. */
 int find_successor(struct comparison *comparison, const char *path, struct node **ret);

@@ -24,6 +24,10 @@ static int add_guess(struct comparison *comparison, const char *path,
 
 	if (old >= 0 && comparison->old.list->files[old].type == FILE_REGULAR)
 		change.old_size_bytes = comparison->old.list->files[old].size_bytes;
+	/* Widened at each of several updates between boots, a guess would soon take the whole file.
+	 */
+	if ((entry->flags & USE_CHANGED) && change.listed_bytes < change.old_size_bytes)
+		return profile_add_copy(&comparison->mended, path, entry);
 	r = profile_add(&comparison->mended, path, entry->flags | USE_CHANGED, entry->first_use_ms,
 			&guessed);
 	for (size_t i = 0; r >= 0 && i < entry->n_ranges; i++) {
@@ -47,20 +51,35 @@ static int add_in_place_of(struct comparison *comparison, const struct profile_e
 	return add_guess(comparison, node->path, entry, node->file->status.size_bytes);
 }
 
-/* Or a second refresh with /home unmounted would drop what the first has kept. */
-static bool ends_in_empty_folder(struct comparison *comparison, const char *path)
+static bool is_empty(struct build *scratch, const struct node *folder)
 {
 	AUTO(table_done) struct table names = { 0 };
-	struct build *scratch = &comparison->scratch;
-	struct node *missing;
 
-	if (resolve_path(scratch, path, true, &missing) != -ENOENT || !missing->parent ||
-	    scratch->map->backend->list_names(scratch, missing->parent, &names) < 0)
+	if (scratch->map->backend->list_names(scratch, folder, &names) < 0)
 		return false;
 	for (void *name = NULL; (name = table_next(&names, name));)
 		if (strcmp(table_key(name), ".") != 0 && strcmp(table_key(name), "..") != 0)
 			return false;
 	return true;
+}
+
+/* Or a second refresh with /home unmounted would drop what the first has kept. */
+static bool ends_in_empty_folder(struct comparison *comparison, const char *path)
+{
+	struct node *missing;
+	const char *folder;
+	bool *empty;
+
+	if (resolve_path(&comparison->scratch, path, true, &missing) != -ENOENT || !missing->parent)
+		return false;
+	folder = missing->parent->path;
+	empty = table_find(&comparison->emptiness, folder, strlen(folder));
+	if (empty)
+		return *empty;
+	empty = table_add(&comparison->emptiness, folder, strlen(folder), sizeof(*empty));
+	if (empty)
+		*empty = is_empty(&comparison->scratch, missing->parent);
+	return !empty || *empty;
 }
 
 static int mend_gone(struct comparison *comparison, const struct profile_entry *entry, int old)
@@ -119,8 +138,10 @@ static int mend_entry(struct comparison *comparison, size_t index)
 		return add_in_place_of(comparison, entry, node);
 	if (error_means_gone(placement->error))
 		return mend_gone(comparison, entry, old);
-	if (placement->error < 0)
+	if (placement->error < 0) {
+		comparison->staleness.n_unchecked += placement->error != ERROR_NOT_LOCAL;
 		return profile_add_copy(&comparison->mended, entry->path, entry);
+	}
 	return mend_present(comparison, entry, old, &comparison->new.list->files[placement->file]);
 }
 
@@ -151,15 +172,13 @@ static const char *find_model_kernel(const struct profile *profile, const char *
 	return best;
 }
 
-static int add_kernel(struct comparison *comparison, const char *modules, const char *release)
+static int add_kernel(struct comparison *comparison, const char *folder, const char *release)
 {
 	const char *model = find_model_kernel(comparison->profile, release);
 	size_t model_bytes = model ? strcspn(model, "/") : 0,
 	       n_before = comparison->mended.n_entries;
-	char folder[MAX_PATH_BYTES + 1];
 	int r = 0;
 
-	snprintf(folder, sizeof(folder), "%s/%s", modules, release);
 	for (size_t i = 0; model && r >= 0 && i < comparison->profile->n_entries; i++) {
 		const struct profile_entry *entry = &comparison->profile->entries[i];
 		const char *listed = path_kernel_release(entry->path);
@@ -183,31 +202,51 @@ static bool has_lost_a_kernel(const struct mapping *old)
 	return false;
 }
 
-/* Nobody can say which kernel boots next. Each gets entries, and replay picks the running one's. */
+/* A list has no date, but cannot be older than this. An unbound one has no times at all. */
+static int64_t newest_mtime_s(const struct list *list)
+{
+	int64_t newest_ns = 0;
+
+	for (size_t i = 0; i < list->n_files; i++)
+		if (!(list->files[i].flags & FILE_WRITTEN))
+			newest_ns = MAX(newest_ns, list->files[i].mtime_ns);
+	return newest_ns / 1000000000;
+}
+
+/*
+ * Nobody can say which kernel boots next. Each new one gets entries, and replay picks the running
+ * one's. One that was there and unused when the list was made is no news.
+ */
 static int add_new_kernels(struct comparison *comparison)
 {
 	AUTO(table_done) struct table releases = { 0 };
 	struct build *scratch = &comparison->scratch;
-	struct node *modules;
+	int64_t known_until_s = newest_mtime_s(comparison->old.list);
+	struct node *modules, *folder;
 	int r;
 
-	if ((resolve_path(scratch, "/lib/modules/.", true, &modules) < 0 &&
-	     resolve_path(scratch, "/usr/lib/modules/.", true, &modules) < 0) ||
-	    (!profile_find(&comparison->staleness.touched_folders, modules->path) &&
-	     !has_lost_a_kernel(&comparison->old)))
+	if (resolve_path(scratch, "/lib/modules/.", true, &modules) < 0 &&
+	    resolve_path(scratch, "/usr/lib/modules/.", true, &modules) < 0)
 		return 0;
+	if (profile_find(&comparison->staleness.touched_folders, modules->path) ||
+	    has_lost_a_kernel(&comparison->old))
+		known_until_s = INT64_MIN;
 	r = scratch->map->backend->list_names(scratch, modules, &releases);
-	for (void *name = NULL; r >= 0 && (name = table_next(&releases, name));)
-		if (table_key(name)[0] != '.')
-			r = add_kernel(comparison, modules->path, table_key(name));
+	for (void *name = NULL; r >= 0 && (name = table_next(&releases, name));) {
+		char path[MAX_PATH_BYTES + 1];
+
+		snprintf(path, sizeof(path), "%s/%s", modules->path, table_key(name));
+		if (table_key(name)[0] != '.' && resolve_path(scratch, path, true, &folder) >= 0 &&
+		    folder->file->status.mtime.tv_sec > known_until_s)
+			r = add_kernel(comparison, path, table_key(name));
+	}
 	return r == -EACCES ? 0 : r;
 }
 
 int mend_profile(struct comparison *comparison)
 {
-	int r = 0;
+	int r = follow_changed_links(comparison);
 
-	follow_changed_links(comparison);
 	for (size_t i = 0; r >= 0 && i < comparison->profile->n_entries; i++)
 		r = mend_entry(comparison, i);
 	if (r >= 0)

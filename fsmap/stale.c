@@ -37,6 +37,7 @@ int staleness_add(struct staleness *staleness, const char *path, enum stale_caus
 static void comparison_done(struct comparison *comparison)
 {
 	successors_done(comparison);
+	table_done(&comparison->emptiness);
 	build_done(&comparison->scratch);
 	table_done(&comparison->old.indexes);
 	table_done(&comparison->new.indexes);

@@ -34,6 +34,7 @@ struct staleness {
 	size_t n_entries, capacity;
 	/* Their names have changed, which does not make them stale while their blocks stay. */
 	struct profile touched_folders;
+	size_t n_unchecked;  /* closed to this user, or unreadable; they are kept */
 	bool loses_metadata; /* the list has some, and the device cannot be read to map it again */
 };
 

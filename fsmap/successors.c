@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "fsmap/pool.h"
+
 #define DIGITS "0123456789"
 /* As in python3.11/__pycache__/os.cpython-311.pyc */
 #define MAX_VERSIONS_IN_PATH 4
@@ -16,20 +18,9 @@ struct path {
 	char text[MAX_PATH_BYTES + 1];
 };
 
-/* The unlisted names in one folder that differ only in their versions. */
-struct versions {
-	char **paths;
-	size_t n_paths, capacity;
-};
-
 void successors_done(struct comparison *comparison)
 {
-	for (struct versions *at = NULL; (at = table_next(&comparison->versions, at));) {
-		for (size_t i = 0; i < at->n_paths; i++)
-			free(at->paths[i]);
-		free(at->paths);
-	}
-	table_done(&comparison->versions);
+	pools_done(&comparison->versions);
 	table_done(&comparison->folders_read);
 }
 
@@ -70,21 +61,6 @@ static bool has_version(const char *path)
 	return false;
 }
 
-static int add_version(struct comparison *comparison, const char *path)
-{
-	struct path shape = shape_of(path);
-	struct versions *versions =
-		table_find(&comparison->versions, shape.text, strlen(shape.text))
-			?: table_add(&comparison->versions, shape.text, strlen(shape.text),
-				     sizeof(*versions));
-
-	if (!versions ||
-	    ARRAY_RESERVE(versions->paths, versions->capacity, versions->n_paths + 1) < 0)
-		return -ENOMEM;
-	versions->paths[versions->n_paths] = strdup(path);
-	return versions->paths[versions->n_paths++] ? 0 : -ENOMEM;
-}
-
 static int read_folder(struct comparison *comparison, const struct node *folder)
 {
 	AUTO(table_done) struct table names = { 0 };
@@ -102,34 +78,50 @@ static int read_folder(struct comparison *comparison, const struct node *folder)
 		snprintf(path.text, sizeof(path.text), "%s/%s", folder->parent ? folder->path : "",
 			 table_key(name));
 		if (has_version(path.text) && mapping_find(&comparison->old, path.text) < 0)
-			r = add_version(comparison, path.text);
+			r = pool_add(&comparison->versions, shape_of(path.text).text, path.text);
 	}
 	return r;
 }
 
-/* The highest version that is the right kind of file. */
+/* Looks at names only once their shape is asked for: a library folder holds thousands. */
+static int sift_by_type(struct comparison *comparison, const char *shape, enum file_type type,
+			struct pool **ret)
+{
+	const struct pool *all = pool_find(&comparison->versions, shape);
+	struct build *scratch = &comparison->scratch;
+	char key[sizeof(struct path) + 16];
+	struct node *node;
+	int r;
+
+	snprintf(key, sizeof(key), "%u%s", type, shape);
+	*ret = pool_find(&comparison->versions, key);
+	if (*ret || !all)
+		return 0;
+	r = pool_add(&comparison->versions, key, NULL);
+	for (size_t i = 0; r >= 0 && i < all->n_paths; i++)
+		if (resolve_path(scratch, all->paths[i], false, &node) >= 0 &&
+		    scratch->list.files[node->file->index].type == type)
+			r = pool_add(&comparison->versions, key, all->paths[i]);
+	*ret = pool_find(&comparison->versions, key);
+	return r;
+}
+
 static int choose_version(struct comparison *comparison, const struct node *missing,
 			  enum file_type type, struct node **ret)
 {
-	struct build *scratch = &comparison->scratch;
-	struct path shape = shape_of(missing->path);
-	const struct versions *versions;
-	struct node *best = NULL, *node;
+	struct pool *versions;
+	const char *best;
 	int r;
 
 	if (!has_version(missing->path))
 		return -ENOENT;
 	r = read_folder(comparison, missing->parent);
+	if (r >= 0)
+		r = sift_by_type(comparison, shape_of(missing->path).text, type, &versions);
 	if (r < 0)
 		return r;
-	versions = table_find(&comparison->versions, shape.text, strlen(shape.text));
-	for (size_t i = 0; versions && i < versions->n_paths; i++)
-		if ((!best || strverscmp(versions->paths[i], best->path) > 0) &&
-		    resolve_path(scratch, versions->paths[i], false, &node) >= 0 &&
-		    scratch->list.files[node->file->index].type == type)
-			best = node;
-	*ret = best;
-	return best ? 0 : -ENOENT;
+	best = pool_most_alike(versions, missing->path);
+	return best ? resolve_path(&comparison->scratch, best, false, ret) : -ENOENT;
 }
 
 /* What follows a name in a path; NULL if the name came from a link on the way. */
@@ -192,73 +184,86 @@ int find_module(struct comparison *comparison, const char *folder, const char *p
 	return r;
 }
 
-static size_t first_entry_from(const struct profile *profile, const char *path)
+/* From "/lib/libc-2.31.so" or "/lib/libc.so.6" to "/lib/libc". */
+static struct path stem_of(const char *path)
 {
-	size_t low = 0, high = profile->n_entries;
+	struct path stem = { "" };
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (strcmp(profile->entries[middle].path, path) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	memcpy(stem.text, path, name_of(path) - path + strcspn(name_of(path), DIGITS ".-"));
+	return stem;
 }
 
-/* Goes from where the new name would stand in the profile, so the closest version comes first. */
-static int find_predecessor(const struct comparison *comparison, const char *path, int step)
-{
-	size_t stem_bytes = name_of(path) - path + strcspn(name_of(path), DIGITS);
-	const struct profile *profile = comparison->profile;
-	struct path shape = shape_of(path);
-
-	for (size_t i = first_entry_from(profile, path) - (step < 0);
-	     i < profile->n_entries && strncmp(profile->entries[i].path, path, stem_bytes) == 0;
-	     i += step) {
-		const char *listed = profile->entries[i].path;
-		int old = mapping_find(&comparison->old, listed);
-
-		if (old >= 0 && comparison->old.summaries[old].data_bytes > 0 &&
-		    strcmp(shape_of(listed).text, shape.text) == 0)
-			return old;
-	}
-	return -ENOENT;
-}
-
-static size_t likeness(const struct list *list, int file, const char *path)
-{
-	size_t n_bytes = 0;
-
-	while (file >= 0 && path[n_bytes] && path[n_bytes] == list_file_path(list, file)[n_bytes])
-		n_bytes++;
-	return n_bytes;
-}
-
-void follow_changed_links(struct comparison *comparison)
+/* NULL unless the file was a link, and its path now leads to a regular file. */
+static const struct node *target_of(struct comparison *comparison, size_t file)
 {
 	const struct list *list = comparison->old.list;
+	struct node *target;
 
-	for (size_t i = 0; i < list->n_files; i++) {
-		struct file_summary *summary;
-		struct node *target;
-		int lower, higher;
+	if (list->files[file].type != FILE_SYMLINK ||
+	    resolve_path(&comparison->scratch, list_file_path(list, file), true, &target) < 0)
+		return NULL;
+	return S_ISREG(target->file->status.mode) ? target : NULL;
+}
 
-		if (list->files[i].type != FILE_SYMLINK || !comparison->old.summaries[i].cause ||
-		    resolve_path(&comparison->scratch, list_file_path(list, i), true, &target) <
-			    0 ||
-		    !S_ISREG(target->file->status.mode) || !has_version(target->path) ||
-		    mapping_find(&comparison->old, target->path) >= 0)
-			continue;
-		lower = find_predecessor(comparison, target->path, -1);
-		higher = find_predecessor(comparison, target->path, 1);
-		if (likeness(list, higher, target->path) > likeness(list, lower, target->path))
-			lower = higher;
-		if (lower < 0)
-			continue;
-		summary = &comparison->old.summaries[lower];
-		summary->successor = target->path;
-		summary->cause = summary->cause ?: STALE_SUPERSEDED;
+/* A list does not hold where its links led. These are the files that one may have left. */
+static int pool_unlinked_files(struct comparison *comparison, struct table *pools)
+{
+	const struct list *list = comparison->old.list;
+	AUTO(table_done) struct table linked = { 0 };
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < list->n_files; i++) {
+		const struct node *target = target_of(comparison, i);
+
+		if (target)
+			r = table_add_key(&linked, target->path, strlen(target->path));
 	}
+	for (size_t i = 0; r >= 0 && i < list->n_files; i++) {
+		const char *path = list_file_path(list, i);
+
+		if (comparison->old.summaries[i].data_bytes > 0 && has_version(path) &&
+		    !table_find(&linked, path, strlen(path)))
+			r = pool_add(pools, stem_of(path).text, path);
+	}
+	return r;
+}
+
+static void follow_link(struct comparison *comparison, struct table *unlinked, const char *link,
+			const char *target)
+{
+	const char *left = pool_most_alike(pool_find(unlinked, stem_of(target).text), target);
+	int old = left ? mapping_find(&comparison->old, left) : -ENOENT;
+	struct file_summary *summary;
+
+	if (old < 0)
+		return;
+	summary = &comparison->old.summaries[old];
+	/* One that is still there gives up its entry only to the link that is named for it. */
+	if (summary->cause != STALE_GONE &&
+	    strncmp(name_of(left), name_of(link), strlen(name_of(link))) != 0)
+		return;
+	summary->successor = target;
+	summary->cause = summary->cause ?: STALE_SUPERSEDED;
+}
+
+int follow_changed_links(struct comparison *comparison)
+{
+	AUTO(pools_done) struct table unlinked = { 0 };
+	const struct list *list = comparison->old.list;
+	bool pooled = false;
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < list->n_files; i++) {
+		enum stale_cause cause = comparison->old.summaries[i].cause;
+		const struct node *target =
+			cause && cause != STALE_METADATA ? target_of(comparison, i) : NULL;
+		int listed = target ? mapping_find(&comparison->old, target->path) : -ENOENT;
+
+		if (!target || !has_version(target->path) || (listed >= 0 && (size_t)listed != i))
+			continue;
+		if (!TAKE(pooled, true))
+			r = pool_unlinked_files(comparison, &unlinked);
+		follow_link(comparison, &unlinked, list_file_path(list, i), target->path);
+	}
+	return r;
 }

@@ -40,13 +40,11 @@ uint64_t record_count_disk_reads(void)
 	return total_bytes ?: FIGURE_UNKNOWN;
 }
 
-void record_measure(struct page_log *log, const struct record_result *result,
-		    struct figures *figures)
+static void sum_up(struct page_log *log, const struct record_result *result, uint64_t *of)
 {
 	struct reclaim_totals reclaims = reclaim_log_sum(&log->reclaims);
 	AUTO(mounts_done) struct mounts mounts = { 0 };
 	struct page_counts data = { 0 }, metadata = { 0 };
-	uint64_t *of = figures->of;
 
 	of[FIGURE_LOST_EVENTS] = result->n_lost_events;
 	if (result->finished_ms > 0)
@@ -79,4 +77,14 @@ void record_measure(struct page_log *log, const struct record_result *result,
 		of[FIGURE_PAGES_EVICTED_UNUSED] = data.n_evicted_unused;
 		of[FIGURE_EVICTED_UNUSED_BYTES] = data.n_evicted_unused * log->page_bytes;
 	}
+}
+
+void record_measure(struct page_log *log, const struct record_result *result,
+		    struct figures *figures)
+{
+	sum_up(log, result, figures->of);
+	/* After lost events a count is a lower bound, and a bound of zero says nothing. */
+	for (size_t i = FIGURE_USED_BYTES; result->n_lost_events > 0 && i < FIGURE_LOST_EVENTS; i++)
+		if (figures->of[i] == 0)
+			figures->of[i] = FIGURE_UNKNOWN;
 }

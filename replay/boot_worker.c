@@ -27,7 +27,7 @@ struct worker {
 	int orders_fd; /* to the guard, if there is a trace */
 	int io_fd;     /* of our own counters, since /proc moves at the root switch */
 	struct fault why_untraced;
-	bool reading, looking_closely;
+	bool reading, may_look_closely;
 };
 
 const char *boot_reason_to_stay_out(const struct settings *settings)
@@ -103,7 +103,7 @@ static int on_progress(void *context, const struct replay_result *so_far)
 	if (!TAKE(worker->reading, true))
 		announce_replay(worker, so_far->disk);
 	if (so_far->guessed_bytes >= CLOSE_LOOK_GUESSED_BYTES &&
-	    !TAKE(worker->looking_closely, true))
+	    TAKE(worker->may_look_closely, false))
 		boot_trace_order(worker->orders_fd, GUARD_LOOK_CLOSELY);
 	if (!so_far->awaited)
 		closep(&worker->hold_fd);
@@ -167,6 +167,8 @@ static int replay_list(struct worker *worker, struct fault *why_unusable)
 		r = fault_set(&fault, -ENODATA, "it lists nothing");
 	if (r >= 0) {
 		boot_report("list=%s", path);
+		/* Nothing is learnt into a list that a setting names. */
+		worker->may_look_closely = strcmp(path, worker->settings.list) != 0;
 		/* Only a boot that is watched can end the backing off. */
 		if (worker->settings.watch && worker->orders_fd >= 0 &&
 		    locate_limit(worker->root_fd, &worker->settings, &limit_bytes)) {

@@ -1,8 +1,10 @@
 """verify and refresh, on images that debugfs updates and on source trees."""
 import concurrent.futures
 import json
+import os
 import random
 import shutil
+import time
 
 import pytest
 
@@ -202,6 +204,82 @@ def test_entry_follows_a_library_behind_its_link(system, old_stays):
     assert not {"/usr/lib/libz.so.1.2.13", "/usr/lib/libz.so.2.0"} & set(system.profile())
 
 
+def relist(tree, profile, files, links=()):
+    """Starts afresh, with these files and (link, target) pairs in /usr/lib, which it returns."""
+    lib = tree.source / "usr/lib"
+    for name in files:
+        (lib / name).write_bytes(b"x" * 5000)
+    for name, target in links:
+        (lib / name).symlink_to(target)
+    tree.run("build", "-", "-o", tree.list, input="".join(f"/usr/lib/{line}\n" for line in profile))
+    return lib
+
+
+@pytest.mark.parametrize("old, new, others", [
+    ("libgtk-3.so.0.2406.32", "libgtk-3.so.0.2407.1", ["libgtk-4.so.1.800.3", "libgtk-2.so.0.1"]),
+    ("iwlwifi-7260-17.ucode", "iwlwifi-7260-22.ucode",
+     ["iwlwifi-7260-9.ucode", "iwlwifi-7260-18.ucode", "iwlwifi-9260-46.ucode"]),
+    ("libq.so.1.10", "libq.so.1.9", ["libq.so.10.1"]),
+])
+def test_successor_is_the_most_alike_and_then_the_newest(tree, old, new, others):
+    lib = relist(tree, [old], [old, *others])
+    (lib / old).rename(lib / new)
+    tree.refresh()
+    assert list(tree.profile()) == [f"/usr/lib/{new}"]
+
+
+@pytest.mark.parametrize("old, link, new", [("libssl.so.1.1.1k", "libssl.so.1.1", "libssl.so.1.1n"),
+                                            ("libc-2.31.so", "libc.so.6", "libc.so.6")])
+def test_link_leads_to_a_successor_of_another_shape(tree, old, link, new):
+    lib = relist(tree, [old, f"{link}\tlookup"], [old], [(link, old)])
+    (lib / link).unlink()
+    (lib / old).rename(lib / new)
+    if new != link:
+        (lib / link).symlink_to(new)
+    tree.refresh()
+    assert tree.spans(f"/usr/lib/{new}") == [(0, 8 * KIB)]
+
+
+@pytest.mark.parametrize("other_link", [[], ["libfoo.so.1\tlookup"]])
+def test_changed_link_leaves_another_version_its_entry(tree, other_link):
+    lib = relist(tree, ["libfoo.so.1.2", "libfoo.so.2\tlookup", *other_link],
+                 ["libfoo.so.1.2", "libfoo.so.2.0", "libfoo.so.2.10"],
+                 [("libfoo.so.1", "libfoo.so.1.2"), ("libfoo.so.2", "libfoo.so.2.0")])
+    (lib / "libfoo.so.2").unlink()
+    (lib / "libfoo.so.2").symlink_to("libfoo.so.2.10")
+    tree.refresh()
+    assert tree.spans("/usr/lib/libfoo.so.1.2") and not tree.spans("/usr/lib/libfoo.so.2.10")
+
+
+def test_guess_does_not_grow_with_each_update(system):
+    spans = []
+    for number in (1, 2, 3):
+        system.replace("/usr/bin/program", 4 * MIB + number * 64 * KIB)
+        system.refresh()
+        spans.append(system.spans("/usr/bin/program"))
+    assert spans[0] == spans[1] == spans[2]
+
+
+def test_modules_are_found_when_their_folder_came_earlier(system):
+    new = "/usr/lib/modules/6.1.0-10-amd64"
+    system.change(f"mkdir {new}", "sif /usr/lib/modules mtime 99")
+    system.replace("/usr/bin/other", KIB)
+    system.refresh()
+    system.change(f"mkdir {new}/kernel", f"mkdir {new}/kernel/fs",
+                  f"sif {new} mtime @{int(time.time()) + 5}")
+    system.write(f"{new}/{MODULE}", 20 * KIB)
+    assert system.stale() == {new: "new-kernel"}
+
+
+def test_paths_that_cannot_be_read_are_counted_and_kept(tree):
+    # Root gets past any mode, unless it gives up the right to.
+    wrapper = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    (tree.source / "srv/data").chmod(0)
+    done = tree.run("verify", "--json", tree.list, wrapper=wrapper)
+    (tree.source / "srv/data").chmod(0o755)
+    assert json.loads(done.stdout)["unchecked_entries"] == 1 and "not checked" in done.stderr
+
+
 def test_entries_follow_versions_that_no_link_points_to(tree):
     lib = tree.source / "usr/lib"
     (lib / "libshared-252.so").rename(lib / "libshared-254.so")
@@ -250,7 +328,9 @@ def test_list_is_bound_to_an_image_and_moved_to_another(bootwarm, pristine, tree
 def test_the_wrong_system_loses_nothing(bootwarm, pristine, system, tmp_path):
     before = system.list.read_bytes()
     (tmp_path / "empty").mkdir()
+    shutil.copytree(pristine / "tree/srv", tmp_path / "other/srv")
     for option, source, cause in (
+            ("--image", Image.make(tmp_path / "some", tmp_path / "other").path, "most of"),
             ("--image", Image.make(tmp_path / "bare", tmp_path / "empty").path, "none of"),
             ("--root", pristine / "tree", "mount point")):
         assert cause in bootwarm("refresh", system.list, option, source, status=1).stderr

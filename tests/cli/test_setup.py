@@ -270,18 +270,23 @@ def test_uninstall_leaves_no_file(bootwarm, pytestconfig, tmp_path, prefix):
 
 
 def test_hook_refreshes_only_an_enabled_system_and_never_fails(on_root, root, add_list):
-    assert on_root("refresh", "--hook").stdout == ""
+    assert on_root("refresh", "--hook").stderr == ""
     add_list(OWN_LIST)
     put(root, "usr/bin/dracut", "updated")
     on_root("refresh", "--hook")
     on_root("enable", "--no-rebuild")
-    put(root, "etc/bootwarm.conf", "hooks = no\n")
-    on_root("refresh", "--hook")
+    for setting in ("hooks", "enabled"):
+        put(root, "etc/bootwarm.conf", f"{setting} = no\n")
+        on_root("refresh", "--hook")
     on_root("verify", status=3)
 
     put(root, "etc/bootwarm.conf")
-    assert on_root("refresh", "--hook").stdout.startswith("Refreshed ")
-    assert on_root("refresh", "--hook").stdout == ""
+    assert on_root("refresh", "--hook").stderr.startswith("Refreshed ")
+    assert on_root("refresh", "--hook").stderr == ""
+    put(root, "usr/bin/dracut", "updated again")
+    with open("/dev/full", "w") as full:
+        on_root("refresh", "--hook", stdout=full, stderr=full)
+    on_root("verify")
     put(root, OWN_LIST, "damaged")
     assert "update is not affected" in on_root("refresh", "--hook").stderr
 

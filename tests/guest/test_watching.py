@@ -156,6 +156,7 @@ def test_overflow_is_counted_and_shown(boot):
                "cat /srv/odd >/dev/null; bootwarm done; bootwarm record --boot")
     measured = status(boot)["measured"]
     assert measured["lost_events"] > 700 and measured["wasted_bytes"] is None
+    assert measured["direct_reclaims"] is None
     assert "Lost events:" in boot.check("bootwarm status")
 
 

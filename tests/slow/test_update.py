@@ -49,6 +49,7 @@ def boot_after(update, guest, title):
         result = SimpleNamespace(status=status(boot), rewritten=list_identity(boot) != before,
                                  verified=boot.run("bootwarm verify").stdout)
     result.share, result.figures = show(update, boot, title), boot.figures()
+    print("Then:", result.status["refresh"])
     return result
 
 
@@ -115,6 +116,7 @@ def test_guess_misses_less_than_old_offsets_and_reads_less_than_whole_files(upda
         return show(update, boot, title), boot.figures().bytes_read
 
     offsets_share, _ = boot_with("Old offsets", profiles["old"].get)
-    _, whole_bytes = boot_with("Whole files", lambda path, line: f"{line}\twhole")
+    _, whole_bytes = boot_with("Whole files",
+                               lambda path, line: line.replace("\tlookup", "") + "\twhole")
     assert with_hooks[0].share > offsets_share
     assert with_hooks[0].figures.bytes_read < whole_bytes

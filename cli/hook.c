@@ -1,0 +1,102 @@
+#include "cli/hook.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/message.h"
+#include "cli/setup.h"
+#include "cli/state.h"
+#include "cli/upkeep.h"
+#include "replay/syscalls.h"
+
+/* An updater waits no longer, whatever the disk does or whoever holds the lock. */
+#define HOOK_MS 120000
+#define LEFT_TO_BOOT "the update is not affected; the list is left for the next boot to mend"
+
+static bool is_wanted(const struct root *root)
+{
+	struct settings settings;
+
+	root_settings(root, &settings, &(struct fault){ "" });
+	return setup_is_enabled(root) && settings.enabled && settings.hooks &&
+	       upkeep_has_list(root, &settings) &&
+	       !root_is_read_only(root, state_find(root, &settings).folder);
+}
+
+static void refresh(const struct root *root, const struct options *options)
+{
+	AUTO(mending_done) struct mending mending = NO_MENDING;
+	int r;
+
+	upkeep_lower_cpu_priority();
+	upkeep_lower_io_priority();
+	r = mending_begin(&mending, options, LOAD_LOCKED);
+	if (r >= 0 && mending.staleness.n_entries > 0)
+		r = mending_save(&mending);
+	upkeep_report(root, "update", r < 0 ? NULL : &mending, mending.staleness.n_entries, NULL);
+	if (r < 0)
+		log_note(LEFT_TO_BOOT);
+	else if (mending.staleness.n_entries > 0)
+		upkeep_print_refresh(&mending, NULL);
+}
+
+/* It keeps none of the updater's pipes or locks, since a stalled disk can make it unkillable. */
+static void work(int output_fd, const struct options *options)
+{
+	AUTO(root_done) struct root root = ROOT_CLOSED;
+
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		dup2(output_fd, fd);
+	closefrom(STDERR_FILENO + 1);
+	if (root_open(options->root, &root) >= 0 && is_wanted(&root))
+		refresh(&root, options);
+}
+
+/* Returns whether the worker ended in time. */
+static bool relay_output(int fd)
+{
+	uint64_t end_ms = sys_uptime_ms() + HOOK_MS;
+
+	for (uint64_t now_ms; (now_ms = sys_uptime_ms()) < end_ms;) {
+		char text[4096];
+		ssize_t n_bytes;
+
+		if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, end_ms - now_ms) <= 0)
+			continue;
+		n_bytes = read(fd, text, sizeof(text));
+		if (n_bytes <= 0)
+			return true;
+		write_all(STDERR_FILENO, text, n_bytes);
+	}
+	return false;
+}
+
+int hook_after_update(const struct options *options)
+{
+	AUTO(root_done) struct root root = ROOT_CLOSED;
+	int output[2];
+	pid_t worker;
+
+	signal(SIGPIPE, SIG_IGN);
+	worker = pipe(output) < 0 ? -1 : fork();
+	if (worker < 0) {
+		log_note("cannot refresh: %s; " LEFT_TO_BOOT, error_text(-errno));
+		return 0;
+	}
+	if (worker == 0) {
+		work(output[1], options);
+		exit(EXIT_SUCCESS);
+	}
+	close(output[1]);
+	if (relay_output(output[0]))
+		return 0;
+	kill(worker, SIGKILL);
+	log_note("the refresh takes too long; " LEFT_TO_BOOT);
+	if (root_open(options->root, &root) >= 0)
+		upkeep_report(&root, "update", NULL, false, NULL);
+	return 0;
+}
