@@ -20,6 +20,8 @@ from vm.launcher import DiskFaults
 
 BAIT = "/srv/bait"
 KEEP_LIST = "systemd.mask=bootwarm-refresh.service"
+# While any read is outstanding, the kernel serves an idle-class unit once in ten seconds.
+FOR_A_STALL = f"{KEEP_LIST} systemd.mask=e2scrub_reap.service"
 # No guest lives to see this timeout, so only the worker can release the switch.
 HOLD_FOR_EVER = "rd.bootwarm.wait=all rd.bootwarm.timeout=86400"
 FSCK_IS_FORCED = "doing nothing: a file system check is forced"
@@ -113,7 +115,7 @@ def stall_then_shut_down(guest, **settings):
     """The bait stalls until the boot is ready, and then comes too slowly to beat the shutdown."""
     bait = baited()
     with guest.boot(faults=DiskFaults(stall=bait.first_block, slow=bait.ranges),
-                    options=f"rd.bootwarm.wait=all rd.bootwarm.timeout=10 {KEEP_LIST}",
+                    options=f"rd.bootwarm.wait=all rd.bootwarm.timeout=5 {FOR_A_STALL}",
                     **settings) as boot:
         boot.wait_ready().check(SHOW_SHUTDOWN)
         bait_blocks = bait.blocks
@@ -270,7 +272,7 @@ class TestKilledWorker:
     def boot(self):
         with baited().guest.clone() as guest:
             with guest.boot(model="instant", faults=DiskFaults(stall=baited().first_block),
-                            options=f"{HOLD_FOR_EVER} {KEEP_LIST}", keep_writes=True,
+                            options=f"{HOLD_FOR_EVER} {FOR_A_STALL}", keep_writes=True,
                             initramfs_files=signal_worker("KILL")) as boot:
                 boot.wait_ready().end_stall()
                 yield boot
