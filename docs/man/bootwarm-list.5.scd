@@ -64,6 +64,7 @@ Offset  Bytes  Field
     38      1  0 regular, 1 directory, 2 symbolic link, 3 special
     39      1  flags
                1  written: the boot changes it
+               2  changed: its ranges are a guess
 ```
 
 # EXTENTS

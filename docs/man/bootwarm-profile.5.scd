@@ -38,6 +38,13 @@ _OFFSET+LENGTH_[_@MS_]
 *written*
 	The boot changes this file, so a new time stamp does not mean an update.
 
+*changed*
+	An update has changed it, so its ranges are a guess. The next watched boot
+	replaces them.
+
+*keep*
+	Learning never drops it as unused.
+
 On a directory, ranges and *whole* mean the directory's own blocks, and not the
 files in it: a whole directory is one that was listed.
 

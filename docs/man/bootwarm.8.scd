@@ -13,7 +13,8 @@ bootwarm - record what a boot reads, and prefetch it in disk order
 Once bootwarm is enabled, a boot with no usable block list is recorded. On later
 boots a small program in the initramfs reads the listed blocks in disk order as
 soon as the root is mounted. A stale list can waste reads, but cannot return
-wrong data.
+wrong data. Update hooks and a pass after each boot keep the list fitting, and
+add and drop entries as the boot's needs change.
 
 A _profile_ is text that says what was read, by path; see *bootwarm-profile*(5).
 A _block list_ says where those bytes lie on one machine or image; see
@@ -26,7 +27,7 @@ only on a terminal. File names are escaped as in a profile.
 # VERBS
 
 *enable* [*--root* _DIR_] [*--no-rebuild*]
-	Adds the dracut module and two systemd units to the boot, and rebuilds the
+	Adds the dracut module and three systemd units to the boot, and rebuilds the
 	initramfs of every installed kernel. It first checks that dracut makes the
 	initramfs and that bootwarm is installed; on the running system, also that
 	the kernel can record and that the root is on a local disk. If a check
@@ -39,30 +40,33 @@ only on a terminal. File names are escaped as in a profile.
 	none of these images, dracut chooses the name.
 
 	On a root without systemd, have its init start *bootwarm record --boot*
-	early and in the background, and run *bootwarm done --settle* last.
+	early and in the background. Last, have it run *bootwarm done --settle*, and
+	start *bootwarm refresh --boot* in the background.
 
 *disable* [*--root* _DIR_] [*--no-rebuild*]
 	Undoes all that *enable* did, and rebuilds the initramfs if dracut still
 	makes it. The list is kept.
 
 *status* [*--root* _DIR_] [*--json*]
-	Tells whether bootwarm is enabled, what the list holds, what this boot did,
-	and what the next will do if the kernel options stay the same. Needs no
-	privilege, but only root can look into a recorded list, or tell that a list
-	was made for another file system. A _DIR_ must be a mount point for that.
+	Tells whether bootwarm is enabled, what the list holds, what this boot
+	prefetched, used, missed and wasted, how recent boots went, and what the
+	next will do if the kernel options stay the same. Needs no privilege, but
+	only root can look into a recorded list, see the names of missed files, or
+	tell that a list was made for another file system. A _DIR_ must be a mount point for that.
 
 *reset* [*--root* _DIR_]
-	Removes the machine's own list. The next boot is recorded, even if another
-	list could be used.
+	Removes the machine's own list, and what was learnt and measured with it. The
+	next boot is recorded, even if another list could be used.
 
 *record* [*--exact*] [*--boot*]
-	If this boot is being traced, collects the trace until the recording ends,
-	and saves the machine's own list. An empty recording replaces nothing. If
-	this boot is not being traced, asks for the next to be recorded.
+	If this boot is being recorded, collects the trace until the recording ends,
+	and saves the machine's own list, as soon as its folder is writable. An empty
+	recording replaces nothing. Otherwise asks for the next boot to be recorded.
 
-*done* [*--settle*] [*--wait*]
-	Ends the recording now, for a kiosk program or a desktop that knows when the
-	boot is over. Needs no privilege, and succeeds if nothing is being recorded.
+*done* [*--settle*] [*--wait*] [*--shutdown*]
+	Ends the recording or measuring of this boot now, for a kiosk program or a
+	desktop that knows when the boot is over. Needs no privilege, and succeeds
+	if nothing is being traced.
 
 *build* _PROFILE_... *-o* _LIST_ [*--root* _DIR_ | *--image* _FILE_] [*--json*]
 	Merges the profiles and maps them to blocks. A _PROFILE_ of *-* is standard
@@ -78,6 +82,18 @@ only on a terminal. File names are escaped as in a profile.
 *export* [_LIST_] [*--root* _DIR_] [*-o* _FILE_]
 	Prints the profile that the list was built from. _FILE_ is made no more
 	readable than the list.
+
+*verify* [_LIST_] [*--root* _DIR_ | *--image* _FILE_] [*--json*]
+	Prints each stale entry and its cause, and exits with 3 if there is any.
+	Paths that cannot be read are counted in a warning. With *--image*, _LIST_
+	must be given.
+
+*refresh* [_LIST_] [*--root* _DIR_ | *--image* _FILE_] [*--json* | *--hook* | *--boot*]
+	Maps the stale entries again, follows renamed libraries and new kernels,
+	drops what is gone and keeps the rest. With nothing stale, the list is not
+	rewritten. A vendor's list is mended into the machine's own. It refuses a
+	system that has none of the list's files, and another file system that lacks
+	most of them.
 
 *replay* [_LIST_] [*--root* _DIR_] [*--json*]
 	Prefetches the list now, within the memory budget, and returns when the
@@ -108,8 +124,15 @@ Options may stand before or after the verb.
 	Leaves the initramfs alone. The change takes effect when dracut next runs.
 
 *--boot*
-	For bootwarm-record.service: a boot that is not traced is a failure, and a
-	shutdown before the boot has finished is not.
+	With *record*, for bootwarm-record.service: a prefetched boot is measured, a
+	boot that is not traced is a failure, and a shutdown before the boot has
+	finished is not. With *refresh*, for bootwarm-refresh.service: waits for the
+	boot to end, and then also learns from it.
+
+*--hook*
+	For updaters, once a transaction is over. Runs at the lowest priority, prints
+	only to standard error, returns within two minutes and always exits with 0.
+	Does nothing unless bootwarm is enabled and has a writable state folder.
 
 *--exact*
 	Has the next recording hold only the pages that are really used, whatever
@@ -118,6 +141,10 @@ Options may stand before or after the verb.
 
 *--wait*
 	Returns when the list has been saved.
+
+*--shutdown*
+	As *--wait* in a boot that is being recorded, and nothing in any other.
+	Stopping bootwarm-finished.service does this.
 
 *--settle*
 	Says that the boot has finished, so that recording ends after the settling
@@ -131,7 +158,8 @@ Options may stand before or after the verb.
 
 # EXIT STATUS
 
-0 for success, 1 for a failure, 2 for a usage error.
+0 for success, 1 for a failure, 2 for a usage error, 3 if *verify* finds a stale
+entry.
 
 # KERNEL OPTIONS
 
@@ -171,8 +199,8 @@ profile, and its object gains *"path_escaped": true*.
 
 The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
 *batches*. *build* prints them with the list's *path* and *skipped_paths*.
-*replay* prints those of what it read, with *path*, *skipped_files* and *reason*
-(why it read less than the list).
+*replay* prints those of what it read, with *path*, *skipped_files*,
+*changed_files* and *reason* (why it read less than the list).
 
 ## show
 
@@ -186,13 +214,37 @@ The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
 *files*
 	Every inode that the profile names or passes through. Each has *path*,
 	*type* (regular, directory, symlink or special), *filesystem* (an index),
-	*inode*, *size*, *first_use_ms* and *written* (the boot changes it).
+	*inode*, *size*, *first_use_ms*, *written* (the boot changes it) and
+	*changed* (its ranges are a guess).
 
 *extents*
 	In reading order. Each has *kind* (data or metadata), *physical* (from the
 	start of its file system), *length*, *batch*, *filesystem* and
 	*first_use_ms*. Data has *path* and *offset*. Metadata has *serves*, a
 	path that needs it.
+
+## verify and refresh
+
+The list's *path* and totals, *stale_bytes*, *unchecked_entries*, and from
+*refresh* also *rewritten*. Each item of *stale* has *path*, *listed_bytes*,
+*successor* (the path that takes its place) and one *cause*:
+
+```
+gone          no longer there
+kind          now another kind of file
+elsewhere     a link on the way now leads elsewhere
+superseded    its link leads to another version
+replaced      another inode
+inode-reused  another file under the same inode number
+cut-short     shorter than it was
+rewritten     changed in place
+moved         the same file at other addresses
+metadata      needs metadata that is not listed
+unmapped      in the profile, and not yet in the list
+new-kernel    a modules folder that has no entries
+unbound       the list has no addresses yet
+filesystem    the list was made for another file system
+```
 
 ## status
 
@@ -206,17 +258,41 @@ The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
 *boot*
 	Null if bootwarm did not run in this boot. Otherwise *action* (replay,
 	record or none), *reason*, *list*, *mode* and *disk*; for a replay also
-	*state* (running, finished or stopped), the totals, *skipped_files*,
-	*replay_ms* and *held_ms* (how long the root switch waited). A finished
-	replay has a *reason* if it read less than the list. For an exact recording,
-	*grain_bytes* is how finely the use of mapped files is seen.
+	*state* (running, finished, stopped or killed), the totals, *skipped_files*,
+	*changed_files*, *replay_ms*, *held_ms* (how long the root switch waited)
+	and *unwatched* (why the boot is not measured). A finished replay has a
+	*reason* if it read less than the list. *grain_bytes* is how finely the use
+	of mapped files is seen.
 
 *recording*
-	Null if this boot has had none. Otherwise *state* (running, unsaved, saved,
+	Null if this boot has had none. Otherwise *state* (running, unsaved, waiting, saved,
 	interrupted, failed or unknown), *reason*, *end* (settled, done, deadline or
 	shutdown), *files*, *data_bytes*, *metadata_bytes*, *events*, *lost_events*
 	and *unnamed_files*. A recording is unsaved while it is being mapped, or if
 	the recorder never finished.
+
+*measured*
+	Null until this boot has been measured. Then *kind* (recorded, prefetched,
+	limited or paused), *time* (seconds since 1970), *limit_bytes*, *boot_ms*,
+	*replay_ms*, *held_ms*, *prefetched_bytes* and *missed_bytes*; of prefetched
+	file data *used_bytes*, *wasted_bytes*, *evicted_bytes* and
+	*evicted_unused_bytes*; *pages_added*, *pages_evicted* and
+	*pages_evicted_unused*; *direct_reclaims*, with *direct_reclaim_us* and
+	*direct_reclaim_max_us* in microseconds; *lost_events*; and *most_missed*, an
+	array of *path* and *bytes*.
+
+*history*
+	Up to 16 boots, oldest first and the recorded one among them. Each is like
+	*measured*, without *most_missed*.
+
+*backoff*
+	Null, or *cause* (evicted or slower), *limit_bytes* (0 for a pause),
+	*boots_left* and *reason*.
+
+*refresh*
+	Null if this boot has had none by a hook or by the pass. Otherwise *after*
+	(update or boot), *state* (unchanged, rewritten or failed), *stale_entries*,
+	*stale_bytes*, *added_bytes* and *dropped_bytes*.
 
 *bad_setting*
 	The first setting that was ignored and why, or null.
@@ -232,18 +308,25 @@ The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
 /var/lib/bootwarm/boot.list
 	The machine's own list. It is in /.bootwarm if /var is a file system of its
 	own. While a file named record-next-boot is beside it, boots are recorded.
+	Also beside it are history (recent boots), evidence (what they missed and
+	left unused) and, while bootwarm backs off, limit.
 
 /usr/lib/bootwarm/boot.list
 	A vendor's list. The same path in the initramfs is tried last; dracut's
 	*install_items* puts it there.
 
-/run/bootwarm/boot, /run/bootwarm/recording
-	What the initramfs and the recorder did in this boot, for *status*.
+/run/bootwarm
+	What happened in this boot, for *status* and the pass after boot.
+
+/etc/apt/apt.conf.d/90bootwarm
+	An update hook. The others are /etc/dpkg/dpkg.cfg.d/bootwarm, zz-bootwarm in
+	/etc/kernel/postinst.d and postrm.d, and
+	/usr/lib/kernel/install.d/95-bootwarm.install.
 
 /etc/dracut.conf.d/50-bootwarm.conf
 	Written by *enable*, which also links bootwarm-record.service into
-	sysinit.target.wants and bootwarm-finished.service into
-	multi-user.target.wants, under /etc/systemd/system.
+	sysinit.target.wants and bootwarm-finished.service and
+	bootwarm-refresh.service into multi-user.target.wants, under /etc/systemd/system.
 
 # EXAMPLES
 

@@ -31,7 +31,16 @@ are a whole number from 0 to 86400.
 	With *no*, a boot is neither prefetched nor recorded. Default: *yes*.
 
 *record* = _SWITCH_
-	Record the boot even if there is a list. Default: *no*.
+	Record the boot even if there is a list, or if the state folder looks as if
+	it will stay read-only. Default: *no*.
+
+*watch* = _SWITCH_
+	Trace prefetched boots too, to measure them, learn from them and back off.
+	Default: *yes*.
+
+*hooks* = _SWITCH_
+	Refresh the list after an update. With *no*, that is left to the pass after
+	the next boot. Default: *yes*.
 
 *list* = _PATH_
 	The block list to replay. Default, or if empty: the machine's own, then
@@ -50,9 +59,10 @@ are a whole number from 0 to 86400.
 
 *disk* = *auto*|*hdd*|*flash*
 	The kind of disk. *auto*, the default, asks the kernel whether it
-	rotates; a btrfs or overlay root counts as *hdd*. *hdd* is read in disk order, with gaps up to 64 KiB filled; *flash*
-	in order of need. With *disk* and *wait* both *auto*, files that are listed
-	whole are passed over on flash that is faster than the CPU.
+	rotates; a btrfs or overlay root counts as *hdd*. *hdd* is read in disk order,
+	with gaps up to 64 KiB filled; *flash* in order of need. With *disk* and *wait* both *auto*,
+	files that are listed whole are passed over on flash that is faster than the
+	CPU.
 
 *wait* = *auto*|*none*|*first*|*all*
 	The batches to finish before the root switch. *auto*, the default, waits
@@ -78,10 +88,10 @@ are a whole number from 0 to 86400.
 	waited for, but starting up may still take up to a second. Default: 30.
 
 *settle* = _SECONDS_
-	How long recording goes on after the boot has finished. Default: 20.
+	How long tracing goes on after the boot has finished. Default: 20.
 
 *deadline* = _SECONDS_
-	The longest that a boot is recorded. Default: 300.
+	The longest that a boot is traced. Default: 300.
 
 *exclude* = _PATH_
 	Leave this file, or this folder and all beneath it, out of recordings.
@@ -96,7 +106,11 @@ A rescue boot is neither prefetched nor recorded. Its options hold one of the wo
 *emergency*, *-b*, *rescue*, *single*, *s*, *S*, *-s*, *1*, *rd.emergency* or
 *rd.rescue*, or a *systemd.unit=* or *rd.systemd.unit=* that names
 _emergency.target_, _rescue.target_, _runlevel1.target_ or
-_system-update.target_.
+_system-update.target_. Nor is a boot that forces a file system check, by
+*fsck.mode=force*, *forcefsck* or the file _/forcefsck_.
+
+A boot is not traced if its state folder is on erofs, squashfs or a read-only
+device, or on a file system that _/etc/fstab_ marks *ro*.
 
 # EXAMPLE
 

@@ -70,6 +70,9 @@ static void test_version_1_is_read(void **state UNUSED)
 			 0);
 	settings = from_file(text, "");
 	assert_is_sample(&settings);
+	assert_int_equal(settings.priority, PRIORITY_IDLE);
+	assert_int_equal(settings.budget_bytes, 64 * MIB);
+	assert_false(settings.exact || settings.watch || settings.hooks);
 }
 
 static void test_untidy_text_means_the_same(void **state UNUSED)
