@@ -43,7 +43,8 @@ def test_services_come_and_go(recorded):
     with recorded.clone() as guest:
         guest.put("/srv/new-service", b"x" * MIB)
         guest.put(f"{UNITS}/new.service", NEW_SERVICE)
-        boot_once(guest, "systemctl enable new; systemctl disable ssh")
+        boot_once(guest, "systemctl enable new; systemctl disable ssh\n"
+                         "sed -i '/\\/22$/d; /greeting/d' /usr/local/lib/guest/services-answer")
         assert data_of(guest, "/usr/sbin/sshd") and not data_of(guest, "/srv/new-service")
 
         boot_once(guest)

@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import subprocess
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,7 @@ POWERED_OFF = "reboot: Power down"
 INITRAMFS_GAVE_UP = "rdsosreport.txt"
 POLL_SECONDS = 0.1
 PR_SET_PDEATHSIG = 1
+UNUSED_MARK = FILE_SYSTEM_BYTES + 8 * 4096
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def qemu_devices(hardware, disk_socket):
         # One queue as deep as the disk's, so that the guest schedules I/O as it does for SATA.
         "-device", "virtio-scsi-pci,num_queues=1,cmd_per_lun=16",
         "-blockdev", f"nbd,node-name=root,server.type=unix,server.path={option_text(disk_socket)}",
-        "-device", f"scsi-hd,drive=root,rotation_rate={rotation_rate}",
+        "-device", f"scsi-hd,id=disk,drive=root,rotation_rate={rotation_rate}",
     ]
     for disk in hardware.extra_disks:
         devices += ["-drive", f"if=virtio,format=raw,cache=unsafe,file={option_text(disk)}"]
@@ -98,12 +100,24 @@ class Machine:
                 self._qemu = self._spawn(
                     "qemu-system-x86_64", *qemu_devices(hardware, folder / "disk.sock"),
                     "-chardev", f"socket,id=agent,fd={guest_end.fileno()}",
+                    "-monitor", f"unix:{option_text(folder / 'monitor')},server=on,wait=off",
                     "-device", "virtio-serial-pci,max_ports=2",
                     "-device", "virtserialport,chardev=agent",
                     "-serial", f"file:{folder / 'console.log'}", "-no-reboot",
                     "-kernel", kernel, "-initrd", initramfs,
                     "-append", f"{KERNEL_OPTIONS} {options}", pass_fds=[guest_end.fileno()])
+            if hardware.faults.stall:
+                threading.Thread(target=self._keep_replies_coming, daemon=True).start()
             self._cleanup = self._cleanup.pop_all()
+
+    def _keep_replies_coming(self):
+        """Beside a stalled read, QEMU 7.2 can sit on a finished one until another reply comes."""
+        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as monitor:
+            while self.running and monitor.connect_ex(str(self.folder / "monitor")):
+                time.sleep(POLL_SECONDS)
+            while (self.folder / "stall").exists() and monitor.recv(2**16):
+                monitor.sendall(f'qemu-io -d disk "aio_read -q {UNUSED_MARK} 512"\n'.encode())
+                time.sleep(POLL_SECONDS)
 
     def _spawn(self, program, *arguments, **options):
         with open(self.folder / "host.log", "ab") as log:
