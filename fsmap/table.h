@@ -5,7 +5,9 @@
 
 /* All zeroes is an empty table. */
 struct table {
-	struct table_row *rows;
+	struct table_slot *slots;
+	size_t n_slots, n_rows;
+	struct table_row *first, *last;
 };
 
 /* NULL if the key is not there. */
