@@ -58,7 +58,6 @@ static int save_profile(const struct root *root, const struct state_paths *state
 	const struct fsmap_listener silent = { 0 };
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
 	AUTO(list_done) struct list list = { 0 };
-	AUTO_CLOSE int lock_fd = -1;
 	int r;
 
 	r = fsmap_open_root("/", &map, fault);
@@ -70,7 +69,7 @@ static int save_profile(const struct root *root, const struct state_paths *state
 	if (ret->data_bytes == 0)
 		return fault_set(fault, -ENODATA, "no file was read from a local disk");
 
-	lock_fd = state_lock_list(root, state);
+	AUTO_CLOSE int lock_fd __attribute__((unused)) = state_lock_list(root, state);
 	remove_unfinished_files(state->list);
 	r = root_make_folder(root, state->folder);
 	if (r == 0)
@@ -231,7 +230,7 @@ int verb_record(const struct options *options)
 int verb_reset(const struct options *options)
 {
 	AUTO(root_done) struct root root = ROOT_CLOSED;
-	AUTO_CLOSE int other_fd = -1, lock_fd = -1;
+	AUTO_CLOSE int other_fd = -1;
 	char other[LOCATED_PATH_BYTES];
 	struct state_paths state;
 	struct settings settings;
@@ -243,7 +242,7 @@ int verb_reset(const struct options *options)
 	root_settings_or_warn(&root, &settings);
 	state = state_find(&root, &settings);
 
-	lock_fd = state_lock_list(&root, &state);
+	AUTO_CLOSE int lock_fd __attribute__((unused)) = state_lock_list(&root, &state);
 	r = root_remove(&root, state.list, 0);
 	if (r < 0 && r != -ENOENT)
 		return log_errno(r, "cannot remove %s", ESCAPED(state.list));
