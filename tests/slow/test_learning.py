@@ -96,8 +96,9 @@ def test_short_memory_shows_in_status_and_bootwarm_backs_off(recorded):
 def test_read_only_root_is_recorded_only_if_it_is_to_become_writable(fstab_options):
     with Guest() as guest:
         guest.put("/etc/fstab", f"/dev/sda / ext4 {fstab_options} 0 1\n")
-        with guest.boot(model="instant", observe=False,
-                        options="systemd.mask=systemd-remount-fs.service") as boot:
+        # The services that the guest waits for cannot start on a read-only root.
+        options = "systemd.mask=systemd-remount-fs.service systemd.mask=guest-ready.service"
+        with guest.boot(model="instant", observe=False, options=options) as boot:
             boot.check("systemctl is-system-running --wait || :; bootwarm done --wait")
             facts = status(boot)
             if fstab_options == "ro":
