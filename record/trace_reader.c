@@ -9,6 +9,10 @@
 
 /* So that a busy CPU cannot keep the recorder from seeing that the recording has ended. */
 #define MAX_BLOCKS_IN_A_TURN 4096
+/* Decoding waits until the boot is over, or this much has come: more than a desktop's boot gives.
+ */
+#define BACKLOG_BYTES (8 * MIB)
+#define BACKLOG_SHARE_OF_MEMORY 128
 
 /* Only our own few events: parsing all that the kernel has takes seconds on a slow machine. */
 static int learn_events(struct trace_reader *reader, struct fault *fault)
@@ -41,6 +45,7 @@ static struct kbuffer *make_parser(struct trace_reader *reader)
 
 static int open_buffers(struct trace_reader *reader)
 {
+	uint64_t memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 	long n_cpus = sysconf(_SC_NPROCESSORS_CONF);
 
 	for (int cpu = 0; cpu < n_cpus; cpu++) {
@@ -55,9 +60,13 @@ static int open_buffers(struct trace_reader *reader)
 	}
 	if (reader->n_buffers == 0)
 		return -ENODEV;
-	reader->block = malloc(tracefs_cpu_read_size(reader->buffers[0].handle));
+	reader->block_bytes = tracefs_cpu_read_size(reader->buffers[0].handle);
+	reader->max_blocks =
+		MIN(BACKLOG_BYTES, memory_bytes / BACKLOG_SHARE_OF_MEMORY) / reader->block_bytes +
+		1;
+	reader->blocks = calloc(reader->max_blocks, reader->block_bytes);
 	reader->parser = make_parser(reader);
-	return reader->block && reader->parser ? 0 : -ENOMEM;
+	return reader->blocks && reader->parser ? 0 : -ENOMEM;
 }
 
 int trace_reader_open(struct trace_reader *reader, struct fault *fault)
@@ -75,11 +84,11 @@ int trace_reader_open(struct trace_reader *reader, struct fault *fault)
 	return learn_events(reader, fault);
 }
 
-static void decode_block(struct trace_reader *reader, struct page_log *log)
+static void decode_block(struct trace_reader *reader, void *block, struct page_log *log)
 {
 	unsigned long long time_ns;
 
-	if (kbuffer_load_subbuffer(reader->parser, reader->block) < 0)
+	if (kbuffer_load_subbuffer(reader->parser, block) < 0)
 		return;
 	for (void *record = kbuffer_read_event(reader->parser, &time_ns); record;
 	     record = kbuffer_next_event(reader->parser, &time_ns)) {
@@ -89,14 +98,29 @@ static void decode_block(struct trace_reader *reader, struct page_log *log)
 	}
 }
 
+static void decode_backlog(struct trace_reader *reader, struct page_log *log)
+{
+	for (size_t i = 0; i < reader->n_blocks; i++)
+		decode_block(reader, reader->blocks + i * reader->block_bytes, log);
+	reader->n_blocks = 0;
+}
+
+static bool take_block(struct trace_reader *reader, struct tracefs_cpu *cpu, struct page_log *log)
+{
+	if (tracefs_cpu_read(cpu, reader->blocks + reader->n_blocks * reader->block_bytes, true) <=
+	    0)
+		return false;
+	if (++reader->n_blocks == reader->max_blocks)
+		decode_backlog(reader, log);
+	return true;
+}
+
 void trace_reader_drain(struct trace_reader *reader, struct page_log *log)
 {
 	for (size_t i = 0; i < reader->n_buffers; i++)
-		for (unsigned n_blocks = 0;
-		     n_blocks < MAX_BLOCKS_IN_A_TURN &&
-		     tracefs_cpu_read(reader->buffers[i].handle, reader->block, true) > 0;
-		     n_blocks++)
-			decode_block(reader, log);
+		for (unsigned n_taken = 0; n_taken < MAX_BLOCKS_IN_A_TURN; n_taken++)
+			if (!take_block(reader, reader->buffers[i].handle, log))
+				break;
 }
 
 static uint64_t count_dropped(const struct trace_reader *reader, int cpu)
@@ -116,6 +140,7 @@ void trace_reader_finish(struct trace_reader *reader, struct page_log *log)
 {
 	tracefs_instance_file_write(reader->instance, "tracing_on", "0");
 	trace_reader_drain(reader, log);
+	decode_backlog(reader, log);
 	for (size_t i = 0; i < reader->n_buffers; i++)
 		reader->n_lost_events += count_dropped(reader, reader->buffers[i].cpu);
 }
@@ -125,7 +150,7 @@ void trace_reader_done(struct trace_reader *reader)
 	for (size_t i = 0; i < reader->n_buffers; i++)
 		tracefs_cpu_close(reader->buffers[i].handle);
 	free(reader->buffers);
-	free(reader->block);
+	free(reader->blocks);
 	if (reader->parser)
 		kbuffer_free(reader->parser);
 	event_decoder_done(&reader->decoder);

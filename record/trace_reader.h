@@ -12,7 +12,8 @@ struct trace_reader {
 		struct tracefs_cpu *handle;
 	} * buffers;
 	size_t n_buffers, buffers_capacity;
-	void *block;
+	char *blocks; /* read, and not yet decoded */
+	size_t n_blocks, max_blocks, block_bytes;
 	uint64_t n_events, n_lost_events;
 };
 
