@@ -105,7 +105,6 @@ static int configure_instance(const struct trace *trace)
 		return r;
 	/* When the buffer is full, the boot's earlier reads are the ones to keep. */
 	set_in_instance(trace, "options/overwrite", "0");
-	set_in_instance(trace, "options/record-cmd", "0");
 
 	r = enable_event(trace, &trace_events[0]);
 	return r < 0 ? r : set_in_instance(trace, "tracing_on", "1");
