@@ -19,10 +19,12 @@
 
 static bool is_wanted(const struct root *root)
 {
-	struct settings settings;
+	struct settings settings, lasting;
 
 	root_settings(root, &settings, &(struct fault){ "" });
-	return setup_is_enabled(root) && settings.enabled && settings.hooks &&
+	/* rd.bootwarm=0 is for this boot alone, and the next still wants a list that fits. */
+	locate_settings(root->fd, NULL, &lasting, &(struct fault){ "" });
+	return setup_is_enabled(root) && lasting.enabled && settings.hooks &&
 	       upkeep_has_list(root, &settings) &&
 	       !root_is_read_only(root, state_find(root, &settings).folder);
 }

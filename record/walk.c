@@ -330,14 +330,17 @@ int walk_replayed_files(struct walk *walk, const struct mounts *mounts)
 	const struct list *list = walk->watched->replayed;
 	int r = 0;
 
-	for (size_t i = 0; r >= 0 && i < list->n_files; i++) {
-		const char *path = list_file_path(list, i);
+	for (size_t i = 0; r >= 0 && i < list->n_extents; i++) {
+		const char *path = list_file_path(list, list->extents[i].file);
 		const struct traced_inode *traced;
+		struct stat status;
 
-		if (list->files[i].type != FILE_REGULAR || mounts_find(mounts, path) != walk->mount)
+		/* Not by the listed inode, since an update may have replaced the file. */
+		if (list->extents[i].kind != EXTENT_DATA ||
+		    mounts_find(mounts, path) != walk->mount || lstat(path, &status) < 0)
 			continue;
-		traced = page_log_find(walk->log,
-				       (struct inode_key){ walk->device, list->files[i].inode });
+		traced =
+			page_log_find(walk->log, (struct inode_key){ walk->device, status.st_ino });
 		if (!traced || traced->named)
 			continue;
 		snprintf(walk->path, sizeof(walk->path), "%s", path);
