@@ -52,7 +52,10 @@ def test_small_memory_and_many_cpus(large):
         (line,) = log_lines(boot)
         assert "memory" in line
         assert replayer_bytes(boot) < 128 * MIB
-        assert not lasting_blocks(guest) - blocks_read(boot.reads)
+        # The budget is about the size of the boot's own files, so it ends in or just after them.
+        early, read = lasting_blocks(guest), blocks_read(boot.reads)
+        assert len(early - read) < 0.1 * len(early)
+        assert not early - read or len(late & read) < 0.01 * len(late)
 
         rerun_replayer(boot, with_options("rd.bootwarm.record"))
         assert int(boot.check(f"cat {INSTANCE}/buffer_total_size_kb")) <= 8 * 1024

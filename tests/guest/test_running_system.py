@@ -72,7 +72,7 @@ def test_lookups_warm_metadata_that_the_list_cannot_place(boot):
 def test_only_listed_pages_are_loaded_and_no_atime_changes(boot):
     boot.check("mkdir /srv/quiet; seq 500000 >/srv/quiet/file; ln -s file /srv/quiet/link; sync")
     build(boot, "/srv/quiet/link\t8192+4096,1048576+12288", "/srv/quiet")
-    boot.check(f"touch -hd @1000 /srv/quiet /srv/quiet/file /srv/quiet/link; {DROP_CACHES}")
+    boot.check(f"touch -ahd @1000 /srv/quiet /srv/quiet/file /srv/quiet/link; {DROP_CACHES}")
     boot.check("bootwarm replay /run/list")
     assert boot.check("stat -c %X /srv/quiet /srv/quiet/file /srv/quiet/link") == "1000\n" * 3
     assert resident_pages(boot, "/srv/quiet/file") == 4

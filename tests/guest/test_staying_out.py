@@ -80,7 +80,7 @@ class TestInOneBoot:
             rerun_replayer(boot, set_up + with_options("rd.bootwarm.exact=0"))
             boot.check(f"{USE_KNOWN_PAGES}bootwarm done; bootwarm record --boot")
             pages = listed_pages(boot, "/srv/known")
-            assert pages == KNOWN_PAGES if "--exact" in request else pages > KNOWN_PAGES
+            assert pages == KNOWN_PAGES if "--exact" in request else pages > KNOWN_PAGES, pages
 
     @pytest.mark.parametrize("make_list, cause", [
         (":", "does not exist"),
@@ -128,7 +128,7 @@ class TestInOneBoot:
         options = with_options("rd.bootwarm.list=/lists/flipped rd.bootwarm.wait=all")
         lines = rerun_replayer(boot, f"rm -f {LIST}; cp /lists/good {LIST}; {options}")
         assert "/lists/flipped" in lines[-1]
-        assert not is_tracing(boot)
+        assert status(boot)["boot"]["action"] == "replay"
 
 
 @pytest.mark.parametrize("options", ["rd.bootwarm=0", "emergency"])

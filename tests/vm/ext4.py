@@ -3,6 +3,7 @@
 import os
 import stat
 import tempfile
+import time
 from pathlib import Path, PurePosixPath
 
 from .host import GuestError, run
@@ -62,11 +63,15 @@ class Image:
 
     def put(self, path, content, mode):
         cd, name = self._make_room(path)
+        # A guest's clock lags by a second or two, and would take the file for one of its boot's.
+        earlier = int(time.time()) - 10
         with tempfile.NamedTemporaryFile() as source:
             source.write(content)
             source.flush()
             self._debugfs(cd, f"write {quoted(source.name)} {name}",
-                          f"set_inode_field {name} mode 0{stat.S_IFREG | mode:o}", write=True)
+                          f"set_inode_field {name} mode 0{stat.S_IFREG | mode:o}",
+                          *(f"set_inode_field {name} {field} @{earlier}"
+                            for field in ("crtime", "mtime")), write=True)
 
     def symlink(self, path, target):
         cd, name = self._make_room(path)
