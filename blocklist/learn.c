@@ -102,7 +102,7 @@ static int adopt_listed_clock(const struct profile *profile, struct observation 
 	return 0;
 }
 
-/* A changed file that the boot did not use keeps its guess, until that is dropped in its turn. */
+/* One boot settles every guess. A file that it did not use is dropped in its turn. */
 static int replace_guesses(struct profile *profile, const struct observation *boot)
 {
 	for (size_t i = 0; i < profile->n_entries; i++) {
@@ -110,8 +110,7 @@ static int replace_guesses(struct profile *profile, const struct observation *bo
 		const struct profile_entry *used = profile_find(&boot->used, entry->path);
 
 		if (!(entry->flags & USE_CHANGED) ||
-		    path_is_another_kernels(entry->path, boot->kernel_release) ||
-		    (!used && entry->n_ranges > 0))
+		    path_is_another_kernels(entry->path, boot->kernel_release))
 			continue;
 		entry->flags &= ~USE_CHANGED;
 		if (!boot->use_known || !used || used->n_ranges == 0 || entry->n_ranges == 0)

@@ -144,20 +144,12 @@ static int weigh_changes(const struct staleness *staleness, struct evidence *evi
 	return r;
 }
 
-static bool has_guess_that_is_settled(const struct list *list, const struct profile *learnt,
-				      const char *kernel_release)
+static bool has_guess(const struct list *list, const char *kernel_release)
 {
-	for (size_t i = 0; i < list->n_files; i++) {
-		const char *path = list_file_path(list, i);
-		const struct profile_entry *entry;
-
-		if (!(list->files[i].flags & FILE_CHANGED) ||
-		    path_is_another_kernels(path, kernel_release))
-			continue;
-		entry = learnt ? profile_find(learnt, path) : NULL;
-		if (!learnt || (entry && !(entry->flags & USE_CHANGED)))
+	for (size_t i = 0; i < list->n_files; i++)
+		if ((list->files[i].flags & FILE_CHANGED) &&
+		    !path_is_another_kernels(list_file_path(list, i), kernel_release))
 			return true;
-	}
 	return false;
 }
 
@@ -176,12 +168,11 @@ static int learn(struct mending *mending, struct evidence *evidence, struct chan
 		return false;
 	boot.use_known = take_profile(USED_PATH, &boot.used);
 	boot.kernel_release = kernel.release;
-	boot.system_changed = changes.stale || changes.touched ||
-			      has_guess_that_is_settled(list, NULL, kernel.release);
+	boot.system_changed = changes.stale || changes.touched || has_guess(list, kernel.release);
 	r = learn_from_boot(&mending->profile, list, &boot, evidence, ret);
 	if (r < 0)
 		return r;
-	ret->worth_saving |= has_guess_that_is_settled(list, &mending->profile, kernel.release);
+	ret->worth_saving |= has_guess(list, kernel.release);
 	return true;
 }
 

@@ -114,8 +114,7 @@ int record_name_pages(struct page_log *log, const struct settings *settings,
 			     .profile = profile,
 			     .watched = watched,
 			     .settings = settings,
-			     .state_folder = state_folder,
-			     .now = time(NULL) };
+			     .state_folder = state_folder };
 	struct timespec uptime;
 	int r;
 
@@ -124,7 +123,7 @@ int record_name_pages(struct page_log *log, const struct settings *settings,
 		return r;
 	walk.map = map;
 	clock_gettime(CLOCK_BOOTTIME, &uptime);
-	walk.boot_start = walk.now - uptime.tv_sec;
+	walk.boot_start = time(NULL) - uptime.tv_sec;
 
 	r = mounts_load("/", &mounts);
 	for (size_t i = 0; r >= 0 && i < mounts.n_items; i++) {

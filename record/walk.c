@@ -62,10 +62,13 @@ static enum listing listing_of(const struct walk *walk, const struct node *node,
 	return above;
 }
 
-/* Bounded on both sides: where the clock starts in the past, every file is from the future. */
-static bool in_this_boot(const struct walk *walk, struct statx_timestamp time)
+/*
+ * Bounded on both sides: where the clock starts in the past, every file is from the future. The
+ * upper bound moves, since journals and databases are written during the walk too.
+ */
+static bool in_this_boot(const struct walk *walk, struct statx_timestamp stamp)
 {
-	return time.tv_sec >= walk->boot_start && time.tv_sec <= walk->now;
+	return stamp.tv_sec >= walk->boot_start && stamp.tv_sec <= time(NULL) + 1;
 }
 
 static bool changed_in_this_boot(const struct walk *walk, const struct node *node)

@@ -21,7 +21,7 @@ struct walk {
 	struct fsmap *map;
 	const struct settings *settings;
 	const char *state_folder;
-	time_t boot_start, now;
+	time_t boot_start;
 
 	const struct mount_info *mount;
 	uint64_t device;			 /* the mount's, as trace events give it */

@@ -40,7 +40,7 @@ _OFFSET+LENGTH_[_@MS_]
 
 *changed*
 	An update has changed it, so its ranges are a guess. The next watched boot
-	replaces them.
+	replaces them with what it uses.
 
 *keep*
 	Learning never drops it as unused.
