@@ -103,7 +103,7 @@ static int map_profile(const struct options *options, const struct profile *prof
 	struct fault fault;
 	int r;
 
-	r = options->image ? fsmap_open_image(source, &map, &fault)
+	r = options->image ? fsmap_open_image(source, options->partition, &map, &fault)
 			   : fsmap_open_root(source, &map, &fault);
 	if (r >= 0)
 		r = fsmap_build_list(map, profile, &listener, list, &fault);

@@ -14,6 +14,7 @@ enum option_id {
 	OPTION_OUTPUT,
 	OPTION_ROOT,
 	OPTION_IMAGE,
+	OPTION_PARTITION,
 	OPTION_JSON,
 	OPTION_NO_REBUILD,
 	OPTION_BOOT,
@@ -29,6 +30,7 @@ enum option_id {
 
 #define WITH(name) (1u << OPTION_##name)
 #define WITH_ANY_VERB (WITH(HELP) | WITH(VERSION))
+#define WITH_ANY_SOURCE (WITH(ROOT) | WITH(IMAGE) | WITH(PARTITION))
 #define FIELD(name) offsetof(struct options, name)
 
 /* What getopt_long() returns: for an operand, and for the first long option. */
@@ -40,7 +42,7 @@ static const struct option_row {
 	size_t field;	   /* a string if there is a value, and otherwise a bool */
 	const char *value; /* its name in the help */
 	const char *summary;
-	unsigned excludes;
+	unsigned excludes, needs;
 	bool no_operands;
 	char letter;
 } option_rows[N_OPTIONS] = {
@@ -49,8 +51,11 @@ static const struct option_row {
 	[OPTION_ROOT] = { "root", FIELD(root), "DIR",
 			  .summary = "Work on the system in DIR instead of /" },
 	[OPTION_IMAGE] = { "image", FIELD(image), "FILE",
-			   .summary = "Map the ext2, ext3 or ext4 file system in FILE",
+			   .summary = "Map the file system or the whole disk in FILE",
 			   .excludes = WITH(ROOT) },
+	[OPTION_PARTITION] = { "partition", FIELD(partition), "PART",
+			       .summary = "The image's root, by number, name, label or UUID",
+			       .needs = WITH(IMAGE) },
 	[OPTION_JSON] = { "json", FIELD(json), .summary = "Print JSON" },
 	[OPTION_NO_REBUILD] = { "no-rebuild", FIELD(no_rebuild),
 				.summary = "Leave the initramfs for you to rebuild" },
@@ -93,15 +98,15 @@ static const struct verb {
 	{ "done", verb_done, "", 0, 0, WITH(SETTLE) | WITH(WAIT) | WITH(SHUTDOWN), 0,
 	  "Tell the recorder that the boot is over" },
 	{ "build", verb_build, "PROFILE...", 1, SIZE_MAX,
-	  WITH(OUTPUT) | WITH(ROOT) | WITH(IMAGE) | WITH(JSON), WITH(OUTPUT),
+	  WITH(OUTPUT) | WITH_ANY_SOURCE | WITH(JSON), WITH(OUTPUT),
 	  "Merge profiles and map them to a block list" },
 	{ "show", verb_show, "[LIST]", 0, 1, WITH(ROOT) | WITH(JSON), 0, "Print a block list" },
 	{ "export", verb_export, "[LIST]", 0, 1, WITH(ROOT) | WITH(OUTPUT), 0,
 	  "Print the profile that a block list was built from" },
-	{ "verify", verb_verify, "[LIST]", 0, 1, WITH(ROOT) | WITH(IMAGE) | WITH(JSON), 0,
+	{ "verify", verb_verify, "[LIST]", 0, 1, WITH_ANY_SOURCE | WITH(JSON), 0,
 	  "Tell which entries of a block list are stale" },
 	{ "refresh", verb_refresh, "[LIST]", 0, 1,
-	  WITH(ROOT) | WITH(IMAGE) | WITH(JSON) | WITH(HOOK) | WITH(BOOT), 0,
+	  WITH_ANY_SOURCE | WITH(JSON) | WITH(HOOK) | WITH(BOOT), 0,
 	  "Map the stale entries of a block list again" },
 	{ "replay", verb_replay, "[LIST]", 0, 1, WITH(ROOT) | WITH(JSON), 0,
 	  "Prefetch a block list now" },
@@ -246,6 +251,9 @@ static int check_usage(const struct verb *verb, const struct options *options, u
 					 row->value);
 		if (given & bit && row->no_operands && options->n_operands > 0)
 			return log_error(-EINVAL, "give --%s or a LIST, not both", row->name);
+		if (given & bit && row->needs & ~given)
+			return log_error(-EINVAL, "--%s needs --%s", row->name,
+					 option_rows[__builtin_ctz(row->needs)].name);
 		if (given & bit && clashes)
 			return log_error(-EINVAL, "give --%s or --%s, not both", row->name,
 					 option_rows[__builtin_ctz(clashes)].name);

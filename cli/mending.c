@@ -44,8 +44,9 @@ int mending_begin(struct mending *mending, const struct options *options, enum l
 				 ESCAPED(mending->chosen.path), fault.text);
 
 	mending->source = options->image ?: options->root ?: "/";
-	r = options->image ? fsmap_open_image(mending->source, &mending->map, &fault)
-			   : fsmap_open_root(mending->source, &mending->map, &fault);
+	r = options->image
+		    ? fsmap_open_image(mending->source, options->partition, &mending->map, &fault)
+		    : fsmap_open_root(mending->source, &mending->map, &fault);
 	if (r >= 0)
 		r = fsmap_find_stale(mending->map, list, &mending->profile, &mending->staleness,
 				     &fault);

@@ -8,7 +8,7 @@
 struct options {
 	char **operands;
 	size_t n_operands;
-	const char *root, *image, *output; /* NULL if not given */
+	const char *root, *image, *partition, *output; /* NULL if not given */
 	bool json, no_rebuild, boot, hook, settle, wait, shutdown, exact, help, version;
 };
 

@@ -75,7 +75,7 @@ static int describe(int error, struct fault *fault)
 				 "the list would pass its limit of %u files, %u extents or %u file "
 				 "systems",
 				 MAX_FILES, MAX_EXTENTS, MAX_FILESYSTEMS);
-	return fault_set(fault, error, "%s", strerror(-error));
+	return fault_from_errno(fault, error);
 }
 
 /* One bad path costs only itself. A damaged image cannot be trusted for the others either. */

@@ -8,7 +8,7 @@
 
 #include <ext2fs/ext2fs.h>
 
-#include "blocklist/limits.h"
+#include "fsmap/probe.h"
 #include "fsmap/table.h"
 
 struct ext {
@@ -27,8 +27,13 @@ struct ext_inode {
 
 /* ext_volume.c */
 
-/* Works on a copy of fd. The fault is a clause such as "it is cut short". */
-int ext_open(int fd, bool mounted, struct ext **ret, struct fault *fault);
+enum ext_access {
+	EXT_IMAGE,
+	EXT_MOUNTED,
+};
+
+/* Works on a copy of the descriptor. The fault is a clause such as "it is cut short". */
+int ext_open(struct region region, enum ext_access access, struct ext **ret, struct fault *fault);
 void ext_freep(struct ext **ext);
 
 int ext_damaged(struct ext *ext, const char *cause);

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 int ext_damaged(struct ext *ext, const char *cause)
 {
@@ -52,27 +51,25 @@ static int refuse_image(errcode_t code, struct fault *fault)
 	}
 }
 
-static int check_image(struct ext *ext, int fd, struct fault *fault)
+static int check_image(struct ext *ext, uint64_t size_bytes, struct fault *fault)
 {
 	uint64_t n_blocks = ext2fs_blocks_count(ext->fs->super);
-	off_t size_bytes = lseek(fd, 0, SEEK_END);
 	errcode_t code;
 
-	if (size_bytes < 0)
-		return fault_set(fault, -errno, "%s", strerror(errno));
-	if ((uint64_t)size_bytes / ext->fs->blocksize < n_blocks)
+	if (size_bytes / ext->fs->blocksize < n_blocks)
 		return fault_set(fault, -EUCLEAN,
 				 "it is cut short: it holds %" PRIu64 " of its %" PRIu64 " blocks",
-				 (uint64_t)size_bytes / ext->fs->blocksize, n_blocks);
+				 size_bytes / ext->fs->blocksize, n_blocks);
 	code = ext2fs_check_desc(ext->fs);
 	return code ? refuse_image(code, fault) : 0;
 }
 
-int ext_open(int fd, bool mounted, struct ext **ret, struct fault *fault)
+int ext_open(struct region region, enum ext_access access, struct ext **ret, struct fault *fault)
 {
 	AUTO(ext_freep) struct ext *ext = calloc(1, sizeof(*ext));
 	int flags = EXT2_FLAG_64BITS | EXT2_FLAG_SKIP_MMP, copy_fd, r;
-	char fd_name[16];
+	bool mounted = access == EXT_MOUNTED;
+	char fd_name[16], io_options[32];
 	errcode_t code;
 
 	if (!ext)
@@ -84,20 +81,21 @@ int ext_open(int fd, bool mounted, struct ext **ret, struct fault *fault)
 		flags |= EXT2_FLAG_IGNORE_CSUM_ERRORS;
 
 	/* libext2fs closes the copy, also when it fails. */
-	copy_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	copy_fd = fcntl(region.fd, F_DUPFD_CLOEXEC, 0);
 	if (copy_fd < 0)
 		return fault_set(fault, -errno, "%s", strerror(errno));
 	snprintf(fd_name, sizeof(fd_name), "%d", copy_fd);
-	code = ext2fs_open2(fd_name, NULL, flags, 0, 0, unixfd_io_manager, &ext->fs);
+	snprintf(io_options, sizeof(io_options), "offset=%" PRIu64, region.offset_bytes);
+	code = ext2fs_open2(fd_name, io_options, flags, 0, 0, unixfd_io_manager, &ext->fs);
 	if (code)
 		return refuse_image(code, fault);
 
 	if (mounted) {
 		/* The device's cache is always current, and holds most of what is wanted. */
 		io_channel_set_options(ext->fs->io, "cache=off");
-		posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
+		posix_fadvise(region.fd, 0, 0, POSIX_FADV_RANDOM);
 	} else {
-		r = check_image(ext, fd, fault);
+		r = check_image(ext, region.size_bytes, fault);
 		if (r < 0)
 			return r;
 	}

@@ -13,8 +13,12 @@ struct fsmap;
  */
 int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault);
 
-/* An ext2, ext3 or ext4 file system in a file. Needs no privilege, and never writes. */
-int fsmap_open_image(const char *path, struct fsmap **ret, struct fault *fault);
+/*
+ * A file system in a file, or a whole disk. The partition is a number, a name, a label or a UUID;
+ * with NULL the root is looked for. Needs no privilege, and does not write.
+ */
+int fsmap_open_image(const char *path, const char *partition, struct fsmap **ret,
+		     struct fault *fault);
 
 void fsmap_freep(struct fsmap **map);
 

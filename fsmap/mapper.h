@@ -102,6 +102,9 @@ int build_unplanned(struct fsmap *map, const struct profile *profile,
 
 /* volumes.c */
 
+struct fsmap *fsmap_new(const struct backend *backend, size_t n_volumes);
+int fault_from_errno(struct fault *fault, int error);
+
 /* Opens the device beneath a mount on first use. */
 struct volume *fsmap_volume(struct fsmap *map, const struct mount_info *mount);
 

@@ -1,7 +1,6 @@
-/* Opens a root or an image, and the file systems in it. */
+/* Opens a root, and the file systems in it. */
 #include "fsmap/mapper.h"
 
-#include <blkid.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,6 +8,11 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+
+int fault_from_errno(struct fault *fault, int error)
+{
+	return fault_set(fault, error, "%s", strerror(-error));
+}
 
 int open_quietly(int dir_fd, const char *path, int flags)
 {
@@ -19,51 +23,6 @@ int open_quietly(int dir_fd, const char *path, int flags)
 	if (fd < 0 && errno == EPERM)
 		fd = openat(dir_fd, path, flags);
 	return fd < 0 ? -errno : fd;
-}
-
-static bool is_ext(const char *type)
-{
-	return strcmp(type, "ext2") == 0 || strcmp(type, "ext3") == 0 || strcmp(type, "ext4") == 0;
-}
-
-static void probe_freep(blkid_probe *probe)
-{
-	blkid_free_probe(*probe);
-}
-
-/*
- * Leaves alone what it cannot find out. A type that is known already is the only one looked for,
- * which spares a slow disk the reads at its far end.
- */
-static void identify(int fd, struct list_filesystem *identity)
-{
-	AUTO(probe_freep) blkid_probe probe = blkid_new_probe();
-	char *ext_types[] = { "ext2", "ext3", "ext4", NULL },
-	     *own_type[] = { identity->type, NULL };
-	const char *value;
-	size_t n_bytes;
-
-	if (!probe || blkid_probe_set_device(probe, fd, 0, 0) < 0)
-		return;
-	blkid_probe_set_superblocks_flags(probe, BLKID_SUBLKS_TYPE | BLKID_SUBLKS_UUIDRAW);
-	if (identity->type[0])
-		blkid_probe_filter_superblocks_type(probe, BLKID_FLTR_ONLYIN,
-						    is_ext(identity->type) ? ext_types : own_type);
-	if (blkid_do_safeprobe(probe) != 0)
-		return;
-	if (blkid_probe_lookup_value(probe, "TYPE", &value, NULL) == 0)
-		strncpy(identity->type, value, sizeof(identity->type) - 1);
-	if (blkid_probe_lookup_value(probe, "UUID_RAW", &value, &n_bytes) == 0)
-		memcpy(identity->uuid, value, MIN(n_bytes, sizeof(identity->uuid)));
-}
-
-static bool has_partition_table(int fd)
-{
-	AUTO(probe_freep) blkid_probe probe = blkid_new_probe();
-
-	return probe && blkid_probe_set_device(probe, fd, 0, 0) == 0 &&
-	       blkid_probe_get_partitions(probe) &&
-	       blkid_partlist_get_table(blkid_probe_get_partitions(probe));
 }
 
 /* FIEMAP gives logical addresses on btrfs, and on erofs does not flag compressed extents. */
@@ -90,9 +49,9 @@ static void open_volume(struct volume *volume, const struct mount_info *mount)
 	fd = open_quietly(AT_FDCWD, mount->device_path, 0);
 	if (fd < 0)
 		return;
-	identify(fd, &volume->identity);
-	if (is_ext(mount->type))
-		ext_open(fd, true, &volume->ext, NULL);
+	probe_identity((struct region){ .fd = fd }, &volume->identity);
+	if (type_is_ext(mount->type))
+		ext_open((struct region){ .fd = fd }, EXT_MOUNTED, &volume->ext, NULL);
 }
 
 struct volume *fsmap_volume(struct fsmap *map, const struct mount_info *mount)
@@ -108,7 +67,7 @@ struct volume *fsmap_volume(struct fsmap *map, const struct mount_info *mount)
 	return &map->volumes[index];
 }
 
-static struct fsmap *fsmap_new(const struct backend *backend, size_t n_volumes)
+struct fsmap *fsmap_new(const struct backend *backend, size_t n_volumes)
 {
 	AUTO_FREE struct fsmap *map = calloc(1, sizeof(*map));
 
@@ -131,11 +90,6 @@ void fsmap_freep(struct fsmap **map)
 	free(TAKE_PTR(*map));
 }
 
-static int describe(struct fault *fault, int error)
-{
-	return fault_set(fault, error, "%s", strerror(-error));
-}
-
 int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
 {
 	AUTO(mounts_done) struct mounts mounts = { 0 };
@@ -144,14 +98,14 @@ int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
 	int r;
 
 	if (fd < 0)
-		return describe(fault, -errno);
+		return fault_from_errno(fault, -errno);
 	r = mounts_load(folder, &mounts);
 	if (r < 0 && r != -EINVAL)
 		return fault_set(fault, r, "the mount table in /proc cannot be read: %s",
 				 strerror(-r));
 	map = fsmap_new(&live_backend, mounts.n_items ?: 1);
 	if (!map)
-		return describe(fault, -ENOMEM);
+		return fault_from_errno(fault, -ENOMEM);
 	map->root_fd = TAKE_FD(fd);
 	map->mounts = TAKE_STRUCT(mounts);
 
@@ -162,49 +116,6 @@ int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
 		map->volumes->identity.flags = FS_UNBOUND | FS_NO_ADDRESSES;
 	}
 	*ret = map;
-	return 0;
-}
-
-static int open_image_file(const char *path, struct fault *fault)
-{
-	struct stat status;
-	int fd;
-
-	if (stat(path, &status) < 0)
-		return describe(fault, -errno);
-	if (!S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode))
-		return fault_set(fault, -EINVAL, "it is %s, not an image",
-				 S_ISDIR(status.st_mode) ? "a folder" : "a special file");
-	if (S_ISREG(status.st_mode) && status.st_size == 0)
-		return fault_set(fault, -EMEDIUMTYPE, "it is empty");
-	fd = open_quietly(AT_FDCWD, path, 0);
-	return fd < 0 ? describe(fault, fd) : fd;
-}
-
-int fsmap_open_image(const char *path, struct fsmap **ret, struct fault *fault)
-{
-	AUTO(fsmap_freep) struct fsmap *map = fsmap_new(&image_backend, 1);
-	AUTO_CLOSE int fd = open_image_file(path, fault);
-	struct volume *volume;
-	int r;
-
-	if (fd < 0)
-		return fd;
-	if (!map)
-		return describe(fault, -ENOMEM);
-	volume = map->volumes;
-	volume->mount_point = "/";
-
-	identify(fd, &volume->identity);
-	if (volume->identity.type[0] && !is_ext(volume->identity.type))
-		return fault_set(fault, -EMEDIUMTYPE, "it holds %s, not ext2, ext3 or ext4",
-				 volume->identity.type);
-	r = ext_open(fd, false, &volume->ext, fault);
-	if (r == -EMEDIUMTYPE && has_partition_table(fd))
-		return fault_set(fault, r, "it is a partitioned disk; give one partition's image");
-	if (r < 0)
-		return r;
-	*ret = TAKE_PTR(map);
 	return 0;
 }
 

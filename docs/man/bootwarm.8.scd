@@ -115,7 +115,13 @@ Options may stand before or after the verb.
 
 *--image* _FILE_
 	Maps the ext2, ext3 or ext4 file system in _FILE_, with no mount and no
-	privilege.
+	privilege. _FILE_ may be a whole disk with an MBR or a GPT. Its root is then
+	the partition that the GPT marks as one, or else the only one with /usr or
+	/etc. If several remain, as with A/B slots, they are listed.
+
+*--partition* _PART_
+	Chooses the root of a whole disk, by its number, its GPT name, its file
+	system's label or its PARTUUID. Addresses count from the partition's start.
 
 *--json*
 	Prints one JSON object.

@@ -5,8 +5,8 @@ import subprocess
 
 
 def tool(*command, statuses=(0,), **kwargs):
-    """Runs a program of e2fsprogs, which is not on the path of every user."""
-    env = {**os.environ, "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin", "LC_ALL": "C"}
+    """Runs a program that may not be on the path of every user."""
+    env = {**os.environ, "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin", "LC_ALL": "C.UTF-8"}
     result = subprocess.run(command, env=env, capture_output=True, text=True, errors="replace",
                             timeout=60, **kwargs)
     assert result.returncode in statuses, result.stdout + result.stderr
@@ -92,3 +92,28 @@ class Image:
             for offset, length in spans:
                 os.pwrite(target.fileno(), os.pread(source.fileno(), length, offset), offset)
         return Image(copy)
+
+
+def disk_of(path, table, partitions):
+    """A whole disk from pairs of a bare image and more fields for sfdisk.
+
+    The table is dos, dos-logical (every partition in an extended one), gpt or gpt-4k.
+    """
+    mib = 2**20
+    label, _, variant = table.partition("-")
+    sector_bytes = 4096 if variant == "4k" else 512
+    spacing = 2 * mib if variant == "logical" else 0
+    lines = [f"label: {label}", *(["type=5"] if variant == "logical" else [])]
+    end = mib
+    for image, fields in partitions:
+        start, size = end + spacing, os.path.getsize(image)
+        write_at(path, start, read_at(image, 0, size))
+        lines.append(f"start={start // sector_bytes},size={size // sector_bytes},{fields}")
+        end = start + size
+    os.truncate(path, end + mib)
+    script = path.with_suffix(".sfdisk")
+    script.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    # Only fdisk takes a sector size.
+    tool("fdisk", "--wipe-partitions=never", f"--sector-size={sector_bytes}", path,
+         input=f"I\n{script}\nw\n")
+    return path

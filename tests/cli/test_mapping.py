@@ -352,7 +352,7 @@ REFUSALS = {
     "empty": (replace_with(b""), "it is empty"),
     "text": (replace_with(b"text\n" * 5000), "no ext2, ext3 or ext4 file system"),
     "swap": (replace_with(SWAP_HEADER + bytes(1 << 20)), "it holds swap"),
-    "disk": (replace_with(ONE_PARTITION + b"\x55\xaa" + bytes(2 << 20)), "partitioned disk"),
+    "disk": (replace_with(ONE_PARTITION + b"\x55\xaa" + bytes(2 << 20)), "1 (no file system)"),
     "cut early": (lambda image: os.truncate(image.path, 2100), "cut short"),
     "cut late": (lambda image: os.truncate(image.path, (16 << 20) - 1), "cut short"),
     "superblock": (lambda image: write_at(image.path, 1024, b"\x55"), "Superblock checksum"),

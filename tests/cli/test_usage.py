@@ -22,6 +22,7 @@ VERBS = "enable disable status reset record done build show export verify refres
     (["build", "profile"], "build needs --output"),
     (["build", "profile", "-o"], "--output needs a FILE"),
     (["build", "p", "-o", "l", "--root", "a", "--image", "b"], "--image or --root, not both"),
+    (["verify", "list", "--partition", "2"], "--partition needs --image"),
     (["verify", "--image", "a"], "needs a LIST"),
     (["refresh", "--hook", "list"], "--hook or a LIST, not both"),
 ])

@@ -1,0 +1,210 @@
+/* Opens an image: a bare file system, or the root partition of a whole disk. */
+#include "fsmap/mapper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define READABLE_TYPES "ext2, ext3 or ext4"
+
+static bool can_be_read(const char *type)
+{
+	return type_is_ext(type);
+}
+
+static bool can_be_a_root(const char *type)
+{
+	return can_be_read(type) || strcmp(type, "xfs") == 0 || strcmp(type, "btrfs") == 0 ||
+	       strcmp(type, "f2fs") == 0;
+}
+
+static int open_filesystem(struct region region, struct fsmap **ret, struct fault *fault)
+{
+	AUTO(fsmap_freep) struct fsmap *map = fsmap_new(&image_backend, 1);
+	struct volume *volume;
+	int r;
+
+	if (!map)
+		return fault_from_errno(fault, -ENOMEM);
+	volume = map->volumes;
+	volume->mount_point = "/";
+
+	probe_identity(region, &volume->identity);
+	if (volume->identity.type[0] && !can_be_read(volume->identity.type))
+		return fault_set(fault, -EMEDIUMTYPE, "it holds %s, not " READABLE_TYPES,
+				 volume->identity.type);
+	/* With no type too: libblkid passes over a damaged superblock, and libext2fs names it. */
+	r = ext_open(region, EXT_IMAGE, &volume->ext, fault);
+	if (r == -EMEDIUMTYPE)
+		return fault_set(fault, r, "it holds no " READABLE_TYPES " file system");
+	if (r < 0)
+		return r;
+	*ret = TAKE_PTR(map);
+	return 0;
+}
+
+/* One that cannot be looked into may still be the root. */
+static bool may_have_folder(const struct partition *partition, const char *path)
+{
+	AUTO(fsmap_freep) struct fsmap *map = NULL;
+	AUTO(build_done) struct build build = BUILD_OF(NULL);
+	struct node *node;
+
+	if (open_filesystem(partition->region, &map, NULL) < 0 ||
+	    list_add_filesystem(&build.list, "/", map->volumes->identity) < 0)
+		return true;
+	build.map = map;
+	return resolve_path(&build, path, false, &node) != -ENOENT;
+}
+
+static bool is_named(const struct partition *partition, const char *choice)
+{
+	char number[16];
+
+	snprintf(number, sizeof(number), "%d", partition->number);
+	if (choice[strspn(choice, "0123456789")] == '\0')
+		return strcmp(choice, number) == 0;
+	return strcmp(choice, partition->name) == 0 || strcmp(choice, partition->label) == 0 ||
+	       strcasecmp(choice, partition->uuid) == 0;
+}
+
+static bool may_hold_a_root(const struct partition *partition, const char *unused)
+{
+	(void)unused;
+	return can_be_a_root(partition->type);
+}
+
+static bool is_marked_as_root(const struct partition *partition, const char *unused)
+{
+	(void)unused;
+	return partition->marked_as_root;
+}
+
+struct candidates {
+	struct partition *items;
+	size_t n;
+};
+
+/* Keeps those that pass the test. If none does, keeps all and returns false. */
+static bool narrow(struct candidates *candidates,
+		   bool (*passes)(const struct partition *partition, const char *argument),
+		   const char *argument)
+{
+	size_t n_kept = 0;
+
+	for (size_t i = 0; i < candidates->n; i++)
+		if (passes(&candidates->items[i], argument))
+			candidates->items[n_kept++] = candidates->items[i];
+	candidates->n = n_kept ?: candidates->n;
+	return n_kept > 0;
+}
+
+static int refuse_with_candidates(const struct candidates *candidates, const char *cause,
+				  struct fault *fault)
+{
+	fault_set(fault, 0, "%s:", cause);
+	for (size_t i = 0; i < candidates->n; i++) {
+		const struct partition *partition = &candidates->items[i];
+		AUTO_FREE char *name =
+			path_escape(*partition->name ? partition->name : partition->label);
+		size_t used_bytes = strlen(fault->text), room = sizeof(fault->text) - used_bytes;
+		bool named = name && *name;
+		size_t n_bytes = snprintf(fault->text + used_bytes, room, "%s %d (%s%s%s)",
+					  i ? "," : "", partition->number,
+					  *partition->type ? partition->type : "no file system",
+					  named ? ", " : "", named ? name : "");
+
+		if (n_bytes + sizeof(", ...") > room) {
+			snprintf(fault->text + used_bytes, room, ", ...");
+			break;
+		}
+	}
+	return -ENXIO;
+}
+
+/* Leaves one candidate. */
+static int choose(struct candidates *candidates, const char *choice, struct fault *fault)
+{
+	if (choice && !narrow(candidates, is_named, choice))
+		return refuse_with_candidates(
+			candidates, "it has no such partition; give --partition one of", fault);
+	if (!choice && !narrow(candidates, may_hold_a_root, NULL))
+		return refuse_with_candidates(
+			candidates, "none of its partitions holds " READABLE_TYPES, fault);
+	if (!choice) {
+		narrow(candidates, is_marked_as_root, NULL);
+		narrow(candidates, may_have_folder, "/usr");
+		narrow(candidates, may_have_folder, "/etc");
+	}
+	if (candidates->n > 1)
+		return refuse_with_candidates(
+			candidates,
+			"the root may be in several partitions; give --partition one of", fault);
+	return 0;
+}
+
+static int open_partition(struct candidates candidates, const char *choice, struct fsmap **ret,
+			  struct fault *fault)
+{
+	const struct partition *partition = candidates.items;
+	struct fault cause = { "it is cut short" };
+	int r = choose(&candidates, choice, fault);
+
+	if (r < 0)
+		return r;
+	r = partition->past_end ? -EUCLEAN : open_filesystem(partition->region, ret, &cause);
+	return r < 0 ? fault_set(fault, r, "partition %d: %s", partition->number, cause.text) : 0;
+}
+
+static int open_image_file(const char *path, struct fault *fault)
+{
+	struct stat status;
+	int fd;
+
+	if (stat(path, &status) < 0)
+		return fault_from_errno(fault, -errno);
+	if (!S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode))
+		return fault_set(fault, -EINVAL, "it is %s, not an image",
+				 S_ISDIR(status.st_mode) ? "a folder" : "a special file");
+	if (S_ISREG(status.st_mode) && status.st_size == 0)
+		return fault_set(fault, -EMEDIUMTYPE, "it is empty");
+	fd = open_quietly(AT_FDCWD, path, 0);
+	return fd < 0 ? fault_from_errno(fault, fd) : fd;
+}
+
+int fsmap_open_image(const char *path, const char *partition, struct fsmap **ret,
+		     struct fault *fault)
+{
+	AUTO_CLOSE int fd = open_image_file(path, fault);
+	AUTO_FREE struct partition *partitions = NULL;
+	struct list_filesystem identity = { 0 };
+	struct region whole = { .fd = fd };
+	off_t size_bytes;
+	int n = 0;
+
+	if (fd < 0)
+		return fd;
+	size_bytes = lseek(fd, 0, SEEK_END);
+	if (size_bytes < 0)
+		return fault_from_errno(fault, -errno);
+	whole.size_bytes = size_bytes;
+
+	/* A boot loader in a file system's first sector can pass for a partition table. */
+	probe_identity(whole, &identity);
+	if (!can_be_read(identity.type))
+		n = probe_partitions(whole, &partitions);
+	if (n == -EUCLEAN)
+		return fault_set(fault, n, "it is cut short, or its GPT is damaged");
+	if (n < 0)
+		return fault_from_errno(fault, n);
+	if (n > 0)
+		return open_partition((struct candidates){ partitions, n }, partition, ret, fault);
+	if (partition)
+		return fault_set(fault, -EINVAL,
+				 "it has no partition table; leave out --partition");
+	return open_filesystem(whole, ret, fault);
+}
