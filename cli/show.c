@@ -1,4 +1,4 @@
-/* The show and export verbs: what a block list holds. */
+/* The show verb: what a block list holds. */
 #include <inttypes.h>
 #include <libsmartcols.h>
 #include <locale.h>
@@ -204,7 +204,7 @@ static void print_filesystem(const struct list *list, size_t index)
 
 	printf("File system %zu: %s", index, ESCAPED(list->strings + fs->mount_point));
 	if (fs->flags & FS_UNBOUND)
-		puts(" (unbound: built from a source tree)");
+		puts(" (unbound: paths with no addresses)");
 	else
 		printf(" (%s, UUID %s)\n", ESCAPED(fs->type), format_uuid(uuid, fs) ?: "unknown");
 }
@@ -236,25 +236,4 @@ int verb_show(const struct options *options)
 	if (r < 0)
 		return r;
 	return options->json ? print_json(&chosen.list) : print_text(&chosen.list, chosen.path);
-}
-
-int verb_export(const struct options *options)
-{
-	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
-	const char *output = options->output;
-	int r = chosen_list_load(&chosen, options, LIST_WHOLE, LOAD_UNLOCKED);
-
-	if (r < 0)
-		return r;
-	if (!output || strcmp(output, "-") == 0) {
-		fwrite(chosen.list.profile ?: "", 1, chosen.list.profile_bytes, stdout);
-		return 0;
-	}
-	if (path_is_file(output, &chosen.status))
-		return log_error(-EINVAL, "%s is the list itself; give --output another name",
-				 ESCAPED(output));
-	/* The names in a private list stay private. */
-	r = write_file_atomically(output, chosen.list.profile, chosen.list.profile_bytes,
-				  mode_less_umask(0600 | (chosen.status.st_mode & 0044)));
-	return r < 0 ? log_write_error(r, output) : 0;
 }

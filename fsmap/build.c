@@ -84,13 +84,14 @@ static int skip_or_fail(const struct build *build, const char *path, int error,
 {
 	if (error == -ENOMEM || error == -E2BIG)
 		return describe(error, fault);
-	if (error == -EUCLEAN && build->map->backend == &image_backend) {
+	if (error == -EUCLEAN && build->map->backend != &live_backend) {
+		const struct packed *packed = build->map->packed;
 		AUTO_FREE char *escaped = path_escape(path);
 
-		return fault_set(
-			fault, error,
-			"the image is damaged on the way to %.300s (%s); check it with e2fsck",
-			escaped ?: "a file", build->map->volumes->ext->cause);
+		return fault_set(fault, error, "the image is damaged on the way to %.300s (%s); %s",
+				 escaped ?: "a file",
+				 packed ? packed->cause : build->map->volumes->ext->cause,
+				 packed ? "make it again" : "check it with e2fsck");
 	}
 	if (listener && listener->skipped)
 		listener->skipped(listener->context, path,

@@ -15,7 +15,7 @@ int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
 
 /*
  * A file system in a file, or a whole disk. The partition is a number, a name, a label or a UUID;
- * with NULL the root is looked for. Needs no privilege, and does not write.
+ * with NULL the root is looked for. erofs and squashfs give an unbound list. Needs no privilege.
  */
 int fsmap_open_image(const char *path, const char *partition, struct fsmap **ret,
 		     struct fault *fault);

@@ -1,4 +1,4 @@
-/* The backend for an image, where libext2fs answers every question. */
+/* The backend for an ext image, where libext2fs answers every question. */
 #include "fsmap/mapper.h"
 
 #include <errno.h>

@@ -9,11 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define READABLE_TYPES "ext2, ext3 or ext4"
+#define READABLE_TYPES "ext2, ext3, ext4, erofs or squashfs"
 
 static bool can_be_read(const char *type)
 {
-	return type_is_ext(type);
+	return type_is_ext(type) || packed_format_of(type);
 }
 
 static bool can_be_a_root(const char *type)
@@ -25,6 +25,7 @@ static bool can_be_a_root(const char *type)
 static int open_filesystem(struct region region, struct fsmap **ret, struct fault *fault)
 {
 	AUTO(fsmap_freep) struct fsmap *map = fsmap_new(&image_backend, 1);
+	const struct packed_format *format;
 	struct volume *volume;
 	int r;
 
@@ -37,8 +38,17 @@ static int open_filesystem(struct region region, struct fsmap **ret, struct faul
 	if (volume->identity.type[0] && !can_be_read(volume->identity.type))
 		return fault_set(fault, -EMEDIUMTYPE, "it holds %s, not " READABLE_TYPES,
 				 volume->identity.type);
-	/* With no type too: libblkid passes over a damaged superblock, and libext2fs names it. */
-	r = ext_open(region, EXT_IMAGE, &volume->ext, fault);
+	format = packed_format_of(volume->identity.type);
+	if (format) {
+		map->backend = &packed_backend;
+		volume->identity =
+			(struct list_filesystem){ .flags = FS_UNBOUND | FS_NO_ADDRESSES };
+		r = packed_open(format, region, &map->packed, fault);
+	} else {
+		/* With no type too: libblkid passes over a damaged superblock, and this names it.
+		 */
+		r = ext_open(region, EXT_IMAGE, &volume->ext, fault);
+	}
 	if (r == -EMEDIUMTYPE)
 		return fault_set(fault, r, "it holds no " READABLE_TYPES " file system");
 	if (r < 0)

@@ -1,10 +1,10 @@
-/* What the parts of the mapper share: the two backends, and a list in the making. */
+/* What the parts of the mapper share: the backends, and a list in the making. */
 #pragma once
 
 #include "fsmap/ext.h"
 #include "fsmap/fsmap.h"
 #include "fsmap/mounts.h"
-#include "fsmap/table.h"
+#include "fsmap/packed.h"
 
 /* Ranges are rounded to this whatever the host's page size, so that lists do not depend on it. */
 #define PAGE_BYTES (4 * KIB)
@@ -22,6 +22,7 @@ struct fsmap {
 	struct mounts mounts;	/* none for an image or a source tree */
 	struct volume *volumes; /* the root's first; one for each mount, if there are any */
 	size_t n_volumes;
+	struct packed *packed; /* for an erofs or squashfs image */
 };
 
 /* What a backend found under a name. */
@@ -39,6 +40,7 @@ struct file {
 	struct file_status status;
 	uint32_t index;
 	struct ext_directory *directory; /* once a name was looked up in it */
+	struct table packed_names;	 /* likewise; to a struct packed_inode */
 };
 
 /* A name that was looked up. Hard links are several nodes with one file. */
@@ -89,7 +91,7 @@ struct backend {
 	int (*list_names)(struct build *build, const struct node *folder, struct table *names);
 };
 
-extern const struct backend image_backend, live_backend;
+extern const struct backend image_backend, live_backend, packed_backend;
 
 /* build.c */
 

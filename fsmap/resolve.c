@@ -169,8 +169,10 @@ void resolve_done(struct build *build)
 {
 	for (struct node *node = NULL; (node = table_next(&build->nodes, node));)
 		free(node->target);
-	for (struct file *file = NULL; (file = table_next(&build->files, file));)
+	for (struct file *file = NULL; (file = table_next(&build->files, file));) {
 		ext_directory_freep(&file->directory);
+		table_done(&file->packed_names);
+	}
 	table_done(&build->nodes);
 	table_done(&build->files);
 	table_done(&build->filesystems);

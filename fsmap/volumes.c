@@ -85,6 +85,7 @@ void fsmap_freep(struct fsmap **map)
 	for (size_t i = 0; i < (*map)->n_volumes; i++)
 		ext_freep(&(*map)->volumes[i].ext);
 	free((*map)->volumes);
+	packed_freep(&(*map)->packed);
 	mounts_done(&(*map)->mounts);
 	closep(&(*map)->root_fd);
 	free(TAKE_PTR(*map));

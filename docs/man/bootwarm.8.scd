@@ -79,9 +79,11 @@ only on a terminal. File names are escaped as in a profile.
 	Prints a summary, then the extents in reading order. Addresses, lengths and
 	offsets are in bytes. For metadata, PATH is a file that it serves.
 
-*export* [_LIST_] [*--root* _DIR_] [*-o* _FILE_]
+*export* [_LIST_] [*--root* _DIR_] [*-o* _FILE_] [*--sort*]
 	Prints the profile that the list was built from. _FILE_ is made no more
-	readable than the list.
+	readable than the list. With *--sort* it gives a file for *mksquashfs -sort*
+	instead, which packs the root's listed files first, in order of use. Names in
+	that file are not escaped, so it is not printed to a terminal.
 
 *verify* [_LIST_] [*--root* _DIR_ | *--image* _FILE_] [*--json*]
 	Prints each stale entry and its cause, and exits with 3 if there is any.
@@ -114,10 +116,13 @@ Options may stand before or after the verb.
 	is run in a chroot, which needs /proc and /dev mounted there.
 
 *--image* _FILE_
-	Maps the ext2, ext3 or ext4 file system in _FILE_, with no mount and no
-	privilege. _FILE_ may be a whole disk with an MBR or a GPT. Its root is then
-	the partition that the GPT marks as one, or else the only one with /usr or
-	/etc. If several remain, as with A/B slots, they are listed.
+	Maps the ext2, ext3, ext4, erofs or squashfs file system in _FILE_, with no
+	mount and no privilege. The last two give the same list as their source tree.
+	squashfs needs libsquashfs, which does not read LZO.
+
+	_FILE_ may be a whole disk with an MBR or a GPT. Its root is then the
+	partition that the GPT marks as one, or else the only one with /usr or /etc.
+	If several remain, as with A/B slots, they are listed.
 
 *--partition* _PART_
 	Chooses the root of a whole disk, by its number, its GPT name, its file
@@ -214,8 +219,8 @@ The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
 	The format's version, and an object of the totals.
 
 *filesystems*
-	Each has *mount_point*, *type*, *uuid* and *unbound* (built from a source
-	tree).
+	Each has *mount_point*, *type*, *uuid* and *unbound* (it has paths
+	only, as from a source tree).
 
 *files*
 	Every inode that the profile names or passes through. Each has *path*,

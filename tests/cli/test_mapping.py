@@ -350,7 +350,7 @@ SWAP_HEADER = (bytes(1024) + b"\1\0\0\0\xff\0\0\0").ljust(PAGE - 10, b"\0") + b"
 ONE_PARTITION = bytes(446) + bytes.fromhex("00000000 83000000 00080000 00080000") + bytes(48)
 REFUSALS = {
     "empty": (replace_with(b""), "it is empty"),
-    "text": (replace_with(b"text\n" * 5000), "no ext2, ext3 or ext4 file system"),
+    "text": (replace_with(b"text\n" * 5000), "no ext2, ext3, ext4, erofs or squashfs file"),
     "swap": (replace_with(SWAP_HEADER + bytes(1 << 20)), "it holds swap"),
     "disk": (replace_with(ONE_PARTITION + b"\x55\xaa" + bytes(2 << 20)), "1 (no file system)"),
     "cut early": (lambda image: os.truncate(image.path, 2100), "cut short"),
