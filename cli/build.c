@@ -118,6 +118,9 @@ static int map_profile(const struct options *options, const struct profile *prof
 				 "nothing in the profile can be mapped in %s, so no list is "
 				 "written; its paths must be absolute as seen from there",
 				 ESCAPED(source));
+	r = options->embed ? fsmap_embed_list(map, profile, list, &fault) : 0;
+	if (r < 0)
+		return log_error(r, "cannot put the list into %s: %s", ESCAPED(source), fault.text);
 	return 0;
 }
 

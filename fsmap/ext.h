@@ -29,6 +29,7 @@ struct ext_inode {
 
 enum ext_access {
 	EXT_IMAGE,
+	EXT_WRITABLE_IMAGE,
 	EXT_MOUNTED,
 };
 
@@ -52,6 +53,12 @@ int ext_read_link(struct ext *ext, struct ext_inode *inode, char **ret);
 /* 0 for a bitmap that the kernel works out and does not read. */
 uint64_t ext_block_bitmap(const struct ext *ext, dgrp_t group);
 uint64_t ext_inode_bitmap(const struct ext *ext, dgrp_t group);
+
+/* ext_store.c */
+
+/* Makes or overwrites a file, and the folders on its way. The fault is set on every failure. */
+int ext_store(struct ext *ext, const char *path, const void *bytes, size_t n_bytes,
+	      struct fault *fault);
 
 /* ext_blocks.c */
 

@@ -79,6 +79,8 @@ int ext_open(struct region region, enum ext_access access, struct ext **ret, str
 	/* The kernel changes a block first and its checksum later. */
 	if (mounted)
 		flags |= EXT2_FLAG_IGNORE_CSUM_ERRORS;
+	if (access == EXT_WRITABLE_IMAGE)
+		flags |= EXT2_FLAG_RW;
 
 	/* libext2fs closes the copy, also when it fails. */
 	copy_fd = fcntl(region.fd, F_DUPFD_CLOEXEC, 0);

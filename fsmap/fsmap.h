@@ -35,6 +35,13 @@ int fsmap_build_list(struct fsmap *map, const struct profile *profile,
 		     const struct fsmap_listener *listener, struct list *ret, struct fault *fault);
 
 /*
+ * Stores a list that was built for an ext image as that image's vendor list, and maps the profile
+ * again until the list holds for the image with itself inside. The fault is set on every failure.
+ */
+int fsmap_embed_list(struct fsmap *map, const struct profile *profile, struct list *list,
+		     struct fault *fault);
+
+/*
  * For putting traced metadata down to paths, on a live root. These take the file system's mount
  * point as seen from that root. -EOPNOTSUPP unless it is ext2, ext3 or ext4 and its device is open.
  */

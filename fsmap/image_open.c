@@ -31,6 +31,10 @@ static int open_filesystem(struct region region, struct fsmap **ret, struct faul
 
 	if (!map)
 		return fault_from_errno(fault, -ENOMEM);
+	region.fd = fcntl(region.fd, F_DUPFD_CLOEXEC, 0);
+	if (region.fd < 0)
+		return fault_from_errno(fault, -errno);
+	map->image = region;
 	volume = map->volumes;
 	volume->mount_point = "/";
 

@@ -22,6 +22,7 @@ struct fsmap {
 	struct mounts mounts;	/* none for an image or a source tree */
 	struct volume *volumes; /* the root's first; one for each mount, if there are any */
 	size_t n_volumes;
+	struct region image;   /* with a descriptor of its own, or -1 */
 	struct packed *packed; /* for an erofs or squashfs image */
 };
 

@@ -2,7 +2,6 @@
 #include "fsmap/mapper.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -61,11 +60,7 @@ int packed_open(const struct packed_format *format, struct region region, struct
 
 	if (!packed)
 		return fault_from_errno(fault, -ENOMEM);
-	region.fd = fcntl(region.fd, F_DUPFD_CLOEXEC, 0);
 	*packed = (struct packed){ .format = format, .region = region };
-	if (region.fd < 0)
-		return fault_from_errno(fault, -errno);
-
 	r = format->open(packed, fault);
 	if (r >= 0 && !S_ISDIR(packed->root.mode))
 		r = packed_damaged(packed, "The root is not a directory");
@@ -83,7 +78,6 @@ void packed_freep(struct packed **packed)
 		return;
 	if ((*packed)->reader)
 		(*packed)->format->close((*packed)->reader);
-	closep(&(*packed)->region.fd);
 	free(TAKE_PTR(*packed));
 }
 

@@ -18,7 +18,7 @@ struct packed_inode {
 
 struct packed {
 	const struct packed_format *format;
-	struct region region; /* with a descriptor of its own */
+	struct region region;
 	struct packed_inode root;
 	void *reader; /* the format's */
 	const char *cause;

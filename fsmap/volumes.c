@@ -73,7 +73,9 @@ struct fsmap *fsmap_new(const struct backend *backend, size_t n_volumes)
 
 	if (!map)
 		return NULL;
-	*map = (struct fsmap){ .backend = backend, .root_fd = -1, .n_volumes = n_volumes };
+	*map = (struct fsmap){
+		.backend = backend, .root_fd = -1, .image.fd = -1, .n_volumes = n_volumes
+	};
 	map->volumes = calloc(n_volumes, sizeof(*map->volumes));
 	return map->volumes ? TAKE_PTR(map) : NULL;
 }
@@ -87,6 +89,7 @@ void fsmap_freep(struct fsmap **map)
 	free((*map)->volumes);
 	packed_freep(&(*map)->packed);
 	mounts_done(&(*map)->mounts);
+	closep(&(*map)->image.fd);
 	closep(&(*map)->root_fd);
 	free(TAKE_PTR(*map));
 }

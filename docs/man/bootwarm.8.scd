@@ -68,7 +68,7 @@ only on a terminal. File names are escaped as in a profile.
 	desktop that knows when the boot is over. Needs no privilege, and succeeds
 	if nothing is being traced.
 
-*build* _PROFILE_... *-o* _LIST_ [*--root* _DIR_ | *--image* _FILE_] [*--json*]
+*build* _PROFILE_... *-o* _LIST_ [*--root* _DIR_ | *--image* _FILE_ [*--embed*]] [*--json*]
 	Merges the profiles and maps them to blocks. A _PROFILE_ of *-* is standard
 	input. A path that cannot be mapped is skipped with a warning; if all are,
 	no list is written. A _DIR_ that is a mount point is mapped live, and only
@@ -127,6 +127,12 @@ Options may stand before or after the verb.
 *--partition* _PART_
 	Chooses the root of a whole disk, by its number, its GPT name, its file
 	system's label or its PARTUUID. Addresses count from the partition's start.
+
+*--embed*
+	Also stores the list in the image, as /usr/lib/bootwarm/boot.list. Only free
+	blocks are taken, so nothing that it lists moves. Do this before the image is
+	hashed or signed. It needs an unmounted ext2, ext3 or ext4 in a regular file,
+	without quotas. For erofs and squashfs, build the list into the source tree.
 
 *--json*
 	Prints one JSON object.

@@ -1,0 +1,124 @@
+"""Putting a list into the image that it describes, judged by e2fsprogs."""
+import os
+import random
+import shutil
+import time
+
+import pytest
+
+from ext_images import Image, disk_of, read_at, tool
+from test_mapping import LAYOUTS
+
+VENDOR_LIST = "/usr/lib/bootwarm/boot.list"
+LIBRARIES = [f"/usr/lib/lib{number:03}".ljust(49, "x") for number in range(165)]
+PROFILE = ["/usr/lib", "/etc/state\twhole\twritten", *LIBRARIES]
+
+
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    root, dice = tmp_path_factory.mktemp("tree"), random.Random(1)
+    for path in (root / path[1:] for path in ("/etc/state", *LIBRARIES)):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(dice.randbytes(5000))
+    return root
+
+
+@pytest.fixture
+def image(tree, tmp_path):
+    return Image.make(tmp_path / "image", tree, "-t ext4 -b 1024", "4M")
+
+
+@pytest.fixture
+def embed(bootwarm, tmp_path):
+    def run(path, lines=PROFILE, status=0):
+        before = read_at(path, 0, os.path.getsize(path))
+        result = bootwarm("build", "-", "-o", tmp_path / "list", "--image", path, "--embed",
+                          input="\n".join(lines), status=status)
+        if status:
+            assert read_at(path, 0, len(before)) == before and not (tmp_path / "list").exists()
+        return result.stderr
+    return run
+
+
+@pytest.fixture
+def assert_shipped(bootwarm, tmp_path):
+    def check(image, path=VENDOR_LIST):
+        assert "?" not in tool("e2fsck", "-fn", image.path)
+        image.ask(f"dump {path} {tmp_path / 'shipped'}")
+        assert (tmp_path / "shipped").read_bytes() == (tmp_path / "list").read_bytes()
+        bootwarm("verify", tmp_path / "shipped", "--image", image.path)
+    return check
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_list_fits_the_image_with_itself_inside(layout, tree, embed, assert_shipped, tmp_path):
+    image = Image.make(tmp_path / "image", tree, LAYOUTS[layout], "24M")
+    if "ext4" in layout:
+        image.index_directories()
+    blocks = [image.blocks(path) for path in LIBRARIES[::80]]
+    embed(image.path)
+    assert_shipped(image)
+    assert [image.blocks(path) for path in LIBRARIES[::80]] == blocks
+
+
+def test_a_listed_folder_that_grows_is_mapped_again(image, embed, assert_shipped):
+    def add_link(number):
+        image.change(f"symlink /usr/lib/{number:08} x")
+        return image.blocks("/usr/lib")
+
+    # Until the folder's blocks have no room for a name as long as "bootwarm".
+    blocks, number = image.blocks("/usr/lib"), 0
+    while add_link(number) == blocks:
+        number += 1
+    image.change(*(f"symlink /usr/lib/b{more:07} x" for more in range(62)))
+    blocks = image.blocks("/usr/lib")
+    embed(image.path)
+    assert image.blocks("/usr/lib") > blocks
+    assert_shipped(image)
+
+
+def test_a_list_takes_an_earlier_ones_place(image, embed, assert_shipped):
+    for lines in (PROFILE[:9], PROFILE, PROFILE[:3], [*PROFILE, VENDOR_LIST]):
+        embed(image.path, lines)
+        assert_shipped(image)
+
+
+def test_the_same_inputs_give_the_same_image(image, embed, tmp_path):
+    twin = shutil.copy(image.path, tmp_path / "twin")
+    embed(image.path)
+    time.sleep(1)
+    embed(twin)
+    assert twin.read_bytes() == image.path.read_bytes()
+
+
+def test_only_the_root_partition_of_a_disk_changes(image, embed, tmp_path):
+    disk = disk_of(tmp_path / "disk", "gpt", [(image.path, "")])
+    before = disk.read_bytes()
+    embed(disk)
+    embed(image.path)
+    assert disk.read_bytes() == before[:1 << 20] + image.path.read_bytes() + before[5 << 20:]
+
+
+def test_a_link_on_the_way_is_followed_inside_the_image(image, embed, assert_shipped):
+    image.change("symlink /usr/lib/bootwarm /etc")
+    embed(image.path)
+    assert_shipped(image, "/etc/boot.list")
+
+
+@pytest.mark.parametrize("requests, cause", [
+    (["feature needs_recovery"], "it is mounted, or needs e2fsck"),
+    (["feature quota"], "quotas"),
+    (["feature read-only"], "never to be written"),
+    (["mkdir /usr/lib/bootwarm", f"symlink {VENDOR_LIST} /etc/state"], "not a file of its own"),
+    (["symlink /usr/lib/bootwarm /etc/state"], "not a directory"),
+    (["symlink /usr/lib/bootwarm /nowhere"], "not found"),
+    ([f"fallocate /etc/state 0 {last}" for last in range(10, 4096, 10)], "no room"),
+])
+def test_a_refusal_leaves_the_image_as_it_was(requests, cause, image, embed):
+    image.change(*requests)
+    assert cause in embed(image.path, status=1)
+
+
+def test_a_packed_image_is_sent_to_its_source_tree(tree, embed, tmp_path):
+    tool("mkfs.erofs", tmp_path / "image", tree)
+    assert f"source tree as {VENDOR_LIST}" in embed(tmp_path / "image", status=1)
