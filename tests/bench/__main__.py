@@ -16,7 +16,7 @@ from .schedule import COUNTED, COUNTED_ROWS, DISKS, ROWS, round_order
 from .store import BenchError, Store
 
 # Multiplies every disk's times, to keep them in proportion to an emulated CPU. See --calibrate.
-STRETCH = 1.5
+STRETCH = 2.5
 STEPS = ("boots", "counted", "usage", "resources", "refresh")
 
 
