@@ -8,6 +8,8 @@ CFLAGS ?= -O2 -g
 KLCC ?= klcc
 PYTHON ?= /usr/bin/python3
 FUZZ_SECONDS ?= 600
+# How many test files run at once. Each may have a guest, which keeps one core busy.
+GUESTS ?= 2
 
 LIBRARIES := libtracefs libtraceevent ext2fs com_err blkid mount smartcols json-c zlib
 # Expanded late, since `make check` and `make demo` first have to install them.
@@ -128,12 +130,12 @@ demo:
 bench:
 	@tests/install-packages build guest
 	@$(MAKE) --no-print-directory -s -j$$(nproc) all $(BUILD)/simdisk.so
-	@PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
+	@BOOTWARM_PARALLEL_CPUS=1 PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
 check:
 	@tests/install-packages build guest check
 	$(MAKE) -s -j$$(nproc) WERROR=-Werror test-programs lint
-	$(PYTHON) -m pytest $(TESTS)
+	$(PYTHON) -m pytest --numprocesses=$(GUESTS) --dist=loadfile $(TESTS)
 
 check-slow:
 	@$(MAKE) --no-print-directory check TESTS=tests/slow
