@@ -34,7 +34,7 @@ MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd)
 
 export BOOTWARM_BUILD := $(abspath $(BUILD))
 
-.PHONY: all test-programs install uninstall demo bench check check-slow lint fuzz clean
+.PHONY: all test-programs install uninstall demo bench check check-slow check-storage lint fuzz clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -140,6 +140,9 @@ check:
 check-slow:
 	@$(MAKE) --no-print-directory check TESTS=tests/slow
 
+check-storage:
+	@$(MAKE) --no-print-directory check TESTS=tests/storage
+
 C_FILES := $(wildcard */*.c tests/*/*.c)
 SHELL_FILES = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci dracut-module tests)
 
@@ -160,3 +163,5 @@ fuzz: $(FUZZERS)
 
 clean:
 	rm -rf $(BUILD)
+
+-include cross.mk
