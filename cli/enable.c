@@ -12,7 +12,7 @@
 #include "record/record.h"
 #include "replay/locate.h"
 
-#define REBUILD_REMINDER "The initramfs is unchanged: this takes effect once dracut rebuilds it."
+#define REBUILD_REMINDER "The initramfs is unchanged: this takes effect once it is rebuilt."
 
 /* Each check reports what it finds and returns how many faults, so that one run names them all. */
 
@@ -28,7 +28,7 @@ static unsigned check_generator(const struct root *root)
 {
 	struct fault fault;
 
-	if (initramfs_check_generator(root, &fault) == 0)
+	if (initramfs_find_generator(root, &fault) >= 0)
 		return 0;
 	log_note("%s", fault.text);
 	return 1;
@@ -163,8 +163,9 @@ int verb_disable(const struct options *options)
 		puts("bootwarm is not enabled, so there is nothing to undo.");
 		return 0;
 	}
-	/* If another generator has taken over since, its image is not ours to replace. */
-	rebuild = !options->no_rebuild && initramfs_check_generator(&root, NULL) == 0;
+	/* If a generator that is not served has taken over since, its image is not ours to replace.
+	 */
+	rebuild = !options->no_rebuild && initramfs_find_generator(&root, NULL) >= 0;
 	n_faults = check_privilege(&root, rebuild);
 	if (rebuild)
 		n_faults += initramfs_count_obstacles(&root);
@@ -178,7 +179,8 @@ int verb_disable(const struct options *options)
 	if (options->no_rebuild)
 		puts(REBUILD_REMINDER);
 	else if (!rebuild)
-		puts("The initramfs is unchanged, since dracut no longer makes it.");
+		puts("The initramfs is unchanged, since dracut or initramfs-tools no longer makes "
+		     "it.");
 	mention_kept_list(&root);
 	return 0;
 }

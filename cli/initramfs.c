@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,24 +34,27 @@ static bool find_program(const struct root *root, const char *name, char path[PA
 	return false;
 }
 
-int initramfs_check_generator(const struct root *root, struct fault *fault)
+int initramfs_find_generator(const struct root *root, struct fault *fault)
 {
 	char path[PATH_MAX];
 
 	/* Either alone proves nothing: mkinitramfs is in a package that can stand beside dracut. */
 	if (find_program(root, "update-initramfs", path) && find_program(root, "mkinitramfs", path))
-		return fault_set(fault, -ENOTSUP,
-				 "initramfs-tools makes this system's initramfs, not dracut; "
-				 "'apt install dracut' replaces it");
+		return GENERATOR_INITRAMFS_TOOLS;
 	if (find_program(root, "mkinitcpio", path))
 		return fault_set(fault, -ENOTSUP,
-				 "mkinitcpio makes this system's initramfs, not dracut; "
+				 "mkinitcpio makes this system's initramfs, and is not served; "
 				 "replace it with dracut first");
 	if (!find_program(root, "dracut", path))
 		return fault_set(fault, -ENOENT,
-				 "dracut is not installed; install it, on Debian with "
-				 "'apt install dracut'");
-	return 0;
+				 "neither dracut nor initramfs-tools is installed; install one, on "
+				 "Debian with 'apt install dracut'");
+	return GENERATOR_DRACUT;
+}
+
+static bool uses_initramfs_tools(const struct root *root)
+{
+	return initramfs_find_generator(root, NULL) == GENERATOR_INITRAMFS_TOOLS;
 }
 
 static void kernels_done(struct kernels *kernels)
@@ -60,11 +64,28 @@ static void kernels_done(struct kernels *kernels)
 	free(kernels->entries);
 }
 
-/* As for dracut, a kernel is installed if depmod has run on its modules. */
+static bool is_in_boot_folder(const struct root *root, const char *version)
+{
+	static const char *const names[] = { "initrd.img", "vmlinuz", "vmlinux" };
+	char path[PATH_MAX];
+
+	for (size_t i = 0; i < N_ELEMENTS(names); i++) {
+		snprintf(path, sizeof(path), "/boot/%s-%s", names[i], version);
+		if (root_has(root, path))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * As for dracut, a kernel is installed if depmod has run on its modules. initramfs-tools goes by
+ * /boot, and fails on what a removed kernel has left of its modules.
+ */
 static struct kernels find_kernels(const struct root *root)
 {
 	const char *folder = root_has(root, "/lib/modules") ? "/lib/modules" : "/usr/lib/modules";
 	AUTO_CLOSE int fd = root_open_path(root, folder, O_RDONLY | O_DIRECTORY);
+	bool goes_by_boot_folder = uses_initramfs_tools(root);
 	struct kernels kernels = { 0 };
 	int n_found = fd < 0 ? 0 : scandirat(fd, ".", &kernels.entries, NULL, versionsort);
 
@@ -73,7 +94,8 @@ static struct kernels find_kernels(const struct root *root)
 		char path[PATH_MAX];
 
 		snprintf(path, sizeof(path), "%s/%s/modules.dep", folder, entry->d_name);
-		if (entry->d_name[0] != '.' && root_has(root, path))
+		if (entry->d_name[0] != '.' && root_has(root, path) &&
+		    (!goes_by_boot_folder || is_in_boot_folder(root, entry->d_name)))
 			kernels.entries[kernels.n_entries++] = entry;
 		else
 			free(entry);
@@ -92,8 +114,9 @@ unsigned initramfs_count_obstacles(const struct root *root)
 		n_obstacles++;
 	}
 	if (!root_has_entry(root, "/proc/self") || !root_has(root, "/dev/null")) {
-		log_note("dracut needs /proc and /dev inside %s; mount them, or use --no-rebuild",
-			 ESCAPED(root->folder));
+		log_note(
+			"a rebuild needs /proc and /dev inside %s; mount them, or use --no-rebuild",
+			ESCAPED(root->folder));
 		n_obstacles++;
 	}
 	return n_obstacles;
@@ -142,7 +165,7 @@ static int run_loader_hooks(const struct root *root, const char *version, const 
  * dracut's default name depends on its version and on the folders in /boot, and need not be the
  * one that boots. So the images that exist are named, and dracut chooses only if there is none.
  */
-static int rebuild_kernel(const struct root *root, const char *version, bool *changed)
+static int run_dracut(const struct root *root, const char *version, bool *changed)
 {
 	static const struct {
 		const char *prefix, *suffix;
@@ -174,16 +197,43 @@ static int rebuild_kernel(const struct root *root, const char *version, bool *ch
 	return r;
 }
 
+/* 0 if there is no such file. */
+static ino_t find_inode(const struct root *root, const char *path)
+{
+	AUTO_CLOSE int fd = root_open_path(root, path, O_PATH);
+	struct stat status;
+
+	return fd >= 0 && fstat(fd, &status) == 0 ? status.st_ino : 0;
+}
+
+/* It runs the loader's hooks itself. -u would report success after skipping a read-only /boot. */
+static int run_update_initramfs(const struct root *root, const char *version, bool *changed)
+{
+	char path[PATH_MAX];
+	ino_t old_image;
+	int r;
+
+	snprintf(path, sizeof(path), "/boot/initrd.img-%s", version);
+	old_image = find_inode(root, path);
+	r = run_in_root(root, (const char *[]){ "update-initramfs", "-c", "-k", version, NULL });
+	/* A loader's hook may have failed with the new image in place. */
+	*changed = r == 0 || find_inode(root, path) != old_image;
+	return r;
+}
+
 int initramfs_rebuild(const struct root *root, size_t max_kernels, size_t *ret_n_changed)
 {
 	AUTO(kernels_done) struct kernels kernels = find_kernels(root);
+	bool with_tools = uses_initramfs_tools(root);
 	int r = 0;
 
 	*ret_n_changed = 0;
 	for (size_t i = 0; r == 0 && i < MIN(kernels.n_entries, max_kernels); i++) {
+		const char *version = kernels.entries[i]->d_name;
 		bool changed = false;
 
-		r = rebuild_kernel(root, kernels.entries[i]->d_name, &changed);
+		r = with_tools ? run_update_initramfs(root, version, &changed)
+			       : run_dracut(root, version, &changed);
 		*ret_n_changed += changed;
 	}
 	return r;

@@ -1,10 +1,16 @@
-/* Rebuilds a root's initramfs images with its own dracut. */
+/* Rebuilds a root's initramfs images with its own generator. */
 #pragma once
 
 #include "cli/root.h"
 
-/* Fails unless dracut is what makes this root's initramfs. The fault has the remedy. */
-int initramfs_check_generator(const struct root *root, struct fault *fault);
+enum generator {
+	GENERATOR_DRACUT,
+	GENERATOR_INITRAMFS_TOOLS,
+	N_GENERATORS
+};
+
+/* Returns the one that makes this root's initramfs. If none does, the fault has the remedy. */
+int initramfs_find_generator(const struct root *root, struct fault *fault);
 
 /* Reports each thing that a rebuild would lack, and returns how many. */
 unsigned initramfs_count_obstacles(const struct root *root);

@@ -3,7 +3,7 @@
 
 #include "cli/root.h"
 
-/* All of them are there. */
+/* All of them are there, for the generator that is in use. */
 bool setup_is_enabled(const struct root *root);
 
 /* Any of them is there. */
