@@ -1,0 +1,74 @@
+# Bash completion for bootwarm. Verbs and options come from --help, so there is no list to keep.
+# shellcheck shell=bash
+
+# Fills the caller's `options`, from each spelling to the name of its value, and `verbs`.
+_bootwarm_read_help() {
+	local line
+	local option='^  ((-[[:alpha:]]),|   ) (--[a-z-]+)( ([A-Z]+)( |$))?' verb='^  ([a-z]+) '
+
+	while IFS= read -r line; do
+		if [[ $line =~ $option ]]; then
+			options[${BASH_REMATCH[3]}]=${BASH_REMATCH[5]}
+			[[ -z ${BASH_REMATCH[2]} ]] || options[${BASH_REMATCH[2]}]=${BASH_REMATCH[5]}
+		elif [[ $line =~ $verb ]]; then
+			verbs+=("${BASH_REMATCH[1]}")
+		elif [[ $line =~ ^Usage:.*(LIST|PROFILE|PROGRAM) ]]; then
+			takes_files=yes
+		fi
+	done < <("$@" --help 2>/dev/null)
+}
+
+_bootwarm_offer() {
+	local start=$1 word
+
+	for word in "${@:2}"; do
+		[[ $word != "$start"* ]] || COMPREPLY+=("$word")
+	done
+}
+
+# Names of files are left to readline, which quotes them and expands nothing in them.
+_bootwarm() {
+	local program=${1/#\~\//$HOME/} current=$2 previous=$3
+	local word known verb='' takes_files='' options_ended='' before='' verbs=()
+	local -A options=()
+
+	COMPREPLY=()
+	_bootwarm_read_help "$program"
+	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+		[[ $word != -- ]] || options_ended=yes
+		for known in "${verbs[@]}"; do
+			[[ -z $verb && $word == "$known" && $before != @(=|--root|--image) ]] && verb=$word
+		done
+		before=$word
+	done
+	if [[ $verb ]]; then
+		options=()
+		_bootwarm_read_help "$program" "$verb"
+	else
+		# Options may stand before the verb, where the help does not list them.
+		for known in "${verbs[@]}"; do
+			[[ $previous != @(-*|=) ]] || _bootwarm_read_help "$program" "$known"
+		done
+		takes_files=
+	fi
+
+	# Bash splits --root=DIR into three words.
+	[[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
+	if [[ -z $options_ended && $previous == -* && ${options[$previous]-} ]]; then
+		case ${options[$previous]} in
+		DIR) compopt -o dirnames ;;
+		FILE) compopt -o default ;;
+		esac
+	elif [[ -z $options_ended && $current == -* ]]; then
+		for word in "${!options[@]}"; do
+			[[ $word != --* ]] || _bootwarm_offer "$current" "$word"
+		done
+	elif [[ -z $verb ]]; then
+		_bootwarm_offer "$current" "${verbs[@]}"
+	elif [[ $takes_files ]]; then
+		compopt -o default
+	fi
+	return 0
+}
+
+complete -F _bootwarm bootwarm
