@@ -34,7 +34,7 @@ MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd)
 
 export BOOTWARM_BUILD := $(abspath $(BUILD))
 
-.PHONY: all test-programs install uninstall demo bench check check-slow check-storage lint fuzz clean
+.PHONY: all test-programs install uninstall deb demo bench check check-slow check-storage lint fuzz clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -62,34 +62,50 @@ MODULE_FOLDER := $(DESTDIR)$(DRACUT_MODULES)/50bootwarm
 UNIT_FOLDER := $(DESTDIR)$(PREFIX)/lib/systemd/system
 MODULE_FILES := module-setup.sh bootwarm-replay.service bootwarm-pre-pivot.sh
 UNITS := bootwarm-record.service bootwarm-finished.service bootwarm-refresh.service
-# SOURCE:MODE:TARGET. Updaters too look only in fixed places. The hooks are idle until `enable`.
-HOOKS := apt-hook.conf:644:/etc/apt/apt.conf.d/90bootwarm \
-	dpkg-hook.cfg:644:/etc/dpkg/dpkg.cfg.d/bootwarm \
-	kernel-hook.sh:755:/etc/kernel/postinst.d/zz-bootwarm \
-	kernel-hook.sh:755:/etc/kernel/postrm.d/zz-bootwarm \
-	kernel-hook.sh:755:/usr/lib/kernel/install.d/95-bootwarm.install
+# SOURCE:MODE:TARGET. Updaters and initramfs-tools too look only in fixed places. The hooks are idle
+# until `enable`.
+HOOKS := dracut-module/apt-hook.conf:644:/etc/apt/apt.conf.d/90bootwarm \
+	dracut-module/dpkg-hook.cfg:644:/etc/dpkg/dpkg.cfg.d/bootwarm \
+	dracut-module/kernel-hook.sh:755:/etc/kernel/postinst.d/zz-bootwarm \
+	dracut-module/kernel-hook.sh:755:/etc/kernel/postrm.d/zz-bootwarm \
+	dracut-module/kernel-hook.sh:755:/usr/lib/kernel/install.d/95-bootwarm.install \
+	initramfs-tools/hook:755:/usr/share/initramfs-tools/hooks/bootwarm \
+	initramfs-tools/init-bottom:755:/usr/share/initramfs-tools/scripts/init-bottom/bootwarm
+COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/bootwarm
+SWITCHES := /etc/dracut.conf.d/50-bootwarm.conf /etc/initramfs-tools/conf.d/bootwarm
 hook_part = $(word $1,$(subst :, ,$2))
 man_path = $(DESTDIR)$(PREFIX)/share/man/man$(subst .,,$(suffix $1))/$(notdir $1)
-install_filled = sed 's|@PREFIX@|$(PREFIX)|g' dracut-module/$1 | install -Dm$2 /dev/stdin '$3'
+install_filled = sed 's|@PREFIX@|$(PREFIX)|g' $1 | install -Dm$2 /dev/stdin '$3'
 install_hook = $(call install_filled,$(call hook_part,1,$1),$(call hook_part,2,$1),$(DESTDIR)$(call hook_part,3,$1))
 
 install: all
 	install -Dm755 $(BUILD)/bootwarm '$(DESTDIR)$(PREFIX)/bin/bootwarm'
 	install -Dm755 $(BUILD)/bootwarm-replay '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-replay'
-	$(foreach f,$(MODULE_FILES),$(call install_filled,$f,644,$(MODULE_FOLDER)/$f) &&) true
-	$(foreach f,$(UNITS),$(call install_filled,$f,644,$(UNIT_FOLDER)/$f) &&) true
+	$(foreach f,$(MODULE_FILES),$(call install_filled,dracut-module/$f,644,$(MODULE_FOLDER)/$f) &&) true
+	$(foreach f,$(UNITS),$(call install_filled,dracut-module/$f,644,$(UNIT_FOLDER)/$f) &&) true
 	$(foreach f,$(HOOKS),$(call install_hook,$f) &&) true
 	$(foreach f,$(MAN_PAGES),install -Dm644 $f '$(call man_path,$f)' &&) true
+	install -Dm644 completion/bootwarm.bash '$(COMPLETION)'
 
 uninstall:
-	@test ! -e '$(DESTDIR)/etc/dracut.conf.d/50-bootwarm.conf' || { echo "Run 'bootwarm disable'" \
-		"first: dracut fails while it is told to add a module that is gone." >&2; exit 1; }
+	@$(foreach f,$(SWITCHES),test ! -e '$(DESTDIR)$f' &&) true || { echo "Run 'bootwarm disable'" \
+		"first: the initramfs and its configuration still use these files." >&2; exit 1; }
 	rm -f '$(DESTDIR)$(PREFIX)/bin/bootwarm' '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-replay'
 	rm -f $(foreach f,$(MODULE_FILES),'$(MODULE_FOLDER)/$f')
 	rm -f $(foreach f,$(UNITS),'$(UNIT_FOLDER)/$f') $(foreach f,$(MAN_PAGES),'$(call man_path,$f)')
-	rm -f $(foreach f,$(HOOKS),'$(DESTDIR)$(call hook_part,3,$f)')
+	rm -f $(foreach f,$(HOOKS),'$(DESTDIR)$(call hook_part,3,$f)') '$(COMPLETION)'
 	for folder in '$(MODULE_FOLDER)' '$(DESTDIR)$(PREFIX)/lib/bootwarm'; do \
 		test ! -d "$$folder" || rmdir --ignore-fail-on-non-empty "$$folder"; done
+
+# From a copy, since dpkg-buildpackage litters its tree and writes into the folder above.
+deb:
+	@tests/install-packages build deb
+	@mkdir -p $(BUILD)
+	work=$$(mktemp -d) && trap 'rm -rf "$$work"' EXIT && mkdir "$$work/bootwarm" && \
+		cp -R $(filter-out build $(BUILD),$(wildcard *)) "$$work/bootwarm" && \
+		(cd "$$work/bootwarm" && unset MAKEFLAGS BUILD DESTDIR PREFIX && \
+			dpkg-buildpackage --build=binary --no-sign) && \
+		cp "$$work"/bootwarm_*.deb $(BUILD)
 
 $(BUILD)/sanitized/%.o: %.c $(HEADERS)
 	@mkdir -p $(@D)
@@ -133,7 +149,7 @@ bench:
 	@BOOTWARM_PARALLEL_CPUS=1 PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
 check:
-	@tests/install-packages build guest check
+	@tests/install-packages build guest deb check
 	$(MAKE) -s -j$$(nproc) WERROR=-Werror test-programs lint
 	$(PYTHON) -m pytest --numprocesses=$(GUESTS) --dist=loadfile $(TESTS)
 
@@ -144,7 +160,8 @@ check-storage:
 	@$(MAKE) --no-print-directory check TESTS=tests/storage
 
 C_FILES := $(wildcard */*.c tests/*/*.c)
-SHELL_FILES = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci dracut-module tests)
+SHELL_FILES = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci debian dracut-module initramfs-tools tests) \
+	completion/bootwarm.bash
 
 $(BUILD)/tidy/%.ok: %.c $(HEADERS) .clang-tidy
 	@mkdir -p $(@D)

@@ -27,14 +27,20 @@ only on a terminal. File names are escaped as in a profile.
 # VERBS
 
 *enable* [*--root* _DIR_] [*--no-rebuild*]
-	Adds the dracut module and three systemd units to the boot, and rebuilds the
-	initramfs of every installed kernel. It first checks that dracut makes the
-	initramfs and that bootwarm is installed; on the running system, also that
+	Adds the replayer and three systemd units to the boot, and rebuilds the
+	initramfs of every installed kernel. It first checks that dracut or
+	initramfs-tools makes the initramfs and that bootwarm is installed; on the
+	running system, also that
 	the kernel can record and that the root is on a local disk. If a check
 	fails, nothing is changed. If a rebuild fails, the changes are taken back.
 	Running it again only rebuilds.
 
-	The images rebuilt are those that exist of /boot/initrd.img-VERSION,
+	initramfs-tools is taken to be in use if both update-initramfs and mkinitramfs
+	are installed. *update-initramfs -c* is then run for each kernel in /boot,
+	whatever update-initramfs.conf says. After a change of generator, *status*
+	says that bootwarm is enabled in part, until *enable* is run again.
+
+	With dracut, the images rebuilt are those that exist of /boot/initrd.img-VERSION,
 	/boot/initramfs-VERSION.img and /boot/initrd-VERSION, after which the boot
 	loader's hooks in /etc/initramfs/post-update.d are run. For a kernel with
 	none of these images, dracut chooses the name.
@@ -44,8 +50,8 @@ only on a terminal. File names are escaped as in a profile.
 	start *bootwarm refresh --boot* in the background.
 
 *disable* [*--root* _DIR_] [*--no-rebuild*]
-	Undoes all that *enable* did, and rebuilds the initramfs if dracut still
-	makes it. The list is kept.
+	Undoes all that *enable* did, and rebuilds the initramfs if dracut or
+	initramfs-tools still makes it. The list is kept.
 
 *status* [*--root* _DIR_] [*--json*]
 	Tells whether bootwarm is enabled, what the list holds, what this boot
@@ -112,8 +118,8 @@ Options may stand before or after the verb.
 
 *--root* _DIR_
 	Works on the system in _DIR_ instead of /. Symlinks resolve inside it.
-	Operands and *--output* are ordinary paths. To rebuild an initramfs, dracut
-	is run in a chroot, which needs /proc and /dev mounted there.
+	Operands and *--output* are ordinary paths. To rebuild an initramfs, its
+	generator is run in a chroot, which needs /proc and /dev mounted there.
 
 *--image* _FILE_
 	Maps the ext2, ext3, ext4, erofs or squashfs file system in _FILE_, with no
@@ -138,7 +144,7 @@ Options may stand before or after the verb.
 	Prints one JSON object.
 
 *--no-rebuild*
-	Leaves the initramfs alone. The change takes effect when dracut next runs.
+	Leaves the initramfs alone. The change takes effect when it is next rebuilt.
 
 *--boot*
 	With *record*, for bootwarm-record.service: a prefetched boot is measured, a
@@ -330,7 +336,8 @@ filesystem    the list was made for another file system
 
 /usr/lib/bootwarm/boot.list
 	A vendor's list. The same path in the initramfs is tried last; dracut's
-	*install_items* puts it there.
+	*install_items* puts it there, as does *copy_file* in a hook for
+	initramfs-tools.
 
 /run/bootwarm
 	What happened in this boot, for *status* and the pass after boot.
@@ -340,8 +347,13 @@ filesystem    the list was made for another file system
 	/etc/kernel/postinst.d and postrm.d, and
 	/usr/lib/kernel/install.d/95-bootwarm.install.
 
-/etc/dracut.conf.d/50-bootwarm.conf
-	Written by *enable*, which also links bootwarm-record.service into
+/usr/share/initramfs-tools/hooks/bootwarm
+	Adds the replayer, which scripts/init-bottom/bootwarm in the same tree runs
+	once the root and /usr are mounted. dracut's module is
+	/usr/lib/dracut/modules.d/50bootwarm. Both are idle until *enable*.
+
+/etc/dracut.conf.d/50-bootwarm.conf, /etc/initramfs-tools/conf.d/bootwarm
+	*enable* writes the one for the generator in use. It also links bootwarm-record.service into
 	sysinit.target.wants and bootwarm-finished.service and
 	bootwarm-refresh.service into multi-user.target.wants, under /etc/systemd/system.
 
@@ -362,4 +374,5 @@ bootwarm export | bootwarm build - --image root.ext4 -o boot.list
 
 # SEE ALSO
 
-*bootwarm.conf*(5), *bootwarm-profile*(5), *bootwarm-list*(5), *dracut*(8)
+*bootwarm.conf*(5), *bootwarm-profile*(5), *bootwarm-list*(5), *dracut*(8),
+*initramfs-tools*(7)

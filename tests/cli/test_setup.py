@@ -7,6 +7,9 @@ import subprocess
 import pytest
 
 CONFIG = "etc/dracut.conf.d/50-bootwarm.conf"
+TOOLS_CONFIG = "etc/initramfs-tools/conf.d/bootwarm"
+TOOLS_FILES = ("usr/share/initramfs-tools/hooks/bootwarm",
+               "usr/share/initramfs-tools/scripts/init-bottom/bootwarm")
 LINKS = {"bootwarm-record.service": "sysinit", "bootwarm-finished.service": "multi-user",
          "bootwarm-refresh.service": "multi-user"}
 OWN_LIST = "var/lib/bootwarm/boot.list"
@@ -23,7 +26,7 @@ int main(int argc, char **argv)
 {
     FILE *log = fopen("/calls", "a");
     int status = 0;
-    fputs(access("/%s", F_OK) == 0 ? "on:" : "off:", log);
+    fputs(access("/%s", F_OK) == 0 || access("/%s", F_OK) == 0 ? "on:" : "off:", log);
     for (int i = 0; i < argc; i++) {
         fprintf(log, " %%s", argv[i]);
         status |= strcmp(argv[i], "broken") == 0;
@@ -31,7 +34,7 @@ int main(int argc, char **argv)
     fputs("\n", log);
     return status;
 }
-""" % CONFIG
+""" % (CONFIG, TOOLS_CONFIG)
 
 
 def put(root, path, text=""):
@@ -71,6 +74,16 @@ def root(tmp_path, mock_program):
         put(root, path)
     shutil.copy(mock_program, root / "usr/bin/dracut")
     return root
+
+
+@pytest.fixture
+def add_initramfs_tools(root, mock_program):
+    """dracut stays, as Debian's dracut-core may."""
+    def add():
+        for path in ("usr/sbin/mkinitramfs", *TOOLS_FILES):
+            put(root, path)
+        shutil.copy(mock_program, root / "usr/sbin/update-initramfs")
+    return add
 
 
 @pytest.fixture
@@ -131,11 +144,56 @@ def test_failed_checks_are_all_named_and_change_nothing(on_root, root):
 
 def test_another_generators_image_is_left_alone(on_root, root):
     on_root("enable", "--no-rebuild")
-    put(root, "usr/sbin/update-initramfs")
-    put(root, "usr/sbin/mkinitramfs")
-    assert "initramfs-tools" in on_root("enable", status=1).stderr
+    put(root, "usr/bin/mkinitcpio")
+    assert "mkinitcpio" in on_root("enable", status=1).stderr
     assert "no longer" in on_root("disable").stdout
     assert not (root / "calls").exists() and not (root / CONFIG).exists()
+
+
+def test_initramfs_tools_is_served(on_root, root, status, add_initramfs_tools):
+    add_initramfs_tools()
+    for path in ("lib/modules/6.12/modules.dep", "boot/vmlinuz-6.12",
+                 "lib/modules/5.10/modules.dep"):
+        put(root, path)
+    before = snapshot(root)
+    expected = [f"update-initramfs -c -k {version}" for version in ("6.1", "6.12")]
+    on_root("enable", wrapper=MAY_CHROOT)
+    assert take_calls(root) == [f"on: {call}" for call in expected]
+    assert (root / TOOLS_CONFIG).exists() and not (root / CONFIG).parent.exists()
+    assert status()["enabled"] and status()["next_boot"]["action"] == "record"
+    on_root("disable", wrapper=MAY_CHROOT)
+    assert take_calls(root) == [f"off: {call}" for call in expected]
+    assert snapshot(root) == before
+
+
+@pytest.mark.parametrize("missing", TOOLS_FILES)
+def test_initramfs_tools_needs_its_own_files(on_root, root, add_initramfs_tools, missing):
+    add_initramfs_tools()
+    shutil.rmtree(root / "usr/lib/dracut")
+    (root / missing).unlink()
+    message = on_root("enable", status=1).stderr
+    assert f"/{missing} is missing" in message and "dracut" not in message
+
+
+def test_a_failure_of_initramfs_tools_is_rolled_back(on_root, root, add_initramfs_tools):
+    add_initramfs_tools()
+    put(root, "lib/modules/broken/modules.dep")
+    put(root, "boot/initrd.img-broken")
+    before = snapshot(root)
+    assert "were taken back" in on_root("enable", wrapper=MAY_CHROOT, status=1).stderr
+    assert [call.replace(" update-initramfs -c -k", "") for call in take_calls(root)] == [
+        "on: 6.1", "on: broken", "off: 6.1"]
+    assert snapshot(root) == before
+
+
+def test_enable_follows_a_change_of_generator(on_root, root, status, add_initramfs_tools):
+    on_root("enable", "--no-rebuild")
+    add_initramfs_tools()
+    assert not status()["enabled"] and "bootwarm enable" in status()["next_boot"]["reason"]
+    on_root("enable", "--no-rebuild")
+    assert status()["enabled"] and not (root / CONFIG).exists()
+    on_root("disable", "--no-rebuild")
+    assert os.listdir(root / "etc") == ["fstab"]
 
 
 def test_the_images_that_boot_are_rebuilt(on_root, root):
@@ -252,8 +310,12 @@ def test_status_shows_settings(on_root, root, status):
     assert "sideways" in status()["bad_setting"] and "sideways" in on_root("status").stdout
 
 
-@pytest.mark.parametrize("prefix", ["/usr", "/usr/local"])
-def test_uninstall_leaves_no_file(bootwarm, pytestconfig, tmp_path, prefix):
+@pytest.mark.parametrize("prefix, generator", [
+    ("/usr", ["usr/bin/dracut"]),
+    ("/usr/local", ["usr/bin/dracut"]),
+    ("/usr/local", ["usr/sbin/mkinitramfs", "usr/sbin/update-initramfs"]),
+])
+def test_uninstall_leaves_no_file(bootwarm, pytestconfig, tmp_path, prefix, generator):
     def make(target):
         build = os.path.abspath(os.environ.get("BOOTWARM_BUILD", "build"))
         return subprocess.run(["make", "-s", target, f"BUILD={build}", f"DESTDIR={tmp_path}",
@@ -261,12 +323,13 @@ def test_uninstall_leaves_no_file(bootwarm, pytestconfig, tmp_path, prefix):
 
     assert make("install") == 0
     assert os.access(f"{tmp_path}{prefix}/bin/bootwarm", os.X_OK)
-    put(tmp_path, "usr/bin/dracut")
+    for program in generator:
+        put(tmp_path, program)
     bootwarm("enable", "--no-rebuild", "--root", tmp_path)
     assert make("uninstall") != 0
     bootwarm("disable", "--no-rebuild", "--root", tmp_path)
     assert make("uninstall") == 0
-    assert [p for p in tmp_path.rglob("*") if not p.is_dir()] == [tmp_path / "usr/bin/dracut"]
+    assert {p for p in tmp_path.rglob("*") if not p.is_dir()} == {tmp_path / p for p in generator}
 
 
 def test_hook_refreshes_only_an_enabled_system_and_never_fails(on_root, root, add_list):
