@@ -17,12 +17,6 @@ const struct packed_format *packed_format_of(const char *type)
 	return NULL;
 }
 
-int packed_damaged(struct packed *packed, const char *cause)
-{
-	packed->cause = cause;
-	return -EUCLEAN;
-}
-
 int packed_read(struct packed *packed, uint64_t offset_bytes, void *buffer, size_t n_bytes)
 {
 	const struct region *region = &packed->region;

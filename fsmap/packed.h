@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <sys/types.h>
 
 #include "fsmap/probe.h"
@@ -47,7 +48,12 @@ void packed_freep(struct packed **packed);
 
 /* For the formats. */
 
-int packed_damaged(struct packed *packed, const char *cause);
+static inline int packed_damaged(struct packed *packed, const char *cause)
+{
+	packed->cause = cause;
+	return -EUCLEAN;
+}
+
 int packed_read(struct packed *packed, uint64_t offset_bytes, void *buffer, size_t n_bytes);
 int packed_add_name(struct packed *packed, struct table *names, const char *name, size_t name_bytes,
 		    struct packed_inode inode);

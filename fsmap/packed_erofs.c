@@ -14,10 +14,13 @@
 #define HAS_CHECKSUM 1
 /* These concern file data and attributes only. Later ones change where inodes lie. */
 #define HARMLESS_FEATURES 0x7fu
+#define MAY_HAVE_DEVICES 0x8u
 
 #define SLOT_BYTES 32 /* inodes are numbered by their slot */
 #define LAYOUT_PLAIN 0
 #define LAYOUT_INLINE_TAIL 2
+#define LAYOUT_CHUNKS 4
+#define CHUNK_BITS_MASK 0x1fu
 
 struct superblock {
 	__le32 magic, checksum, compatible_features;
@@ -33,7 +36,7 @@ struct superblock {
 struct disk_inode {
 	__le16 format, n_attribute_words, mode, n_links;
 	__le32 size_low, size_high; /* the high half only with two slots */
-	__le32 first_block;
+	__le32 first_block;	    /* or the size of a chunk */
 };
 
 struct disk_entry {
@@ -44,6 +47,7 @@ struct disk_entry {
 
 struct reader {
 	uint64_t block_bytes, inodes_offset_bytes;
+	bool may_have_devices;
 	char block[1 << MAX_BLOCK_BITS];
 };
 
@@ -52,6 +56,16 @@ struct inode {
 	unsigned layout;
 	uint64_t data_offset_bytes, tail_offset_bytes;
 };
+
+/* A file takes some of the image for each block or chunk, if only for an index. */
+static uint64_t most_bytes_for_one(const struct reader *reader, unsigned layout, uint32_t chunks)
+{
+	if (layout == LAYOUT_CHUNKS)
+		return reader->block_bytes << (chunks & CHUNK_BITS_MASK);
+	if (layout != LAYOUT_PLAIN && layout != LAYOUT_INLINE_TAIL)
+		return 2 * reader->block_bytes;
+	return reader->may_have_devices ? UINT32_MAX : 1;
+}
 
 static int read_inode(struct packed *packed, uint64_t slot, struct inode *ret)
 {
@@ -78,6 +92,10 @@ static int read_inode(struct packed *packed, uint64_t slot, struct inode *ret)
 		.tail_offset_bytes =
 			at + (1 + is_long) * SLOT_BYTES + (n_words ? n_words + 2 : 0) * 4,
 	};
+	if (ret->common.size_bytes /
+		    most_bytes_for_one(reader, ret->layout, __le32_to_cpu(disk.first_block)) >
+	    packed->region.size_bytes)
+		return packed_damaged(packed, "An inode has an impossible size");
 	return 0;
 }
 
@@ -197,6 +215,7 @@ static int erofs_open(struct packed *packed, struct fault *fault)
 			fault, -EOPNOTSUPP,
 			"it has an erofs feature that bootwarm cannot read; give its source "
 			"tree with --root");
+	reader->may_have_devices = __le32_to_cpu(super.features) & MAY_HAVE_DEVICES;
 
 	r = read_inode(packed, __le16_to_cpu(super.root_slot), &root);
 	if (r >= 0)

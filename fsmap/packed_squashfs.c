@@ -2,6 +2,7 @@
 #include "fsmap/packed.h"
 
 #include <dlfcn.h>
+#include <endian.h>
 #include <errno.h>
 #include <sqfs/compressor.h>
 #include <sqfs/dir.h>
@@ -20,6 +21,8 @@
 	X(sqfs_super_read)                                                                         \
 	X(sqfs_compressor_config_init)                                                             \
 	X(sqfs_compressor_create)                                                                  \
+	X(sqfs_meta_reader_seek)                                                                   \
+	X(sqfs_meta_reader_read)                                                                   \
 	X(sqfs_meta_reader_create)                                                                 \
 	X(sqfs_meta_reader_read_inode)                                                             \
 	X(sqfs_meta_reader_readdir)                                                                \
@@ -27,6 +30,9 @@
 	X(sqfs_inode_get_file_size)
 #define DECLARE(name) __typeof__(name) *(name);
 #define LOAD(name) &&(reader->name = dlsym(library, #name))
+
+/* No codec packs a metadata block of 8 KiB, with its header, into fewer than 8 bytes. */
+#define MAX_PACKING 1024
 
 struct reader {
 	sqfs_file_t file; /* first, so that its callbacks can find the rest */
@@ -44,8 +50,43 @@ static int read_at(sqfs_file_t *file, sqfs_u64 offset_bytes, void *buffer, size_
 	return packed_read(packed, offset_bytes, buffer, n_bytes) < 0 ? SQFS_ERROR_IO : 0;
 }
 
+static bool read_on(struct reader *reader, void *buffer, size_t n_bytes)
+{
+	return reader->sqfs_meta_reader_read(reader->inodes, buffer, n_bytes) == 0;
+}
+
+/* libsquashfs allocates whatever an inode claims, before it finds that the table ends. */
+static bool claims_too_much(struct reader *reader, uint64_t place)
+{
+	const sqfs_super_t *super = &reader->super;
+	uint64_t table_bytes = super->directory_table_start - super->inode_table_start;
+	sqfs_inode_file_ext_t file;
+	sqfs_inode_slink_t link;
+	sqfs_inode_t base;
+
+	if (reader->sqfs_meta_reader_seek(reader->inodes, super->inode_table_start + (place >> 16),
+					  place & 0xffff) < 0 ||
+	    !read_on(reader, &base, sizeof(base)))
+		return false;
+	switch (le16toh(base.type)) {
+	case SQFS_INODE_SLINK:
+	case SQFS_INODE_EXT_SLINK:
+		return read_on(reader, &link, sizeof(link)) &&
+		       le32toh(link.target_size) > MAX_PATH_BYTES + 1;
+	case SQFS_INODE_EXT_FILE:
+		return read_on(reader, &file, sizeof(file)) &&
+		       le64toh(file.file_size) / super->block_size * sizeof(uint32_t) /
+				       MAX_PACKING >
+			       MIN(table_bytes, super->bytes_used);
+	default:
+		return false;
+	}
+}
+
 static int read_whole_inode(struct reader *reader, uint64_t place, sqfs_inode_generic_t **ret)
 {
+	if (claims_too_much(reader, place))
+		return packed_damaged(reader->packed, "An inode has an impossible size");
 	if (reader->sqfs_meta_reader_read_inode(reader->inodes, &reader->super, place >> 16,
 						place & 0xffff, ret) < 0)
 		return packed_damaged(reader->packed, "An inode cannot be unpacked");
