@@ -55,6 +55,14 @@ static bool backslash_is_ambiguous(struct text rest, const char *ambiguous_space
 	       (next.at < next.end && literal_bytes(next, ambiguous_space) == 0);
 }
 
+static char *put_hex_escape(char *out, unsigned char byte)
+{
+	static const char digits[] = "0123456789abcdef";
+	const char escape[] = { '\\', 'x', digits[byte >> 4], digits[byte & 15] };
+
+	return mempcpy(out, escape, sizeof(escape));
+}
+
 char *path_escape(const char *path)
 {
 	struct text rest = { path, path + strlen(path) };
@@ -75,7 +83,7 @@ char *path_escape(const char *path)
 		else if (*rest.at == '\n')
 			out = stpcpy(out, "\\n");
 		else
-			out += sprintf(out, "\\x%02x", (unsigned char)*rest.at);
+			out = put_hex_escape(out, *rest.at);
 
 		if (rest.at++ == ambiguous_space)
 			ambiguous_space = profile_find_ambiguous_space(rest);

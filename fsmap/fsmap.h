@@ -20,6 +20,12 @@ int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
 int fsmap_open_image(const char *path, const char *partition, struct fsmap **ret,
 		     struct fault *fault);
 
+/* Of the root in a whole disk, and otherwise 0. */
+int fsmap_partition_number(const struct fsmap *map);
+
+/* A source tree, even if it is a mount point, as a container's volume is. */
+int fsmap_open_tree(const char *folder, struct fsmap **ret, struct fault *fault);
+
 void fsmap_freep(struct fsmap **map);
 
 /* Any of these may be NULL. */

@@ -16,10 +16,38 @@ static bool can_be_read(const char *type)
 	return type_is_ext(type) || packed_format_of(type);
 }
 
-static bool can_be_a_root(const char *type)
+#define GIVE_THE_TREE "give its source tree with --root DIR"
+#define GIVE_THE_INSIDE                                                                            \
+	"give the file system inside it with --image, or its source tree with --root DIR"
+
+/* What may hold a root that only a kernel can read. */
+static const struct closed_type {
+	const char *type, *name, *remedy;
+} closed_types[] = {
+	{ "xfs", "xfs", GIVE_THE_TREE },
+	{ "btrfs", "btrfs", GIVE_THE_TREE },
+	{ "f2fs", "f2fs", GIVE_THE_TREE },
+	{ "crypto_LUKS", "a LUKS volume", GIVE_THE_INSIDE },
+	{ "LVM2_member", "an LVM volume", GIVE_THE_INSIDE },
+	{ "linux_raid_memb", "part of a RAID array", GIVE_THE_INSIDE }, /* cut at FS_TYPE_BYTES */
+};
+
+static const struct closed_type *closed_type_of(const char *type)
 {
-	return can_be_read(type) || strcmp(type, "xfs") == 0 || strcmp(type, "btrfs") == 0 ||
-	       strcmp(type, "f2fs") == 0;
+	for (size_t i = 0; i < N_ELEMENTS(closed_types); i++)
+		if (strcmp(closed_types[i].type, type) == 0)
+			return &closed_types[i];
+	return NULL;
+}
+
+static int refuse_type(const char *type, struct fault *fault)
+{
+	const struct closed_type *closed = closed_type_of(type);
+
+	return fault_set(fault, -EMEDIUMTYPE, "it holds %s, not " READABLE_TYPES "; %s",
+			 closed ? closed->name : type,
+			 closed ? closed->remedy
+				: "give the root's image, or its source tree with --root DIR");
 }
 
 static int open_filesystem(struct region region, struct fsmap **ret, struct fault *fault)
@@ -40,8 +68,7 @@ static int open_filesystem(struct region region, struct fsmap **ret, struct faul
 
 	probe_identity(region, &volume->identity);
 	if (volume->identity.type[0] && !can_be_read(volume->identity.type))
-		return fault_set(fault, -EMEDIUMTYPE, "it holds %s, not " READABLE_TYPES,
-				 volume->identity.type);
+		return refuse_type(volume->identity.type, fault);
 	format = packed_format_of(volume->identity.type);
 	if (format) {
 		map->backend = &packed_backend;
@@ -49,12 +76,14 @@ static int open_filesystem(struct region region, struct fsmap **ret, struct faul
 			(struct list_filesystem){ .flags = FS_UNBOUND | FS_NO_ADDRESSES };
 		r = packed_open(format, region, &map->packed, fault);
 	} else {
-		/* With no type too: libblkid passes over a damaged superblock, and this names it.
-		 */
+		/* With no type too: libblkid passes over a damaged superblock; this names it. */
 		r = ext_open(region, EXT_IMAGE, &volume->ext, fault);
 	}
 	if (r == -EMEDIUMTYPE)
-		return fault_set(fault, r, "it holds no " READABLE_TYPES " file system");
+		return fault_set(fault, r,
+				 "it holds no " READABLE_TYPES
+				 " file system: its first blocks are damaged, or it is compressed "
+				 "or otherwise not a raw image");
 	if (r < 0)
 		return r;
 	*ret = TAKE_PTR(map);
@@ -89,7 +118,15 @@ static bool is_named(const struct partition *partition, const char *choice)
 static bool may_hold_a_root(const struct partition *partition, const char *unused)
 {
 	(void)unused;
-	return can_be_a_root(partition->type);
+	return can_be_read(partition->type) || closed_type_of(partition->type);
+}
+
+/* A plain root beside an encrypted or f2fs partition for data is a usual layout. */
+static bool shows_a_root(const struct partition *partition, const char *unused)
+{
+	(void)unused;
+	return can_be_read(partition->type) && may_have_folder(partition, "/usr") &&
+	       may_have_folder(partition, "/etc");
 }
 
 static bool is_marked_as_root(const struct partition *partition, const char *unused)
@@ -140,20 +177,37 @@ static int refuse_with_candidates(const struct candidates *candidates, const cha
 	return -ENXIO;
 }
 
+static int find_roots(struct candidates *candidates, struct fault *fault)
+{
+	bool is_cut_short = false, any_may_be_root;
+
+	for (size_t i = 0; i < candidates->n; i++)
+		is_cut_short |= candidates->items[i].past_end;
+	any_may_be_root = narrow(candidates, may_hold_a_root, NULL);
+	if (any_may_be_root)
+		narrow(candidates, is_marked_as_root, NULL);
+	if (narrow(candidates, shows_a_root, NULL))
+		return 0;
+	if (is_cut_short)
+		return fault_set(fault, -EUCLEAN, "it is cut short: a partition lies past its end");
+	if (!any_may_be_root)
+		return refuse_with_candidates(
+			candidates, "none of its partitions holds " READABLE_TYPES, fault);
+	narrow(candidates, may_have_folder, "/usr");
+	narrow(candidates, may_have_folder, "/etc");
+	return 0;
+}
+
 /* Leaves one candidate. */
 static int choose(struct candidates *candidates, const char *choice, struct fault *fault)
 {
+	int r = choice ? 0 : find_roots(candidates, fault);
+
+	if (r < 0)
+		return r;
 	if (choice && !narrow(candidates, is_named, choice))
 		return refuse_with_candidates(
 			candidates, "it has no such partition; give --partition one of", fault);
-	if (!choice && !narrow(candidates, may_hold_a_root, NULL))
-		return refuse_with_candidates(
-			candidates, "none of its partitions holds " READABLE_TYPES, fault);
-	if (!choice) {
-		narrow(candidates, is_marked_as_root, NULL);
-		narrow(candidates, may_have_folder, "/usr");
-		narrow(candidates, may_have_folder, "/etc");
-	}
 	if (candidates->n > 1)
 		return refuse_with_candidates(
 			candidates,
@@ -171,7 +225,15 @@ static int open_partition(struct candidates candidates, const char *choice, stru
 	if (r < 0)
 		return r;
 	r = partition->past_end ? -EUCLEAN : open_filesystem(partition->region, ret, &cause);
-	return r < 0 ? fault_set(fault, r, "partition %d: %s", partition->number, cause.text) : 0;
+	if (r < 0)
+		return fault_set(fault, r, "partition %d: %s", partition->number, cause.text);
+	(*ret)->partition_number = partition->number;
+	return 0;
+}
+
+int fsmap_partition_number(const struct fsmap *map)
+{
+	return map->partition_number;
 }
 
 static int open_image_file(const char *path, struct fault *fault)

@@ -24,6 +24,7 @@ struct fsmap {
 	size_t n_volumes;
 	struct region image;   /* with a descriptor of its own, or -1 */
 	struct packed *packed; /* for an erofs or squashfs image */
+	int partition_number;  /* for a whole disk */
 };
 
 /* What a backend found under a name. */

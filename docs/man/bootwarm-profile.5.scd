@@ -88,7 +88,9 @@ These are refused with a message that names the line and the cause:
 # LIMITS
 
 256 MiB of text, 1,000,000 paths, 4,000,000 ranges and 4,095 bytes in a path. No
-range ends past 2^62.
+range ends past 2^62. A path counts once for each line that it stands on. Many
+profiles of the same paths may still be merged, since repeats are dropped on
+the way.
 
 # EXAMPLE
 

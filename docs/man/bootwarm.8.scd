@@ -140,6 +140,10 @@ Options may stand before or after the verb.
 	hashed or signed. It needs an unmounted ext2, ext3 or ext4 in a regular file,
 	without quotas. For erofs and squashfs, build the list into the source tree.
 
+*--unbound*
+	Takes the _DIR_ of *build* for a source tree even if it is a mount point, as a
+	container's volume is.
+
 *--json*
 	Prints one JSON object.
 
