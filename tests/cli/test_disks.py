@@ -1,10 +1,12 @@
 """Images of whole disks: finding the root, and mapping it as if it were bare."""
+import json
 import os
 import shutil
 
 import pytest
 
 from ext_images import Image, disk_of
+from signatures import CLOSED, verity_tree
 
 ROOT_TYPE = "type=4f68bce3-e8cd-4db1-96e7-fbcaf984b709"
 PARTUUID = "0a0b0c0d-0000-4000-8000-000000000001"
@@ -26,6 +28,9 @@ def parts(tmp_path_factory):
             path.write_bytes(b"x" * 9000)
         Image.make(work / label, work / f"{label}-tree", f"-t ext4 -L {label}", "2M")
     (work / "blank").write_bytes(bytes(2**20))
+    (work / "hashes").write_bytes(verity_tree(2 << 20))
+    for name, contents in CLOSED.items():
+        (work / name).write_bytes(contents)
     return work
 
 
@@ -55,6 +60,9 @@ def build(bootwarm, tmp_path):
     ("gpt", ["data", "blank", "root", "boot"]),
     ("gpt", ["newer", f"root,{ROOT_TYPE}"]),
     ("gpt", [f"blank,{ROOT_TYPE}", f"root,{ROOT_TYPE}"]),
+    ("gpt", ["boot", "hashes", "root"]),
+    ("gpt", ["boot", "root", "LUKS"]),
+    ("dos", ["f2fs", "root"]),
     ("gpt-4k", ["boot", "root"]),
     ("dos-logical", ["boot", "root"]),
 ])
@@ -63,6 +71,37 @@ def test_the_root_is_found_and_gives_the_bare_list(table, partitions, disk, buil
     before = image.read_bytes()
     assert build(image) == build(parts / "root")
     assert image.read_bytes() == before
+
+
+def test_the_partition_that_was_found_is_named(disk, bootwarm, parts, tmp_path):
+    def build(image, *options, path="/usr/bin/program", status=0):
+        return bootwarm("build", "-", "-o", tmp_path / "list", "--image", image, *options,
+                        input=path, status=status)
+
+    image = disk("gpt", "boot", "root")
+    assert "list for partition 2: 1 file" in build(image).stdout
+    assert json.loads(build(image, "--json").stdout)["partition"] == 2
+    assert json.loads(build(parts / "root", "--json").stdout)["partition"] is None
+    refusal = build(image, path="/vmlinuz", status=1).stderr
+    assert "in partition 2 of" in refusal and "give --partition" in refusal
+
+
+@pytest.mark.parametrize("name", CLOSED)
+def test_a_root_that_only_a_kernel_reads_is_sent_to_its_tree(name, disk, build, parts):
+    for image, where in ((parts / name, ""), (disk("gpt", "boot", name), "partition 2: ")):
+        message = build(image, status=1)
+        assert f"{image}: {where}it holds " in message and f" {name}" in message
+        assert message.endswith("source tree with --root DIR\n")
+
+
+def test_a_marked_root_is_not_passed_over_for_a_readable_one(disk, build):
+    assert "partition 2: it holds a LUKS" in build(disk("gpt", "root", f"LUKS,{ROOT_TYPE}"),
+                                                   status=1)
+
+
+def test_an_appended_hash_tree_changes_nothing(build, parts, tmp_path):
+    (tmp_path / "hashed").write_bytes((parts / "root").read_bytes() + verity_tree(2 << 20))
+    assert build(tmp_path / "hashed") == build(parts / "root")
 
 
 def test_two_slots_are_listed_with_the_option_that_chooses(disk, build, tmp_path):

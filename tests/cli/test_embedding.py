@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from ext_images import Image, disk_of, read_at, tool
+from ext_images import Image, disk_of, read_at, tool, write_at
+from signatures import avb_footer, verity_tree
 from test_mapping import LAYOUTS
 
 VENDOR_LIST = "/usr/lib/bootwarm/boot.list"
@@ -117,6 +118,31 @@ def test_a_link_on_the_way_is_followed_inside_the_image(image, embed, assert_shi
 def test_a_refusal_leaves_the_image_as_it_was(requests, cause, image, embed):
     image.change(*requests)
     assert cause in embed(image.path, status=1)
+
+
+@pytest.mark.parametrize("padding, tail", [(0, verity_tree(4 << 20)), (8192, verity_tree(4 << 20)),
+                                           (0, avb_footer())], ids=["verity", "padded", "avb"])
+def test_an_appended_hash_tree_is_not_broken(padding, tail, image, embed):
+    write_at(image.path, (4 << 20) + padding, tail)
+    assert "hash tree after its file system" in embed(image.path, status=1)
+
+
+def test_only_the_roots_own_hash_partition_forbids_it(image, embed, tmp_path):
+    def disk_with_hashes_of(n_bytes):
+        (tmp_path / "hashes").write_bytes(verity_tree(n_bytes))
+        return disk_of(tmp_path / f"disk{n_bytes}", "gpt",
+                       [(image.path, ""), (tmp_path / "hashes", "")])
+
+    assert "hash tree in another partition" in embed(disk_with_hashes_of(4 << 20), status=1)
+    assert embed(disk_with_hashes_of(8 << 20)) == ""
+
+
+@pytest.mark.parametrize("output", ["nowhere/list", "."])
+def test_an_output_that_cannot_be_written_leaves_the_image_alone(output, image, bootwarm, tmp_path):
+    before = image.path.read_bytes()
+    result = bootwarm("build", "-", "-o", tmp_path / output, "--image", image.path, "--embed",
+                      input="/etc/state", status=1)
+    assert "cannot write" in result.stderr and image.path.read_bytes() == before
 
 
 def test_a_packed_image_is_sent_to_its_source_tree(tree, embed, tmp_path):

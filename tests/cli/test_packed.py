@@ -90,6 +90,16 @@ def test_refresh_follows_a_library_into_a_new_image(kind, bootwarm, build, tmp_p
     assert [extent["path"] for extent in shown["extents"]] == ["/libz.so.2"]
 
 
+@pytest.mark.parametrize("kind", ["squashfs-zstd", "erofs-lz4", "erofs-chunks"])
+def test_a_file_far_larger_than_its_image_is_no_damage(kind, build, tmp_path):
+    (tmp_path / "tree").mkdir()
+    write_at(tmp_path / "tree/zeroes", 32 << 20, b"end")
+    image = pack(kind, tmp_path / "tree", tmp_path / "image")
+    assert image.stat().st_size < 1 << 20
+    assert build("--image", image, lines=["/zeroes"]) == \
+        build("--root", tmp_path / "tree", lines=["/zeroes"])
+
+
 def cut(image):
     os.truncate(image, 2048)
 
