@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 KLCC ?= klcc
 PYTHON ?= /usr/bin/python3
 FUZZ_SECONDS ?= 600
-# How many test files run at once. Each may have a guest, which keeps one core busy.
+# How many test files run at once. Each may have a guest, which keeps about one core busy.
 GUESTS ?= 2
 
 LIBRARIES := libtracefs libtraceevent ext2fs com_err blkid mount smartcols json-c zlib
@@ -146,7 +146,7 @@ demo:
 bench:
 	@tests/install-packages build guest
 	@$(MAKE) --no-print-directory -s -j$$(nproc) all $(BUILD)/simdisk.so
-	@BOOTWARM_PARALLEL_CPUS=1 PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
+	@BOOTWARM_QEMU=$${BOOTWARM_QEMU:-qemu-system-x86_64} PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
 check:
 	@tests/install-packages build guest deb check

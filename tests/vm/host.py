@@ -30,14 +30,6 @@ def uses_kvm():
     return os.environ.get("BOOTWARM_KVM") == "1"
 
 
-def emulator_threads():
-    """With a thread for each CPU, QEMU 7.2 can go on running code that another CPU has patched.
-
-    Tracing patches the kernel, which then crashes now and then. Only timings need that risk.
-    """
-    return "multi" if os.environ.get("BOOTWARM_PARALLEL_CPUS") == "1" else "single"
-
-
 def tool(name):
     """Finds a program, also where an ordinary user's PATH does not look."""
     path = shutil.which(name) or shutil.which(name, path="/usr/sbin:/sbin")

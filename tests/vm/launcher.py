@@ -11,7 +11,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from .host import GuestError, build_dir, emulator_threads, tool, uses_kvm
+from .emulator import emulator_command
+from .host import GuestError, build_dir, tool, uses_kvm
 from .measures import FILE_SYSTEM_BYTES
 
 # panic=-1 and QEMU's -no-reboot make a panic end the guest. The two timer options keep a busy
@@ -67,7 +68,7 @@ def qemu_devices(hardware, disk_socket):
         cpu = ["-accel", "kvm", "-cpu", "host"]
     else:
         # Without rdrand, services wait an unrepeatable time for entropy.
-        cpu = ["-accel", f"tcg,thread={emulator_threads()}", "-cpu", "qemu64,+rdrand"]
+        cpu = ["-accel", "tcg,thread=multi", "-cpu", "qemu64,+rdrand"]
     rotation_rate = 5400 if hardware.model == "hdd" else 1
     devices = [
         *cpu, "-machine", "q35,sata=off,smbus=off,i8042=off", "-nodefaults", "-nic", "none",
@@ -98,7 +99,7 @@ class Machine:
             self._cleanup.enter_context(self.port)
             with guest_end:
                 self._qemu = self._spawn(
-                    "qemu-system-x86_64", *qemu_devices(hardware, folder / "disk.sock"),
+                    *emulator_command(), *qemu_devices(hardware, folder / "disk.sock"),
                     "-chardev", f"socket,id=agent,fd={guest_end.fileno()}",
                     "-monitor", f"unix:{option_text(folder / 'monitor')},server=on,wait=off",
                     "-device", "virtio-serial-pci,max_ports=2",
