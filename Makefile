@@ -8,8 +8,8 @@ CFLAGS ?= -O2 -g
 KLCC ?= klcc
 PYTHON ?= /usr/bin/python3
 FUZZ_SECONDS ?= 600
-# How many test files run at once. Each may have a guest, which keeps about one core busy.
-GUESTS ?= 2
+# How many test files run at once. Each may have a guest, which wants a core or two.
+GUESTS ?= 1
 
 LIBRARIES := libtracefs libtraceevent ext2fs com_err blkid mount smartcols json-c zlib
 # Expanded late, since `make check` and `make demo` first have to install them.
