@@ -39,6 +39,14 @@ static int compare_starts(const void *left, const void *right)
 	return COMPARE(a->start, b->start);
 }
 
+static bool is_sorted(const struct span *spans, size_t n_spans)
+{
+	for (size_t i = 1; i < n_spans; i++)
+		if (spans[i].start < spans[i - 1].start)
+			return false;
+	return true;
+}
+
 int overlap_resolve(struct span *spans, size_t n_spans,
 		    int (*visit)(void *context, struct span run), void *context)
 {
@@ -48,7 +56,8 @@ int overlap_resolve(struct span *spans, size_t n_spans,
 	uint64_t position = 0;
 	size_t next = 0;
 
-	if (n_spans > 1)
+	/* An exported profile is, and qsort() gains little from that. */
+	if (!is_sorted(spans, n_spans))
 		qsort(spans, n_spans, sizeof(*spans), compare_starts);
 
 	while (next < n_spans || heap.n > 0) {

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define FIELD_SEPARATORS " \t,"
 #define LAST_TIME_MS (TIME_UNKNOWN - 1)
 
 int profile_take_escape(struct text *text)
@@ -93,12 +92,20 @@ static int parse_path(struct text text, char path[MAX_PATH_BYTES + 1], struct fa
 	return 0;
 }
 
+static bool separates_fields(char c)
+{
+	return char_is_blank(c) || c == ',';
+}
+
 /* False at the end of the line, or at a comment. */
 static bool take_field(struct text *fields, struct text *ret)
 {
-	while (fields->at < fields->end && strchr(FIELD_SEPARATORS, *fields->at))
+	while (fields->at < fields->end && separates_fields(*fields->at))
 		fields->at++;
-	*ret = text_take_until(fields, FIELD_SEPARATORS);
+	*ret = (struct text){ fields->at, fields->at };
+	while (ret->end < fields->end && !separates_fields(*ret->end))
+		ret->end++;
+	fields->at = ret->end;
 	return ret->at < ret->end && *ret->at != '#';
 }
 
