@@ -7,6 +7,7 @@ from pathlib import Path
 from vm.demo import factor
 from vm.host import GuestError, build_dir, locked
 
+from .building import measure_build
 from .misses import print_misses
 from .refreshing import measure_refresh
 from .report import report
@@ -17,7 +18,8 @@ from .store import BenchError, Store
 
 # Multiplies every disk's times, to keep them in proportion to an emulated CPU. See --calibrate.
 STRETCH = 2.5
-STEPS = ("boots", "counted", "usage", "resources", "refresh")
+GUEST_STEPS = ("boots", "counted", "usage", "resources", "refresh")
+STEPS = ("build", *GUEST_STEPS)
 
 
 def some_of(choices):
@@ -81,6 +83,10 @@ def print_calibration(stretch):
 
 
 def run_steps(store, settings):
+    if "build" in settings.only:
+        measure_build(store, settings.discard_stale)
+    if not set(GUEST_STEPS) & set(settings.only):
+        return
     runner = Runner(store, settings)
     for number in range(1, settings.rounds + 1):
         if "boots" in settings.only:

@@ -1,7 +1,6 @@
 """`refresh` after an update that replaced a third of 5,000 files, and of ten times as many."""
 
 import json
-import random
 import shutil
 import tempfile
 import time
@@ -13,10 +12,8 @@ from vm.host import build_dir, progress, run
 
 from .runner import OFF, TIMEOUT_SECONDS, bootwarm
 from .store import BenchError
+from .trees import FILE_COUNTS, write_ext4, write_tree
 
-FILE_COUNTS = {"usual": 5000, "tenfold": 50000}
-FILES_IN_FOLDER = 50
-FILE_SIZES = (300, 2000, 5000, 20000, 70000)
 REPEATS = 5
 LIVE_REFRESH = """
 cp /opt/{name}.list /run/list; start=$(date +%s.%N)
@@ -26,19 +23,9 @@ echo $start $(date +%s.%N)"""
 
 def write_updated_image(n_files, work):
     """Leaves `image`, and the `list` that fitted it before the update."""
-    dice = random.Random(1)
-    paths = [f"/usr/lib/{number // FILES_IN_FOLDER % 20}/{number // FILES_IN_FOLDER}/file-{number}"
-             for number in range(n_files)]
-    lines = []
-    for path in paths:
-        size, file = dice.choice(FILE_SIZES), work / f"tree{path}"
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(b"x" * size)
-        lines.append(f"{path}\t0+4096,{size // 2}+4096\tat={dice.randrange(60000)}\n")
-    run("mke2fs", "-t", "ext4", "-b", 4096, "-N", 2 * n_files, "-d", work / "tree", work / "image",
-        f"{n_files * 64}k")
+    paths = list(write_tree(n_files, work))
+    write_ext4(n_files, work, work / "image")
     shutil.rmtree(work / "tree")
-    (work / "profile").write_text("".join(lines))
     bootwarm("build", work / "profile", "--image", work / "image", "-o", work / "list")
 
     (work / "new").write_bytes(b"y" * 9000)

@@ -8,7 +8,7 @@ from vm.measures import MAX_READ_GROWTH
 from .drawing import draw
 from .figures import load_rows, saved_reads, spread
 from .store import BenchError, write_json
-from .targets import boot_verdicts, refresh_verdicts, resource_verdicts
+from .targets import boot_verdicts, build_verdicts, refresh_verdicts, resource_verdicts
 
 # Heading, field, scale and decimals.
 COLUMNS = (
@@ -80,6 +80,17 @@ def refresh_notes(refresh):
                f"{cell(size['live_runs'], 'seconds', 1, 2)} s mounted, in a guest.")
 
 
+def build_table(build):
+    def line(name, runs):
+        return name, cell(runs, "seconds", 1, 3), cell(runs, "peak_kib", 1 / 1024, 1)
+
+    return aligned([("Build", "Time, s", "Peak, MiB"),
+                    *(line(f"{kind}, {size['files']} files", size["runs"])
+                      for kind, sizes in build["images"].items() for size in sizes.values()),
+                    *(line(f"refused: {name}", runs)
+                      for name, runs in {**build["damaged"], **build["oversized"]}.items())])
+
+
 def draw_boots(store, boots):
     folder = store.folder / "pictures"
     folder.mkdir(exist_ok=True)
@@ -93,28 +104,35 @@ def draw_boots(store, boots):
         (folder / f"{Path(boot['name']).name}.svg").write_text(picture, encoding="utf-8")
 
 
-def report(store):
-    recorded, resources = store.read("recorded"), store.read("resources")
-    if not recorded:
-        raise BenchError(f"there are no results in {store.folder}")
-    rows = load_rows(store)
+def report_boots(store, recorded):
+    """Prints and draws all that needed a guest, and returns it for the JSON file."""
+    resources, refresh, rows = store.read("resources"), store.read("refresh"), load_rows(store)
     boots = [boot for row in rows.values() for boot in row]
     conditions = {key: value for step in (recorded, *boots)
                   for key, value in step["conditions"].items()}
-    refresh = store.read("refresh")
-    verdicts = [*boot_verdicts(rows), *resource_verdicts(recorded, resources),
-                *refresh_verdicts(refresh)]
-
     print(table(rows),
           "\n".join([*notes(boots, conditions, recorded, resources), *refresh_notes(refresh)]),
-          aligned([("Target", "Goal", "Figure", "Verdict", "Spread"),
-                   *map(verdict_line, verdicts)]), sep="\n\n")
-    write_json(store.folder / "results.json", {
-        "conditions": conditions, "targets": verdicts, "recorded": recorded, "resources": resources,
-        "refresh": refresh,
+          sep="\n\n", end="\n\n")
+    draw_boots(store, boots)
+    return {
+        "conditions": conditions, "recorded": recorded, "resources": resources, "refresh": refresh,
+        "targets": [*boot_verdicts(rows), *resource_verdicts(recorded, resources),
+                    *refresh_verdicts(refresh)],
         "rows": [{"disk": disk, "row": row, "boots": boots,
                   **{column[1]: spread(boots, column[1]) for column in COLUMNS}}
                  for (disk, row), boots in rows.items()],
-    }, indent=1)
-    draw_boots(store, boots)
-    print(f"\nSee results.json and pictures/ in {store.folder}")
+    }
+
+
+def report(store):
+    recorded, build = store.read("recorded"), store.read("build")
+    if not recorded and not build:
+        raise BenchError(f"there are no results in {store.folder}")
+    results = report_boots(store, recorded) if recorded else {"targets": []}
+    if build:
+        print(build_table(build), end="\n\n")
+        results["targets"] += build_verdicts(build)
+    print(aligned([("Target", "Goal", "Figure", "Verdict", "Spread"),
+                   *map(verdict_line, results["targets"])]))
+    write_json(store.folder / "results.json", {**results, "build": build}, indent=1)
+    print(f"\nSee results.json{' and pictures/' if recorded else ''} in {store.folder}")

@@ -91,3 +91,22 @@ def refresh_verdicts(refresh):
                               ("a mounted root: time", "live_runs", "seconds")):
         yield judge(f"refresh of {what}, 50,000 files / 5,000", "at most", 12, ratio,
                     series("tenfold", runs, field), series("usual", runs, field))
+
+
+def build_verdicts(build):
+    def series(runs, field="seconds"):
+        return dict(enumerate(run[field] for run in runs))
+
+    def slowest(refusals):
+        return max(map(series, refusals.values()), key=lambda times: median(times.values()))
+
+    for kind, sizes in build["images"].items():
+        usual, tenfold = sizes["usual"]["runs"], sizes["tenfold"]["runs"]
+        yield judge(f"build from {kind}: seconds, 5,000 files", "under", 1, float, series(usual))
+        for what, field in (("time", "seconds"), ("memory", "peak_kib")):
+            yield judge(f"build from {kind}: {what}, 50,000 files / 5,000", "at most", 12, ratio,
+                        series(tenfold, field), series(usual, field))
+    yield judge("slowest refusal of a damaged image: seconds", "under", 1, float,
+                slowest(build["damaged"]))
+    yield judge("slowest refusal past a limit: seconds", "under", 2, float,
+                slowest(build["oversized"]))

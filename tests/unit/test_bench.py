@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench import blocks, drawing, figures, misses, report, resources, schedule, targets
+from bench import blocks, building, drawing, figures, misses, report, resources, schedule, targets
 from bench.store import BenchError, Store, boot_name, write_json
 from vm.host import run
 from vm.measures import ObservedRead
@@ -111,6 +111,33 @@ def test_report_from_saved_boots(tmp_path, capsys):
     assert {verdict["figure"] for verdict in store.read(".", "results.json")["targets"]} == {
         None, 0.8, 1, 16}
     assert len(list(tmp_path.glob("pictures/*.svg"))) == 9
+
+
+def test_builds_are_reported_with_no_boot_saved(tmp_path, capsys):
+    def runs(seconds, peak_kib=1024):
+        return [{"seconds": seconds, "peak_kib": peak_kib}] * 3
+
+    store = Store(tmp_path)
+    with store.saving("build", {}) as (_, summary):
+        summary.update(images={"erofs": {"usual": {"files": 5000, "runs": runs(0.25)},
+                                         "tenfold": {"files": 50000, "runs": runs(3.25, 8192)}}},
+                       damaged={"cut": runs(0.1), "deep": runs(1.5)}, oversized={"long": runs(1.5)})
+    report.report(store)
+    assert re.search(r"erofs, 50000 files +3.250 +8.0", capsys.readouterr().out)
+    assert [(verdict["figure"], verdict["met"])
+            for verdict in store.read(".", "results.json")["targets"]] == [
+        (0.25, True), (13, False), (8, True), (1.5, False), (1.5, True)]
+
+
+def test_only_whole_lists_and_true_refusals_are_timed(tmp_path):
+    last_path = building.write_images(200, tmp_path)
+    for kind in building.FORMATS:
+        assert building.build_list(tmp_path, kind, 200)["peak_kib"] > 0
+    assert len(building.time_refusals(building.damaged_images(tmp_path, last_path))) == 6
+    with pytest.raises(BenchError, match="lacks some of its 201 files"):
+        building.build_list(tmp_path, "ext4", 201)
+    with pytest.raises(BenchError, match="was not refused"):
+        building.refuse("", tmp_path / "profile", "--image", tmp_path / "ext4")
 
 
 def test_a_crowded_picture_stays_small_and_well_formed():
