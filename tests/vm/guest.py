@@ -83,19 +83,18 @@ class Guest:
 
     def boot(self, kernel="6.1", initramfs="systemd", model="hdd", stretch=1, options="",
              memory_mb=None, cpus=2, extra_disks=(), initramfs_files=None, observe=True,
-             timeout=600, faults=DiskFaults(), keep_writes=False, counted=False):
+             timeout=600, faults=DiskFaults(), **machine):
         """A Boot, for a with block. timeout covers all of it, from power on to power off.
 
         initramfs_files maps paths to contents as put() takes them. They become executable, and
-        replace what the initramfs has.
+        replace what the initramfs has. machine holds further fields of Hardware.
         """
         self._require_off()
         folder = Path(tempfile.mkdtemp(prefix="boot-", dir=self.folder))
         write_initramfs(folder / "initramfs", self.recipe, kernel, initramfs, self._stage,
                         initramfs_files)
         hardware = Hardware(self.disk, model, stretch, memory_mb or self.recipe.memory_mb, cpus,
-                            tuple(extra_disks), self.recipe.qemu_options, faults, keep_writes,
-                            counted)
+                            tuple(extra_disks), self.recipe.qemu_options, faults, **machine)
         self._last_boot = Boot(folder, hardware, kernel_image(self.recipe, kernel), options,
                                observe, timeout)
         # In `with Guest().boot():` nothing else keeps the disk from being deleted.

@@ -48,7 +48,8 @@ def dracut_image(recipe, kernel, kind, stage):
         raise GuestError(f"an initramfs is 'systemd' or 'plain', not {kind!r}")
     root = root_tree(recipe)
     options = [
-        "--kver", kernel_release(recipe, kernel), *MODULE_OPTIONS[kind], "--drivers", DRIVERS,
+        "--kver", kernel_release(recipe, kernel), *MODULE_OPTIONS[kind],
+        "--drivers", " ".join([DRIVERS, *recipe.drivers]),
         "--filesystems", "ext4", "--no-hostonly", "--no-compress", "--nostrip", "--nohardlink",
         "--no-early-microcode", *(f"--add={module}" for module in added_modules),
     ]

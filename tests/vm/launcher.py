@@ -50,6 +50,10 @@ class Hardware:
     qemu_options: tuple = ()
     faults: DiskFaults = DiskFaults()
     keep_writes: bool = False
+    # Other SCSI disks, as raw images. Those before the simulated one take its name, /dev/sda.
+    disks_before: tuple = ()
+    disks_after: tuple = ()
+    says_it_rotates: bool = None  # None for the truth
     counted: bool = False  # the clock counts 2 ns for an instruction, whatever the host takes
 
 
@@ -61,6 +65,12 @@ def option_text(path):
     return str(path).replace(",", ",,")
 
 
+def scsi_disks(name, images):
+    for number, image in enumerate(images):
+        yield from ("-drive", f"if=none,id={name}{number},format=raw,file={option_text(image)}",
+                    "-device", f"scsi-hd,drive={name}{number}")
+
+
 def qemu_devices(hardware, disk_socket):
     if hardware.counted:
         cpu = ["-accel", "tcg", "-icount", "shift=1", "-cpu", "qemu64,+rdrand"]
@@ -69,14 +79,17 @@ def qemu_devices(hardware, disk_socket):
     else:
         # Without rdrand, services wait an unrepeatable time for entropy.
         cpu = ["-accel", "tcg,thread=multi", "-cpu", "qemu64,+rdrand"]
-    rotation_rate = 5400 if hardware.model == "hdd" else 1
+    rotates = hardware.says_it_rotates
+    rotation_rate = 5400 if (hardware.model == "hdd" if rotates is None else rotates) else 1
     devices = [
         *cpu, "-machine", "q35,sata=off,smbus=off,i8042=off", "-nodefaults", "-nic", "none",
         "-display", "none", "-m", hardware.memory_mb, "-smp", hardware.cpus,
         # One queue as deep as the disk's, so that the guest schedules I/O as it does for SATA.
         "-device", "virtio-scsi-pci,num_queues=1,cmd_per_lun=16",
         "-blockdev", f"nbd,node-name=root,server.type=unix,server.path={option_text(disk_socket)}",
+        *scsi_disks("before", hardware.disks_before),
         "-device", f"scsi-hd,id=disk,drive=root,rotation_rate={rotation_rate}",
+        *scsi_disks("after", hardware.disks_after),
     ]
     for disk in hardware.extra_disks:
         devices += ["-drive", f"if=virtio,format=raw,cache=unsafe,file={option_text(disk)}"]

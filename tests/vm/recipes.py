@@ -41,6 +41,7 @@ class Recipe:
     masked: tuple = UNREPEATABLE_UNITS
     memory_mb: int = 1024
     qemu_options: tuple = ()
+    drivers: tuple = ()  # for the initramfs, besides those of an ext4 root
 
 
 SERVER = Recipe(
@@ -67,6 +68,19 @@ DESKTOP = Recipe(
     memory_mb=2048,
     qemu_options=("-device", "VGA,xres=1024,yres=768", "-device", "virtio-keyboard-pci",
                   "-device", "virtio-tablet-pci"),
+)
+
+# It can run from a read-only root, and has the tools for every storage stack.
+APPLIANCE = Recipe(
+    name="appliance",
+    packages=BASE_PACKAGES + KERNELS + (
+        "openssh-server", "nginx", "python3",
+        "btrfs-progs", "cryptsetup-bin", "f2fs-tools", "lvm2", "xfsprogs",
+    ),
+    overlays=("common", "appliance"),
+    masked=UNREPEATABLE_UNITS + ("e2scrub_reap.service", "lvm2-monitor.service"),
+    drivers=("xfs", "btrfs", "f2fs", "crc32_generic", "erofs", "squashfs", "overlay", "dm-crypt",
+             "dm-verity", "xts", "ecb"),
 )
 
 RECIPES = {recipe.name: recipe for recipe in (SERVER, DESKTOP)}

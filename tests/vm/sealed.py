@@ -1,0 +1,67 @@
+"""The appliance as a read-only image, made on the host as a device maker's pipeline would."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from .appliance import MIB, Appliance, lay_over, write_ext4, write_partitioned_disk
+from .host import build_dir, content_bytes, run, run_as_root
+
+VENDOR_LIST = "usr/lib/bootwarm/boot.list"
+FSTAB = "".join(f"tmpfs {folder} tmpfs defaults 0 0\n" for folder in (
+    "/tmp", "/var/tmp", "/var/log", "/var/lib/nginx", "/var/lib/systemd"))
+RECORDING = "rd.bootwarm.record rd.bootwarm.state=/run/recording"
+ROOT_MIB = 1024
+
+
+def bootwarm(*arguments):
+    return run_as_root(build_dir() / "bootwarm", *arguments)
+
+
+def put_files(tree, files):
+    with tempfile.TemporaryDirectory() as overlay:
+        for path, content in files.items():
+            Path(overlay, path).parent.mkdir(parents=True, exist_ok=True)
+            Path(overlay, path).write_bytes(content_bytes(content))
+        lay_over(tree, overlay)
+
+
+def make_read_only(tree):
+    put_files(tree, {"etc/fstab": FSTAB})
+
+
+def write_image(kind, tree, image, *options):
+    image.write_bytes(b"")
+    if kind == "ext4":
+        write_ext4(tree, image, f"{ROOT_MIB}M")
+    elif kind == "erofs":
+        run_as_root("mkfs.erofs", "--quiet", "-zlz4", *options, image, tree)
+    else:
+        run_as_root("mksquashfs", tree, image, "-quiet", "-noappend", "-comp", "lz4", *options)
+
+
+def write_into(disk, offset, image):
+    run("dd", f"if={image}", f"of={disk}", "bs=1M", f"seek={offset // MIB}", "conv=notrunc,sparse")
+
+
+def sealed_guest(image, options="", verity=False):
+    """A guest whose root is the image, on the second partition of its disk."""
+    with tempfile.TemporaryDirectory(prefix="bootwarm-image-") as work:
+        disk, hashes = Path(work, "disk"), Path(work, "hashes")
+        root_offset, hash_offset = write_partitioned_disk(disk, (ROOT_MIB, 64))
+        write_into(disk, root_offset, image)
+        if not verity:
+            return Appliance(disk, f"root=/dev/sda2 {options}")
+        report = run("veritysetup", "format", image, hashes).stdout.decode()
+        root_hash = re.search(r"Root hash:\s+(\w+)", report)[1]
+        write_into(disk, hash_offset, hashes)
+        return Appliance(disk, f"root=/dev/mapper/root roothash={root_hash} {options} "
+                         "systemd.verity_root_data=/dev/sda2 systemd.verity_root_hash=/dev/sda3",
+                         modules=("systemd-veritysetup",))
+
+
+def record_profile(guest, **settings):
+    """Records a boot with its state in memory, and returns the profile."""
+    with guest.boot(options=RECORDING, **settings) as boot:
+        boot.wait_ready().check("bootwarm done --wait")
+        return boot.check("bootwarm export")
