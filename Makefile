@@ -26,7 +26,7 @@ ENGINE_SOURCES := $(filter-out $(INITRAMFS_SOURCES),$(wildcard replay/*.c))
 LIBRARY_SOURCES := $(wildcard blocklist/*.c fsmap/*.c record/*.c) $(ENGINE_SOURCES)
 CLI_SOURCES := $(wildcard cli/*.c)
 KLIBC_SOURCES := $(INITRAMFS_SOURCES) $(ENGINE_SOURCES) \
-	blocklist/list_read.c blocklist/settings.c blocklist/util.c
+	blocklist/ima.c blocklist/list_read.c blocklist/settings.c blocklist/util.c
 HEADERS := $(wildcard */*.h tests/*/*.h)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))

@@ -8,8 +8,9 @@
 #define FS_UUID_BYTES 16
 
 enum filesystem_flag {
-	FS_UNBOUND = 1 << 0,	 /* a source tree: no identity, and files carry none either */
-	FS_NO_ADDRESSES = 1 << 1 /* every extent's physical address is 0 */
+	FS_UNBOUND = 1 << 0,	  /* a source tree: no identity, and files carry none either */
+	FS_NO_ADDRESSES = 1 << 1, /* every extent's physical address is 0 */
+	FS_SORTED = 1 << 2,	  /* its files lie in order of first use */
 };
 
 struct list_filesystem {

@@ -6,6 +6,8 @@
 #define STATE_FOLDER "/var/lib/bootwarm"
 /* Used when /var is a file system of its own, which the initramfs does not mount. */
 #define ROOT_STATE_FOLDER "/.bootwarm"
+/* In a state folder that A/B slots share, each has a folder of this name and its key. */
+#define SLOT_FOLDER_PREFIX "slot-"
 #define LIST_NAME "boot.list"
 /* While this file is in the state folder, boots are recorded although there is a list. */
 #define RECORD_REQUEST_NAME "record-next-boot"
@@ -15,7 +17,8 @@
 #define LIMIT_NAME "limit"
 
 /* On the real root for a vendor's list, and in the initramfs for an embedded one. */
-#define VENDOR_LIST_PATH "/usr/lib/bootwarm/" LIST_NAME
+#define VENDOR_FOLDER "/usr/lib/bootwarm"
+#define VENDOR_LIST_PATH VENDOR_FOLDER "/" LIST_NAME
 
 #define RUN_FOLDER "/run/bootwarm"
 /* What the initramfs and the recorder did in this boot, as lines of KEY=VALUE. */

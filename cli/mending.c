@@ -122,7 +122,7 @@ int mending_save(struct mending *mending)
 			"in %s, so it is left as it is; to map the rest, export it and build",
 			ESCAPED(chosen->path), ESCAPED(mending->source));
 
-	if (chosen->path == chosen->located && strcmp(chosen->path, VENDOR_LIST_PATH) == 0)
+	if (chosen->path == chosen->located && path_is_under(chosen->path, VENDOR_FOLDER))
 		r = save_as_own(chosen, &list);
 	else
 		r = save_in_place(chosen, &list);

@@ -174,7 +174,7 @@ static int record_this_boot(const struct root *root, const struct settings *sett
 		return log_error(r, "%s; 'bootwarm done' ends that recording", fault.text);
 	if (r >= 0) {
 		figures = watch_measure(root, &log, &result);
-		r = record_name_pages(&log, settings, state.folder, &profile, NULL, &result,
+		r = record_name_pages(&log, settings, state.shared_folder, &profile, NULL, &result,
 				      &fault);
 	}
 	page_log_done(&log);

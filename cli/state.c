@@ -1,18 +1,25 @@
 #include "cli/state.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "blocklist/paths.h"
 
+#define KEPT_SLOTS 4
+
 struct state_paths state_find(const struct root *root, const struct settings *settings)
 {
-	struct state_paths state = { .folder = locate_state_folder(root->fd, settings) };
+	struct state_paths state = { .shared_folder = locate_state_folder(root->fd, settings) };
 
+	locate_own_folder(root->fd, settings, state.folder);
 	snprintf(state.list, sizeof(state.list), "%s/" LIST_NAME, state.folder);
 	snprintf(state.request, sizeof(state.request), "%s/" RECORD_REQUEST_NAME, state.folder);
 	snprintf(state.history, sizeof(state.history), "%s/" HISTORY_NAME, state.folder);
@@ -39,6 +46,42 @@ void state_forget_boots(const struct root *root, const struct state_paths *state
 	root_remove(root, state->limit, 0);
 	root_remove(root, state->evidence, 0);
 	root_remove(root, state->history, 0);
+}
+
+static int is_slot_folder(const struct dirent *entry)
+{
+	return fnmatch(SLOT_FOLDER_PREFIX "????????", entry->d_name, 0) == 0;
+}
+
+/* Each image gets a folder, so one goes when a new one comes: that whose last boot is longest ago.
+ */
+static void forget_oldest_slot(const struct root *root, const struct state_paths *state)
+{
+	static const char *const names[] = { LIST_NAME, RECORD_REQUEST_NAME, HISTORY_NAME,
+					     EVIDENCE_NAME, LIMIT_NAME };
+	AUTO_CLOSE int shared_fd = root_open_path(root, state->shared_folder, O_RDONLY), fd = -1;
+	struct dirent **slots = NULL;
+	int n_slots = scandirat(shared_fd, ".", &slots, is_slot_folder, alphasort);
+	const char *oldest = NULL;
+	time_t oldest_time = 0;
+	struct stat status;
+
+	for (int i = 0; n_slots > KEPT_SLOTS && i < n_slots; i++)
+		if (strcmp(slots[i]->d_name, basename(state->folder)) != 0 &&
+		    fstatat(shared_fd, slots[i]->d_name, &status, 0) == 0 &&
+		    (!oldest || status.st_mtime < oldest_time)) {
+			oldest = slots[i]->d_name;
+			oldest_time = status.st_mtime;
+		}
+	if (oldest) {
+		fd = openat(shared_fd, oldest, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		for (size_t i = 0; i < N_ELEMENTS(names); i++)
+			unlinkat(fd, names[i], 0);
+		unlinkat(shared_fd, oldest, AT_REMOVEDIR);
+	}
+	for (int i = 0; i < n_slots; i++)
+		free(slots[i]);
+	free(slots);
 }
 
 struct history history_load(const struct root *root, const struct state_paths *state)
@@ -111,6 +154,7 @@ int history_add(const struct root *root, const struct state_paths *state,
 	r = text ? root_make_folder(root, state->folder) : -ENOMEM;
 	if (r == 0)
 		r = root_write_text(root, state->history, text);
+	forget_oldest_slot(root, state);
 	/* A limit that no history counts down would stay for ever. */
 	if (r < 0)
 		history.backoff.of[BACKOFF_CAUSE] = BACKOFF_NONE;

@@ -6,7 +6,8 @@
 #include "replay/locate.h"
 
 struct state_paths {
-	const char *folder;
+	const char *shared_folder; /* the same as folder, unless that is a slot's */
+	char folder[OWN_FOLDER_BYTES];
 	char list[LOCATED_PATH_BYTES], request[LOCATED_PATH_BYTES];
 	char history[LOCATED_PATH_BYTES], evidence[LOCATED_PATH_BYTES], limit[LOCATED_PATH_BYTES];
 };

@@ -137,7 +137,7 @@ static void gather(const struct root *root, struct status *status)
 	status->list_state = examine_list(root, status);
 	status->requested = locate_record_request(root->fd, &status->settings);
 	status->read_only =
-		!status->settings.record && locate_state_is_read_only(root->fd, &status->settings);
+		!status->settings.record && locate_state_fault(root->fd, &status->settings);
 	status->boot = run_report_load(root, BOOT_REPORT_PATH);
 	if (run_report_is(&status->boot, "action", "replay"))
 		status->watching = root_has_entry(root, GUARD_FIFO_PATH);

@@ -134,7 +134,7 @@ static int save_observation(const struct root *root, const struct settings *sett
 
 	if (fd >= 0 && list_read(fd, LIST_WITHOUT_PROFILE, &list, &fault) >= 0)
 		names.replayed = &list;
-	r = record_name_pages(log, settings, state->folder, &missed, &names, result, &fault);
+	r = record_name_pages(log, settings, state->shared_folder, &missed, &names, result, &fault);
 	if (r < 0)
 		return log_error(r, "%s", fault.text);
 	r = save_most_missed(&names.read);

@@ -19,8 +19,8 @@ install() {
 	fi
 
 	inst_simple @PREFIX@/lib/bootwarm/bootwarm-replay
-	# With systemd too, for roots that no sysroot.mount mounts. A second run does nothing.
-	inst_hook pre-pivot 10 "$moddir/bootwarm-pre-pivot.sh"
+	# After the hook that mounts /usr. With systemd too, for what the unit could not serve.
+	inst_hook pre-pivot 60 "$moddir/bootwarm-pre-pivot.sh"
 
 	if dracut_module_included systemd; then
 		inst_simple "$moddir/bootwarm-replay.service" \

@@ -20,6 +20,9 @@ void boot_report(const char *format, ...) PRINTF_LIKE(1);
 /* Removes a file of RUN_FOLDER, which that path no longer reaches after the root switch. */
 void boot_remove_run_file(const char *path);
 
+/* Undoes boot_process_init(), so that the next run is no rerun. */
+void boot_leave_to_next_run(void);
+
 /* boot_worker.c */
 
 /* NULL if there is none. */
@@ -27,7 +30,7 @@ const char *boot_reason_to_stay_out(const struct settings *settings);
 void boot_stay_out(const char *reason);
 
 /* May write a new timeout to hold_fd, and closes it when the root switch may go ahead. */
-void boot_work(const char *root, const char *cmdline, int hold_fd);
+void boot_work(const char *root, const char *cmdline, bool early, int hold_fd);
 
 /* boot_exact.c */
 

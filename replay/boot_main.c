@@ -77,9 +77,11 @@ static void detach(void)
 
 static int usage(FILE *stream, int status)
 {
-	fputs("Usage: bootwarm-replay ROOT\n"
+	fputs("Usage: bootwarm-replay [--early] ROOT\n"
 	      "Prefetches or records the boot of the root mounted at ROOT. The initramfs runs it;\n"
-	      "on a running system use 'bootwarm replay'. See bootwarm(8).\n",
+	      "on a running system use 'bootwarm replay'. With --early it leaves a root whose /usr "
+	      "or\n"
+	      "state folder is not mounted yet to a later run. See bootwarm(8).\n",
 	      stream);
 	return status;
 }
@@ -88,6 +90,7 @@ int main(int argc, char *argv[])
 {
 	static char cmdline[MAX_CMDLINE_BYTES];
 	struct settings settings;
+	bool early = argc == 3 && strcmp(argv[1], "--early") == 0;
 	const char *reason;
 	int hold[2];
 	pid_t worker;
@@ -96,7 +99,7 @@ int main(int argc, char *argv[])
 		return puts("bootwarm-replay " VERSION) < 0;
 	if (argc == 2 && strcmp(argv[1], "--help") == 0)
 		return usage(stdout, 0);
-	if (argc != 2 || argv[1][0] != '/')
+	if (argc != 2 + early || argv[argc - 1][0] != '/')
 		return usage(stderr, 2);
 	if (boot_process_init(argv[0]) < 0)
 		return 0;
@@ -111,7 +114,7 @@ int main(int argc, char *argv[])
 	} else if (worker == 0) {
 		close(hold[0]);
 		detach();
-		boot_work(argv[1], cmdline, hold[1]);
+		boot_work(argv[argc - 1], cmdline, early, hold[1]);
 	} else {
 		close(hold[1]);
 		hold_switch(hold[0], settings.timeout_s);

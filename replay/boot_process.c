@@ -90,3 +90,9 @@ void boot_remove_run_file(const char *path)
 {
 	unlinkat(run_fd, path + strlen(RUN_FOLDER "/"), 0);
 }
+
+void boot_leave_to_next_run(void)
+{
+	boot_remove_run_file(BOOT_REPORT_PATH);
+	rmdir(RUN_FOLDER);
+}

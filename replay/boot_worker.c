@@ -13,10 +13,10 @@
 #include "replay/counters.h"
 #include "replay/engine.h"
 #include "replay/locate.h"
+#include "replay/machine.h"
 #include "replay/syscalls.h"
 
 #define FORCED_FSCK_TEXT "a file system check is forced"
-#define READ_ONLY_TEXT "the state folder stays read-only"
 /* Less than this is the usual churn of settings and caches, and not an update. */
 #define CLOSE_LOOK_GUESSED_BYTES MIB
 
@@ -132,14 +132,23 @@ static void report_replay(const struct replay_result *result, uint64_t elapsed_m
 		    (unsigned long long)result->n_batches, (unsigned long long)elapsed_ms);
 }
 
+static int open_embedded_list(const struct worker *worker, char *path)
+{
+	AUTO_CLOSE int initramfs_fd = open("/", O_PATH | O_DIRECTORY);
+	char embedded[LOCATED_PATH_BYTES];
+	int fd = locate_vendor_list(worker->root_fd, initramfs_fd, embedded);
+
+	if (fd != -ENOENT)
+		snprintf(path, LOCATED_PATH_BYTES, "initramfs:%.200s", embedded);
+	return fd;
+}
+
 static int load_list(const struct worker *worker, char *path, struct list *ret, struct fault *fault)
 {
 	AUTO_CLOSE int fd = locate_list(worker->root_fd, &worker->settings, path);
 
-	if (fd == -ENOENT && access(VENDOR_LIST_PATH, F_OK) == 0) {
-		snprintf(path, LOCATED_PATH_BYTES, "initramfs:" VENDOR_LIST_PATH);
-		fd = open(VENDOR_LIST_PATH, O_RDONLY);
-	}
+	if (fd == -ENOENT)
+		fd = open_embedded_list(worker, path);
 	if (fd < 0)
 		return fault_set(fault, fd, "%s",
 				 fd == -ENOENT ? "it does not exist" : strerror(-fd));
@@ -194,10 +203,10 @@ static int replay_list(struct worker *worker, struct fault *why_unusable)
 /* What the root's device has read so far is no part of the boot that bootwarm can speed up. */
 static void report_earlier_reads(int root_fd)
 {
-	struct stat root;
+	AUTO(machine_close) struct machine machine = machine_open();
 	uint64_t n_bytes;
 
-	if (fstat(root_fd, &root) == 0 && count_device_reads(root.st_dev, &n_bytes) >= 0)
+	if (count_device_reads(machine_find_device(&machine, root_fd), &n_bytes) >= 0)
 		boot_report("earlier_read_bytes=%llu", (unsigned long long)n_bytes);
 }
 
@@ -205,12 +214,14 @@ static void replay_or_record(struct worker *worker)
 {
 	struct settings *settings = &worker->settings;
 	bool requested = locate_record_request(worker->root_fd, settings) || settings->record;
+	/* With the setting, its owner says that something will make the root writable. */
+	const char *state_fault =
+		settings->record ? NULL : locate_state_fault(worker->root_fd, settings);
 	struct fault fault;
 	int r;
 
-	/* With the setting, its owner says that something will make the root writable. */
-	if (!settings->record && locate_state_is_read_only(worker->root_fd, settings)) {
-		fault_set(&worker->why_untraced, -EROFS, READ_ONLY_TEXT);
+	if (state_fault) {
+		fault_set(&worker->why_untraced, -EROFS, "%s", state_fault);
 		requested = false;
 	}
 	if (requested && start_recording(worker, "a new recording was asked for"))
@@ -231,12 +242,13 @@ static void replay_or_record(struct worker *worker)
 		start_recording(worker, fault.text);
 }
 
-void boot_work(const char *root, const char *cmdline, int hold_fd)
+void boot_work(const char *root, const char *cmdline, bool early, int hold_fd)
 {
 	struct worker worker = { .hold_fd = hold_fd, .orders_fd = -1 };
 	const struct settings *settings = &worker.settings;
 	const char *reason;
 	struct fault fault;
+	int r;
 
 	worker.root_fd = open(root, O_PATH | O_DIRECTORY);
 	if (worker.root_fd < 0)
@@ -245,7 +257,10 @@ void boot_work(const char *root, const char *cmdline, int hold_fd)
 	report_earlier_reads(worker.root_fd);
 	if (faccessat(worker.root_fd, "forcefsck", F_OK, 0) == 0)
 		return boot_stay_out(FORCED_FSCK_TEXT);
-	if (locate_settings(worker.root_fd, cmdline, &worker.settings, &fault) < 0)
+	r = locate_settings(worker.root_fd, cmdline, &worker.settings, &fault);
+	if (early && locate_awaits_mount(worker.root_fd, settings))
+		return boot_leave_to_next_run();
+	if (r < 0)
 		boot_log("ignoring a setting: %s", fault.text);
 	reason = boot_reason_to_stay_out(settings);
 	if (reason)

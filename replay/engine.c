@@ -1,10 +1,12 @@
 #include "replay/engine.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "blocklist/ima.h"
 #include "replay/memory.h"
 #include "replay/outdated.h"
 #include "replay/schedule.h"
@@ -23,6 +25,9 @@
 #define MEMORY_CHECK_BYTES MIB
 /* A failing disk takes seconds over each error, and the boot needs what time it has. */
 #define MAX_READ_ERRORS 4
+/* As long as systemd waits for a disk. */
+#define LATE_MOUNT_MS 90000
+#define LATE_MOUNT_POLL_MS 500
 #define NO_FILE UINT32_MAX
 
 enum file_state {
@@ -35,10 +40,13 @@ enum file_state {
 struct replay {
 	const struct replay_job *job;
 	struct replay_result result;
+	struct machine machine;
 	struct target targets[MAX_FILESYSTEMS];
+	bool met[MAX_FILESYSTEMS]; /* it has been found mounted */
 	struct window window;
-	struct schedule schedule;
-	struct scouts scouts;
+	struct utsname kernel;
+	bool may_open_files, backing_off;
+	uint64_t spare_bytes; /* of the budget */
 	unsigned n_held_batches;
 	uint64_t n_requests, unchecked_bytes;
 	uint64_t start_ns, start_cpu_ns;
@@ -48,6 +56,20 @@ struct replay {
 	uint32_t open_file;
 	struct request open_request;
 };
+
+/* The file systems that were found mounted at one time, and their reads. */
+struct pass {
+	struct schedule_rules rules;
+	struct schedule schedule;
+	struct scouts scouts;
+	bool is_first;
+};
+
+static void pass_done(struct pass *pass)
+{
+	scouts_done(&pass->scouts);
+	free(pass->schedule.reads);
+}
 
 static void release_open_file(struct replay *replay)
 {
@@ -59,11 +81,10 @@ static void release_open_file(struct replay *replay)
 static void replay_done(struct replay *replay)
 {
 	release_open_file(replay);
-	scouts_finish(&replay->scouts, true);
 	window_done(&replay->window);
 	for (size_t i = 0; i < MAX_FILESYSTEMS; i++)
 		target_close(&replay->targets[i]);
-	free(replay->schedule.reads);
+	machine_close(&replay->machine);
 	free(replay->file_states);
 	outdated_done(&replay->outdated);
 }
@@ -207,7 +228,7 @@ static int read_outdated(struct replay *replay)
 	struct list_extent guess;
 	int r = 0;
 
-	while (r >= 0 && outdated_take(&replay->outdated, &replay->schedule.spare_bytes, &guess))
+	while (r >= 0 && outdated_take(&replay->outdated, &replay->spare_bytes, &guess))
 		r = read_extent(replay, &guess);
 	return r;
 }
@@ -231,13 +252,20 @@ static int read_listed(struct replay *replay, const struct list_extent *read)
 	return replay->result.disk == DISK_HDD ? report_progress(replay) : read_outdated(replay);
 }
 
-static int open_targets(struct replay *replay, struct fault *fault)
+static enum disk_kind disk_beneath(const struct replay *replay, const struct target *target)
+{
+	enum disk_kind disk = replay->job->settings->disk;
+
+	return disk == DISK_DETECT ? target->disk : disk;
+}
+
+static int open_root(struct replay *replay, struct fault *fault)
 {
 	const struct replay_job *job = replay->job;
 	const struct target *root = &replay->targets[0];
 	int r;
 
-	r = target_open(job->root_fd, job->list, 0, &replay->targets[0]);
+	r = target_open(&replay->machine, job->root_fd, job->list, 0, &replay->targets[0]);
 	if (r == -ESTALE)
 		return fault_set(fault, r, "it was made for another file system");
 	if (r < 0)
@@ -246,11 +274,7 @@ static int open_targets(struct replay *replay, struct fault *fault)
 	    !(job->list->filesystems[0].flags & FS_NO_ADDRESSES))
 		return fault_set(fault, -EACCES,
 				 "device mode needs to read the root's block device");
-
-	/* One that is not mounted stays closed, and its extents are passed over. */
-	for (size_t i = 1; i < job->list->n_filesystems; i++)
-		target_open(job->root_fd, job->list, i, &replay->targets[i]);
-	replay->result.disk = job->settings->disk == DISK_DETECT ? root->disk : job->settings->disk;
+	replay->result.disk = disk_beneath(replay, root);
 	return 0;
 }
 
@@ -267,74 +291,182 @@ static unsigned count_held_batches(const struct replay *replay)
 static int prepare(struct replay *replay)
 {
 	const struct replay_job *job = replay->job;
-	struct schedule_rules rules = { .disk = replay->result.disk,
-					.mode = job->settings->mode,
-					.budget_bytes = memory_budget_bytes(job->settings) };
-	bool limited = job->limit_bytes && *job->limit_bytes < rules.budget_bytes;
-	struct utsname kernel;
 
-	if (limited)
-		rules.budget_bytes = *job->limit_bytes;
-	if (job->at_boot && uname(&kernel) == 0)
-		rules.kernel_release = kernel.release;
+	replay->spare_bytes = memory_budget_bytes(job->settings);
+	replay->backing_off = job->limit_bytes && *job->limit_bytes < replay->spare_bytes;
+	if (replay->backing_off)
+		replay->spare_bytes = *job->limit_bytes;
+	replay->may_open_files = !ima_checks_opens(job->root_fd);
+	if (!replay->may_open_files && job->settings->mode == MODE_AUTO)
+		replay->result.reason = IMA_TEXT;
+	uname(&replay->kernel);
 	replay->outdated.list = job->list;
-	for (size_t i = 0; i < MAX_FILESYSTEMS; i++)
-		rules.absent[i] = replay->targets[i].mount_fd < 0;
-	replay->file_states = calloc(job->list->n_files + 1, 1);
-	if (!replay->file_states || schedule_make(job->list, &rules, &replay->schedule) < 0)
-		return -ENOMEM;
-	if (replay->schedule.left_out_bytes > 0)
-		replay->result.reason = limited ? "bootwarm is backing off; see 'bootwarm status'"
-						: "the rest is past the memory budget";
 	replay->result.awaited = true;
 	replay->n_held_batches = count_held_batches(replay);
-	if (rules.disk == DISK_HDD)
-		window_set_size(&replay->window, ROTATING_WINDOW_REQUESTS, ROTATING_WINDOW_BYTES);
-	else
-		window_set_size(&replay->window, FLASH_WINDOW_REQUESTS, FLASH_WINDOW_BYTES);
-	if (rules.mode == MODE_AUTO && rules.budget_bytes > 0)
-		scouts_start(&replay->scouts, job->list, replay->targets);
-	replay->start_ns = sys_clock_ns(SYS_CLOCK_UPTIME);
-	replay->start_cpu_ns = sys_clock_ns(SYS_CLOCK_CPU);
+	replay->file_states = calloc(job->list->n_files + 1, 1);
+	return replay->file_states ? 0 : -ENOMEM;
+}
+
+/* Gives the pass what has been mounted since the last look. False if that is nothing. */
+static bool meet_filesystems(struct replay *replay, struct pass *pass)
+{
+	const struct replay_job *job = replay->job;
+	bool found = false;
+
+	for (size_t i = 0; i < job->list->n_filesystems; i++) {
+		struct target *target = &replay->targets[i];
+
+		pass->rules.absent[i] =
+			replay->met[i] || (i > 0 && target_open(&replay->machine, job->root_fd,
+								job->list, i, target) < 0);
+		if (pass->rules.absent[i])
+			continue;
+		replay->met[i] = true;
+		pass->is_first |= i == 0;
+		if (!TAKE(found, true))
+			pass->rules.disk = disk_beneath(replay, target);
+	}
+	return found;
+}
+
+static bool expects_mounts(const struct replay *replay)
+{
+	return replay->job->at_boot && memchr(replay->met, false, replay->job->list->n_filesystems);
+}
+
+static int wait_for_scouts(struct replay *replay, struct pass *pass)
+{
+	int r = 0;
+
+	while (r >= 0 && scouts_are_out(&pass->scouts))
+		r = report_progress(replay);
+	return r;
+}
+
+static int schedule_pass(struct replay *replay, struct pass *pass)
+{
+	const struct replay_job *job = replay->job;
+	struct schedule_rules *rules = &pass->rules;
+	const struct scouting scouting = { job->list, replay->targets, rules->absent,
+					   rules->disk == DISK_HDD, replay->may_open_files };
+	int r = report_progress(replay);
+
+	rules->mode = job->settings->mode;
+	rules->budget_bytes = replay->spare_bytes;
+	rules->kernel_release = job->at_boot ? replay->kernel.release : NULL;
+	rules->device_only = !replay->may_open_files;
+	if (r >= 0 && rules->mode == MODE_AUTO && rules->budget_bytes > 0)
+		scouts_start(&pass->scouts, &scouting);
+	/* Their reads would break up a sweep, and it needs their findings. */
+	if (r >= 0 && scouting.rotating)
+		r = wait_for_scouts(replay, pass);
+	rules->places = pass->scouts.places;
+	if (r >= 0)
+		r = schedule_make(job->list, rules, &pass->schedule);
+	if (r < 0)
+		return r;
+	replay->spare_bytes = pass->schedule.spare_bytes;
+	if (pass->schedule.left_out_bytes > 0)
+		replay->result.reason = replay->backing_off
+						? "bootwarm is backing off; see 'bootwarm status'"
+						: "the rest is past the memory budget";
 	return 0;
 }
 
-static int read_batches(struct replay *replay)
+static int read_late_mounts(struct replay *replay, int wait_ms);
+
+static int read_batches(struct replay *replay, const struct pass *pass)
 {
-	const struct list_extent *reads = replay->schedule.reads;
-	size_t n_reads = replay->schedule.n_reads;
-	int r = report_progress(replay);
+	const struct list_extent *reads = pass->schedule.reads;
+	size_t n_reads = pass->schedule.n_reads;
+	int r = 0;
 
 	for (size_t i = 0; i < n_reads && r >= 0; i++) {
+		if (pass->rules.disk == DISK_HDD)
+			window_set_size(&replay->window, ROTATING_WINDOW_REQUESTS,
+					ROTATING_WINDOW_BYTES);
+		else
+			window_set_size(&replay->window, FLASH_WINDOW_REQUESTS, FLASH_WINDOW_BYTES);
 		r = read_listed(replay, &reads[i]);
+		/* What the boot has just mounted, it is about to read. */
+		if (r >= 0 && pass->is_first && !replay->result.awaited)
+			r = read_late_mounts(replay, 0);
 		if (r < 0 || (i + 1 < n_reads && reads[i + 1].batch == reads[i].batch))
 			continue;
 		r = read_outdated(replay);
 		if (r < 0)
 			break;
 		window_drain(&replay->window);
-		replay->result.n_batches++;
+		replay->result.n_batches += pass->is_first;
 		r = report_progress(replay);
 	}
-	scouts_finish(&replay->scouts, r < 0);
+	return r;
+}
+
+static int read_new_filesystems(struct replay *replay)
+{
+	AUTO(pass_done) struct pass pass = { 0 };
+	int r;
+
+	if (!meet_filesystems(replay, &pass))
+		return 0;
+	r = schedule_pass(replay, &pass);
+	if (pass.is_first) {
+		replay->start_ns = sys_clock_ns(SYS_CLOCK_UPTIME);
+		replay->start_cpu_ns = sys_clock_ns(SYS_CLOCK_CPU);
+	}
+	if (r >= 0)
+		r = read_batches(replay, &pass);
+	if (r >= 0)
+		r = wait_for_scouts(replay, &pass);
+	/* Nothing of ours is to keep them from being unmounted while we wait for others. */
+	release_open_file(replay);
+	for (size_t i = 0; r >= 0 && i < replay->job->list->n_filesystems; i++)
+		if (!pass.rules.absent[i])
+			target_close(&replay->targets[i]);
+	return r;
+}
+
+static int read_late_mounts(struct replay *replay, int wait_ms)
+{
+	struct pollfd mounts = { .fd = replay->machine.mounts_fd, .events = POLLPRI };
+
+	if (!expects_mounts(replay) || poll(&mounts, 1, wait_ms) <= 0)
+		return 0;
+	return read_new_filesystems(replay);
+}
+
+static int read_all(struct replay *replay)
+{
+	int r = read_new_filesystems(replay);
+	uint64_t give_up_ms = sys_uptime_ms() + LATE_MOUNT_MS;
+
+	while (r >= 0 && expects_mounts(replay) && sys_uptime_ms() < give_up_ms) {
+		/* Only the boot can mount the rest. */
+		replay->n_held_batches = 0;
+		r = report_progress(replay);
+		if (r >= 0)
+			r = read_late_mounts(replay, LATE_MOUNT_POLL_MS);
+	}
 	return r == -ECANCELED ? 0 : r;
 }
 
 int replay_run(const struct replay_job *job, struct replay_result *ret, struct fault *fault)
 {
-	AUTO(replay_done) struct replay replay = { .job = job, .open_file = NO_FILE };
+	AUTO(replay_done)
+	struct replay replay = { .job = job, .machine = machine_open(), .open_file = NO_FILE };
 	int r;
 
 	window_init(&replay.window);
 	for (size_t i = 0; i < MAX_FILESYSTEMS; i++)
 		replay.targets[i] = (struct target){ .mount_fd = -1, .device_fd = -1 };
 
-	r = open_targets(&replay, fault);
+	r = open_root(&replay, fault);
 	if (r < 0)
 		return r;
 	r = prepare(&replay);
 	if (r >= 0)
-		r = read_batches(&replay);
+		r = read_all(&replay);
 	if (r == -EIO)
 		return fault_set(fault, r, "the disk reports read errors");
 	if (r < 0)

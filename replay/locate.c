@@ -8,11 +8,13 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "blocklist/paths.h"
 #include "blocklist/text.h"
+#include "replay/fstab.h"
+#include "replay/machine.h"
+#include "replay/slot.h"
 #include "replay/syscalls.h"
 
 /* O_NONBLOCK, because a FIFO in a file's place must not stop the boot. */
@@ -31,6 +33,14 @@ static bool exists_in_root(int root_fd, const char *path)
 	AUTO_CLOSE int fd = sys_open_resolving(root_fd, path, O_PATH, RESOLVE_IN_ROOT);
 
 	return fd >= 0;
+}
+
+static bool is_behind_mount(int root_fd, const char *path)
+{
+	AUTO_CLOSE int fd =
+		sys_open_resolving(root_fd, path, O_PATH, RESOLVE_IN_ROOT | RESOLVE_NO_XDEV);
+
+	return fd == -EXDEV;
 }
 
 static int apply_file(int root_fd, const char *path, struct settings *settings, struct fault *fault)
@@ -63,41 +73,71 @@ int locate_settings(int root_fd, const char *cmdline, struct settings *ret, stru
 
 const char *locate_state_folder(int root_fd, const struct settings *settings)
 {
-	AUTO_CLOSE int fd = -1;
-
 	if (settings->state[0])
 		return settings->state;
 	/* The initramfs sees only an empty /var, so there the folder's presence decides. */
-	if (exists_in_root(root_fd, ROOT_STATE_FOLDER))
+	if (exists_in_root(root_fd, ROOT_STATE_FOLDER) || is_behind_mount(root_fd, STATE_FOLDER))
 		return ROOT_STATE_FOLDER;
-	fd = sys_open_resolving(root_fd, STATE_FOLDER, O_PATH, RESOLVE_IN_ROOT | RESOLVE_NO_XDEV);
-	return fd == -EXDEV ? ROOT_STATE_FOLDER : STATE_FOLDER;
+	return STATE_FOLDER;
+}
+
+void locate_own_folder(int root_fd, const struct settings *settings, char path[OWN_FOLDER_BYTES])
+{
+	const char *folder = locate_state_folder(root_fd, settings);
+
+	if (is_behind_mount(root_fd, folder) || slot_leaves_root_behind(root_fd))
+		snprintf(path, OWN_FOLDER_BYTES, "%s/" SLOT_FOLDER_PREFIX "%08x", folder,
+			 (unsigned)slot_identify(root_fd).key);
+	else
+		snprintf(path, OWN_FOLDER_BYTES, "%s", folder);
+}
+
+static void locate_own_file(int root_fd, const struct settings *settings, const char *name,
+			    char path[LOCATED_PATH_BYTES])
+{
+	locate_own_folder(root_fd, settings, path);
+	sprintf(path + strlen(path), "/%s", name);
+}
+
+int locate_vendor_list(int root_fd, int holder_fd, char path[LOCATED_PATH_BYTES])
+{
+	struct slot slot = slot_identify(root_fd);
+
+	for (size_t i = 0; i < N_SLOT_NAMES; i++) {
+		int fd;
+
+		snprintf(path, LOCATED_PATH_BYTES, VENDOR_FOLDER "/boot-%s.list", slot.names[i]);
+		fd = slot.names[i][0] ? open_in_root(holder_fd, path) : -ENOENT;
+		if (fd != -ENOENT)
+			return fd;
+	}
+	snprintf(path, LOCATED_PATH_BYTES, VENDOR_LIST_PATH);
+	return open_in_root(holder_fd, path);
 }
 
 int locate_list(int root_fd, const struct settings *settings, char path[LOCATED_PATH_BYTES])
 {
-	char own[LOCATED_PATH_BYTES];
-	const char *candidates[] = { settings->list, own, VENDOR_LIST_PATH };
+	int fd = settings->list[0] ? open_in_root(root_fd, settings->list) : -ENOENT;
+	char vendors[LOCATED_PATH_BYTES];
 
-	snprintf(own, sizeof(own), "%s/" LIST_NAME, locate_state_folder(root_fd, settings));
-	for (size_t i = 0; i < N_ELEMENTS(candidates); i++) {
-		int fd = candidates[i][0] ? open_in_root(root_fd, candidates[i]) : -ENOENT;
-
-		if (fd != -ENOENT) {
-			snprintf(path, LOCATED_PATH_BYTES, "%s", candidates[i]);
-			return fd;
-		}
-	}
-	memcpy(path, own, sizeof(own));
-	return -ENOENT;
+	snprintf(path, LOCATED_PATH_BYTES, "%s", settings->list);
+	if (fd != -ENOENT)
+		return fd;
+	locate_own_file(root_fd, settings, LIST_NAME, path);
+	fd = open_in_root(root_fd, path);
+	if (fd != -ENOENT)
+		return fd;
+	fd = locate_vendor_list(root_fd, root_fd, vendors);
+	if (fd != -ENOENT)
+		memcpy(path, vendors, sizeof(vendors));
+	return fd;
 }
 
 bool locate_record_request(int root_fd, struct settings *settings)
 {
 	char path[LOCATED_PATH_BYTES];
 
-	snprintf(path, sizeof(path), "%s/" RECORD_REQUEST_NAME,
-		 locate_state_folder(root_fd, settings));
+	locate_own_file(root_fd, settings, RECORD_REQUEST_NAME, path);
 	apply_file(root_fd, path, settings, NULL);
 	return exists_in_root(root_fd, path);
 }
@@ -109,72 +149,80 @@ bool locate_limit(int root_fd, const struct settings *settings, uint64_t *ret_by
 	struct text text = { digits, digits };
 	ssize_t n_bytes;
 
-	snprintf(path, sizeof(path), "%s/" LIMIT_NAME, locate_state_folder(root_fd, settings));
+	locate_own_file(root_fd, settings, LIMIT_NAME, path);
 	fd = open_in_root(root_fd, path);
 	n_bytes = fd < 0 ? 0 : read(fd, digits, sizeof(digits));
 	text.end += MAX(n_bytes, 0);
 	return text_take_number(&text, MAX_OFFSET, ret_bytes) == 0;
 }
 
+static struct fstab_entry find_future_mount(int root_fd, const char *folder)
+{
+	AUTO_CLOSE int fd = open_in_root(root_fd, "/etc/fstab");
+	AUTO_FREE char *table = NULL;
+	size_t n_bytes = 0;
+
+	if (fd >= 0)
+		read_whole_fd(fd, MIB, &table, &n_bytes);
+	return fstab_find(table ?: "", table ? n_bytes : 0, folder);
+}
+
+static bool is_unmounted(int root_fd, const struct fstab_entry *entry)
+{
+	return strcmp(entry->mount_point, "/") != 0 &&
+	       !is_behind_mount(root_fd, entry->mount_point);
+}
+
 static bool cannot_be_written(int root_fd)
 {
-	struct statfs filesystem;
+	AUTO(machine_close) struct machine machine = machine_open();
+	AUTO_CLOSE int sysfs_fd =
+		machine_open_sysfs(&machine, machine_find_device(&machine, root_fd));
+	uint32_t magic = filesystem_magic(root_fd);
 	uint64_t read_only = 0;
-	struct stat status;
-	char path[64];
 
-	if (fstat(root_fd, &status) < 0 || fstatfs(root_fd, &filesystem) < 0)
-		return false;
-	snprintf(path, sizeof(path), "/sys/dev/block/%u:%u/ro", (unsigned)major(status.st_dev),
-		 (unsigned)minor(status.st_dev));
-	read_number_file(AT_FDCWD, path, &read_only);
-	return read_only || (uint32_t)filesystem.f_type == EROFS_SUPER_MAGIC_V1 ||
-	       filesystem.f_type == SQUASHFS_MAGIC;
+	read_number_file(sysfs_fd, "ro", &read_only);
+	return read_only || magic == EROFS_SUPER_MAGIC_V1 || magic == SQUASHFS_MAGIC;
 }
 
-static struct text take_word(struct text *line)
+/* A layer that is out of reach was most likely made for this boot alone, as systemd.volatile does.
+ */
+static bool forgets_writes(int overlay_fd)
 {
-	*line = text_trim(*line);
-	return text_take_until(line, " \t");
-}
+	AUTO(machine_close) struct machine machine = machine_open();
+	AUTO_CLOSE int upper_fd = machine_open_layer(&machine, overlay_fd, "upperdir=");
 
-static bool options_say_read_only(struct text options)
-{
-	bool read_only = false;
-
-	for (; options.at < options.end; text_skip(&options, ",")) {
-		struct text option = text_take_until(&options, ",");
-
-		read_only = text_is(option, "ro") || (read_only && !text_is(option, "rw"));
-	}
-	return read_only;
+	return upper_fd < 0 || filesystem_magic(upper_fd) == TMPFS_MAGIC;
 }
 
 /* Most roots are mounted read-only at first, so it is fstab that tells what they become. */
-bool locate_state_is_read_only(int root_fd, const struct settings *settings)
+const char *locate_state_fault(int root_fd, const struct settings *settings)
 {
 	const char *folder = settings->state[0] ? settings->state : "/";
-	AUTO_CLOSE int fd = open_in_root(root_fd, "/etc/fstab");
-	bool read_only = false;
-	AUTO_FREE char *table = NULL;
-	size_t n_bytes, longest = 1;
+	struct fstab_entry entry = find_future_mount(root_fd, folder);
+	bool on_root = strcmp(entry.mount_point, "/") == 0 && !is_behind_mount(root_fd, folder);
 
-	if (fd < 0 || read_whole_fd(fd, MIB, &table, &n_bytes) < 0)
-		return cannot_be_written(root_fd);
-	for (struct text rest = { table, table + n_bytes }; rest.at < rest.end;) {
-		struct text line = text_take_line(&rest), device = take_word(&line);
-		struct text target = take_word(&line);
-		char mount_point[SETTING_PATH_BYTES] = "";
+	if (is_unmounted(root_fd, &entry))
+		return "the initramfs does not mount the state folder (add x-initrd.mount in "
+		       "fstab)";
+	if (on_root && filesystem_magic(root_fd) == OVERLAYFS_SUPER_MAGIC)
+		return !settings->state[0] && forgets_writes(root_fd)
+			       ? "the state folder is on an overlay that keeps nothing"
+			       : NULL;
+	if (on_root ? entry.read_only || cannot_be_written(root_fd)
+		    : entry.read_only && strcmp(entry.mount_point, "/") != 0)
+		return "the state folder stays read-only";
+	return NULL;
+}
 
-		memcpy(mount_point, target.at, MIN(text_bytes(target), sizeof(mount_point) - 1));
-		if (text_skip(&device, "#") || mount_point[0] != '/')
-			continue;
-		path_tidy(mount_point);
-		if (!path_is_under(folder, mount_point) || strlen(mount_point) < longest)
-			continue;
-		longest = strlen(mount_point);
-		take_word(&line);
-		read_only = options_say_read_only(take_word(&line));
-	}
-	return read_only || (longest == 1 && cannot_be_written(root_fd));
+bool locate_awaits_mount(int root_fd, const struct settings *settings)
+{
+	struct fstab_entry entry;
+
+	if (exists_in_root(root_fd, "/usr") && !exists_in_root(root_fd, "/usr/lib"))
+		return true;
+	if (!settings->state[0])
+		return false;
+	entry = find_future_mount(root_fd, settings->state);
+	return is_unmounted(root_fd, &entry);
 }

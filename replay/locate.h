@@ -4,7 +4,8 @@
 #include "blocklist/list.h"
 #include "blocklist/settings.h"
 
-#define LOCATED_PATH_BYTES (SETTING_PATH_BYTES + 32)
+#define OWN_FOLDER_BYTES (SETTING_PATH_BYTES + 16)
+#define LOCATED_PATH_BYTES (OWN_FOLDER_BYTES + 32)
 
 /*
  * The defaults, then the root's /etc/bootwarm.conf, then cmdline unless it is NULL. *ret is usable
@@ -12,8 +13,11 @@
  */
 int locate_settings(int root_fd, const char *cmdline, struct settings *ret, struct fault *fault);
 
-/* Where this machine keeps its own list, as seen from the root. It need not exist yet. */
+/* The state folder, as seen from the root. It need not exist yet. */
 const char *locate_state_folder(int root_fd, const struct settings *settings);
+
+/* Where the machine's own list is kept: there, or if A/B slots share it, in the slot's folder. */
+void locate_own_folder(int root_fd, const struct settings *settings, char path[OWN_FOLDER_BYTES]);
 
 /*
  * Opens the first list that exists: the "list" setting, the machine's own, the vendor's. Returns
@@ -21,8 +25,14 @@ const char *locate_state_folder(int root_fd, const struct settings *settings);
  */
 int locate_list(int root_fd, const struct settings *settings, char path[LOCATED_PATH_BYTES]);
 
-/* Whether a boot will be unable to save anything, as far as that can be told beforehand. */
-bool locate_state_is_read_only(int root_fd, const struct settings *settings);
+/* Opens the vendor's list for the slot at root_fd, from that root or from an initramfs. */
+int locate_vendor_list(int root_fd, int holder_fd, char path[LOCATED_PATH_BYTES]);
+
+/* Why a boot will be unable to keep anything, as far as that can be told beforehand; or NULL. */
+const char *locate_state_fault(int root_fd, const struct settings *settings);
+
+/* Whether /usr, or a state folder that a setting names, has yet to be mounted. */
+bool locate_awaits_mount(int root_fd, const struct settings *settings);
 
 /* False unless bootwarm is backing off. */
 bool locate_limit(int root_fd, const struct settings *settings, uint64_t *ret_bytes);

@@ -140,6 +140,8 @@ static void keep_to_budget(struct schedule *schedule, uint64_t budget_bytes)
 static bool is_wanted(const struct list *list, const struct schedule_rules *rules,
 		      const struct list_extent *extent)
 {
+	if (rules->device_only && !goes_through_device(rules->mode, extent))
+		return false;
 	return !rules->absent[list_extent_filesystem(list, extent)] &&
 	       (extent->kind == EXTENT_METADATA || !rules->kernel_release ||
 		!path_is_another_kernels(list_file_path(list, extent->file),
@@ -155,12 +157,19 @@ int schedule_make(const struct list *list, const struct schedule_rules *rules, s
 
 	if (!schedule.reads)
 		return -ENOMEM;
-	for (size_t i = 0; i < list->n_extents; i++)
-		if (is_wanted(list, rules, &list->extents[i]))
-			schedule.reads[schedule.n_reads++] = list->extents[i];
+	for (size_t i = 0; i < list->n_extents; i++) {
+		struct list_extent read = list->extents[i];
+
+		if (rules->places && (read.flags & EXTENT_NO_ADDRESS))
+			read.physical_bytes = rules->places[i];
+		if (is_wanted(list, rules, &read))
+			schedule.reads[schedule.n_reads++] = read;
+	}
 	/* With no file to open, metadata need not come first, and one sweep does for both kinds. */
 	if (device_mode)
 		sort_reads(&schedule, compare_by_batch_and_place);
+	else if (rules->places)
+		sort_reads(&schedule, compare_by_batch_kind_and_place);
 	join_neighbours(list, rules, &schedule);
 	if (!in_disk_order)
 		order_by_need(&schedule);

@@ -10,6 +10,8 @@ struct schedule_rules {
 	uint64_t budget_bytes;
 	bool absent[MAX_FILESYSTEMS]; /* not mounted, so that their extents are left out */
 	const char *kernel_release; /* the modules of other kernels are left out too; may be NULL */
+	const uint64_t *places;	    /* stand in for the addresses that extents lack; may be NULL */
+	bool device_only;	    /* no file may be opened */
 };
 
 /* Each read is one extent of the list or several. Batches ascend. */

@@ -8,7 +8,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "replay/syscalls.h"
@@ -32,18 +31,21 @@ static int check_identity(const struct target *target, const struct list_filesys
 	static const uint8_t no_uuid[FS_UUID_BYTES];
 	const struct known_type *type = NULL;
 	uint8_t uuid[FS_UUID_BYTES];
-	struct statfs mounted;
 
 	for (size_t i = 0; i < N_ELEMENTS(known_types); i++)
 		if (strncmp(filesystem->type, known_types[i].prefix,
 			    strlen(known_types[i].prefix)) == 0)
 			type = &known_types[i];
-	if (!type)
+	/* A list for an image also serves an overlay on it, by its paths and its order. */
+	if (!type || target->magic == OVERLAYFS_SUPER_MAGIC)
 		return 0;
-	if (fstatfs(target->mount_fd, &mounted) == 0 && (uint32_t)mounted.f_type != type->magic)
+	if (target->magic != type->magic)
 		return -ESTALE;
-	if (target->device_fd < 0 || !type->uuid_offset_bytes ||
-	    memcmp(filesystem->uuid, no_uuid, sizeof(uuid)) == 0)
+	if (memcmp(filesystem->uuid, no_uuid, sizeof(uuid)) == 0)
+		return 0;
+	if (btrfs_read_uuid(target->mount_fd, uuid))
+		return memcmp(uuid, filesystem->uuid, sizeof(uuid)) == 0 ? 0 : -ESTALE;
+	if (target->device_fd < 0 || !type->uuid_offset_bytes)
 		return 0;
 	if (pread(target->device_fd, uuid, sizeof(uuid), type->uuid_offset_bytes) < 0)
 		return -errno;
@@ -60,11 +62,11 @@ static bool is_mount_point(int fd, const struct stat *status)
 }
 
 /* By the kernel's own name for it, which needs no udev. */
-static int open_device(int sysfs_fd, dev_t device)
+static int open_device(const struct machine *machine, int sysfs_fd, dev_t device)
 {
 	AUTO_FREE char *uevent = NULL;
 	AUTO_CLOSE int fd = -1;
-	char path[128], *name;
+	char *name;
 	struct stat status;
 	size_t n_bytes;
 
@@ -74,9 +76,7 @@ static int open_device(int sysfs_fd, dev_t device)
 	if (!name)
 		return -ENODEV;
 	name += strlen("DEVNAME=");
-	snprintf(path, sizeof(path), "/dev/%.*s", (int)strcspn(name, "\n"), name);
-
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOATIME);
+	fd = openat(machine->dev_fd, strsep(&name, "\n"), O_RDONLY | O_CLOEXEC | O_NOATIME, 0);
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return -errno;
 	if (!S_ISBLK(status.st_mode) || status.st_rdev != device)
@@ -86,39 +86,26 @@ static int open_device(int sysfs_fd, dev_t device)
 	return TAKE_FD(fd);
 }
 
-/* A partition has no queue of its own. */
-static uint64_t queue_figure(int sysfs_fd, const char *name, uint64_t if_unknown)
+static void describe_disk(const struct machine *machine, struct target *target, dev_t own_device)
 {
-	char path[64];
-	uint64_t figure = if_unknown;
-
-	snprintf(path, sizeof(path), "../queue/%s", name);
-	if (read_number_file(sysfs_fd, path + strlen("../"), &figure) < 0)
-		read_number_file(sysfs_fd, path, &figure);
-	return figure;
-}
-
-static void describe_disk(struct target *target, dev_t device)
-{
-	AUTO_CLOSE int sysfs_fd = -1;
+	dev_t device = machine_find_device(machine, target->mount_fd);
+	AUTO_CLOSE int sysfs_fd = machine_open_sysfs(machine, device);
 	uint64_t readahead_kib, request_kib;
-	char path[64];
 
-	snprintf(path, sizeof(path), "/sys/dev/block/%u:%u", (unsigned)major(device),
-		 (unsigned)minor(device));
-	sysfs_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	target->disk = machine_rotates(machine, device) ? DISK_HDD : DISK_FLASH;
 	if (sysfs_fd < 0)
 		return;
-
-	readahead_kib = queue_figure(sysfs_fd, "read_ahead_kb", 0);
-	request_kib = queue_figure(sysfs_fd, "max_sectors_kb", DEFAULT_REQUEST_BYTES / KIB);
+	readahead_kib = sysfs_queue_figure(sysfs_fd, "read_ahead_kb", 0);
+	request_kib = sysfs_queue_figure(sysfs_fd, "max_sectors_kb", DEFAULT_REQUEST_BYTES / KIB);
 	target->max_request_bytes =
 		MIN(MAX(MAX(readahead_kib, request_kib) / 4, 1) * 4 * KIB, LARGEST_REQUEST_BYTES);
-	target->disk = queue_figure(sysfs_fd, "rotational", 1) ? DISK_HDD : DISK_FLASH;
-	target->device_fd = open_device(sysfs_fd, device);
+	/* No listed address is one on the device beneath btrfs or an overlay. */
+	if (device == own_device)
+		target->device_fd = open_device(machine, sysfs_fd, device);
 }
 
-int target_open(int root_fd, const struct list *list, unsigned filesystem, struct target *ret)
+int target_open(const struct machine *machine, int root_fd, const struct list *list,
+		unsigned filesystem, struct target *ret)
 {
 	const struct list_filesystem *listed = &list->filesystems[filesystem];
 	const char *mount_point = list->strings + listed->mount_point;
@@ -135,9 +122,10 @@ int target_open(int root_fd, const struct list *list, unsigned filesystem, struc
 					     RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
 	if (target.mount_fd < 0)
 		return target.mount_fd;
-	r = 0;
+	target.magic = filesystem_magic(target.mount_fd);
+	r = filesystem == 0 ? 0 : -ENOENT;
 	if (fstat(target.mount_fd, &status) == 0 && is_mount_point(target.mount_fd, &status)) {
-		describe_disk(&target, status.st_dev);
+		describe_disk(machine, &target, status.st_dev);
 		r = check_identity(&target, listed);
 	}
 	if (r < 0) {
@@ -156,9 +144,10 @@ void target_close(struct target *target)
 
 static int open_listed(const struct target *target, const char *path, int flags)
 {
-	if (strlen(path) <= target->mount_point_length)
+	if (strlen(path) < target->mount_point_length)
 		return -ENOENT;
-	return sys_open_resolving(target->mount_fd, path + target->mount_point_length, flags,
+	path += target->mount_point_length;
+	return sys_open_resolving(target->mount_fd, *path ? path : "/", flags,
 				  RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
 }
 
@@ -181,4 +170,18 @@ int target_open_file(const struct target *target, const char *path, struct stat 
 	fd = open_listed(target, path, flags | O_NOATIME);
 	*ret_noatime = fd >= 0;
 	return fd == -EPERM ? open_listed(target, path, flags) : fd;
+}
+
+int target_open_folder(const struct target *target, const char *path)
+{
+	return open_listed(target, path, O_RDONLY | O_DIRECTORY | O_NOATIME);
+}
+
+void target_read_link(const struct target *target, const char *path)
+{
+	AUTO_CLOSE int fd = open_listed(target, path, O_PATH | O_NOFOLLOW);
+	char first;
+
+	if (fd >= 0 && (target->magic == SQUASHFS_MAGIC || target->magic == EROFS_SUPER_MAGIC_V1))
+		(void)!readlinkat(fd, "", &first, sizeof(first));
 }

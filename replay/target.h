@@ -5,6 +5,7 @@
 
 #include "blocklist/list.h"
 #include "blocklist/settings.h"
+#include "replay/machine.h"
 
 struct target {
 	int mount_fd;
@@ -12,10 +13,12 @@ struct target {
 	size_t mount_point_length;  /* to cut off a listed path */
 	uint32_t max_request_bytes; /* the kernel silently cuts a longer readahead */
 	enum disk_kind disk;
+	uint32_t magic;
 };
 
-/* -ESTALE if another file system is mounted in its place. */
-int target_open(int root_fd, const struct list *list, unsigned filesystem, struct target *ret);
+/* -ESTALE if another file system is mounted in its place, and -ENOENT if none is. */
+int target_open(const struct machine *machine, int root_fd, const struct list *list,
+		unsigned filesystem, struct target *ret);
 void target_close(struct target *target);
 
 /* Whether a listed path still leads, through no link, to a regular file. */
@@ -24,3 +27,8 @@ bool target_look_up(const struct target *target, const char *path, struct stat *
 /* Opens it if so. *ret_noatime says whether reading it will leave its atime alone. */
 int target_open_file(const struct target *target, const char *path, struct stat *ret_status,
 		     bool *ret_noatime);
+
+int target_open_folder(const struct target *target, const char *path);
+
+/* Looks a link up, and reads it where its target lies apart and it has no atime to change. */
+void target_read_link(const struct target *target, const char *path);

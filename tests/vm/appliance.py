@@ -1,6 +1,7 @@
 """The appliance guest's files as a source tree, and partitioned disks to put them on."""
 
 import contextlib
+import inspect
 import os
 import random
 import tempfile
@@ -36,7 +37,7 @@ def lay_over(tree, overlay):
 
 
 def tree_inputs():
-    return [root_tree(APPLIANCE), APPLIANCE.masked, tree_contents(Path(__file__)),
+    return [root_tree(APPLIANCE), APPLIANCE.masked, inspect.getsource(write_application_data),
             *(tree_contents(FILES / name) for name in APPLIANCE.overlays)]
 
 

@@ -1,0 +1,12 @@
+/* What a root's /etc/fstab says will be mounted, before the boot has done so. */
+#pragma once
+
+#include "blocklist/settings.h"
+
+struct fstab_entry {
+	char mount_point[SETTING_PATH_BYTES];
+	bool read_only;
+};
+
+/* The mount that will hold a folder. With no line for it, that is a writable root. */
+struct fstab_entry fstab_find(const char *table, size_t n_bytes, const char *folder);

@@ -1,0 +1,38 @@
+/* What the kernel says of mounts and disks, by descriptors that outlive the root switch. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "blocklist/list.h"
+
+struct machine {
+	int sys_fd, dev_fd;
+	int mounts_fd; /* polls as POLLPRI when something is mounted */
+};
+
+struct machine machine_open(void);
+void machine_close(struct machine *machine);
+
+/* The magic number of the file system that a descriptor is on, or 0. */
+uint32_t filesystem_magic(int fd);
+
+/* False unless the descriptor is on btrfs. */
+bool btrfs_read_uuid(int fd, uint8_t uuid[FS_UUID_BYTES]);
+
+/* Opens the first folder that an overlay's option names, such as "lowerdir=", if it is in reach. */
+int machine_open_layer(const struct machine *machine, int overlay_fd, const char *option);
+
+/* The block device that a mount reads from, also beneath btrfs or an overlay. 0 if unknown. */
+dev_t machine_find_device(const struct machine *machine, int mount_fd);
+
+/* Opens a device's folder in sysfs. */
+int machine_open_sysfs(const struct machine *machine, dev_t device);
+
+/* Whether a disk beneath the device rotates. Of an unknown one, whether any fixed disk does. */
+bool machine_rotates(const struct machine *machine, dev_t device);
+
+/* A figure of the device's request queue. */
+uint64_t sysfs_queue_figure(int sysfs_fd, const char *name, uint64_t if_unknown);
+
+/* The first device that this one is built on, or 0. */
+dev_t sysfs_lower_device(int sysfs_fd);
