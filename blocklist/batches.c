@@ -200,6 +200,17 @@ static unsigned best_cuts(const struct slicing *slicing)
 	return best;
 }
 
+static bool is_mostly_unplaced(const struct list *list)
+{
+	size_t n_unplaced = 0;
+
+	for (size_t i = 0; i < list->n_extents; i++)
+		n_unplaced += !!(
+			list->filesystems[list_extent_filesystem(list, &list->extents[i])].flags &
+			FS_NO_ADDRESSES);
+	return n_unplaced * 2 > list->n_extents;
+}
+
 int plan_batches(struct list *list)
 {
 	AUTO_FREE uint32_t *due_ms = calloc(list->n_extents + 1, sizeof(*due_ms));
@@ -218,10 +229,14 @@ int plan_batches(struct list *list)
 	find_due_times(list, first_data, &slicing);
 	if (cut_slices(list, first_data, &slicing) < 0)
 		return -ENOMEM;
-	time_sweeps(list, &slicing);
-	time_needs(&slicing);
-
-	cuts = best_cuts(&slicing);
+	if (is_mostly_unplaced(list)) {
+		/* There is nothing to model, and each batch may be a sweep over the whole disk. */
+		cuts = slicing.n_slices > 1 ? 1u << (slicing.n_slices / 2 - 1) : 0;
+	} else {
+		time_sweeps(list, &slicing);
+		time_needs(&slicing);
+		cuts = best_cuts(&slicing);
+	}
 	for (size_t i = first_data; i < list->n_extents; i++)
 		list->extents[i].batch =
 			__builtin_popcount(cuts & ((1u << slice_of(&slicing, i)) - 1));

@@ -8,5 +8,6 @@
 /* Whether kernel options, or a policy's rules, make IMA act on opening. Either may be NULL. */
 bool ima_is_asked_for(const char *cmdline, const char *policy);
 
-/* For the running kernel, also if the system at root_fd has yet to load its policy. */
+/* For the running kernel, also if the system at root_fd has yet to load its policy. It may be -1.
+ */
 bool ima_checks_opens(int root_fd);

@@ -186,6 +186,8 @@ static int map_profile(const struct options *options, const struct profile *prof
 		log_note("warning: skipped %zu more", outcome->n_skipped - MAX_SKIP_WARNINGS);
 	if (outcome->n_skipped >= profile->n_entries || outcome->list.n_extents == 0)
 		return refuse_empty_list(options, outcome->partition_number);
+	if (options->sorted)
+		outcome->list.filesystems->flags |= FS_SORTED;
 	r = options->embed ? fsmap_embed_list(map, profile, &outcome->list, &fault) : 0;
 	if (r < 0)
 		return log_error(r, "cannot put the list into %s: %s", ESCAPED(source), fault.text);

@@ -90,9 +90,10 @@ static void status_done(struct status *status)
 /* A mere folder is yet to become a file system, so the disk that holds it now says nothing. */
 static bool is_for_another_filesystem(const struct root *root, const struct list *list)
 {
+	AUTO(machine_close) struct machine machine = machine_open();
 	AUTO(target_close) struct target target = { .mount_fd = -1, .device_fd = -1 };
 
-	return target_open(root->fd, list, 0, &target) == -ESTALE;
+	return target_open(&machine, root->fd, list, 0, &target) == -ESTALE;
 }
 
 static enum list_state examine_list(const struct root *root, struct status *status)

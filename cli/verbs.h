@@ -9,8 +9,8 @@ struct options {
 	char **operands;
 	size_t n_operands;
 	const char *root, *image, *partition, *output; /* NULL if not given */
-	bool json, no_rebuild, boot, hook, settle, wait, shutdown, exact, sort, embed, unbound,
-		help, version;
+	bool json, no_rebuild, boot, hook, settle, wait, shutdown, exact, sort, sorted, embed,
+		unbound, help, version;
 };
 
 int verb_enable(const struct options *options);

@@ -215,7 +215,7 @@ static int live_map_data(struct build *build, const struct node *node, struct us
 	struct fiemap *map = &buffer.header;
 	int fd;
 
-	if (file->status.volume->identity.flags & FS_UNBOUND)
+	if ((file->status.volume->identity.flags & FS_UNBOUND) || build->map->opens_are_checked)
 		return build_add_data(build, file, range, at, NO_ADDRESS, end - at);
 	fd = open_regular_file(build, node);
 	if (fd < 0)

@@ -22,9 +22,10 @@ struct fsmap {
 	struct mounts mounts;	/* none for an image or a source tree */
 	struct volume *volumes; /* the root's first; one for each mount, if there are any */
 	size_t n_volumes;
-	struct region image;   /* with a descriptor of its own, or -1 */
-	struct packed *packed; /* for an erofs or squashfs image */
-	int partition_number;  /* for a whole disk */
+	struct region image;	/* with a descriptor of its own, or -1 */
+	struct packed *packed;	/* for an erofs or squashfs image */
+	int partition_number;	/* for a whole disk */
+	bool opens_are_checked; /* by IMA, so no file may be asked for its addresses */
 };
 
 /* What a backend found under a name. */

@@ -12,6 +12,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#define DEVICES_FOLDER "/sys/dev/block"
 #define MAX_STACKED_DEVICES 16
 
 /* True of a device if true of any that it is built on. */
@@ -104,6 +105,17 @@ static bool is_for_visiting_media(const char *mount_point)
 	       path_is_under(mount_point, "/run/media");
 }
 
+static char *overlay_option(struct libmnt_fs *fs, const char *name)
+{
+	char *value = NULL;
+	size_t n_bytes = 0;
+
+	if (!mnt_fs_match_fstype(fs, "overlay") ||
+	    mnt_fs_get_option(fs, name, &value, &n_bytes) != 0)
+		return NULL;
+	return strndup(value ?: "", n_bytes);
+}
+
 static int add_mount(struct mounts *mounts, struct libmnt_fs *fs, const char *mount_point,
 		     const char *devices_folder)
 {
@@ -119,6 +131,8 @@ static int add_mount(struct mounts *mounts, struct libmnt_fs *fs, const char *mo
 		.mount_point = strdup(mount_point),
 		.device = mnt_fs_get_devno(fs),
 		.read_only = mnt_fs_match_options(fs, "ro"),
+		.lower_folders = overlay_option(fs, "lowerdir"),
+		.upper_folder = overlay_option(fs, "upperdir"),
 	};
 	strncpy(mount->type, mnt_fs_get_fstype(fs) ?: "", sizeof(mount->type) - 1);
 	if (!mount->mount_point)
@@ -232,6 +246,9 @@ int mounts_load_from(const char *mountinfo_path, const char *devices_folder, con
 	r = add_visible_rows(rows, n_rows, devices_folder, root, &mounts);
 	if (r < 0)
 		return r;
+	if (mounts.items->upper_folder)
+		mounts.items->encrypted =
+			mounts_find(&mounts, mounts.items->upper_folder)->encrypted;
 	*ret = TAKE_STRUCT(mounts);
 	return 0;
 }
@@ -242,7 +259,7 @@ int mounts_load(const char *root, struct mounts *ret)
 
 	if (!real_root)
 		return -errno;
-	return mounts_load_from("/proc/self/mountinfo", "/sys/dev/block", real_root, ret);
+	return mounts_load_from("/proc/self/mountinfo", DEVICES_FOLDER, real_root, ret);
 }
 
 void mounts_done(struct mounts *mounts)
@@ -250,6 +267,8 @@ void mounts_done(struct mounts *mounts)
 	for (size_t i = 0; i < mounts->n_items; i++) {
 		free(mounts->items[i].mount_point);
 		free(mounts->items[i].device_path);
+		free(mounts->items[i].lower_folders);
+		free(mounts->items[i].upper_folder);
 	}
 	free(mounts->items);
 	*mounts = (struct mounts){ 0 };
@@ -267,4 +286,22 @@ const struct mount_info *mounts_find(const struct mounts *mounts, const char *pa
 			best = mount;
 	}
 	return best;
+}
+
+bool mounts_hold_device(const struct mounts *mounts, dev_t device)
+{
+	for (size_t i = 0; i < mounts->n_items; i++)
+		if (mounts->items[i].device == device)
+			return true;
+	return false;
+}
+
+bool device_is_encrypted(dev_t device)
+{
+	struct device_traits traits = { 0 };
+	char path[64];
+
+	snprintf(path, sizeof(path), DEVICES_FOLDER "/%u:%u", major(device), minor(device));
+	gather_traits(AT_FDCWD, path, 0, &traits);
+	return traits.encrypted;
 }

@@ -13,7 +13,8 @@ struct mount_info {
 	bool read_only;
 	/* On a block device, and the root or else neither removable nor under /media or /mnt. */
 	bool local_disk;
-	bool encrypted; /* dm-crypt lies anywhere beneath it */
+	bool encrypted;			    /* dm-crypt lies anywhere beneath it */
+	char *lower_folders, *upper_folder; /* of an overlay, as its options name them; or NULL */
 };
 
 /* The root comes first. A mount that a later one hides is left out. */
@@ -28,3 +29,8 @@ void mounts_done(struct mounts *mounts);
 
 /* The mount that holds an absolute path, by its spelling alone. Never NULL. */
 const struct mount_info *mounts_find(const struct mounts *mounts, const char *path);
+
+bool mounts_hold_device(const struct mounts *mounts, dev_t device);
+
+/* For a block device of this machine. */
+bool device_is_encrypted(dev_t device);

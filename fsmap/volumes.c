@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "blocklist/ima.h"
+
 int fault_from_errno(struct fault *fault, int error)
 {
 	return fault_set(fault, error, "%s", strerror(-error));
@@ -114,6 +116,7 @@ int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
 	map->mounts = TAKE_STRUCT(mounts);
 
 	if (map->mounts.n_items) {
+		map->opens_are_checked = ima_checks_opens(-1);
 		fsmap_volume(map, map->mounts.items);
 	} else {
 		map->volumes->mount_point = "/";

@@ -3,15 +3,15 @@
 
 #include <sys/stat.h>
 
-#include "fsmap/mounts.h"
+#include "record/layers.h"
 #include "replay/counters.h"
 
-static bool is_local(const struct mounts *mounts, uint64_t device)
+static bool is_local(const struct mounts *mounts, const struct layers *layers, uint64_t device)
 {
 	for (size_t i = 0; i < mounts->n_items; i++)
 		if (mounts->items[i].local_disk && kernel_device(mounts->items[i].device) == device)
 			return true;
-	return false;
+	return layers_hold_device(layers, device);
 }
 
 static dev_t block_device(const struct mount_info *mount)
@@ -45,6 +45,7 @@ static void sum_up(struct page_log *log, const struct record_result *result, uin
 	struct reclaim_totals reclaims = reclaim_log_sum(&log->reclaims);
 	AUTO(mounts_done) struct mounts mounts = { 0 };
 	struct page_counts data = { 0 }, metadata = { 0 };
+	struct layers layers;
 
 	of[FIGURE_LOST_EVENTS] = result->n_lost_events;
 	if (result->finished_ms > 0)
@@ -56,11 +57,12 @@ static void sum_up(struct page_log *log, const struct record_result *result, uin
 	}
 	if (mounts_load("/", &mounts) < 0)
 		return;
+	layers = layers_find(&mounts, log);
 	for (const struct traced_inode *at = log->inodes; at < log->inodes + log->n_inodes; at++) {
-		if (is_local(&mounts, at->key.device))
+		if (is_local(&mounts, &layers, at->key.device))
 			page_log_count(at, &data);
 		else if (at->key.device >> KERNEL_MINOR_BITS == 0 &&
-			 is_local(&mounts, at->key.inode))
+			 is_local(&mounts, &layers, at->key.inode))
 			page_log_count(at, &metadata);
 	}
 

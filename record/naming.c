@@ -5,22 +5,18 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "blocklist/ima.h"
 #include "record/walk.h"
 
 #define HANDLE_INODE_AND_GENERATION 1
+/* Lower numbers are the file system's own caches. */
+#define FIRST_BTRFS_FILE 256
+#define MAX_SEARCH_ROUNDS 12
 
 void watched_names_done(struct watched_names *names)
 {
 	profile_done(&names->used);
 	profile_done(&names->read);
-}
-
-static bool is_mounted(const struct mounts *mounts, uint64_t device)
-{
-	for (size_t i = 0; i < mounts->n_items; i++)
-		if (kernel_device(mounts->items[i].device) == device)
-			return true;
-	return false;
 }
 
 /* A block device's cache is an inode, numbered as the device, on a file system nobody mounts. */
@@ -30,15 +26,17 @@ static struct traced_inode *find_device_pages(const struct walk *walk, const str
 		const struct inode_key *key = &walk->log->inodes[i].key;
 
 		if (key->inode == walk->device && key->device >> KERNEL_MINOR_BITS == 0 &&
-		    !is_mounted(mounts, key->device))
+		    !mounts_hold_device(mounts, user_device(key->device)))
 			return &walk->log->inodes[i];
 	}
 	return NULL;
 }
 
 /* Deleted files have no path to search for. Only ext and f2fs can be asked by number alone. */
-static bool may_still_exist(const struct walk *walk, int mount_fd, uint64_t inode)
+static bool may_still_exist(const struct walk *walk, int mount_fd,
+			    const struct traced_inode *traced)
 {
+	uint64_t inode = traced->key.inode;
 	union {
 		struct file_handle handle;
 		uint32_t words[4];
@@ -49,7 +47,8 @@ static bool may_still_exist(const struct walk *walk, int mount_fd, uint64_t inod
 	struct stat status;
 
 	if (strncmp(walk->mount->type, "ext", 3) != 0 && strcmp(walk->mount->type, "f2fs") != 0)
-		return true;
+		return traced->cached &&
+		       inode >= (strcmp(walk->mount->type, "btrfs") == 0 ? FIRST_BTRFS_FILE : 1);
 	memcpy(request.handle.f_handle, any_generation, sizeof(any_generation));
 	fd = open_by_handle_at(mount_fd, &request.handle, O_PATH | O_CLOEXEC);
 	if (fd < 0)
@@ -66,40 +65,96 @@ static uint64_t count_unnamed(const struct walk *walk)
 	for (size_t i = 0; i < walk->log->n_inodes; i++) {
 		const struct traced_inode *traced = &walk->log->inodes[i];
 
-		n_unnamed += traced->key.device == walk->device && traced->read && !traced->named &&
-			     may_still_exist(walk, mount_fd, traced->key.inode);
+		bool is_here = walk->mount->lower_folders
+				       ? layers_hold_device(&walk->layers, traced->key.device)
+				       : traced->key.device == walk->device;
+
+		n_unnamed += is_here && traced->read && !traced->named &&
+			     may_still_exist(walk, mount_fd, traced);
 	}
 	return n_unnamed;
 }
 
 /* A bind mount shows files that an earlier mount has shown. Subvolumes share a device too. */
-static bool repeats_earlier_mount(const struct mounts *mounts, size_t index)
+static bool repeats_earlier_mount(const struct mounts *mounts, const struct mount_info *mount)
 {
-	for (size_t i = 0; i < index; i++)
-		if (mounts->items[i].device == mounts->items[index].device &&
-		    mounts->items[i].local_disk)
-			return strcmp(mounts->items[i].type, "btrfs") != 0;
+	for (const struct mount_info *earlier = mounts->items; earlier < mount; earlier++)
+		if (earlier->device == mount->device && earlier->local_disk)
+			return true;
 	return false;
 }
 
-static int name_mount(struct walk *walk, const struct mounts *mounts, struct record_result *result)
+static bool is_to_be_named(const struct walk *walk, const struct mount_info *mount)
+{
+	const struct mount_info *state = mounts_find(walk->mounts, walk->state_folder);
+	bool is_overlay_root = mount == walk->mounts->items && mount->lower_folders;
+
+	if ((is_overlay_root ? walk->layers.encrypted : mount->encrypted) && !state->encrypted &&
+	    strcmp(state->type, "tmpfs") != 0)
+		return false;
+	if (repeats_earlier_mount(walk->mounts, mount) && strcmp(mount->type, "btrfs") != 0)
+		return false;
+	return is_overlay_root ||
+	       (mount->local_disk && !layers_hold_path(walk->mounts, mount->mount_point));
+}
+
+static void choose_mount(struct walk *walk, const struct mount_info *mount)
 {
 	struct traced_inode *device_pages;
-	int r;
 
-	walk->device = kernel_device(walk->mount->device);
-	walk->device_pages = device_pages = find_device_pages(walk, mounts);
+	walk->mount = mount;
+	walk->device = kernel_device(mount->device);
+	walk->device_pages = device_pages =
+		strncmp(mount->type, "ext", 3) == 0 ? find_device_pages(walk, walk->mounts) : NULL;
 	/* A probe of the device shows as use, but the file system's own use of it never does. */
 	if (device_pages)
 		device_pages->use_seen = false;
-	r = walk_mount(walk, FOLLOW_CACHED_NAMES);
+}
+
+static int name_mount(struct walk *walk)
+{
+	int r = walk_mount(walk, FOLLOW_CACHED_NAMES);
+
 	if (r >= 0 && walk->watched && walk->watched->replayed)
-		r = walk_replayed_files(walk, mounts);
-	/* Without traced metadata the second walk has no guide, so it needs a reason. */
-	if (r >= 0 && (walk->device_pages || count_unnamed(walk) > 0))
+		r = walk_replayed_files(walk);
+	if (r >= 0 && walk->device_pages)
 		r = walk_mount(walk, FOLLOW_TRACED_BLOCKS);
-	result->n_unnamed_files += count_unnamed(walk);
 	table_done(&walk->explained_pages);
+	return r;
+}
+
+/* Each round goes a level deeper, so what lies near the boot's other files is found soonest. */
+static int search_mount(struct walk *walk)
+{
+	int r = 0;
+
+	for (int round = 0; r >= 0 && round < MAX_SEARCH_ROUNDS && count_unnamed(walk) > 0;
+	     round++) {
+		r = walk_mount(walk, SEARCH_NEARBY);
+		if (walk->n_new_folders == 0 || walk->n_names_left == 0)
+			break;
+	}
+	return r;
+}
+
+static int name_mounts(struct walk *walk, struct record_result *result)
+{
+	const struct mounts *mounts = walk->mounts;
+	int r = 0;
+
+	/* One step for all mounts at a time, since an inode may be that of another subvolume. */
+	for (int step = 0; step < 3; step++)
+		for (size_t i = 0; r >= 0 && i < mounts->n_items; i++) {
+			if (!is_to_be_named(walk, &mounts->items[i]))
+				continue;
+			choose_mount(walk, &mounts->items[i]);
+			if (step == 0)
+				r = name_mount(walk);
+			else if (step == 1 && !walk->device_pages)
+				r = search_mount(walk);
+			else if (step == 2 && !repeats_earlier_mount(mounts, walk->mount))
+				result->n_unnamed_files += count_unnamed(walk);
+		}
 	return r;
 }
 
@@ -114,7 +169,9 @@ int record_name_pages(struct page_log *log, const struct settings *settings,
 			     .profile = profile,
 			     .watched = watched,
 			     .settings = settings,
-			     .state_folder = state_folder };
+			     .state_folder = state_folder,
+			     .mounts = &mounts,
+			     .may_open_files = !ima_checks_opens(-1) };
 	struct timespec uptime;
 	int r;
 
@@ -126,11 +183,9 @@ int record_name_pages(struct page_log *log, const struct settings *settings,
 	walk.boot_start = time(NULL) - uptime.tv_sec;
 
 	r = mounts_load("/", &mounts);
-	for (size_t i = 0; r >= 0 && i < mounts.n_items; i++) {
-		walk.mount = &mounts.items[i];
-		if (walk.mount->local_disk && !repeats_earlier_mount(&mounts, i) &&
-		    (!walk.mount->encrypted || mounts_find(&mounts, state_folder)->encrypted))
-			r = name_mount(&walk, &mounts, result);
+	if (r >= 0) {
+		walk.layers = layers_find(&mounts, log);
+		r = name_mounts(&walk, result);
 	}
 	if (r >= 0)
 		r = profile_normalize(profile);

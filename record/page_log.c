@@ -134,6 +134,8 @@ int page_log_seal(struct page_log *log)
 		inode->n_chunks++;
 		for (size_t slot = 0; slot < CHUNK_PAGES; slot++) {
 			inode->read |= chunk_read_time(chunk, slot) != TIME_UNKNOWN;
+			inode->cached |= chunk_read_time(chunk, slot) != TIME_UNKNOWN &&
+					 chunk->time_ms[PAGE_REMOVED][slot] == TIME_UNKNOWN;
 			inode->use_seen |= chunk->time_ms[PAGE_USED][slot] != TIME_UNKNOWN;
 			inode->written |= chunk->time_ms[PAGE_WRITTEN][slot] != TIME_UNKNOWN;
 			if (chunk->streamed)
@@ -158,6 +160,14 @@ uint32_t page_log_read_time(const struct page_log *log, struct inode_key key, ui
 	const struct page_chunk *chunk = find_chunk(log, key, page);
 
 	return chunk ? chunk_read_time(chunk, page % CHUNK_PAGES) : TIME_UNKNOWN;
+}
+
+bool page_log_was_removed(const struct page_log *log, struct inode_key key, uint64_t offset_bytes)
+{
+	uint64_t page = offset_bytes / log->page_bytes;
+	const struct page_chunk *chunk = find_chunk(log, key, page);
+
+	return chunk && chunk->time_ms[PAGE_REMOVED][page % CHUNK_PAGES] != TIME_UNKNOWN;
 }
 
 static int append_range(struct profile *profile, struct profile_entry *entry,

@@ -24,6 +24,11 @@ static inline uint64_t kernel_device(dev_t device)
 	return (uint64_t)major(device) << KERNEL_MINOR_BITS | minor(device);
 }
 
+static inline dev_t user_device(uint64_t device)
+{
+	return makedev(device >> KERNEL_MINOR_BITS, device & ((1u << KERNEL_MINOR_BITS) - 1));
+}
+
 struct inode_key {
 	uint64_t device; /* in the kernel's own encoding, as trace events give it */
 	uint64_t inode;
@@ -37,6 +42,7 @@ struct traced_inode {
 	size_t n_chunks;
 	uint32_t streamed_ms; /* when one long read asked for all of it */
 	bool read, written;
+	bool cached;   /* a page that was read is still there */
 	bool use_seen; /* so its pages that were only read ahead can be told apart */
 	bool named;    /* for the walk: its path has been met */
 };
@@ -68,6 +74,8 @@ struct traced_inode *page_log_find(const struct page_log *log, struct inode_key 
 /* When the page that holds a byte was read. TIME_UNKNOWN if never, or if a write brought it in. */
 uint32_t page_log_read_time(const struct page_log *log, struct inode_key key,
 			    uint64_t offset_bytes);
+
+bool page_log_was_removed(const struct page_log *log, struct inode_key key, uint64_t offset_bytes);
 
 /*
  * Gives the entry a range for each run of read pages in [from_bytes, from_bytes + length_bytes),

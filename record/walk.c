@@ -54,7 +54,8 @@ static enum listing listing_of(const struct walk *walk, const struct node *node,
 	for (size_t i = 0; i < walk->settings->n_excludes; i++)
 		if (path_is_under(walk->path, walk->settings->exclude[i]))
 			return LIST_NOTHING;
-	if (path_is_under(walk->path, walk->state_folder))
+	if (path_is_under(walk->path, walk->state_folder) ||
+	    layers_hold_path(walk->mounts, walk->path))
 		return LIST_NOTHING;
 	for (size_t i = 0; i < N_ELEMENTS(passing_folders); i++)
 		if (path_is_under(walk->path, passing_folders[i]))
@@ -127,6 +128,21 @@ static int add_folder_run(void *context, uint64_t offset_bytes, uint64_t physica
 	return blocks->error;
 }
 
+static bool numbers_repeat(const struct walk *walk)
+{
+	return walk->mount->lower_folders || strcmp(walk->mount->type, "btrfs") == 0;
+}
+
+static struct traced_inode *find_traced(const struct walk *walk, const char *path, uint64_t inode,
+					mode_t mode)
+{
+	if (numbers_repeat(walk) && !S_ISREG(mode))
+		return NULL;
+	if (walk->mount->lower_folders)
+		return layers_find_inode(&walk->layers, walk->mounts, walk->log, path, inode);
+	return page_log_find(walk->log, (struct inode_key){ walk->device, inode });
+}
+
 static int add_entry(struct walk *walk, const struct node *node)
 {
 	uint32_t page_bytes = walk->log->page_bytes;
@@ -146,8 +162,11 @@ static int add_entry(struct walk *walk, const struct node *node)
 				     add_folder_run, &blocks);
 	if (blocks.error < 0 || !node->traced || S_ISLNK(node->status.stx_mode))
 		return blocks.error;
-	return page_log_add_ranges(walk->log, node->traced, 0, size_bytes, 0, walk->profile,
-				   blocks.entry);
+	r = page_log_add_ranges(walk->log, node->traced, 0, size_bytes, 0, walk->profile,
+				blocks.entry);
+	if (r < 0 || !numbers_repeat(walk) || !walk->may_open_files || blocks.entry->n_ranges == 0)
+		return r;
+	return keep_own_pages(walk->log, node->traced, walk->profile, blocks.entry);
 }
 
 /* The next boot will not find it there, and its inode number may have been another's. */
@@ -182,6 +201,15 @@ static int note_use(struct walk *walk, const struct node *node)
 							     TIME_UNKNOWN });
 }
 
+/* btrfs has no event for writes, so there a page that was written looks as if it was read. */
+static bool was_read(const struct walk *walk, const struct traced_inode *traced)
+{
+	if (!traced || !traced->read)
+		return false;
+	return !numbers_repeat(walk) || !walk->log->use_known || traced->use_seen ||
+	       traced->streamed_ms != TIME_UNKNOWN;
+}
+
 static bool worth_listing(const struct walk *walk, const struct node *node)
 {
 	if (node->listing == LIST_NOTHING || is_new(walk, node))
@@ -189,7 +217,7 @@ static bool worth_listing(const struct walk *walk, const struct node *node)
 	if (S_ISDIR(node->status.stx_mode))
 		return true;
 	return node->listing == LIST_ALL &&
-	       (!changed_in_this_boot(walk, node) || (node->traced && node->traced->read));
+	       (!changed_in_this_boot(walk, node) || was_read(walk, node->traced));
 }
 
 /* No RESOLVE_NO_XDEV: it refuses a name that is a mount point in any namespace, as /etc is. */
@@ -202,14 +230,25 @@ static bool name_is_cached(int folder_fd, const char *name)
 	return fd >= 0;
 }
 
+static int enter(struct walk *walk, int parent_fd, const char *name, const struct node *folder)
+{
+	int fd;
+
+	if (folder->depth > MAX_DEPTH)
+		return 0;
+	walk->n_new_folders += folder->left_no_mark;
+	fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_CLOEXEC);
+	return fd < 0 ? 0 : visit_folder(walk, fd, folder);
+}
+
 static int visit(struct walk *walk, int parent_fd, const char *name, const struct node *parent,
 		 enum step step)
 {
 	struct node node = { .depth = parent->depth + 1 };
 	struct profile_entry *entry;
-	int r, fd;
+	int r;
 
-	node.left_no_mark = walk->guide == FOLLOW_TRACED_BLOCKS && !name_is_cached(parent_fd, name);
+	node.left_no_mark = walk->guide != FOLLOW_CACHED_NAMES && !name_is_cached(parent_fd, name);
 	if (statx(parent_fd, name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC,
 		  STATX_BASIC_STATS | STATX_BTIME, &node.status) < 0)
 		return 0;
@@ -221,25 +260,27 @@ static int visit(struct walk *walk, int parent_fd, const char *name, const struc
 							      TIME_UNKNOWN, &entry)
 						: 0;
 
-	node.traced =
-		page_log_find(walk->log, (struct inode_key){ walk->device, node.status.stx_ino });
+	node.traced = find_traced(walk, walk->path, node.status.stx_ino, node.status.stx_mode);
+	/* That a search comes by says nothing of the boot. */
+	if (walk->guide == SEARCH_NEARBY && S_ISDIR(node.status.stx_mode) &&
+	    (!node.traced || node.traced->named))
+		return enter(walk, parent_fd, name, &node);
 	r = note_use(walk, &node);
 	if (r < 0)
 		return r;
 	if (node.traced)
 		node.traced->named = true;
-	if (node.listing == LIST_FOLDERS && node.traced && journal_is_active(walk->path)) {
+	if (node.listing == LIST_FOLDERS && node.traced && walk->may_open_files &&
+	    journal_is_active(walk->path)) {
 		if (!walk->watched)
 			return journal_add_index(walk->log, node.traced, walk->path, walk->profile);
 		/* Only a run of boots can show which of its entries journald comes back to. */
 		node.listing = LIST_ALL;
 	}
 	r = worth_listing(walk, &node) ? add_entry(walk, &node) : 0;
-	if (r < 0 || step != STEP_ENTER || !S_ISDIR(node.status.stx_mode) || node.depth > MAX_DEPTH)
+	if (r < 0 || step != STEP_ENTER || !S_ISDIR(node.status.stx_mode))
 		return r;
-
-	fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_CLOEXEC);
-	return fd < 0 ? 0 : visit_folder(walk, fd, &node);
+	return enter(walk, parent_fd, name, &node);
 }
 
 static int note_first_block(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
@@ -284,13 +325,27 @@ static enum step follow_traced_blocks(const struct walk *walk, int folder_fd,
 	return STEP_PASS;
 }
 
-static enum step choose_step(struct walk *walk, int folder_fd, const struct dirent *entry)
+static enum step search_nearby(const struct walk *walk, const struct node *folder,
+			       const struct dirent *entry)
+{
+	const struct traced_inode *traced =
+		find_traced(walk, NULL, entry->d_ino, DTTOIF(entry->d_type));
+
+	if (traced && !traced->named)
+		return STEP_ENTER;
+	return entry->d_type == DT_DIR && !folder->left_no_mark ? STEP_ENTER : STEP_PASS;
+}
+
+static enum step choose_step(struct walk *walk, int folder_fd, const struct node *folder,
+			     const struct dirent *entry)
 {
 	if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
 		return STEP_PASS;
 	if (walk->guide == FOLLOW_CACHED_NAMES)
 		return name_is_cached(folder_fd, entry->d_name) ? STEP_ENTER : STEP_PASS;
 	walk->n_names_left--;
+	if (walk->guide == SEARCH_NEARBY)
+		return search_nearby(walk, folder, entry);
 	return follow_traced_blocks(walk, folder_fd, entry);
 }
 
@@ -305,7 +360,7 @@ static int visit_folder(struct walk *walk, int fd, const struct node *folder)
 		return -ENOMEM;
 	}
 	for (struct dirent *entry; r >= 0 && walk->n_names_left > 0 && (entry = readdir(names));) {
-		enum step step = choose_step(walk, fd, entry);
+		enum step step = choose_step(walk, fd, folder, entry);
 
 		if (step == STEP_PASS || stem + 1 + strlen(entry->d_name) > MAX_PATH_BYTES)
 			continue;
@@ -323,11 +378,12 @@ int walk_mount(struct walk *walk, enum walk_guide guide)
 
 	walk->guide = guide;
 	walk->n_names_left = MAX_NAMES_SEARCHED;
+	walk->n_new_folders = 0;
 	snprintf(walk->path, sizeof(walk->path), "%s", walk->mount->mount_point);
 	return visit(walk, AT_FDCWD, walk->mount->mount_point, &above, STEP_ENTER);
 }
 
-int walk_replayed_files(struct walk *walk, const struct mounts *mounts)
+int walk_replayed_files(struct walk *walk)
 {
 	const struct node above = { .listing = LIST_ALL, .depth = 1 };
 	const struct list *list = walk->watched->replayed;
@@ -340,10 +396,9 @@ int walk_replayed_files(struct walk *walk, const struct mounts *mounts)
 
 		/* Not by the listed inode, since an update may have replaced the file. */
 		if (list->extents[i].kind != EXTENT_DATA ||
-		    mounts_find(mounts, path) != walk->mount || lstat(path, &status) < 0)
+		    mounts_find(walk->mounts, path) != walk->mount || lstat(path, &status) < 0)
 			continue;
-		traced =
-			page_log_find(walk->log, (struct inode_key){ walk->device, status.st_ino });
+		traced = find_traced(walk, path, status.st_ino, status.st_mode);
 		if (!traced || traced->named)
 			continue;
 		snprintf(walk->path, sizeof(walk->path), "%s", path);

@@ -5,6 +5,7 @@
 
 #include "fsmap/fsmap.h"
 #include "fsmap/mounts.h"
+#include "record/layers.h"
 #include "record/record.h"
 
 enum walk_guide {
@@ -12,6 +13,8 @@ enum walk_guide {
 	FOLLOW_CACHED_NAMES,
 	/* For names that memory pressure or a remount has evicted: follows the traced metadata. */
 	FOLLOW_TRACED_BLOCKS,
+	/* Where that is not traced: looks one level past the cached names, which it adds to. */
+	SEARCH_NEARBY,
 };
 
 struct walk {
@@ -22,6 +25,9 @@ struct walk {
 	const struct settings *settings;
 	const char *state_folder;
 	time_t boot_start;
+	const struct mounts *mounts;
+	struct layers layers;
+	bool may_open_files;
 
 	const struct mount_info *mount;
 	uint64_t device;			 /* the mount's, as trace events give it */
@@ -29,6 +35,7 @@ struct walk {
 	struct table explained_pages;		 /* of its inode tables */
 	enum walk_guide guide;
 	size_t n_names_left;
+	size_t n_new_folders; /* entered by a search */
 	char path[MAX_PATH_BYTES + 1];
 };
 
@@ -36,4 +43,4 @@ struct walk {
 int walk_mount(struct walk *walk, enum walk_guide guide);
 
 /* Names the replayed files that have left the dentry cache: no traced block leads to them. */
-int walk_replayed_files(struct walk *walk, const struct mounts *mounts);
+int walk_replayed_files(struct walk *walk);
