@@ -95,7 +95,7 @@ class Appliance(Guest):
         self.modules = modules
         self.files = files or {}
 
-    def boot(self, options="", initramfs="systemd", initramfs_files=None, **settings):
-        return super().boot(options=f"{self.options} {options}",
+    def boot(self, options="", initramfs="systemd", initramfs_files=None, cpus=1, **settings):
+        return super().boot(options=f"{self.options} {options}", cpus=cpus,
                             initramfs="+".join([initramfs, *self.modules]),
                             initramfs_files={**self.files, **(initramfs_files or {})}, **settings)

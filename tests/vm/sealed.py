@@ -1,17 +1,23 @@
 """The appliance as a read-only image, made on the host as a device maker's pipeline would."""
 
+import random
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
 from .appliance import MIB, Appliance, lay_over, write_ext4, write_partitioned_disk
-from .host import build_dir, content_bytes, run, run_as_root
+from .host import build_dir, cached, content_bytes, progress, run, run_as_root
+from .recipes import APPLIANCE
+from .rootfs import root_tree
+from .update import GROUPS, apt_options, other_version
 
 VENDOR_LIST = "usr/lib/bootwarm/boot.list"
 FSTAB = "".join(f"tmpfs {folder} tmpfs defaults 0 0\n" for folder in (
     "/tmp", "/var/tmp", "/var/log", "/var/lib/nginx", "/var/lib/systemd"))
 RECORDING = "rd.bootwarm.record rd.bootwarm.state=/run/recording"
 ROOT_MIB = 1024
+PYTHON = ("python3.11", "python3.11-minimal", "libpython3.11-minimal", "libpython3.11-stdlib")
 
 
 def bootwarm(*arguments):
@@ -28,6 +34,30 @@ def put_files(tree, files):
 
 def make_read_only(tree):
     put_files(tree, {"etc/fstab": FSTAB})
+
+
+def earlier_packages():
+    groups = [group for group in (*GROUPS, PYTHON) if "libpq5" not in group]
+
+    def build(folder):
+        progress("Fetching earlier versions of the appliance's packages (once)")
+        apt = apt_options(root_tree(APPLIANCE), folder / "apt")
+        run("apt-get", *apt, "update")
+        run("apt-get", *apt, "download", *(f"{package}={other_version(apt, group[0])}"
+                                           for group in groups for package in group), cwd=folder)
+        shutil.rmtree(folder / "apt")
+
+    return sorted(cached("earlier-packages", [root_tree(APPLIANCE), groups], build).glob("*.deb"))
+
+
+def make_earlier(tree):
+    """Turns the tree into that of the release before: other programs, and all in other places."""
+    with tempfile.NamedTemporaryFile() as archive:
+        for package in earlier_packages():
+            Path(archive.name).write_bytes(run("dpkg-deb", "--fsys-tarfile", package).stdout)
+            run_as_root("tar", "--extract", "--keep-directory-symlink", "--exclude=./etc",
+                        "--exclude=./usr/share", f"--file={archive.name}", f"--directory={tree}")
+    put_files(tree, {"a-retired-file": random.Random(1).randbytes(20 * MIB)})
 
 
 def write_image(kind, tree, image, *options):

@@ -42,7 +42,7 @@ def fill(name, disk, work):
     write_initramfs(work / "initramfs", APPLIANCE, SETUP_KERNEL, "plain", files={
         "/start": FILES / "stacks/start", "/make": FILES / "stacks/make", "/key": KEY})
     copy_disk(source_image(), work / "source")
-    machine = Machine(work, Hardware(disk, extra_disks=(work / "source",)),
+    machine = Machine(work, Hardware(disk, cpus=1, extra_disks=(work / "source",)),
                       kernel_image(APPLIANCE, SETUP_KERNEL), work / "initramfs",
                       f"rdinit=/start stack={name}", SETUP_SECONDS)
     try:
@@ -80,3 +80,18 @@ def install_product(boot):
                   f"--directory={staged_product(APPLIANCE)}", "etc", "usr").stdout
     boot.check("base64 --decode <<END | tar --extract --gzip --no-overwrite-dir --directory=/\n"
                f"{base64.encodebytes(archive).decode()}END")
+
+
+def cold_boot(guest):
+    """Of the system without bootwarm, which is installed once the boot has been measured."""
+    with guest.boot(options="rd.bootwarm=0") as boot:
+        install_product(boot.wait_ready())
+    return boot
+
+
+def record_boot(guest, then=lambda boot: None, **settings):
+    with guest.boot(**settings) as boot:
+        boot.wait_ready().check("bootwarm done --wait; grep -x state=saved /run/bootwarm/recording")
+        print(boot.check("cat /run/bootwarm/recording"))
+        then(boot)
+    return boot

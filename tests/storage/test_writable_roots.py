@@ -1,0 +1,80 @@
+"""A cold, a recording and a prefetched boot on each writable stack."""
+
+import contextlib
+import json
+
+import pytest
+
+from probes import WAIT_FOR_REPLAY, replayer_reads, rerun_replayer, status
+from rows import add_row, assert_lists_the_used_data_alone, data_extents, report
+from vm.appliance import FIRST_PARTITION, MIB
+from vm.cycle import finish_pass
+from vm.measures import REPLAYER_COMM, total_bytes
+from vm.stacks import STACKS, cold_boot, record_boot, stack_guest
+
+
+@contextlib.contextmanager
+def prefetched_boot(stack, row):
+    """Gives the cold boot and the running prefetched one, and judges them afterwards."""
+    with stack_guest(stack) as guest:
+        cold = cold_boot(guest)
+        record_boot(guest)
+        with guest.boot() as warm:
+            warm.wait_ready().check(WAIT_FOR_REPLAY)
+            share, disk_time = add_row(row, cold, warm)
+            assert report(warm)["disk"] == "hdd"
+            assert_lists_the_used_data_alone(extent["path"] for extent in data_extents(warm))
+            yield cold, warm
+    assert share >= 0.9
+    assert disk_time < 0.75
+
+
+def assert_disk_kind_comes_from_beneath(boot):
+    finish_pass(boot).check("echo 0 >/sys/block/sda/queue/rotational")
+    rerun_replayer(boot)
+    boot.check(WAIT_FOR_REPLAY)
+    assert report(boot)["disk"] == "flash"
+
+
+@pytest.mark.parametrize("stack", ["xfs", "f2fs"])
+def test_file_system_with_a_metadata_cache_of_its_own(stack):
+    with prefetched_boot(stack, stack) as (_, warm):
+        assert all(extent["physical"] for extent in data_extents(warm)
+                   if extent["path"].startswith("/usr/lib/x86_64-linux-gnu/libc.so"))
+
+
+def test_btrfs_with_subvolumes_and_compression():
+    with prefetched_boot("btrfs", "btrfs, subvolumes and zstd") as (_, warm):
+        assert not any(extent["physical"] for extent in data_extents(warm))
+        # Files that are never read have the numbers of files that are, in other subvolumes.
+        numbers = [set(warm.check(f"find {folder} -name '{name}-*' -printf '%i\\n'").split())
+                   for folder, name in (("/home", "spare"), ("/var/lib/application", "used"))]
+        assert len(numbers[0] & numbers[1]) > 10
+        resident = warm.check("fincore --noheadings --output PAGES /home/application/*/spare-*")
+        assert set(resident.split()) == {"0"}
+        assert_disk_kind_comes_from_beneath(warm)
+
+
+def test_ext4_on_lvm_on_luks():
+    with prefetched_boot("encrypted", "ext4 on LVM on LUKS") as (_, warm):
+        assert json.loads(warm.check("bootwarm show --json"))["metadata_bytes"] > MIB
+        assert_disk_kind_comes_from_beneath(warm)
+        assert warm.check("cat /sys/block/dm-*/queue/rotational").split() == ["1", "1"]
+
+
+def test_separate_usr_var_and_home():
+    with prefetched_boot("separate", "separate /usr, /var and /home") as (cold, warm):
+        assert report(warm)["list"] == "/.bootwarm/boot.list"
+        assert status(finish_pass(warm))["measured"]["missed_bytes"] > 0
+
+    def on_partition(reads, index):
+        start, size = sum(FIRST_PARTITION), STACKS["separate"].sizes_mib[0]
+        return [read for read in reads if (read.offset // MIB - start) // size == index]
+
+    # The initramfs mounts /usr, and the real root mounts /var and /home.
+    assert on_partition(replayer_reads(warm, "mounted", "switch"), 1)
+    others = [read for read in warm.observed("mounted") if read.comm != REPLAYER_COMM]
+    for index in range(4):
+        assert on_partition(replayer_reads(warm), index)
+        assert (total_bytes(on_partition(others, index))
+                < 0.5 * total_bytes(on_partition(cold.observed("mounted"), index)))
