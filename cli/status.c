@@ -169,8 +169,10 @@ static struct next_boot predict_next_boot(const struct status *status)
 		return (struct next_boot){ "replay", "this boot's recording will give it a list" };
 	if (status->read_only &&
 	    (status->list_state == LIST_ABSENT || status->list_state == LIST_UNUSABLE))
-		return (struct next_boot){ "none", "there is no usable list, and a recording could "
-						   "not be saved on this read-only root" };
+		return (struct next_boot){
+			"none", "there is no usable list, and a recording could "
+				"not be kept: the state folder is read-only or volatile"
+		};
 	if (status->requested && !status->read_only)
 		return (struct next_boot){ "record", "a recording was asked for" };
 	if (status->list_state == LIST_ABSENT)

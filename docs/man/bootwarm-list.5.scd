@@ -46,6 +46,7 @@ Offset  Bytes  Field
     36      4  flags
                1  unbound: a source tree, with no identity
                2  no addresses: every physical address is 0
+               4  sorted: its files lie in order of first use
 ```
 
 # FILES

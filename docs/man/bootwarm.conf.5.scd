@@ -45,12 +45,22 @@ are a whole number from 0 to 86400.
 *list* = _PATH_
 	The block list to replay. Default, or if empty: the machine's own, then
 	_/usr/lib/bootwarm/boot.list_, then that path in the initramfs. These are also
-	tried if the named list is unusable.
+	tried if the named list is unusable. In both places _boot-NAME.list_ comes
+	before _boot.list_, where _NAME_ is the verity hash in *roothash=* or
+	*usrhash=*, then *IMAGE_VERSION* from _os-release_, then the root
+	partition's UUID.
 
 *state* = _PATH_
 	The folder of the machine's own list. Default, or if empty:
 	_/var/lib/bootwarm_, or _/.bootwarm_ if _/var_ is a file system of its
-	own.
+	own. A folder on another file system than the root must be mounted by the
+	initramfs, as with *x-initrd.mount* in _/etc/fstab_.
+
+	A/B slots may share such a folder, so each keeps its files in a subfolder,
+	_slot-KEY_. The same holds on an overlay root, and with the kernel options
+	*usrhash=*, *mount.usr=* or *ostree=*. The key stands for the root's
+	partition or volume, *IMAGE_VERSION*, those options, *roothash=* and
+	*rauc.slot=*. The four slots that were booted last are kept.
 
 *mode* = *auto*|*device*
 	*auto*, the default, reads metadata into the device's cache and data into
@@ -58,11 +68,11 @@ are a whole number from 0 to 86400.
 	helps only a disk with a cache beneath it.
 
 *disk* = *auto*|*hdd*|*flash*
-	The kind of disk. *auto*, the default, asks the kernel whether it
-	rotates; a btrfs or overlay root counts as *hdd*. *hdd* is read in disk order,
-	with gaps up to 64 KiB filled; *flash* in order of need. With *disk* and *wait* both *auto*,
-	files that are listed whole are passed over on flash that is faster than the
-	CPU.
+	The kind of disk. *auto*, the default, asks the kernel whether the disk
+	beneath each file system rotates. Set it where that is wrong, as with virtio
+	and USB bridges. *hdd* is read in disk order, with gaps up to 64 KiB filled;
+	*flash* in order of need. With *disk* and *wait* both *auto*, files that are
+	listed whole are passed over on flash that is faster than the CPU.
 
 *wait* = *auto*|*none*|*first*|*all*
 	The batches to finish before the root switch. *auto*, the default, waits
@@ -110,7 +120,9 @@ _system-update.target_. Nor is a boot that forces a file system check, by
 *fsck.mode=force*, *forcefsck* or the file _/forcefsck_.
 
 A boot is not traced if its state folder is on erofs, squashfs or a read-only
-device, or on a file system that _/etc/fstab_ marks *ro*.
+device, or on a file system that _/etc/fstab_ marks *ro* or that the initramfs
+leaves unmounted. Nor is it on an overlay root whose upper layer is a tmpfs or
+out of reach, unless *state* is set.
 
 # EXAMPLE
 

@@ -153,12 +153,66 @@ static void test_schedules_cover_the_list_in_order_and_within_budget(void **stat
 				      round % 4 < 2 ? UINT64_MAX : random_below(&seed, MIB));
 }
 
+static struct list list_without_addresses(void)
+{
+	struct list list = empty_list();
+
+	list.filesystems->flags = FS_NO_ADDRESSES;
+	for (uint32_t i = 0; i < 2 * N_FILES; i++) {
+		struct list_extent extent = { .offset_bytes = 2 * PAGE * (i / N_FILES),
+					      .length_bytes = PAGE,
+					      .file = i % N_FILES,
+					      .first_use_ms = TIME_UNKNOWN,
+					      .kind = EXTENT_DATA,
+					      .flags = EXTENT_NO_ADDRESS };
+
+		assert_true(list_add_extent(&list, extent) >= 0);
+	}
+	return list;
+}
+
+static void test_places_order_what_has_no_address(void **state UNUSED)
+{
+	AUTO(list_done) struct list list = list_without_addresses();
+	const uint64_t places[] = { 30, 10, 40, 20, 30, 10, 40, 20 };
+	struct schedule_rules rules = { .disk = DISK_HDD, .budget_bytes = GIB, .places = places };
+	const uint32_t expected[] = { 1, 3, 0, 2 };
+	struct schedule schedule;
+
+	assert_int_equal(schedule_make(&list, &rules, &schedule), 0);
+	assert_int_equal(schedule.n_reads, N_FILES);
+	for (size_t i = 0; i < N_FILES; i++) {
+		assert_int_equal(schedule.reads[i].file, expected[i]);
+		assert_int_equal(schedule.reads[i].length_bytes, 3 * PAGE);
+		assert_false(goes_through_device(MODE_DEVICE, &schedule.reads[i]));
+	}
+	free(schedule.reads);
+}
+
+static void test_with_no_file_to_open_only_metadata_is_read(void **state UNUSED)
+{
+	AUTO(list_done) struct list list = empty_list();
+	struct schedule_rules rules = { .disk = DISK_HDD,
+					.budget_bytes = GIB,
+					.device_only = true };
+	struct schedule schedule;
+
+	add(&list, EXTENT_METADATA, 0, 0, PAGE, 1000);
+	add(&list, EXTENT_DATA, 1, 0, MIB, 1000);
+	assert_int_equal(schedule_make(&list, &rules, &schedule), 0);
+	assert_int_equal(schedule.n_reads, 1);
+	assert_int_equal(schedule.reads->kind, EXTENT_METADATA);
+	free(schedule.reads);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_what_is_needed_first_is_not_held_up_by_what_lies_first),
 		cmocka_unit_test(test_neighbours_and_untimed_files_share_a_batch),
 		cmocka_unit_test(test_only_a_rotating_disk_reads_across_small_gaps),
+		cmocka_unit_test(test_places_order_what_has_no_address),
+		cmocka_unit_test(test_with_no_file_to_open_only_metadata_is_read),
 		cmocka_unit_test(test_schedules_cover_the_list_in_order_and_within_budget),
 	};
 
