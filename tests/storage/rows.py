@@ -1,5 +1,6 @@
 """The rows of the table in docs/storage.md. `make check-storage` prints them when it is done."""
 
+import collections
 import json
 
 from vm.host import build_dir
@@ -16,6 +17,10 @@ def add_row(name, cold, warm):
     (folder / name).write_text(
         f"| {name} | {share:.1%} | {before.disk_seconds:.1f} s | {after.disk_seconds:.1f} s "
         f"| {ratio:.2f} | {after.bytes_read / before.bytes_read:.2f} |\n")
+    missed = collections.Counter()
+    for read in warm.observed("mounted"):
+        missed[read.comm] += read.length
+    print(name, before, after, "bytes by process:", missed.most_common(8))
     return share, ratio
 
 

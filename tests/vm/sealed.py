@@ -14,7 +14,7 @@ from .update import GROUPS, apt_options, other_version
 
 VENDOR_LIST = "usr/lib/bootwarm/boot.list"
 FSTAB = "".join(f"tmpfs {folder} tmpfs defaults 0 0\n" for folder in (
-    "/tmp", "/var/tmp", "/var/log", "/var/lib/nginx", "/var/lib/systemd"))
+    "/tmp", "/var/tmp", "/var/log", "/var/log/nginx", "/var/lib/nginx", "/var/lib/systemd"))
 RECORDING = "rd.bootwarm.record rd.bootwarm.state=/run/recording"
 ROOT_MIB = 1024
 PYTHON = ("python3.11", "python3.11-minimal", "libpython3.11-minimal", "libpython3.11-stdlib")
