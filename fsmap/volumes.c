@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "blocklist/ima.h"
 
@@ -96,33 +97,49 @@ void fsmap_freep(struct fsmap **map)
 	free(TAKE_PTR(*map));
 }
 
-int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
+static int open_folder(const char *folder, size_t n_volumes, struct fsmap **ret,
+		       struct fault *fault)
 {
-	AUTO(mounts_done) struct mounts mounts = { 0 };
 	AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct fsmap *map;
-	int r;
 
 	if (fd < 0)
 		return fault_from_errno(fault, -errno);
-	r = mounts_load(folder, &mounts);
-	if (r < 0 && r != -EINVAL)
+	*ret = fsmap_new(&live_backend, n_volumes);
+	if (!*ret)
+		return fault_from_errno(fault, -ENOMEM);
+	(*ret)->root_fd = TAKE_FD(fd);
+	return 0;
+}
+
+int fsmap_open_tree(const char *folder, struct fsmap **ret, struct fault *fault)
+{
+	int r = open_folder(folder, 1, ret, fault);
+
+	if (r < 0)
+		return r;
+	(*ret)->volumes->mount_point = "/";
+	(*ret)->volumes->identity.flags = FS_UNBOUND | FS_NO_ADDRESSES;
+	return 0;
+}
+
+int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
+{
+	AUTO(mounts_done) struct mounts mounts = { 0 };
+	int r = mounts_load(folder, &mounts);
+
+	if (r == -EINVAL)
+		return fsmap_open_tree(folder, ret, fault);
+	if (r < 0 && access(folder, F_OK) < 0)
+		return fault_from_errno(fault, -errno);
+	if (r < 0)
 		return fault_set(fault, r, "the mount table in /proc cannot be read: %s",
 				 strerror(-r));
-	map = fsmap_new(&live_backend, mounts.n_items ?: 1);
-	if (!map)
-		return fault_from_errno(fault, -ENOMEM);
-	map->root_fd = TAKE_FD(fd);
-	map->mounts = TAKE_STRUCT(mounts);
-
-	if (map->mounts.n_items) {
-		map->opens_are_checked = ima_checks_opens(-1);
-		fsmap_volume(map, map->mounts.items);
-	} else {
-		map->volumes->mount_point = "/";
-		map->volumes->identity.flags = FS_UNBOUND | FS_NO_ADDRESSES;
-	}
-	*ret = map;
+	r = open_folder(folder, mounts.n_items, ret, fault);
+	if (r < 0)
+		return r;
+	(*ret)->mounts = TAKE_STRUCT(mounts);
+	(*ret)->opens_are_checked = ima_checks_opens(-1);
+	fsmap_volume(*ret, (*ret)->mounts.items);
 	return 0;
 }
 

@@ -24,7 +24,8 @@ bool outdated_check(struct outdated *outdated, uint32_t file, const struct stat 
 {
 	const struct list_file *listed = &outdated->list->files[file];
 	bool bound = !(outdated->list->filesystems[listed->filesystem].flags & FS_UNBOUND);
-	int64_t mtime_ns = (unsigned long)status->st_mtim.tv_sec * UINT64_C(1000000000) + status->st_mtim.tv_nsec;
+	int64_t mtime_ns = (unsigned long)status->st_mtim.tv_sec * UINT64_C(1000000000) +
+			   status->st_mtim.tv_nsec;
 	bool same_contents = listed->size_bytes == (uint64_t)status->st_size &&
 			     (!bound || listed->mtime_ns == mtime_ns);
 
