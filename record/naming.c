@@ -9,8 +9,6 @@
 #include "record/walk.h"
 
 #define HANDLE_INODE_AND_GENERATION 1
-/* Lower numbers are the file system's own caches. */
-#define FIRST_BTRFS_FILE 256
 #define MAX_SEARCH_ROUNDS 12
 
 void watched_names_done(struct watched_names *names)
@@ -32,7 +30,16 @@ static struct traced_inode *find_device_pages(const struct walk *walk, const str
 	return NULL;
 }
 
-/* Deleted files have no path to search for. Only ext and f2fs can be asked by number alone. */
+/* Lower numbers are the file system's own caches. */
+static uint64_t first_file_inode(const char *type)
+{
+	return strcmp(type, "btrfs") == 0 ? 256 : strcmp(type, "f2fs") == 0 ? 3 : 1;
+}
+
+/*
+ * Deleted files have no path to search for, and no page left. Only ext is asked by number: f2fs
+ * takes a number that it does not know for damage, and has itself checked at the next boot.
+ */
 static bool may_still_exist(const struct walk *walk, int mount_fd,
 			    const struct traced_inode *traced)
 {
@@ -46,9 +53,8 @@ static bool may_still_exist(const struct walk *walk, int mount_fd,
 	AUTO_CLOSE int fd = -1;
 	struct stat status;
 
-	if (strncmp(walk->mount->type, "ext", 3) != 0 && strcmp(walk->mount->type, "f2fs") != 0)
-		return traced->cached &&
-		       inode >= (strcmp(walk->mount->type, "btrfs") == 0 ? FIRST_BTRFS_FILE : 1);
+	if (strncmp(walk->mount->type, "ext", 3) != 0)
+		return traced->cached && inode >= first_file_inode(walk->mount->type);
 	memcpy(request.handle.f_handle, any_generation, sizeof(any_generation));
 	fd = open_by_handle_at(mount_fd, &request.handle, O_PATH | O_CLOEXEC);
 	if (fd < 0)

@@ -6,10 +6,11 @@ import pytest
 
 from probes import WAIT_FOR_REPLAY, is_tracing, status
 from rows import add_row, assert_lists_the_used_data_alone
-from vm.appliance import source_tree
+from vm.appliance import FIRST_PARTITION, MIB, source_tree
 from vm.cycle import measure
-from vm.sealed import (VENDOR_LIST, bootwarm, make_earlier, make_read_only, record_profile,
-                       sealed_guest, write_image)
+from vm.measures import REPLAYER_COMM, total_bytes
+from vm.sealed import (ROOT_MIB, VENDOR_LIST, bootwarm, make_earlier, make_read_only,
+                       record_profile, sealed_guest, write_image)
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +60,12 @@ def first_boot(image, **machine):
     return boot
 
 
-def test_ext4_under_dm_verity(record_earlier, tree, tmp_path):
+def missed_on_root(boot):
+    return total_bytes(read for read in boot.observed("mounted") if read.comm != REPLAYER_COMM
+                       and 0 <= read.offset // MIB - sum(FIRST_PARTITION) < ROOT_MIB)
+
+
+def test_ext4_alone_and_under_dm_verity(record_earlier, tree, tmp_path):
     profile, image = record_earlier("ext4", verity=True), tmp_path / "image"
     write_image("ext4", tree, image)
     bootwarm("build", profile, "--image", image, "--embed", "-o", tmp_path / "new.list")
@@ -69,9 +75,12 @@ def test_ext4_under_dm_verity(record_earlier, tree, tmp_path):
                      if extent["kind"] == "data"} for name in ("new.list", "earlier.list"))
     assert len(new & earlier) < 0.1 * len(new)
 
-    share, disk_time = add_row("ext4 on dm-verity", cold_boot(image, verity=True),
-                               first_boot(image, verity=True))
-    assert share >= 0.9 and disk_time < 0.75
+    share, disk_time = add_row("ext4, read-only", cold_boot(image), first_boot(image))
+    cold, first = cold_boot(image, verity=True), first_boot(image, verity=True)
+    _, verity_disk_time = add_row("ext4 on dm-verity", cold, first)
+    assert share >= 0.9 and max(disk_time, verity_disk_time) < 0.75
+    # The kernel's workers read the hash partition, also for the replayer.
+    assert missed_on_root(first) < 0.1 * missed_on_root(cold)
 
 
 @pytest.mark.parametrize("row, options", [
