@@ -35,6 +35,7 @@ def data_extents(boot):
 
 
 def assert_lists_the_used_data_alone(paths):
+    paths = set(paths)
     for folder in ("/var/lib/application/", "/home/application/"):
-        names = [path.rpartition("/")[2] for path in set(paths) if path.startswith(folder)]
+        names = [path.rpartition("/")[2] for path in paths if path.startswith(folder)]
         assert len(names) == 60 and all(name.startswith("used-") for name in names)
