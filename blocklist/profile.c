@@ -73,12 +73,15 @@ static int add_merged(struct profile *merged, const struct profile_entry *entrie
 		      struct span *spans)
 {
 	uint32_t first_use_ms = TIME_UNKNOWN;
+	struct profile_entry *sum;
+	uint64_t size_bytes = 0;
 	size_t n_spans = 0;
 	unsigned flags = 0;
 	int r;
 
 	for (const struct profile_entry *entry = entries; entry < entries + n; entry++) {
 		flags |= entry->flags;
+		size_bytes = MAX(size_bytes, entry->size_bytes);
 		first_use_ms = MIN(first_use_ms, entry->first_use_ms);
 		for (size_t i = 0; i < entry->n_ranges; i++) {
 			const struct use_range *range = &entry->ranges[i];
@@ -91,8 +94,11 @@ static int add_merged(struct profile *merged, const struct profile_entry *entrie
 			};
 		}
 	}
-	r = profile_add(merged, entries->path, flags, first_use_ms, NULL);
-	return r < 0 ? r : overlap_resolve(spans, n_spans, add_run, merged);
+	r = profile_add(merged, entries->path, flags, first_use_ms, &sum);
+	if (r < 0)
+		return r;
+	sum->size_bytes = size_bytes;
+	return overlap_resolve(spans, n_spans, add_run, merged);
 }
 
 int profile_normalize(struct profile *profile)

@@ -21,6 +21,7 @@ struct profile_entry {
 	char *path; /* absolute; no empty or "." component, no trailing slash */
 	unsigned flags;
 	uint32_t first_use_ms;	  /* of the lookup, and of USE_WHOLE */
+	uint64_t size_bytes;	  /* of the file when its ranges were recorded; 0 if unknown */
 	struct use_range *ranges; /* of a file's data, or of a directory's blocks */
 	size_t n_ranges, ranges_capacity;
 };

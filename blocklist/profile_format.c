@@ -127,6 +127,8 @@ static int print_entry(FILE *stream, const struct profile_entry *entry)
 		fputs("\tchanged", stream);
 	if (entry->flags & USE_KEEP)
 		fputs("\tkeep", stream);
+	if (entry->size_bytes > 0)
+		fprintf(stream, "\tsize=%" PRIu64, entry->size_bytes);
 	if (entry->first_use_ms != TIME_UNKNOWN)
 		fprintf(stream, "\tat=%" PRIu32, entry->first_use_ms);
 	fputc('\n', stream);

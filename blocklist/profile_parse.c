@@ -157,6 +157,11 @@ static int parse_words(struct text fields, struct profile_entry *entry, struct f
 			entry->flags |= USE_CHANGED;
 		} else if (text_is(field, "keep")) {
 			entry->flags |= USE_KEEP;
+		} else if (text_skip(&value, "size=")) {
+			int r = text_take_number(&value, MAX_OFFSET, &entry->size_bytes);
+
+			if (r < 0 || value.at < value.end)
+				return refuse_field(field, r, "size=BYTES", fault);
 		} else if (text_skip(&value, "at=")) {
 			uint32_t time_ms;
 			int r = parse_time(value, &time_ms);
@@ -167,7 +172,7 @@ static int parse_words(struct text fields, struct profile_entry *entry, struct f
 		} else {
 			return fault_set(fault, -EBADMSG,
 					 "unknown field \"%s\": expected OFFSET+LENGTH, at=MS, "
-					 "lookup, whole, written, changed or keep",
+					 "size=BYTES, lookup, whole, written, changed or keep",
 					 text_excerpt(field).text);
 		}
 	}

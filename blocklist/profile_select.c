@@ -22,6 +22,8 @@ int profile_add_copy(struct profile *profile, const char *path, const struct pro
 	struct profile_entry *copy;
 	int r = profile_add(profile, path, original.flags, original.first_use_ms, &copy);
 
+	if (r >= 0)
+		copy->size_bytes = original.size_bytes;
 	for (size_t i = 0; r >= 0 && i < original.n_ranges; i++)
 		r = profile_add_range(profile, copy, original.ranges[i]);
 	return r;

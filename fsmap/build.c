@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "blocklist/guess.h"
 #include "blocklist/plan.h"
 
 void build_done(struct build *build)
@@ -44,6 +45,36 @@ static int map_range(struct build *build, const struct node *node, struct use_ra
 	return r < 0 ? r : metadata_for_range(build, node->file, range);
 }
 
+/* A file of another size is another build, in which the used pages have moved. */
+static int map_ranges(struct build *build, const struct node *node,
+		      const struct profile_entry *entry)
+{
+	const struct file_change change = { profile_entry_bytes(entry), entry->size_bytes,
+					    node->file->status.size_bytes };
+	bool is_another_build = S_ISREG(node->file->status.mode) && change.old_size_bytes > 0 &&
+				change.old_size_bytes != change.new_size_bytes;
+	uint64_t mapped_bytes = 0;
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < entry->n_ranges; i++) {
+		struct use_range range = entry->ranges[i];
+
+		if (is_another_build) {
+			struct guess guess =
+				guess_range(&change, range.offset_bytes, range.length_bytes);
+
+			if (guess.start == 0)
+				range.first_use_ms = entry->first_use_ms;
+			range.offset_bytes = MAX(guess.start, mapped_bytes);
+			mapped_bytes = MAX(guess.end, range.offset_bytes);
+			range.length_bytes = mapped_bytes - range.offset_bytes;
+		}
+		if (range.length_bytes > 0)
+			r = map_range(build, node, range);
+	}
+	return r;
+}
+
 static int map_entry(struct build *build, const struct profile_entry *entry)
 {
 	struct use_range whole = { 0, MAX_OFFSET, entry->first_use_ms };
@@ -59,8 +90,8 @@ static int map_entry(struct build *build, const struct profile_entry *entry)
 		build->placements[entry - build->entries].file = node->file->index;
 	if (r >= 0 && (entry->flags & USE_WHOLE))
 		r = map_range(build, node, whole);
-	for (size_t i = 0; r >= 0 && i < entry->n_ranges; i++)
-		r = map_range(build, node, entry->ranges[i]);
+	if (r >= 0)
+		r = map_ranges(build, node, entry);
 	if (r >= 0 && (entry->flags & USE_WRITTEN)) {
 		build->list.files[node->file->index].flags |= FILE_WRITTEN;
 		r = metadata_for_writing(build, node->file);

@@ -164,6 +164,9 @@ static int add_entry(struct walk *walk, const struct node *node)
 		return blocks.error;
 	r = page_log_add_ranges(walk->log, node->traced, 0, size_bytes, 0, walk->profile,
 				blocks.entry);
+	if (!walk->watched && !flags && S_ISREG(node->status.stx_mode) &&
+	    blocks.entry->n_ranges > 0)
+		blocks.entry->size_bytes = node->status.stx_size;
 	if (r < 0 || !numbers_repeat(walk) || !walk->may_open_files || blocks.entry->n_ranges == 0)
 		return r;
 	return keep_own_pages(walk->log, node->traced, walk->profile, blocks.entry);

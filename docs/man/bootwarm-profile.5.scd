@@ -28,6 +28,11 @@ _OFFSET+LENGTH_[_@MS_]
 	The entry's time: when the path was first looked up, and when the whole
 	file was first needed. Unknown if left out.
 
+*size=BYTES*
+	The file's size when its ranges were recorded. A file of another size is
+	taken for a newer build, whose used pages have moved, and is mapped with
+	wider ranges. Of several sizes for one path, the largest counts.
+
 *lookup*
 	The path is only looked up. Its metadata is read, and none of its data.
 

@@ -78,13 +78,13 @@ def sealed_guest(image, options="", verity=False):
     """A guest whose root is the image, on the second partition of its disk."""
     with tempfile.TemporaryDirectory(prefix="bootwarm-image-") as work:
         disk, hashes = Path(work, "disk"), Path(work, "hashes")
-        root_offset, hash_offset = write_partitioned_disk(disk, (ROOT_MIB, 64))
-        write_into(disk, root_offset, image)
+        offsets = write_partitioned_disk(disk, (ROOT_MIB, 64) if verity else (ROOT_MIB,))
+        write_into(disk, offsets[0], image)
         if not verity:
             return Appliance(disk, f"root=/dev/sda2 {options}")
         report = run("veritysetup", "format", image, hashes).stdout.decode()
         root_hash = re.search(r"Root hash:\s+(\w+)", report)[1]
-        write_into(disk, hash_offset, hashes)
+        write_into(disk, offsets[1], hashes)
         return Appliance(disk, f"root=/dev/mapper/root roothash={root_hash} {options} "
                          "systemd.verity_root_data=/dev/sda2 systemd.verity_root_hash=/dev/sda3",
                          modules=("systemd-veritysetup",))
