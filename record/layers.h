@@ -26,7 +26,7 @@ bool layers_hold_device(const struct layers *layers, uint64_t device);
 /* Whether a path leads into a layer, and so to files that the overlay shows too. */
 bool layers_hold_path(const struct mounts *mounts, const char *path);
 
-/* The traced inode behind a regular file of the overlay, or NULL. The path may be NULL. */
+/* The traced inode behind a file or link of the overlay, or NULL. The path may be NULL. */
 struct traced_inode *layers_find_inode(const struct layers *layers, const struct mounts *mounts,
 				       const struct page_log *log, const char *path,
 				       uint64_t inode);

@@ -53,6 +53,11 @@ static bool may_still_exist(const struct walk *walk, int mount_fd,
 	AUTO_CLOSE int fd = -1;
 	struct stat status;
 
+	/* An overlay numbers its folders itself, so one of erofs, which is cached, is never found.
+	 */
+	if (walk->mount->lower_folders && walk->log->use_known && !traced->use_seen &&
+	    traced->streamed_ms == TIME_UNKNOWN)
+		return false;
 	if (strncmp(walk->mount->type, "ext", 3) != 0)
 		return traced->cached && inode >= first_file_inode(walk->mount->type);
 	memcpy(request.handle.f_handle, any_generation, sizeof(any_generation));

@@ -136,7 +136,7 @@ static bool numbers_repeat(const struct walk *walk)
 static struct traced_inode *find_traced(const struct walk *walk, const char *path, uint64_t inode,
 					mode_t mode)
 {
-	if (numbers_repeat(walk) && !S_ISREG(mode))
+	if (numbers_repeat(walk) && !S_ISREG(mode) && !S_ISLNK(mode))
 		return NULL;
 	if (walk->mount->lower_folders)
 		return layers_find_inode(&walk->layers, walk->mounts, walk->log, path, inode);
