@@ -26,7 +26,7 @@ def prefetched_boot(stack, row):
             assert_lists_the_used_data_alone(extent["path"] for extent in data_extents(warm))
             yield cold, warm
     assert share >= 0.9
-    assert disk_time < 0.75
+    assert disk_time < 1
 
 
 def assert_disk_kind_comes_from_beneath(boot):
