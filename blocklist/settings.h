@@ -50,8 +50,9 @@ struct settings {
 	uint32_t deadline_s; /* and this long at most; 300 */
 	char exclude[MAX_EXCLUDES][SETTING_PATH_BYTES];
 	size_t n_excludes;
-	bool rescue;	  /* the kernel options ask for emergency, rescue or single-user mode */
-	bool forced_fsck; /* or for a file system check */
+	bool of_this_boot; /* the root is the running kernel's, and its options were applied */
+	bool rescue;	   /* the kernel options ask for emergency, rescue or single-user mode */
+	bool forced_fsck;  /* or for a file system check */
 };
 
 void settings_init(struct settings *settings);

@@ -109,6 +109,7 @@ int mending_save(struct mending *mending)
 	r = fsmap_build_list(mending->map, &mending->profile, NULL, &list, &fault);
 	if (r < 0)
 		return log_error(r, "cannot map %s: %s", ESCAPED(mending->source), fault.text);
+	list.filesystems->flags |= chosen->list.filesystems->flags & FS_SORTED;
 	mending->totals = totals_of_list(&list);
 	if (list.n_extents == 0 || (mending->totals.data_bytes == 0 && old.data_bytes > 0))
 		return log_error(-ENODATA,

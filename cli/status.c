@@ -91,7 +91,7 @@ static void status_done(struct status *status)
 static bool is_for_another_filesystem(const struct root *root, const struct list *list)
 {
 	AUTO(machine_close) struct machine machine = machine_open();
-	AUTO(target_close) struct target target = { .mount_fd = -1, .device_fd = -1 };
+	AUTO(target_close) struct target target = TARGET_CLOSED;
 
 	return target_open(&machine, root->fd, list, 0, &target) == -ESTALE;
 }

@@ -152,6 +152,13 @@ static void allow_termination(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
+/* systemd would signal it only after it has tried to unmount what the replayer holds open. */
+static void stop_replayer(const struct run_report *boot)
+{
+	if (run_report_replayer_runs(boot))
+		kill((pid_t)reported(boot, "pid"), SIGTERM);
+}
+
 int watch_boot(const struct root *root, const struct settings *settings,
 	       const struct run_report *boot)
 {
@@ -166,6 +173,8 @@ int watch_boot(const struct root *root, const struct settings *settings,
 	log.use_known = run_report_text(boot, "grain_bytes");
 	upkeep_lower_cpu_priority();
 	r = record_boot(settings, &log, &result, &fault);
+	if (r == -EINTR || (r >= 0 && result.end == RECORD_SHUTDOWN))
+		stop_replayer(boot);
 	if (r < 0)
 		return r == -EINTR ? 0 : log_error(r, "this boot is not measured: %s", fault.text);
 	figures = watch_measure(root, &log, &result);

@@ -136,7 +136,7 @@ static int open_embedded_list(const struct worker *worker, char *path)
 {
 	AUTO_CLOSE int initramfs_fd = open("/", O_PATH | O_DIRECTORY);
 	char embedded[LOCATED_PATH_BYTES];
-	int fd = locate_vendor_list(worker->root_fd, initramfs_fd, embedded);
+	int fd = locate_vendor_list(worker->root_fd, &worker->settings, initramfs_fd, embedded);
 
 	if (fd != -ENOENT)
 		snprintf(path, LOCATED_PATH_BYTES, "initramfs:%.200s", embedded);
@@ -190,7 +190,7 @@ static int replay_list(struct worker *worker, struct fault *why_unusable)
 		boot_report("read_bytes=%llu", (unsigned long long)read_bytes);
 
 	if (r >= 0) {
-		report_replay(&result, sys_uptime_ms() - start_ms);
+		report_replay(&result, sys_uptime_ms() - start_ms - result.idle_ms);
 	} else if (worker->reading) {
 		boot_log("prefetch stopped: %s", fault.text);
 		boot_report("state=stopped\nreason=%s", fault.text);

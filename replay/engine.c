@@ -46,6 +46,7 @@ struct replay {
 	struct window window;
 	struct utsname kernel;
 	bool may_open_files, backing_off;
+	bool sweeping;	      /* a rotating disk is among those that have been read */
 	uint64_t spare_bytes; /* of the budget */
 	unsigned n_held_batches;
 	uint64_t n_requests, unchecked_bytes;
@@ -170,8 +171,7 @@ static void stop_being_awaited(struct replay *replay)
 
 	replay->result.awaited = false;
 	/* A sweeping disk always has a nearer read of ours, and starves a far one of the boot's. */
-	if (priority == PRIORITY_IDLE ||
-	    (priority == PRIORITY_AUTO && replay->result.disk == DISK_HDD))
+	if (priority == PRIORITY_IDLE || (priority == PRIORITY_AUTO && replay->sweeping))
 		sys_set_idle_io_priority();
 }
 
@@ -307,7 +307,7 @@ static int prepare(struct replay *replay)
 	return replay->file_states ? 0 : -ENOMEM;
 }
 
-/* Gives the pass what has been mounted since the last look. False if that is nothing. */
+/* Gives the pass what is newly mounted on one kind of disk. False if that is nothing. */
 static bool meet_filesystems(struct replay *replay, struct pass *pass)
 {
 	const struct replay_job *job = replay->job;
@@ -316,15 +316,15 @@ static bool meet_filesystems(struct replay *replay, struct pass *pass)
 	for (size_t i = 0; i < job->list->n_filesystems; i++) {
 		struct target *target = &replay->targets[i];
 
-		pass->rules.absent[i] =
-			replay->met[i] || (i > 0 && target_open(&replay->machine, job->root_fd,
-								job->list, i, target) < 0);
+		if (!replay->met[i] && target->mount_fd < 0)
+			target_open(&replay->machine, job->root_fd, job->list, i, target);
+		pass->rules.absent[i] = replay->met[i] || target->mount_fd < 0 ||
+					(found && disk_beneath(replay, target) != pass->rules.disk);
 		if (pass->rules.absent[i])
 			continue;
-		replay->met[i] = true;
+		found = replay->met[i] = true;
 		pass->is_first |= i == 0;
-		if (!TAKE(found, true))
-			pass->rules.disk = disk_beneath(replay, target);
+		pass->rules.disk = disk_beneath(replay, target);
 	}
 	return found;
 }
@@ -388,8 +388,9 @@ static int read_batches(struct replay *replay, const struct pass *pass)
 		else
 			window_set_size(&replay->window, FLASH_WINDOW_REQUESTS, FLASH_WINDOW_BYTES);
 		r = read_listed(replay, &reads[i]);
-		/* What the boot has just mounted, it is about to read. */
-		if (r >= 0 && pass->is_first && !replay->result.awaited)
+		/* What the boot has just mounted, it is about to read. On flash it does not wait
+		 * long. */
+		if (r >= 0 && pass->is_first && replay->sweeping && !replay->result.awaited)
 			r = read_late_mounts(replay, 0);
 		if (r < 0 || (i + 1 < n_reads && reads[i + 1].batch == reads[i].batch))
 			continue;
@@ -403,13 +404,17 @@ static int read_batches(struct replay *replay, const struct pass *pass)
 	return r;
 }
 
-static int read_new_filesystems(struct replay *replay)
+/* Returns whether there was one. */
+static int read_next_pass(struct replay *replay)
 {
 	AUTO(pass_done) struct pass pass = { 0 };
 	int r;
 
 	if (!meet_filesystems(replay, &pass))
-		return 0;
+		return false;
+	replay->sweeping |= pass.rules.disk == DISK_HDD;
+	if (!replay->result.awaited)
+		stop_being_awaited(replay);
 	r = schedule_pass(replay, &pass);
 	if (pass.is_first) {
 		replay->start_ns = sys_clock_ns(SYS_CLOCK_UPTIME);
@@ -424,16 +429,30 @@ static int read_new_filesystems(struct replay *replay)
 	for (size_t i = 0; r >= 0 && i < replay->job->list->n_filesystems; i++)
 		if (!pass.rules.absent[i])
 			target_close(&replay->targets[i]);
+	return r < 0 ? r : true;
+}
+
+static int read_new_filesystems(struct replay *replay)
+{
+	int r;
+
+	while ((r = read_next_pass(replay)) > 0)
+		continue;
 	return r;
 }
 
 static int read_late_mounts(struct replay *replay, int wait_ms)
 {
 	struct pollfd mounts = { .fd = replay->machine.mounts_fd, .events = POLLPRI };
+	uint64_t start_ms;
+	int n_changes;
 
-	if (!expects_mounts(replay) || poll(&mounts, 1, wait_ms) <= 0)
+	if (!expects_mounts(replay))
 		return 0;
-	return read_new_filesystems(replay);
+	start_ms = sys_uptime_ms();
+	n_changes = poll(&mounts, 1, wait_ms);
+	replay->result.idle_ms += sys_uptime_ms() - start_ms;
+	return n_changes > 0 ? read_new_filesystems(replay) : 0;
 }
 
 static int read_all(struct replay *replay)
@@ -459,7 +478,7 @@ int replay_run(const struct replay_job *job, struct replay_result *ret, struct f
 
 	window_init(&replay.window);
 	for (size_t i = 0; i < MAX_FILESYSTEMS; i++)
-		replay.targets[i] = (struct target){ .mount_fd = -1, .device_fd = -1 };
+		replay.targets[i] = TARGET_CLOSED;
 
 	r = open_root(&replay, fault);
 	if (r < 0)

@@ -11,6 +11,7 @@ struct replay_result {
 	uint64_t n_changed_files; /* since the list was made */
 	uint64_t guessed_bytes;	  /* in files whose used pages are not known */
 	uint64_t n_batches;	  /* finished */
+	uint64_t idle_ms;	  /* spent waiting for file systems to be mounted */
 	enum disk_kind disk;
 	bool awaited;	    /* the root switch should still wait */
 	const char *reason; /* why less than the list was read, or NULL */

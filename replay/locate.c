@@ -66,6 +66,7 @@ int locate_settings(int root_fd, const char *cmdline, struct settings *ret, stru
 
 	settings_init(ret);
 	r = apply_file(root_fd, CONFIG_PATH, ret, fault);
+	ret->of_this_boot = cmdline;
 	if (cmdline)
 		cmdline_result = settings_parse_cmdline(ret, cmdline, r < 0 ? NULL : fault);
 	return r < 0 ? r : cmdline_result;
@@ -85,9 +86,10 @@ void locate_own_folder(int root_fd, const struct settings *settings, char path[O
 {
 	const char *folder = locate_state_folder(root_fd, settings);
 
-	if (is_behind_mount(root_fd, folder) || slot_leaves_root_behind(root_fd))
+	if (is_behind_mount(root_fd, folder) ||
+	    (settings->of_this_boot && slot_leaves_root_behind(root_fd)))
 		snprintf(path, OWN_FOLDER_BYTES, "%s/" SLOT_FOLDER_PREFIX "%08x", folder,
-			 (unsigned)slot_identify(root_fd).key);
+			 (unsigned)slot_identify(root_fd, settings->of_this_boot).key);
 	else
 		snprintf(path, OWN_FOLDER_BYTES, "%s", folder);
 }
@@ -99,9 +101,10 @@ static void locate_own_file(int root_fd, const struct settings *settings, const 
 	sprintf(path + strlen(path), "/%s", name);
 }
 
-int locate_vendor_list(int root_fd, int holder_fd, char path[LOCATED_PATH_BYTES])
+int locate_vendor_list(int root_fd, const struct settings *settings, int holder_fd,
+		       char path[LOCATED_PATH_BYTES])
 {
-	struct slot slot = slot_identify(root_fd);
+	struct slot slot = slot_identify(root_fd, settings->of_this_boot);
 
 	for (size_t i = 0; i < N_SLOT_NAMES; i++) {
 		int fd;
@@ -127,7 +130,7 @@ int locate_list(int root_fd, const struct settings *settings, char path[LOCATED_
 	fd = open_in_root(root_fd, path);
 	if (fd != -ENOENT)
 		return fd;
-	fd = locate_vendor_list(root_fd, root_fd, vendors);
+	fd = locate_vendor_list(root_fd, settings, root_fd, vendors);
 	if (fd != -ENOENT)
 		memcpy(path, vendors, sizeof(vendors));
 	return fd;
@@ -185,14 +188,24 @@ static bool cannot_be_written(int root_fd)
 	return read_only || magic == EROFS_SUPER_MAGIC_V1 || magic == SQUASHFS_MAGIC;
 }
 
-/* A layer that is out of reach was most likely made for this boot alone, as systemd.volatile does.
+static bool is_in_memory(int fd)
+{
+	uint32_t magic = filesystem_magic(fd);
+
+	return magic == TMPFS_MAGIC || magic == RAMFS_MAGIC;
+}
+
+/* An upper layer that is out of reach was most likely made for this boot, as by systemd.volatile.
  */
-static bool forgets_writes(int overlay_fd)
+static bool forgets_writes(int root_fd)
 {
 	AUTO(machine_close) struct machine machine = machine_open();
-	AUTO_CLOSE int upper_fd = machine_open_layer(&machine, overlay_fd, "upperdir=");
+	AUTO_CLOSE int upper_fd = -1;
 
-	return upper_fd < 0 || filesystem_magic(upper_fd) == TMPFS_MAGIC;
+	if (filesystem_magic(root_fd) != OVERLAYFS_SUPER_MAGIC)
+		return is_in_memory(root_fd);
+	upper_fd = machine_open_layer(&machine, root_fd, "upperdir=");
+	return upper_fd < 0 || is_in_memory(upper_fd);
 }
 
 /* Most roots are mounted read-only at first, so it is fstab that tells what they become. */
@@ -202,13 +215,14 @@ const char *locate_state_fault(int root_fd, const struct settings *settings)
 	struct fstab_entry entry = find_future_mount(root_fd, folder);
 	bool on_root = strcmp(entry.mount_point, "/") == 0 && !is_behind_mount(root_fd, folder);
 
-	if (is_unmounted(root_fd, &entry))
+	if (settings->of_this_boot && is_unmounted(root_fd, &entry))
 		return "the initramfs does not mount the state folder (add x-initrd.mount in "
 		       "fstab)";
-	if (on_root && filesystem_magic(root_fd) == OVERLAYFS_SUPER_MAGIC)
-		return !settings->state[0] && forgets_writes(root_fd)
-			       ? "the state folder is on an overlay that keeps nothing"
-			       : NULL;
+	if (settings->of_this_boot && !settings->state[0] && forgets_writes(root_fd))
+		return "the root keeps nothing that is written to it";
+	/* There fstab and the device speak of the lower layer. */
+	if (settings->of_this_boot && on_root && filesystem_magic(root_fd) == OVERLAYFS_SUPER_MAGIC)
+		return NULL;
 	if (on_root ? entry.read_only || cannot_be_written(root_fd)
 		    : entry.read_only && strcmp(entry.mount_point, "/") != 0)
 		return "the state folder stays read-only";

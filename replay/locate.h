@@ -26,7 +26,8 @@ void locate_own_folder(int root_fd, const struct settings *settings, char path[O
 int locate_list(int root_fd, const struct settings *settings, char path[LOCATED_PATH_BYTES]);
 
 /* Opens the vendor's list for the slot at root_fd, from that root or from an initramfs. */
-int locate_vendor_list(int root_fd, int holder_fd, char path[LOCATED_PATH_BYTES]);
+int locate_vendor_list(int root_fd, const struct settings *settings, int holder_fd,
+		       char path[LOCATED_PATH_BYTES]);
 
 /* Why a boot will be unable to keep anything, as far as that can be told beforehand; or NULL. */
 const char *locate_state_fault(int root_fd, const struct settings *settings);

@@ -76,22 +76,26 @@ static int open_next_device(DIR *folder)
 	return -1;
 }
 
-static dev_t first_device_in(int dir_fd, const char *path)
+static dev_t device_in(int dir_fd, const char *path, unsigned index)
 {
 	AUTO(closedirp) DIR *folder = list_folder(dir_fd, path);
 	AUTO_CLOSE int fd = open_next_device(folder);
 	char numbers[32], *minor_text;
 	unsigned major_number;
 
+	for (; fd >= 0 && index > 0; index--) {
+		close(fd);
+		fd = open_next_device(folder);
+	}
 	if (fd < 0 || read_line_file(fd, "dev", numbers, sizeof(numbers)) < 0)
 		return 0;
 	major_number = strtoul(numbers, &minor_text, 10);
 	return makedev(major_number, strtoul(minor_text + 1, NULL, 10));
 }
 
-dev_t sysfs_lower_device(int sysfs_fd)
+dev_t sysfs_lower_device(int sysfs_fd, unsigned index)
 {
-	return first_device_in(sysfs_fd, "slaves");
+	return device_in(sysfs_fd, "slaves", index);
 }
 
 static dev_t find_btrfs_device(const struct machine *machine, const uint8_t *uuid)
@@ -101,7 +105,7 @@ static dev_t find_btrfs_device(const struct machine *machine, const uint8_t *uui
 	for (size_t i = 0; i < FS_UUID_BYTES; i++)
 		end += sprintf(end, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x", uuid[i]);
 	sprintf(end, "/devices");
-	return first_device_in(machine->sys_fd, path);
+	return device_in(machine->sys_fd, path, 0);
 }
 
 int machine_open_layer(const struct machine *machine, int overlay_fd, const char *option)

@@ -34,5 +34,5 @@ bool machine_rotates(const struct machine *machine, dev_t device);
 /* A figure of the device's request queue. */
 uint64_t sysfs_queue_figure(int sysfs_fd, const char *name, uint64_t if_unknown);
 
-/* The first device that this one is built on, or 0. */
-dev_t sysfs_lower_device(int sysfs_fd);
+/* The devices that this one is built on, counted from 0, and then 0. */
+dev_t sysfs_lower_device(int sysfs_fd, unsigned index);

@@ -92,6 +92,20 @@ static void sort_reads(struct schedule *schedule, int (*compare)(const void *, c
 	qsort(schedule->reads, schedule->n_reads, sizeof(*schedule->reads), compare);
 }
 
+/* Each file system's reads stay together, since their places count from different starts. */
+static void order_by_place(const struct list *list, struct schedule *schedule)
+{
+	struct list_extent *reads = schedule->reads;
+
+	for (size_t first = 0, end = 0; first < schedule->n_reads; first = end) {
+		while (end < schedule->n_reads &&
+		       list_extent_filesystem(list, &reads[end]) ==
+			       list_extent_filesystem(list, &reads[first]))
+			end++;
+		qsort(reads + first, end - first, sizeof(*reads), compare_by_batch_kind_and_place);
+	}
+}
+
 /* Each batch keeps its number of reads, so that waiting for the first still means something. */
 static void order_by_need(struct schedule *schedule)
 {
@@ -169,7 +183,7 @@ int schedule_make(const struct list *list, const struct schedule_rules *rules, s
 	if (device_mode)
 		sort_reads(&schedule, compare_by_batch_and_place);
 	else if (rules->places)
-		sort_reads(&schedule, compare_by_batch_kind_and_place);
+		order_by_place(list, &schedule);
 	join_neighbours(list, rules, &schedule);
 	if (!in_disk_order)
 		order_by_need(&schedule);

@@ -170,7 +170,8 @@ static void close_other_fds(const struct scouting *scouting)
 		bool needed = false;
 
 		for (size_t i = 0; i < scouting->list->n_filesystems; i++)
-			needed |= scouting->targets[i].mount_fd == fd;
+			needed |= scouting->targets[i].mount_fd == fd ||
+				  scouting->targets[i].usr_fd == fd;
 		if (!needed)
 			close(fd);
 	}

@@ -70,7 +70,7 @@ static char *read_os_release(int root_fd)
 static void set_name(struct slot *slot, enum slot_name name, struct text text)
 {
 	if (text_bytes(text) < SLOT_NAME_BYTES && !text_holds(text, '/'))
-		memcpy(slot->names[name], text.at, text_bytes(text));
+		sprintf(slot->names[name], "%.*s", (int)text_bytes(text), text.at);
 }
 
 /* With its length, so that no two sets of values run together into the same bytes. */
@@ -93,29 +93,34 @@ static void name_partition(struct slot *slot, dev_t device)
 }
 
 /* Device names swap between boots. Where a partition starts, and a volume's UUID, do not. */
-static void add_devices(struct slot *slot, int root_fd)
+static uint32_t sum_devices(const struct machine *machine, dev_t device, struct slot *slot)
 {
-	AUTO(machine_close) struct machine machine = machine_open();
+	AUTO_CLOSE int sysfs_fd = machine_open_sysfs(machine, device);
+	char mark[256] = "";
+	uint32_t sum;
 
-	for (dev_t device = machine_find_device(&machine, root_fd); device;) {
-		AUTO_CLOSE int sysfs_fd = machine_open_sysfs(&machine, device);
-		char mark[256] = "";
-
-		if (read_line_file(sysfs_fd, "start", mark, sizeof(mark)) >= 0)
-			name_partition(slot, device);
-		else
-			read_line_file(sysfs_fd, "dm/uuid", mark, sizeof(mark));
-		add_to_key(slot, find_option(mark, ""));
-		device = sysfs_lower_device(sysfs_fd);
+	if (read_line_file(sysfs_fd, "start", mark, sizeof(mark)) >= 0)
+		name_partition(slot, device);
+	else
+		read_line_file(sysfs_fd, "dm/uuid", mark, sizeof(mark));
+	sum = crc32(0, (const uint8_t *)mark, strlen(mark));
+	for (unsigned i = 0; (device = sysfs_lower_device(sysfs_fd, i)); i++) {
+		sum += sum_devices(machine, device, slot);
+		if (i > 0)
+			slot->names[SLOT_PARTITION_UUID][0] = '\0';
 	}
+	return sum;
 }
 
-struct slot slot_identify(int root_fd)
+struct slot slot_identify(int root_fd, bool of_this_boot)
 {
-	AUTO_FREE char *cmdline = read_cmdline(), *release = read_os_release(root_fd);
+	AUTO_FREE char *cmdline = of_this_boot ? read_cmdline() : NULL,
+		       *release = read_os_release(root_fd);
 	struct text hash = find_option(cmdline, "roothash=");
 	struct text version = find_value(release, "\r\n", "IMAGE_VERSION=");
+	AUTO(machine_close) struct machine machine = machine_open();
 	struct slot slot = { 0 };
+	uint32_t devices = 0;
 
 	set_name(&slot, SLOT_VERITY_HASH,
 		 text_bytes(hash) ? hash : find_option(cmdline, "usrhash="));
@@ -127,7 +132,8 @@ struct slot slot_identify(int root_fd)
 	if (filesystem_magic(root_fd) == OVERLAYFS_SUPER_MAGIC)
 		add_to_key(&slot, find_option(cmdline, "root="));
 	else
-		add_devices(&slot, root_fd);
+		devices = sum_devices(&machine, machine_find_device(&machine, root_fd), &slot);
+	slot.key += devices;
 	return slot;
 }
 

@@ -19,7 +19,8 @@ struct slot {
 	uint32_t key;
 };
 
-struct slot slot_identify(int root_fd);
+/* The kernel's options count only for the root that it is booting or running. */
+struct slot slot_identify(int root_fd, bool of_this_boot);
 
 /* Whether even the root's own writable folders stay when the system in it is switched. */
 bool slot_leaves_root_behind(int root_fd);

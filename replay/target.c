@@ -12,6 +12,7 @@
 
 #include "replay/syscalls.h"
 
+#define USR "/usr"
 #define DEFAULT_REQUEST_BYTES (128 * KIB)
 #define LARGEST_REQUEST_BYTES MIB
 
@@ -59,6 +60,13 @@ static bool is_mount_point(int fd, const struct stat *status)
 
 	return fstatat(fd, "..", &parent, 0) == 0 &&
 	       (parent.st_dev != status->st_dev || parent.st_ino == status->st_ino);
+}
+
+static bool is_bind_mount(int fd)
+{
+	AUTO_CLOSE int parent_fd = sys_open_resolving(fd, "..", O_PATH, RESOLVE_NO_XDEV);
+
+	return parent_fd == -EXDEV;
 }
 
 /* By the kernel's own name for it, which needs no udev. */
@@ -110,6 +118,7 @@ int target_open(const struct machine *machine, int root_fd, const struct list *l
 	const struct list_filesystem *listed = &list->filesystems[filesystem];
 	const char *mount_point = list->strings + listed->mount_point;
 	struct target target = {
+		.usr_fd = -1,
 		.device_fd = -1,
 		.mount_point_length = filesystem == 0 ? 0 : strlen(mount_point),
 		.max_request_bytes = DEFAULT_REQUEST_BYTES,
@@ -124,7 +133,9 @@ int target_open(const struct machine *machine, int root_fd, const struct list *l
 		return target.mount_fd;
 	target.magic = filesystem_magic(target.mount_fd);
 	r = filesystem == 0 ? 0 : -ENOENT;
-	if (fstat(target.mount_fd, &status) == 0 && is_mount_point(target.mount_fd, &status)) {
+	if (fstat(target.mount_fd, &status) == 0 &&
+	    (is_mount_point(target.mount_fd, &status) ||
+	     (filesystem > 0 && is_bind_mount(target.mount_fd)))) {
 		describe_disk(machine, &target, status.st_dev);
 		r = check_identity(&target, listed);
 	}
@@ -132,6 +143,9 @@ int target_open(const struct machine *machine, int root_fd, const struct list *l
 		target_close(&target);
 		return r;
 	}
+	if (listed->flags & FS_UNBOUND)
+		target.usr_fd = sys_open_resolving(target.mount_fd, USR, O_PATH,
+						   RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
 	*ret = target;
 	return 0;
 }
@@ -139,16 +153,20 @@ int target_open(const struct machine *machine, int root_fd, const struct list *l
 void target_close(struct target *target)
 {
 	closep(&target->mount_fd);
+	closep(&target->usr_fd);
 	closep(&target->device_fd);
 }
 
 static int open_listed(const struct target *target, const char *path, int flags)
 {
-	if (strlen(path) < target->mount_point_length)
+	bool in_usr = target->usr_fd >= 0 && path_is_under(path, USR);
+	size_t prefix_length = in_usr ? strlen(USR) : target->mount_point_length;
+
+	if (strlen(path) < prefix_length)
 		return -ENOENT;
-	path += target->mount_point_length;
-	return sys_open_resolving(target->mount_fd, *path ? path : "/", flags,
-				  RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+	path += prefix_length;
+	return sys_open_resolving(in_usr ? target->usr_fd : target->mount_fd, *path ? path : "/",
+				  flags, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
 }
 
 bool target_look_up(const struct target *target, const char *path, struct stat *ret)

@@ -9,12 +9,15 @@
 
 struct target {
 	int mount_fd;
-	int device_fd;		    /* negative if there is none, or no right to read it */
+	int usr_fd;    /* for an unbound list, which does not know whether /usr is a mount */
+	int device_fd; /* negative if there is none, or no right to read it */
 	size_t mount_point_length;  /* to cut off a listed path */
 	uint32_t max_request_bytes; /* the kernel silently cuts a longer readahead */
 	enum disk_kind disk;
 	uint32_t magic;
 };
+
+#define TARGET_CLOSED ((struct target){ .mount_fd = -1, .usr_fd = -1, .device_fd = -1 })
 
 /* -ESTALE if another file system is mounted in its place, and -ENOENT if none is. */
 int target_open(const struct machine *machine, int root_fd, const struct list *list,

@@ -60,7 +60,7 @@ are a whole number from 0 to 86400.
 	_slot-KEY_. The same holds on an overlay root, and with the kernel options
 	*usrhash=*, *mount.usr=* or *ostree=*. The key stands for the root's
 	partition or volume, *IMAGE_VERSION*, those options, *roothash=* and
-	*rauc.slot=*. The four slots that were booted last are kept.
+	*rauc.slot=*. The four subfolders that were written last are kept.
 
 *mode* = *auto*|*device*
 	*auto*, the default, reads metadata into the device's cache and data into
@@ -121,8 +121,8 @@ _system-update.target_. Nor is a boot that forces a file system check, by
 
 A boot is not traced if its state folder is on erofs, squashfs or a read-only
 device, or on a file system that _/etc/fstab_ marks *ro* or that the initramfs
-leaves unmounted. Nor is it on an overlay root whose upper layer is a tmpfs or
-out of reach, unless *state* is set.
+leaves unmounted. Nor is it on a tmpfs root, or an overlay whose upper layer is a
+tmpfs or out of reach, unless *state* is set.
 
 # EXAMPLE
 

@@ -189,6 +189,23 @@ static void test_places_order_what_has_no_address(void **state UNUSED)
 	free(schedule.reads);
 }
 
+static void test_places_do_not_mix_file_systems(void **state UNUSED)
+{
+	AUTO(list_done) struct list list = list_without_addresses();
+	const uint64_t places[] = { 30, 10, 40, 20 };
+	struct schedule_rules rules = { .disk = DISK_HDD, .budget_bytes = GIB, .places = places };
+	const uint32_t expected[] = { 1, 0, 3, 2 };
+	struct schedule schedule;
+
+	list.n_extents = N_FILES;
+	assert_int_equal(list_add_filesystem(&list, "/usr", *list.filesystems), 1);
+	list.files[2].filesystem = list.files[3].filesystem = 1;
+	assert_int_equal(schedule_make(&list, &rules, &schedule), 0);
+	for (size_t i = 0; i < N_FILES; i++)
+		assert_int_equal(schedule.reads[i].file, expected[i]);
+	free(schedule.reads);
+}
+
 static void test_with_no_file_to_open_only_metadata_is_read(void **state UNUSED)
 {
 	AUTO(list_done) struct list list = empty_list();
@@ -212,6 +229,7 @@ int main(void)
 		cmocka_unit_test(test_neighbours_and_untimed_files_share_a_batch),
 		cmocka_unit_test(test_only_a_rotating_disk_reads_across_small_gaps),
 		cmocka_unit_test(test_places_order_what_has_no_address),
+		cmocka_unit_test(test_places_do_not_mix_file_systems),
 		cmocka_unit_test(test_with_no_file_to_open_only_metadata_is_read),
 		cmocka_unit_test(test_schedules_cover_the_list_in_order_and_within_budget),
 	};
