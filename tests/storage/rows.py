@@ -14,7 +14,7 @@ def add_row(name, cold, warm):
     ratio = after.disk_seconds / before.disk_seconds
     folder = build_dir() / "storage"
     folder.mkdir(exist_ok=True)
-    (folder / name).write_text(
+    (folder / name.replace("/", "")).write_text(
         f"| {name} | {share:.1%} | {before.disk_seconds:.1f} s | {after.disk_seconds:.1f} s "
         f"| {ratio:.2f} | {after.bytes_read / before.bytes_read:.2f} |\n")
     missed = collections.Counter()
