@@ -33,6 +33,7 @@ struct route {
 	const struct scouting *scouting;
 	struct stop *stops;
 	size_t n_stops;
+	bool has_squashfs; /* which keeps 8 blocks of metadata: only one scout in order gets by */
 	uint32_t *first_extent, *next_extent; /* chain each file's data */
 	uint64_t *places;
 };
@@ -68,13 +69,14 @@ static void list_stops(struct route *route)
 		if (scouting->absent[filesystem] ||
 		    (has_metadata[filesystem] && scouting->targets[filesystem].device_fd >= 0))
 			continue;
+		route->has_squashfs |= scouting->targets[filesystem].magic == SQUASHFS_MAGIC;
 		if (!route->stops)
 			route->stops = calloc(list->n_files, sizeof(*route->stops));
 		if (route->stops)
 			route->stops[route->n_stops++] =
 				(struct stop){ list->files[i].inode, list_file_path(list, i), i };
 	}
-	if (scouting->rotating && route->stops)
+	if ((scouting->rotating || route->has_squashfs) && route->stops)
 		qsort(route->stops, route->n_stops, sizeof(*route->stops), compare_stops);
 }
 
@@ -177,12 +179,18 @@ static void close_other_fds(const struct scouting *scouting)
 	}
 }
 
+static size_t count_scouts(const struct route *route)
+{
+	return MIN(route->has_squashfs ? 1 : N_SCOUTS,
+		   (route->n_stops + STOPS_AT_A_TIME - 1) / STOPS_AT_A_TIME);
+}
+
 static void scout(const struct route *route, size_t number)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
 	close_other_fds(route->scouting);
 	for (size_t i = 0; i < route->n_stops; i++)
-		if (i / STOPS_AT_A_TIME % N_SCOUTS == number)
+		if (i / STOPS_AT_A_TIME % count_scouts(route) == number)
 			visit(route, &route->stops[i]);
 	_exit(0);
 }
@@ -194,7 +202,7 @@ void scouts_start(struct scouts *scouts, const struct scouting *scouting)
 	list_stops(&route);
 	if (route.n_stops > 0 && scouting->rotating && scouting->may_open_files)
 		prepare_survey(&route, scouts);
-	for (size_t i = 0; i < N_SCOUTS && i * STOPS_AT_A_TIME < route.n_stops; i++) {
+	for (size_t i = 0; i < count_scouts(&route); i++) {
 		scouts->pids[i] = fork();
 		if (scouts->pids[i] == 0)
 			scout(&route, i);

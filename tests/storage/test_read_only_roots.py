@@ -34,7 +34,8 @@ def record_earlier(earlier_tree, tree, tmp_path):
         write_image(kind, earlier_tree, tmp_path / "earlier")
         with sealed_guest(tmp_path / "earlier", **machine) as guest:
             profile = record_profile(guest)
-        paths = [line.split("\t")[0] for line in profile.splitlines() if "+" in line.partition("\t")[2]]
+        paths = [line.split("\t")[0] for line in profile.splitlines()
+                 if "+" in line.partition("\t")[2]]
         files = [path for path in paths if (earlier_tree / path[1:]).is_file()]
         assert_lists_the_used_data_alone(files)
         changed = [path for path in files if (tree / path[1:]).exists()

@@ -69,8 +69,8 @@ def stack_guest(name):
             measure(guest, model="instant", options="rd.bootwarm=0", observe=False)
             copy_disk(guest.disk, folder / "disk")
 
-    filled = cached(f"stack-{name}-filled",
-                    [source_image(), stack.sizes_mib, tree_contents(FILES / "stacks")], build_filled)
+    inputs = [source_image(), stack.sizes_mib, tree_contents(FILES / "stacks")]
+    filled = cached(f"stack-{name}-filled", inputs, build_filled)
     return on(cached(f"stack-{name}", filled, build_booted) / "disk")
 
 
