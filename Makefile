@@ -157,7 +157,10 @@ check-slow:
 	@$(MAKE) --no-print-directory check TESTS=tests/slow
 
 check-storage:
+	@tests/install-packages storage
+	@rm -rf $(BUILD)/storage
 	@$(MAKE) --no-print-directory check TESTS=tests/storage
+	@cat $(BUILD)/storage/*
 
 C_FILES := $(wildcard */*.c tests/*/*.c)
 SHELL_FILES = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci debian dracut-module initramfs-tools tests) \

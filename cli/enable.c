@@ -7,6 +7,7 @@
 #include "cli/initramfs.h"
 #include "cli/message.h"
 #include "cli/setup.h"
+#include "cli/state.h"
 #include "cli/verbs.h"
 #include "fsmap/mounts.h"
 #include "record/record.h"
@@ -140,13 +141,13 @@ int verb_enable(const struct options *options)
 
 static void mention_kept_list(const struct root *root)
 {
-	char path[LOCATED_PATH_BYTES];
+	struct state_paths state;
 	struct settings settings;
 
 	root_settings_or_warn(root, &settings);
-	snprintf(path, sizeof(path), "%s/" LIST_NAME, locate_state_folder(root->fd, &settings));
-	if (root_has(root, path))
-		printf("The list %s is kept; 'bootwarm reset' removes it.\n", ESCAPED(path));
+	state = state_find(root, &settings);
+	if (root_has(root, state.list))
+		printf("The list %s is kept; 'bootwarm reset' removes it.\n", ESCAPED(state.list));
 }
 
 int verb_disable(const struct options *options)
