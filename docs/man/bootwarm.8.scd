@@ -74,7 +74,7 @@ only on a terminal. File names are escaped as in a profile.
 	desktop that knows when the boot is over. Needs no privilege, and succeeds
 	if nothing is being traced.
 
-*build* _PROFILE_... *-o* _LIST_ [*--root* _DIR_ | *--image* _FILE_ [*--embed*]] [*--json*]
+*build* _PROFILE_... *-o* _LIST_ [*--root* _DIR_ [*--unbound*] | *--image* _FILE_ [*--embed*]] [*--sorted*] [*--json*]
 	Merges the profiles and maps them to blocks. A _PROFILE_ of *-* is standard
 	input. A path that cannot be mapped is skipped with a warning; if all are,
 	no list is written. A _DIR_ that is a mount point is mapped live, and only
@@ -124,7 +124,8 @@ Options may stand before or after the verb.
 *--image* _FILE_
 	Maps the ext2, ext3, ext4, erofs or squashfs file system in _FILE_, with no
 	mount and no privilege. The last two give the same list as their source tree.
-	squashfs needs libsquashfs, which does not read LZO.
+	squashfs needs libsquashfs, which does not read LZO. For xfs, btrfs, f2fs, LUKS
+	and LVM, give the source tree with *--root* instead.
 
 	_FILE_ may be a whole disk with an MBR or a GPT. Its root is then the
 	partition that the GPT marks as one, or else the only one with /usr or /etc.
@@ -138,7 +139,11 @@ Options may stand before or after the verb.
 	Also stores the list in the image, as /usr/lib/bootwarm/boot.list. Only free
 	blocks are taken, so nothing that it lists moves. Do this before the image is
 	hashed or signed. It needs an unmounted ext2, ext3 or ext4 in a regular file,
-	without quotas. For erofs and squashfs, build the list into the source tree.
+	without quotas or a dm-verity hash tree. For erofs and squashfs, build the list into the source tree.
+
+*--sorted*
+	Says that the image will be packed by the file from *export --sort*. A replay
+	on squashfs then reads the files in order of use.
 
 *--unbound*
 	Takes the _DIR_ of *build* for a source tree even if it is a mount point, as a
@@ -225,7 +230,8 @@ null. A name that is valid UTF-8 stands as it is. Any other is escaped as in a
 profile, and its object gains *"path_escaped": true*.
 
 The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
-*batches*. *build* prints them with the list's *path* and *skipped_paths*.
+*batches*. *build* prints them with the list's *path*, *skipped_paths* and
+*partition* (null unless the image is a whole disk).
 *replay* prints those of what it read, with *path*, *skipped_files*,
 *changed_files* and *reason* (why it read less than the list).
 
@@ -336,12 +342,14 @@ filesystem    the list was made for another file system
 	The machine's own list. It is in /.bootwarm if /var is a file system of its
 	own. While a file named record-next-boot is beside it, boots are recorded.
 	Also beside it are history (recent boots), evidence (what they missed and
-	left unused) and, while bootwarm backs off, limit.
+	left unused) and, while bootwarm backs off, limit. Where A/B slots share the
+	folder, each has a subfolder; see *state* in *bootwarm.conf*(5).
 
 /usr/lib/bootwarm/boot.list
 	A vendor's list. The same path in the initramfs is tried last; dracut's
 	*install_items* puts it there, as does *copy_file* in a hook for
-	initramfs-tools.
+	initramfs-tools. A boot-_NAME_.list beside it is for one slot or image; see
+	*list* in *bootwarm.conf*(5).
 
 /run/bootwarm
 	What happened in this boot, for *status* and the pass after boot.
