@@ -10,6 +10,8 @@ PYTHON ?= /usr/bin/python3
 FUZZ_SECONDS ?= 600
 # How many test files run at once. Each may have a guest, which wants a core or two.
 GUESTS ?= 1
+# QEMU's races all need two, so only the tests that are about several CPUs have them.
+GUEST_CPUS ?= 1
 
 LIBRARIES := libtracefs libtraceevent ext2fs com_err blkid mount smartcols json-c zlib
 # Expanded late, since `make check` and `make demo` first have to install them.
@@ -151,10 +153,10 @@ bench:
 check:
 	@tests/install-packages build guest deb check
 	$(MAKE) -s -j$$(nproc) WERROR=-Werror test-programs lint
-	$(PYTHON) -m pytest --numprocesses=$(GUESTS) --dist=loadfile $(TESTS)
+	BOOTWARM_CPUS=$(GUEST_CPUS) $(PYTHON) -m pytest --numprocesses=$(GUESTS) --dist=loadfile $(TESTS)
 
 check-slow:
-	@$(MAKE) --no-print-directory check TESTS=tests/slow
+	@$(MAKE) --no-print-directory check TESTS=tests/slow GUEST_CPUS=2
 
 check-storage:
 	@tests/install-packages storage

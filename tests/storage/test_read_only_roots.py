@@ -9,8 +9,8 @@ from rows import add_row, assert_lists_the_used_data_alone
 from vm.appliance import FIRST_PARTITION, MIB, source_tree
 from vm.cycle import measure
 from vm.measures import REPLAYER_COMM, total_bytes
-from vm.sealed import (ROOT_MIB, VENDOR_LIST, bootwarm, make_earlier, make_read_only,
-                       record_profile, sealed_guest, write_image)
+from vm.sealed import (FSTAB, ROOT_MIB, VENDOR_LIST, bootwarm, make_earlier, make_read_only,
+                       put_files, record_profile, sealed_guest, write_image)
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +68,7 @@ def missed_on_root(boot):
 
 def test_ext4_alone_and_under_dm_verity(record_earlier, tree, tmp_path):
     profile, image = record_earlier("ext4", verity=True), tmp_path / "image"
+    put_files(tree, {"etc/fstab": f"/dev/root / ext4 ro 0 0\n{FSTAB}"})
     write_image("ext4", tree, image)
     bootwarm("build", profile, "--image", image, "--embed", "-o", tmp_path / "new.list")
     bootwarm("build", profile, "--image", tmp_path / "earlier", "-o", tmp_path / "earlier.list")
@@ -100,11 +101,14 @@ def test_squashfs_with_and_without_a_sort_file(record_earlier, tree, tmp_path):
     bootwarm("build", profile, "--root", tree, "-o", tree / VENDOR_LIST)
     write_image("squashfs", tree, image)
     cold = cold_boot(image)
-    share, disk_time = add_row("squashfs", cold, first_boot(image))
+    unsorted = first_boot(image)
+    share, disk_time = add_row("squashfs", cold, unsorted)
 
     bootwarm("build", profile, "--root", tree, "--sorted", "-o", tree / VENDOR_LIST)
     bootwarm("export", tree / VENDOR_LIST, "--sort", "-o", tmp_path / "sort")
     write_image("squashfs", tree, image, "-sort", tmp_path / "sort")
-    sorted_share, sorted_disk_time = add_row("squashfs with the sort file", cold, first_boot(image))
-    assert min(share, sorted_share) >= 0.9
-    assert sorted_disk_time < disk_time < 1
+    in_order = first_boot(image)
+    sorted_share, sorted_disk_time = add_row("squashfs with the sort file", cold, in_order)
+    assert min(share, sorted_share) >= 0.9 and max(disk_time, sorted_disk_time) < 0.75
+    # Small files that the boot uses now share their blocks with each other.
+    assert in_order.figures().bytes_read < 0.96 * unsorted.figures().bytes_read

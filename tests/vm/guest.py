@@ -11,7 +11,7 @@ from .ext4 import Image
 from .host import GuestError, content_bytes, copy_disk
 from .images import disk_image
 from .initramfs import write_initramfs
-from .launcher import DiskFaults, Hardware
+from .launcher import DEFAULT_CPUS, DiskFaults, Hardware
 from .product import staged_product
 from .recipes import RECIPES
 from .rootfs import kernel_image
@@ -82,8 +82,8 @@ class Guest:
         self._image().remove(path)
 
     def boot(self, kernel="6.1", initramfs="systemd", model="hdd", stretch=1, options="",
-             memory_mb=None, cpus=2, extra_disks=(), initramfs_files=None, observe=True,
-             timeout=600, faults=DiskFaults(), **machine):
+             memory_mb=None, cpus=DEFAULT_CPUS, extra_disks=(), initramfs_files=None,
+             observe=True, timeout=600, faults=DiskFaults(), **machine):
         """A Boot, for a with block. timeout covers all of it, from power on to power off.
 
         initramfs_files maps paths to contents as put() takes them. They become executable, and

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import os
 import re
 import signal
 import socket
@@ -23,6 +24,8 @@ KERNEL_OPTIONS = ("console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notest
 POWERED_OFF = "reboot: Power down"
 INITRAMFS_GAVE_UP = "rdsosreport.txt"
 POLL_SECONDS = 0.1
+DEFAULT_CPUS = int(os.environ.get("BOOTWARM_CPUS", 2))
+START_TRIES = 4
 PR_SET_PDEATHSIG = 1
 UNUSED_MARK = FILE_SYSTEM_BYTES + 8 * 4096
 
@@ -45,7 +48,7 @@ class Hardware:
     model: str = "instant"
     stretch: float = 1
     memory_mb: int = 1024
-    cpus: int = 2
+    cpus: int = DEFAULT_CPUS
     extra_disks: tuple = ()  # raw images; /dev/vda, /dev/vdb and so on in the guest
     qemu_options: tuple = ()
     faults: DiskFaults = DiskFaults()
@@ -111,8 +114,8 @@ class Machine:
             self.port, guest_end = socket.socketpair()
             self._cleanup.enter_context(self.port)
             with guest_end:
-                self._qemu = self._spawn(
-                    *emulator_command(), *qemu_devices(hardware, folder / "disk.sock"),
+                self._start_qemu(
+                    hardware.cpus, *emulator_command(), *qemu_devices(hardware, folder / "disk.sock"),
                     "-chardev", f"socket,id=agent,fd={guest_end.fileno()}",
                     "-monitor", f"unix:{option_text(folder / 'monitor')},server=on,wait=off",
                     "-device", "virtio-serial-pci,max_ports=2",
@@ -123,6 +126,16 @@ class Machine:
             if hardware.faults.stall:
                 threading.Thread(target=self._keep_replies_coming, daemon=True).start()
             self._cleanup = self._cleanup.pop_all()
+
+    def _start_qemu(self, cpus, *command, **options):
+        """With several CPUs, QEMU 10.0 can abort while PCI is set up, before the disk is used."""
+        for _ in range(START_TRIES):
+            self._qemu = self._spawn(*command, **options)
+            while (cpus > 1 and self.running and time.monotonic() < self.deadline
+                   and not self.console and not (self.folder / "disk.log").stat().st_size):
+                time.sleep(POLL_SECONDS)
+            if self._qemu.poll() not in (-signal.SIGABRT, -signal.SIGSEGV):
+                return
 
     def _keep_replies_coming(self):
         """Beside a stalled read, QEMU 7.2 can sit on a finished one until another reply comes."""
