@@ -159,7 +159,7 @@ static void test_a_right_checksum_excuses_nothing(void **state UNUSED)
 	} cases[] = {
 		{ HEADER(version), 2, -EPROTONOSUPPORT, "newer version" },
 		{ HEADER(spare[4]), 1, -EPROTONOSUPPORT, "newer version" },
-		{ FS(0, flags), 4, -EPROTONOSUPPORT, "newer version" },
+		{ FS(0, flags), 8, -EPROTONOSUPPORT, "newer version" },
 		{ FILE_AT(0, flags), 4, -EPROTONOSUPPORT, "newer version" },
 		{ EXTENT(1, flags), 4, -EPROTONOSUPPORT, "newer version" },
 		{ HEADER(n_filesystems), 65, -EFBIG, "64 file systems" },

@@ -115,7 +115,8 @@ class Machine:
             self._cleanup.enter_context(self.port)
             with guest_end:
                 self._start_qemu(
-                    hardware.cpus, *emulator_command(), *qemu_devices(hardware, folder / "disk.sock"),
+                    hardware.cpus, *emulator_command(),
+                    *qemu_devices(hardware, folder / "disk.sock"),
                     "-chardev", f"socket,id=agent,fd={guest_end.fileno()}",
                     "-monitor", f"unix:{option_text(folder / 'monitor')},server=on,wait=off",
                     "-device", "virtio-serial-pci,max_ports=2",
