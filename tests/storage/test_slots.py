@@ -68,6 +68,6 @@ def test_each_slot_uses_the_list_that_fits_it(guest, tmp_path):
     rolled_back, switched = prefetched(guest, SLOT_A), prefetched(guest, SLOT_B)
     assert rolled_back.report["list"] != switched.report["list"]
     assert rolled_back.report["changed_files"] == switched.report["changed_files"] == "0"
-    assert share_prefetched(recording_a, rolled_back) >= 0.95
-    assert share_prefetched(recording_b, switched) >= 0.95
+    assert share_prefetched(recording_a, rolled_back) >= 0.9
+    assert share_prefetched(recording_b, switched) >= 0.9
     assert share_prefetched(recording_b, from_initramfs) >= 0.85

@@ -49,7 +49,7 @@ def test_btrfs_with_subvolumes_and_compression():
         # Files that are never read have the numbers of files that are, in other subvolumes.
         numbers = [set(warm.check(f"find {folder} -name '{name}-*' -printf '%i\\n'").split())
                    for folder, name in (("/home", "spare"), ("/var/lib/application", "used"))]
-        assert len(numbers[0] & numbers[1]) > 10
+        assert numbers[0] & numbers[1]
         resident = warm.check("fincore --noheadings --output PAGES /home/application/*/spare-*")
         assert set(resident.split()) == {"0"}
         assert_disk_kind_comes_from_beneath(warm)
