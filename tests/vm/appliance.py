@@ -59,9 +59,9 @@ def source_tree(product):
             remove_tree(tree)
 
 
-def write_ext4(tree, image, size="1G"):
+def write_ext4(tree, image, size="1G", options=()):
     image.touch()
-    run_as_root("mke2fs", "-q", "-F", "-t", "ext4", "-b", "4096", "-d", tree, image, size)
+    run_as_root("mke2fs", "-q", "-F", "-t", "ext4", "-b", "4096", *options, "-d", tree, image, size)
 
 
 def source_image():

@@ -63,7 +63,8 @@ def make_earlier(tree):
 def write_image(kind, tree, image, *options):
     image.write_bytes(b"")
     if kind == "ext4":
-        write_ext4(tree, image, f"{ROOT_MIB}M")
+        # The first fsck would write to a new journal.
+        write_ext4(tree, image, f"{ROOT_MIB}M", ("-O", "^has_journal"))
     elif kind == "erofs":
         run_as_root("mkfs.erofs", "--quiet", "-zlz4", *options, image, tree)
     else:
