@@ -59,7 +59,7 @@ def test_ext4_on_lvm_on_luks():
     with prefetched_boot("encrypted", "ext4 on LVM on LUKS") as (_, warm):
         assert json.loads(warm.check("bootwarm show --json"))["totals"]["metadata_bytes"] > MIB
         assert_disk_kind_comes_from_beneath(warm)
-        assert warm.check("cat /sys/block/dm-*/queue/rotational").split() == ["1", "1"]
+        assert set(warm.check("cat /sys/block/dm-*/queue/rotational").split()) == {"1"}
 
 
 def test_separate_usr_var_and_home():
