@@ -25,8 +25,6 @@
 #define MEMORY_CHECK_BYTES MIB
 /* A failing disk takes seconds over each error, and the boot needs what time it has. */
 #define MAX_READ_ERRORS 4
-/* As long as systemd waits for a disk. */
-#define LATE_MOUNT_MS 90000
 #define LATE_MOUNT_POLL_MS 500
 #define NO_FILE UINT32_MAX
 
@@ -458,7 +456,7 @@ static int read_late_mounts(struct replay *replay, int wait_ms)
 static int read_all(struct replay *replay)
 {
 	int r = read_new_filesystems(replay);
-	uint64_t give_up_ms = sys_uptime_ms() + LATE_MOUNT_MS;
+	uint64_t give_up_ms = sys_uptime_ms() + replay->job->settings->deadline_s * UINT64_C(1000);
 
 	while (r >= 0 && expects_mounts(replay) && sys_uptime_ms() < give_up_ms) {
 		/* Only the boot can mount the rest. */
