@@ -101,7 +101,8 @@ are a whole number from 0 to 86400.
 	How long tracing goes on after the boot has finished. Default: 20.
 
 *deadline* = _SECONDS_
-	The longest that a boot is traced. Default: 300.
+	The longest that a boot is traced, and that a replay waits for a listed file
+	system to be mounted. Default: 300.
 
 *exclude* = _PATH_
 	Leave this file, or this folder and all beneath it, out of recordings.

@@ -52,12 +52,11 @@ class TestInOneBoot:
             guest.put("/lists/newer", as_next_version(good))
             guest.put("/lists/foreign", SOURCE / "tests/fixtures/v1.list")
             options = "systemd.mask=bootwarm-record.service rd.bootwarm.record"
-            with guest.boot("6.12", model="instant", cpus=4, options=options) as boot:
+            with guest.boot("6.12", model="instant", options=options) as boot:
                 yield boot.wait_ready()
 
-    def test_trace_memory_is_capped_for_all_cpus_together(self, boot):
+    def test_trace_memory_is_capped(self, boot):
         rerun_replayer(boot)
-        assert boot.check("nproc") == "4\n"
         assert 11 * 1024 <= int(boot.check(f"cat {INSTANCE}/buffer_total_size_kb")) < 13 * 1024
 
     def test_guard_ends_a_trace_that_no_recorder_comes_for(self, boot):

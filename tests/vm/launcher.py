@@ -25,7 +25,8 @@ POWERED_OFF = "reboot: Power down"
 INITRAMFS_GAVE_UP = "rdsosreport.txt"
 POLL_SECONDS = 0.1
 DEFAULT_CPUS = int(os.environ.get("BOOTWARM_CPUS", 2))
-START_TRIES = 4
+START_TRIES = 6
+FIRMWARE_READS = 20  # at most, in all tries together
 PR_SET_PDEATHSIG = 1
 UNUSED_MARK = FILE_SYSTEM_BYTES + 8 * 4096
 
@@ -129,11 +130,12 @@ class Machine:
             self._cleanup = self._cleanup.pop_all()
 
     def _start_qemu(self, cpus, *command, **options):
-        """With several CPUs, QEMU 10.0 can abort while PCI is set up, before the disk is used."""
+        """With several CPUs, QEMU 10.0 can abort while PCI is set up, before Linux uses the disk."""
         for _ in range(START_TRIES):
             self._qemu = self._spawn(*command, **options)
             while (cpus > 1 and self.running and time.monotonic() < self.deadline
-                   and not self.console and not (self.folder / "disk.log").stat().st_size):
+                   and not self.console
+                   and (self.folder / "disk.log").read_text().count("\n") <= FIRMWARE_READS):
                 time.sleep(POLL_SECONDS)
             if self._qemu.poll() not in (-signal.SIGABRT, -signal.SIGSEGV):
                 return
