@@ -130,7 +130,7 @@ class Machine:
             self._cleanup = self._cleanup.pop_all()
 
     def _start_qemu(self, cpus, *command, **options):
-        """With several CPUs, QEMU 10.0 can abort while PCI is set up, before Linux uses the disk."""
+        """With several CPUs, QEMU 10.0 can abort as PCI is set up, before Linux uses the disk."""
         for _ in range(START_TRIES):
             self._qemu = self._spawn(*command, **options)
             while (cpus > 1 and self.running and time.monotonic() < self.deadline
