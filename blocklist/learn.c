@@ -115,6 +115,7 @@ static int replace_guesses(struct profile *profile, const struct observation *bo
 		entry->flags &= ~USE_CHANGED;
 		if (!boot->use_known || !used || used->n_ranges == 0 || entry->n_ranges == 0)
 			continue;
+		entry->flags |= USE_SEEN;
 		profile->n_ranges -= TAKE(entry->n_ranges, 0);
 		for (size_t k = 0; k < used->n_ranges; k++) {
 			int r = profile_add_range(profile, entry, used->ranges[k]);
@@ -128,7 +129,7 @@ static int replace_guesses(struct profile *profile, const struct observation *bo
 
 static bool has_data(const struct profile_entry *entry, const struct list_file *file)
 {
-	return file->type == FILE_REGULAR && (entry->n_ranges > 0 || (entry->flags & USE_WHOLE));
+	return file->type == FILE_REGULAR && profile_entry_has_data(entry);
 }
 
 /* Only the paths of the list's files are judged: one that leads through a link is never seen. */
@@ -142,14 +143,18 @@ static int find_unused(const struct profile *profile, const struct list *list,
 		const char *path = list_file_path(list, i);
 		const struct profile_entry *entry = profile_find(profile, path);
 		const struct profile_entry *used = profile_find(&boot->used, path);
+		struct profile_entry bare;
 
 		if (!entry || (entry->flags & USE_KEEP) ||
 		    path_is_another_kernels(path, boot->kernel_release))
 			continue;
+		/* The evidence is written after every boot, and has no use for reads. */
+		bare = *entry;
+		bare.n_reads = 0;
 		if (!used || (has_data(entry, &list->files[i]) && used->n_ranges == 0))
-			r = profile_add_copy(ret, path, entry);
+			r = profile_add_copy(ret, path, &bare);
 		else if (has_data(entry, &list->files[i]) && !(entry->flags & USE_WHOLE))
-			r = profile_add_copy(&by_page, path, entry);
+			r = profile_add_copy(&by_page, path, &bare);
 	}
 	if (r >= 0)
 		r = profile_select(&by_page, PROFILE_OUTSIDE, &boot->used, &by_page);
@@ -163,8 +168,7 @@ static bool has_file_not_in(const struct profile *files, const struct profile *o
 		const struct profile_entry *entry = &files->entries[i];
 		const struct profile_entry *match = profile_find(other, entry->path);
 
-		if (!(entry->flags & USE_WRITTEN) &&
-		    (entry->n_ranges > 0 || (entry->flags & USE_WHOLE)) &&
+		if (!(entry->flags & USE_WRITTEN) && profile_entry_has_data(entry) &&
 		    (!match || match->n_ranges == 0))
 			return true;
 	}

@@ -12,6 +12,7 @@ void profile_done(struct profile *profile)
 	for (size_t i = 0; i < profile->n_entries; i++) {
 		free(profile->entries[i].path);
 		free(profile->entries[i].ranges);
+		free(profile->entries[i].reads);
 	}
 	free(profile->entries);
 	*profile = (struct profile){ 0 };
@@ -39,18 +40,29 @@ int profile_add(struct profile *profile, const char *path, unsigned flags, uint3
 	return 0;
 }
 
-int profile_add_range(struct profile *profile, struct profile_entry *entry, struct use_range range)
+static int append(struct profile *profile, struct use_range **ranges, size_t *n_ranges,
+		  size_t *capacity, struct use_range range)
 {
 	if (range.length_bytes == 0)
 		return -EINVAL;
 	if (profile->n_ranges >= MAX_EXTENTS || range.offset_bytes > MAX_OFFSET ||
 	    range.length_bytes > MAX_OFFSET - range.offset_bytes)
 		return -E2BIG;
-	if (ARRAY_RESERVE(entry->ranges, entry->ranges_capacity, entry->n_ranges + 1) < 0)
+	if (ARRAY_RESERVE(*ranges, *capacity, *n_ranges + 1) < 0)
 		return -ENOMEM;
-	entry->ranges[entry->n_ranges++] = range;
+	(*ranges)[(*n_ranges)++] = range;
 	profile->n_ranges++;
 	return 0;
+}
+
+int profile_add_range(struct profile *profile, struct profile_entry *entry, struct use_range range)
+{
+	return append(profile, &entry->ranges, &entry->n_ranges, &entry->ranges_capacity, range);
+}
+
+int profile_add_read(struct profile *profile, struct profile_entry *entry, struct use_range read)
+{
+	return append(profile, &entry->reads, &entry->n_reads, &entry->reads_capacity, read);
 }
 
 static int compare_paths(const void *left, const void *right)
@@ -60,12 +72,29 @@ static int compare_paths(const void *left, const void *right)
 	return strcmp(a->path, b->path);
 }
 
-static int add_run(void *context, struct span run)
+static struct use_range range_of(struct span run)
+{
+	return (struct use_range){ run.start, run.end - run.start, run.rank };
+}
+
+static struct span span_of(struct use_range range)
+{
+	return (struct span){ range.offset_bytes, range.offset_bytes + range.length_bytes,
+			      range.first_use_ms };
+}
+
+static int add_used_run(void *context, struct span run)
 {
 	struct profile *merged = context;
 
-	return profile_add_range(merged, &merged->entries[merged->n_entries - 1],
-				 (struct use_range){ run.start, run.end - run.start, run.rank });
+	return profile_add_range(merged, &merged->entries[merged->n_entries - 1], range_of(run));
+}
+
+static int add_read_run(void *context, struct span run)
+{
+	struct profile *merged = context;
+
+	return profile_add_read(merged, &merged->entries[merged->n_entries - 1], range_of(run));
 }
 
 /* Appends one entry that says all that n entries with the same path say. */
@@ -75,30 +104,33 @@ static int add_merged(struct profile *merged, const struct profile_entry *entrie
 	uint32_t first_use_ms = TIME_UNKNOWN;
 	struct profile_entry *sum;
 	uint64_t size_bytes = 0;
+	bool all_seen = true;
 	size_t n_spans = 0;
 	unsigned flags = 0;
 	int r;
 
 	for (const struct profile_entry *entry = entries; entry < entries + n; entry++) {
 		flags |= entry->flags;
+		all_seen &= (entry->flags & USE_SEEN) || !profile_entry_has_data(entry);
 		size_bytes = MAX(size_bytes, entry->size_bytes);
 		first_use_ms = MIN(first_use_ms, entry->first_use_ms);
 		for (size_t i = 0; i < entry->n_ranges; i++) {
-			const struct use_range *range = &entry->ranges[i];
-
-			first_use_ms = MIN(first_use_ms, range->first_use_ms);
-			spans[n_spans++] = (struct span){
-				.start = range->offset_bytes,
-				.end = range->offset_bytes + range->length_bytes,
-				.rank = range->first_use_ms,
-			};
+			first_use_ms = MIN(first_use_ms, entry->ranges[i].first_use_ms);
+			spans[n_spans++] = span_of(entry->ranges[i]);
 		}
 	}
-	r = profile_add(merged, entries->path, flags, first_use_ms, &sum);
+	r = profile_add(merged, entries->path, all_seen ? flags : flags & ~USE_SEEN, first_use_ms,
+			&sum);
 	if (r < 0)
 		return r;
 	sum->size_bytes = size_bytes;
-	return overlap_resolve(spans, n_spans, add_run, merged);
+	r = overlap_resolve(spans, n_spans, add_used_run, merged);
+
+	n_spans = 0;
+	for (const struct profile_entry *entry = entries; entry < entries + n; entry++)
+		for (size_t i = 0; i < entry->n_reads; i++)
+			spans[n_spans++] = span_of(entry->reads[i]);
+	return r < 0 ? r : overlap_resolve(spans, n_spans, add_read_run, merged);
 }
 
 int profile_normalize(struct profile *profile)
@@ -111,7 +143,7 @@ int profile_normalize(struct profile *profile)
 	if (profile->n_entries == 0)
 		return 0;
 	for (size_t i = 0; i < profile->n_entries; i++)
-		n_ranges += entries[i].n_ranges;
+		n_ranges += entries[i].n_ranges + entries[i].n_reads;
 	spans = calloc(n_ranges + 1, sizeof(*spans));
 	if (!spans)
 		return -ENOMEM;

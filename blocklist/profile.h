@@ -15,6 +15,7 @@ enum use_flag {
 	USE_WRITTEN = 1 << 1, /* the boot changes it, so a new time stamp does not mean an update */
 	USE_CHANGED = 1 << 2, /* since a boot was last watched, so its ranges are a guess */
 	USE_KEEP = 1 << 3,    /* its use cannot be seen, so learning never drops it */
+	USE_SEEN = 1 << 4,    /* its ranges were seen in use, and not merely read */
 };
 
 struct profile_entry {
@@ -24,13 +25,21 @@ struct profile_entry {
 	uint64_t size_bytes;	  /* of the file when its ranges were recorded; 0 if unknown */
 	struct use_range *ranges; /* of a file's data, or of a directory's blocks */
 	size_t n_ranges, ranges_capacity;
+	/* What a cold start read of the file, read-ahead included, and when. Never prefetched. */
+	struct use_range *reads;
+	size_t n_reads, reads_capacity;
 };
+
+static inline bool profile_entry_has_data(const struct profile_entry *entry)
+{
+	return entry->n_ranges > 0 || (entry->flags & USE_WHOLE);
+}
 
 /* All zeroes is an empty profile. */
 struct profile {
 	struct profile_entry *entries;
 	size_t n_entries, entries_capacity;
-	size_t n_ranges; /* over all entries, for the limit */
+	size_t n_ranges; /* and reads, over all entries, for the limit */
 };
 
 void profile_done(struct profile *profile);
@@ -39,11 +48,12 @@ void profile_done(struct profile *profile);
 int profile_add(struct profile *profile, const char *path, unsigned flags, uint32_t first_use_ms,
 		struct profile_entry **ret);
 int profile_add_range(struct profile *profile, struct profile_entry *entry, struct use_range range);
+int profile_add_read(struct profile *profile, struct profile_entry *entry, struct use_range read);
 
 /*
  * Merges: afterwards entries are in strcmp() order, each path stands once, and its ranges ascend
- * and do not overlap. Every byte keeps its earliest use, and no entry's time is later than that of
- * its ranges. The result does not depend on the order in which things were added.
+ * and do not overlap, as do its reads. Every byte keeps its earliest use, and no entry's time is
+ * later than that of its ranges. The result does not depend on the order of adding.
  */
 int profile_normalize(struct profile *profile);
 

@@ -127,10 +127,16 @@ static int print_entry(FILE *stream, const struct profile_entry *entry)
 		fputs("\tchanged", stream);
 	if (entry->flags & USE_KEEP)
 		fputs("\tkeep", stream);
+	if (entry->flags & USE_SEEN)
+		fputs("\tused", stream);
 	if (entry->size_bytes > 0)
 		fprintf(stream, "\tsize=%" PRIu64, entry->size_bytes);
 	if (entry->first_use_ms != TIME_UNKNOWN)
 		fprintf(stream, "\tat=%" PRIu32, entry->first_use_ms);
+	for (size_t i = 0; i < entry->n_reads; i++) {
+		fputs(i == 0 ? "\tread=" : ",read=", stream);
+		print_range(stream, &entry->reads[i], entry->first_use_ms);
+	}
 	fputc('\n', stream);
 	return ferror(stream) ? -ENOMEM : 0;
 }

@@ -136,7 +136,7 @@ static int parse_time(struct text text, uint32_t *ret_ms)
 	return 0;
 }
 
-/* Reads every field but the ranges, which need the entry's time wherever it stands. */
+/* Reads every field but the ranges and reads, which need the entry's time wherever it stands. */
 static int parse_words(struct text fields, struct profile_entry *entry, struct fault *fault)
 {
 	bool has_ranges = false, is_lookup = false;
@@ -157,6 +157,8 @@ static int parse_words(struct text fields, struct profile_entry *entry, struct f
 			entry->flags |= USE_CHANGED;
 		} else if (text_is(field, "keep")) {
 			entry->flags |= USE_KEEP;
+		} else if (text_is(field, "used")) {
+			entry->flags |= USE_SEEN;
 		} else if (text_skip(&value, "size=")) {
 			int r = text_take_number(&value, MAX_OFFSET, &entry->size_bytes);
 
@@ -169,10 +171,11 @@ static int parse_words(struct text fields, struct profile_entry *entry, struct f
 			if (r < 0)
 				return refuse_field(field, r, "at=MILLISECONDS", fault);
 			entry->first_use_ms = MIN(entry->first_use_ms, time_ms);
-		} else {
+		} else if (!text_skip(&value, "read=")) {
 			return fault_set(fault, -EBADMSG,
 					 "unknown field \"%s\": expected OFFSET+LENGTH, at=MS, "
-					 "size=BYTES, lookup, whole, written, changed or keep",
+					 "size=BYTES, read=OFFSET+LENGTH, lookup, whole, written, "
+					 "changed, keep or used",
 					 text_excerpt(field).text);
 		}
 	}
@@ -204,17 +207,19 @@ static int parse_ranges(struct text fields, struct profile *profile, struct prof
 
 	while (take_field(&fields, &field)) {
 		struct use_range range = { .first_use_ms = entry->first_use_ms };
+		struct text value = field;
+		bool is_read = text_skip(&value, "read=");
 		int r;
 
-		if (!field_is_range(field))
+		if (!is_read && !field_is_range(field))
 			continue;
-		r = parse_range(field, &range);
+		r = parse_range(value, &range);
 		if (r < 0)
 			return refuse_field(field, r, "OFFSET+LENGTH[@MS], in decimal", fault);
 		if (range.length_bytes == 0)
 			return fault_set(fault, -EBADMSG, "the range \"%s\" has a length of zero",
 					 text_excerpt(field).text);
-		r = profile_add_range(profile, entry, range);
+		r = (is_read ? profile_add_read : profile_add_range)(profile, entry, range);
 		if (r == -E2BIG)
 			return fault_set(fault, r, "past the limit of %u ranges", MAX_EXTENTS);
 		if (r < 0)

@@ -15,6 +15,16 @@ uint64_t profile_entry_bytes(const struct profile_entry *entry)
 	return n_bytes;
 }
 
+static int copy_reads(struct profile *profile, struct profile_entry *entry,
+		      const struct profile_entry *source)
+{
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < source->n_reads; i++)
+		r = profile_add_read(profile, entry, source->reads[i]);
+	return r;
+}
+
 int profile_add_copy(struct profile *profile, const char *path, const struct profile_entry *source)
 {
 	/* The source may be one of the profile's own entries, which move when it grows. */
@@ -26,7 +36,7 @@ int profile_add_copy(struct profile *profile, const char *path, const struct pro
 		copy->size_bytes = original.size_bytes;
 	for (size_t i = 0; r >= 0 && i < original.n_ranges; i++)
 		r = profile_add_range(profile, copy, original.ranges[i]);
-	return r;
+	return r < 0 ? r : copy_reads(profile, copy, &original);
 }
 
 int profile_add_all(struct profile *profile, const struct profile *more)
@@ -69,7 +79,7 @@ static int select_ranges(const struct profile_entry *entry, const struct profile
 					(struct use_range){ at, end - at, range->first_use_ms });
 		}
 	}
-	return r;
+	return r < 0 || !selected ? r : copy_reads(result, selected, entry);
 }
 
 int profile_select(const struct profile *profile, enum profile_side side,

@@ -9,11 +9,6 @@
 #include "blocklist/guess.h"
 #include "blocklist/kernel_modules.h"
 
-static bool has_data(const struct profile_entry *entry)
-{
-	return entry->n_ranges > 0 || (entry->flags & USE_WHOLE);
-}
-
 static int add_guess(struct comparison *comparison, const char *path,
 		     const struct profile_entry *entry, uint64_t new_size_bytes)
 {
@@ -28,8 +23,8 @@ static int add_guess(struct comparison *comparison, const char *path,
 	 */
 	if ((entry->flags & USE_CHANGED) && change.listed_bytes < change.old_size_bytes)
 		return profile_add_copy(&comparison->mended, path, entry);
-	r = profile_add(&comparison->mended, path, entry->flags | USE_CHANGED, entry->first_use_ms,
-			&guessed);
+	r = profile_add(&comparison->mended, path, (entry->flags | USE_CHANGED) & ~USE_SEEN,
+			entry->first_use_ms, &guessed);
 	for (size_t i = 0; r >= 0 && i < entry->n_ranges; i++) {
 		const struct use_range *range = &entry->ranges[i];
 		struct guess guess = guess_range(&change, range->offset_bytes, range->length_bytes);
@@ -118,8 +113,8 @@ static int mend_present(struct comparison *comparison, const struct profile_entr
 	if (old >= 0 && comparison->old.summaries[old].cause == STALE_KIND &&
 	    now->type != FILE_REGULAR)
 		return profile_add(&comparison->mended, entry->path, 0, entry->first_use_ms, NULL);
-	if (now->type == FILE_REGULAR && has_data(entry) && !(entry->flags & USE_WRITTEN) &&
-	    has_other_contents(comparison, now))
+	if (now->type == FILE_REGULAR && profile_entry_has_data(entry) &&
+	    !(entry->flags & USE_WRITTEN) && has_other_contents(comparison, now))
 		return add_guess(comparison, entry->path, entry, now->size_bytes);
 	if (profile_find(&comparison->staleness.touched_folders, entry->path))
 		copy.flags |= USE_CHANGED;
@@ -162,7 +157,7 @@ static const char *find_model_kernel(const struct profile *profile, const char *
 	for (size_t i = 0; i < profile->n_entries; i++) {
 		const char *path = profile->entries[i].path, *other = path_kernel_release(path);
 
-		if (!other || !strchr(other, '/') || !has_data(&profile->entries[i]))
+		if (!other || !strchr(other, '/') || !profile_entry_has_data(&profile->entries[i]))
 			continue;
 		if (!path_is_another_kernels(path, release))
 			return NULL;

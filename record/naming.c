@@ -55,8 +55,8 @@ static bool may_still_exist(const struct walk *walk, int mount_fd,
 
 	/* An overlay numbers its folders itself, so one of erofs, which is cached, is never found.
 	 */
-	if (walk->mount->lower_folders && walk->log->use_known && !traced->use_seen &&
-	    traced->streamed_ms == TIME_UNKNOWN)
+	if (walk->mount->lower_folders && walk->log->use_known &&
+	    !traced_use_is_known(walk->log, traced))
 		return false;
 	if (strncmp(walk->mount->type, "ext", 3) != 0)
 		return traced->cached && inode >= first_file_inode(walk->mount->type);

@@ -11,6 +11,8 @@
 #define MAX_USED_PAGES 64
 /* Neighbouring pages first read this close together make one range. */
 #define SAME_USE_MS 250
+/* The pages of one read enter the cache in a burst, which a tick of the clock may split. */
+#define SAME_READ_MS 1
 
 struct chunk_key {
 	struct inode_key inode;
@@ -225,6 +227,32 @@ int page_log_add_ranges(const struct page_log *log, const struct traced_inode *i
 								     end - start, time_ms });
 		}
 	}
+	return r;
+}
+
+int page_log_add_reads(const struct page_log *log, const struct traced_inode *inode,
+		       struct profile *profile, struct profile_entry *entry)
+{
+	uint64_t end_bytes = UINT64_MAX;
+	uint32_t last_ms = 0;
+	int r = 0;
+
+	for (size_t i = 0; i < inode->n_chunks; i++)
+		for (size_t slot = 0; r >= 0 && slot < CHUNK_PAGES; slot++) {
+			const struct page_chunk *chunk = inode->chunks[i];
+			struct use_range page = { (chunk->key.first_page + slot) * log->page_bytes,
+						  log->page_bytes, chunk_read_time(chunk, slot) };
+
+			if (page.first_use_ms == TIME_UNKNOWN)
+				continue;
+			if (page.offset_bytes == end_bytes &&
+			    page.first_use_ms - last_ms <= SAME_READ_MS)
+				entry->reads[entry->n_reads - 1].length_bytes += page.length_bytes;
+			else
+				r = profile_add_read(profile, entry, page);
+			end_bytes = page.offset_bytes + page.length_bytes;
+			last_ms = page.first_use_ms;
+		}
 	return r;
 }
 

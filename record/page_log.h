@@ -60,6 +60,11 @@ struct page_log {
 	size_t n_inodes, inodes_capacity;
 };
 
+static inline bool traced_use_is_known(const struct page_log *log, const struct traced_inode *inode)
+{
+	return log->use_known && (inode->use_seen || inode->streamed_ms != TIME_UNKNOWN);
+}
+
 void page_log_done(struct page_log *log);
 
 /* The earliest time stands, so events may come in any order. -E2BIG when the log is full. */
@@ -85,7 +90,11 @@ int page_log_add_ranges(const struct page_log *log, const struct traced_inode *i
 			uint64_t from_bytes, uint64_t length_bytes, uint64_t to_bytes,
 			struct profile *profile, struct profile_entry *entry);
 
-/* The same for the pages that were in the cache and used, whoever read them. */
+/* Gives the entry a read for each run of a file's pages that entered the cache together. */
+int page_log_add_reads(const struct page_log *log, const struct traced_inode *inode,
+		       struct profile *profile, struct profile_entry *entry);
+
+/* Gives it ranges for the pages that were in the cache and used, whoever read them. */
 int page_log_add_used(const struct page_log *log, const struct traced_inode *inode,
 		      uint64_t size_bytes, struct profile *profile, struct profile_entry *entry);
 

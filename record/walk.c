@@ -143,6 +143,17 @@ static struct traced_inode *find_traced(const struct walk *walk, const char *pat
 	return page_log_find(walk->log, (struct inode_key){ walk->device, inode });
 }
 
+/* A watched boot reads only what the list lacks, which says nothing of a cold one. */
+static int describe_data(struct walk *walk, const struct node *node, struct profile_entry *entry)
+{
+	if (!walk->watched && !entry->flags)
+		entry->size_bytes = node->status.stx_size;
+	if (traced_use_is_known(walk->log, node->traced))
+		entry->flags |= USE_SEEN;
+	return walk->watched ? 0
+			     : page_log_add_reads(walk->log, node->traced, walk->profile, entry);
+}
+
 static int add_entry(struct walk *walk, const struct node *node)
 {
 	uint32_t page_bytes = walk->log->page_bytes;
@@ -164,9 +175,8 @@ static int add_entry(struct walk *walk, const struct node *node)
 		return blocks.error;
 	r = page_log_add_ranges(walk->log, node->traced, 0, size_bytes, 0, walk->profile,
 				blocks.entry);
-	if (!walk->watched && !flags && S_ISREG(node->status.stx_mode) &&
-	    blocks.entry->n_ranges > 0)
-		blocks.entry->size_bytes = node->status.stx_size;
+	if (r >= 0 && S_ISREG(node->status.stx_mode) && blocks.entry->n_ranges > 0)
+		r = describe_data(walk, node, blocks.entry);
 	if (r < 0 || !numbers_repeat(walk) || !walk->may_open_files || blocks.entry->n_ranges == 0)
 		return r;
 	return keep_own_pages(walk->log, node->traced, walk->profile, blocks.entry);
@@ -209,8 +219,8 @@ static bool was_read(const struct walk *walk, const struct traced_inode *traced)
 {
 	if (!traced || !traced->read)
 		return false;
-	return !numbers_repeat(walk) || !walk->log->use_known || traced->use_seen ||
-	       traced->streamed_ms != TIME_UNKNOWN;
+	return !numbers_repeat(walk) || !walk->log->use_known ||
+	       traced_use_is_known(walk->log, traced);
 }
 
 static bool worth_listing(const struct walk *walk, const struct node *node)

@@ -18,7 +18,7 @@ line that begins with *#* is a comment.
 
 A tab ends the path. Fields follow in any order, separated by tabs, spaces or
 commas. A field that begins with *#* starts a comment. Numbers are decimal, and
-times are milliseconds since the kernel's start.
+times are milliseconds since the start of the kernel, or of a recorded command.
 
 _OFFSET+LENGTH_[_@MS_]
 	A range of bytes, and its first use. With no *@*, it has the entry's
@@ -49,6 +49,15 @@ _OFFSET+LENGTH_[_@MS_]
 
 *keep*
 	Learning never drops it as unused.
+
+*used*
+	Its ranges were seen in use. Without this they may have been merely read,
+	predicted or written by hand. A path that stands on several lines keeps it
+	only if all those with data have it.
+
+*read=OFFSET+LENGTH*[_@MS_]
+	A read that the recorded start made from the disk, read-ahead included. It is
+	not prefetched; *bootwarm simulate* and *report* draw on it.
 
 On a directory, ranges and *whole* mean the directory's own blocks, and not the
 files in it: a whole directory is one that was listed.
@@ -92,7 +101,7 @@ These are refused with a message that names the line and the cause:
 
 # LIMITS
 
-256 MiB of text, 1,000,000 paths, 4,000,000 ranges and 4,095 bytes in a path. No
+256 MiB of text, 1,000,000 paths, 4,000,000 ranges and reads, and 4,095 bytes in a path. No
 range ends past 2^62. A path counts once for each line that it stands on. Many
 profiles of the same paths may still be merged, since repeats are dropped on
 the way.

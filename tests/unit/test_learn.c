@@ -155,7 +155,7 @@ static void test_guess_gives_way_to_use_on_the_recorded_clock(void **state UNUSE
 	machine.changed = true;
 	boot(&machine, "/a\t0+1\tat=500\n/b\t0+1\tat=900\n/c\t8192+4096\tat=700\n"
 		       "/new\t0+1\tat=900\n/unused\tlookup\n");
-	expect(&machine, "/a\t0+1\tat=1000\n/b\t0+1\tat=9000\n/c\t8192+4096\tat=5000\n"
+	expect(&machine, "/a\t0+1\tat=1000\n/b\t0+1\tat=9000\n/c\t8192+4096\tused\tat=5000\n"
 			 "/new\t0+1\tat=9000\n/unused\t0+4096\n");
 }
 

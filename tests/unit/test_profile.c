@@ -53,6 +53,7 @@ static void test_version_1_is_read_and_written(void **state UNUSED)
 		{ "/etc/nologin.d", USE_CHANGED | USE_KEEP, 1500, .n_ranges = 0 },
 		{ "/odd/tab\there\xff ", USE_WHOLE, TIME_UNKNOWN, .n_ranges = 0 },
 		{ "/usr/bin/sh", 0, 1000, .n_ranges = 3 },
+		{ "/usr/lib/libc.so.6", USE_SEEN, 800, .n_ranges = 1 },
 		{ "/usr/lib/system-systemd\\x2dcryptsetup.slice", USE_WHOLE, TIME_UNKNOWN,
 		  .n_ranges = 0 },
 		{ "/var/log/wtmp", USE_WHOLE | USE_WRITTEN, 3000, .n_ranges = 1 },
@@ -83,6 +84,10 @@ static void test_version_1_is_read_and_written(void **state UNUSED)
 		assert_int_equal(range->length_bytes, ranges[i].length_bytes);
 		assert_int_equal(range->first_use_ms, ranges[i].first_use_ms);
 	}
+	assert_int_equal(profile.entries[5].size_bytes, 1926232);
+	assert_int_equal(profile.entries[5].n_reads, 2);
+	assert_int_equal(profile.entries[5].reads[0].first_use_ms, 800);
+	assert_int_equal(profile.entries[5].reads[1].length_bytes, 131072);
 	assert_ptr_equal(profile_find(&profile, "/usr/bin/sh"), &profile.entries[4]);
 	assert_null(profile_find(&profile, "/usr/bin"));
 	again = format(&profile);
@@ -103,6 +108,16 @@ static void test_untidy_text_means_the_same(void **state UNUSED)
 
 		assert_lines(&profile, "/a b/../c\n/d\t0+1,5+2\tat=7\n");
 	}
+}
+
+static void test_reads_merge_apart_from_ranges(void **state UNUSED)
+{
+	AUTO(profile_done)
+	struct profile profile = parse("/a\t0+1 used read=0+8@5\n/a\tlookup read=4+8@3\n"
+				       "/b\t0+1 used\n/b\t1+1\n");
+
+	assert_int_equal(profile_normalize(&profile), 0);
+	assert_lines(&profile, "/a\t0+1\tused\tread=0+4@5,read=4+8@3\n/b\t0+2\n");
 }
 
 static void test_bad_text_is_refused_with_its_line_and_cause(void **state UNUSED)
@@ -285,6 +300,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_version_1_is_read_and_written),
 		cmocka_unit_test(test_untidy_text_means_the_same),
+		cmocka_unit_test(test_reads_merge_apart_from_ranges),
 		cmocka_unit_test(test_bad_text_is_refused_with_its_line_and_cause),
 		cmocka_unit_test(test_limits_are_exact),
 		cmocka_unit_test(test_only_what_could_mislead_is_escaped),
