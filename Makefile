@@ -13,7 +13,7 @@ GUESTS ?= 1
 # QEMU's races all need two, so only the tests that are about several CPUs have them.
 GUEST_CPUS ?= 1
 
-LIBRARIES := libtracefs libtraceevent ext2fs com_err blkid mount smartcols json-c zlib
+LIBRARIES := libtracefs libtraceevent ext2fs com_err blkid mount smartcols json-c libelf zlib
 # Expanded late, since `make check` and `make demo` first have to install them.
 LIBRARY_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LIBRARY_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES))

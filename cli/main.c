@@ -8,10 +8,10 @@
 #include "cli/message.h"
 #include "cli/verbs.h"
 
-#define EXIT_USAGE 2
-
 enum option_id {
 	OPTION_OUTPUT,
+	OPTION_NAME,
+	OPTION_USER,
 	OPTION_ROOT,
 	OPTION_IMAGE,
 	OPTION_PARTITION,
@@ -27,6 +27,15 @@ enum option_id {
 	OPTION_SETTLE,
 	OPTION_WAIT,
 	OPTION_SHUTDOWN,
+	OPTION_DISK,
+	OPTION_TRANSFER,
+	OPTION_PER_COMMAND,
+	OPTION_PARALLEL,
+	OPTION_RPM,
+	OPTION_SEEK,
+	OPTION_STROKE,
+	OPTION_LOOK_AHEAD,
+	OPTION_READ_AHEAD,
 	OPTION_HELP,
 	OPTION_VERSION,
 	N_OPTIONS,
@@ -35,7 +44,12 @@ enum option_id {
 #define WITH(name) (1u << OPTION_##name)
 #define WITH_ANY_VERB (WITH(HELP) | WITH(VERSION))
 #define WITH_ANY_SOURCE (WITH(ROOT) | WITH(IMAGE) | WITH(PARTITION))
+#define WITH_ANY_MODEL                                                                             \
+	(WITH(DISK) | WITH(TRANSFER) | WITH(PER_COMMAND) | WITH(PARALLEL) | WITH(RPM) |            \
+	 WITH(SEEK) | WITH(STROKE) | WITH(LOOK_AHEAD) | WITH(READ_AHEAD))
 #define FIELD(name) offsetof(struct options, name)
+
+_Static_assert(N_OPTIONS <= 32, "a set of options is an unsigned");
 
 /* What getopt_long() returns: for an operand, and for the first long option. */
 #define CODE_OPERAND 1
@@ -47,11 +61,17 @@ static const struct option_row {
 	const char *value; /* its name in the help */
 	const char *summary;
 	unsigned excludes, needs;
-	bool no_operands;
+	bool no_list;
 	char letter;
 } option_rows[N_OPTIONS] = {
 	[OPTION_OUTPUT] = { "output", FIELD(output), "FILE", .summary = "Write to FILE",
 			    .letter = 'o' },
+	[OPTION_NAME] = { "name", FIELD(name), "NAME", .summary = "Work on your list called NAME",
+			  .excludes = WITH(ROOT) | WITH(IMAGE) | WITH(BOOT) | WITH(HOOK),
+			  .no_list = true },
+	[OPTION_USER] = { "user", FIELD(user), "USER",
+			  .summary = "Run COMMAND as USER, whose list it will be",
+			  .excludes = WITH(BOOT) },
 	[OPTION_ROOT] = { "root", FIELD(root), "DIR",
 			  .summary = "Work on the system in DIR instead of /" },
 	[OPTION_IMAGE] = { "image", FIELD(image), "FILE",
@@ -76,10 +96,10 @@ static const struct option_row {
 				.summary = "Leave the initramfs for you to rebuild" },
 	[OPTION_BOOT] = { "boot", FIELD(boot), .summary = "Run as this verb's systemd unit does",
 			  .excludes = WITH(ROOT) | WITH(IMAGE) | WITH(JSON) | WITH(HOOK),
-			  .no_operands = true },
+			  .no_list = true },
 	[OPTION_HOOK] = { "hook", FIELD(hook),
 			  .summary = "For updaters: run at low priority, and never fail",
-			  .excludes = WITH(IMAGE) | WITH(JSON), .no_operands = true },
+			  .excludes = WITH(IMAGE) | WITH(JSON), .no_list = true },
 	[OPTION_SHUTDOWN] = { "shutdown", FIELD(shutdown),
 			      .summary = "As --wait, but only if this boot is being recorded" },
 	[OPTION_SETTLE] = { "settle", FIELD(settle),
@@ -87,6 +107,22 @@ static const struct option_row {
 	[OPTION_WAIT] = { "wait", FIELD(wait), .summary = "Return when the list is saved" },
 	[OPTION_EXACT] = { "exact", FIELD(exact),
 			   .summary = "Record only the pages that are really used" },
+	[OPTION_DISK] = { "disk", FIELD(model.disk), "MODEL",
+			  .summary = "Start from the model hdd (the default), emmc or ssd" },
+	[OPTION_TRANSFER] = { "transfer", FIELD(model.transfer), "RATE",
+			      .summary = "Megabytes read in a second" },
+	[OPTION_PER_COMMAND] = { "per-command", FIELD(model.per_command), "MS",
+				 .summary = "The least time that a command takes" },
+	[OPTION_PARALLEL] = { "parallel", FIELD(model.parallel), "N",
+			      .summary = "Commands served at a time" },
+	[OPTION_RPM] = { "rpm", FIELD(model.rpm), "N", .summary = "Turns a minute; 0 for flash" },
+	[OPTION_SEEK] = { "seek", FIELD(model.seek), "MS", .summary = "The shortest seek" },
+	[OPTION_STROKE] = { "stroke", FIELD(model.stroke), "MS",
+			    .summary = "What a seek across 500 GB takes on top" },
+	[OPTION_LOOK_AHEAD] = { "look-ahead", FIELD(model.look_ahead), "KIB",
+				.summary = "The disk's look-ahead buffer" },
+	[OPTION_READ_AHEAD] = { "read-ahead", FIELD(model.read_ahead), "KIB",
+				.summary = "The kernel's read-ahead, where none was recorded" },
 	[OPTION_HELP] = { "help", FIELD(help), .summary = "Print this help", .letter = 'h' },
 	[OPTION_VERSION] = { "version", FIELD(version), .summary = "Print the version",
 			     .letter = 'V' },
@@ -99,32 +135,46 @@ static const struct verb {
 	size_t min_operands, max_operands;
 	unsigned allowed, required;
 	const char *summary;
+	bool takes_command; /* whose own options are not ours */
 } verbs[] = {
 	{ "enable", verb_enable, "", 0, 0, WITH(ROOT) | WITH(NO_REBUILD), 0,
-	  "Set up prefetching, and rebuild the initramfs" },
+	  .summary = "Set up prefetching, and rebuild the initramfs" },
 	{ "disable", verb_disable, "", 0, 0, WITH(ROOT) | WITH(NO_REBUILD), 0,
-	  "Undo all that enable did" },
+	  .summary = "Undo all that enable did" },
 	{ "status", verb_status, "", 0, 0, WITH(ROOT) | WITH(JSON), 0,
-	  "Tell what boots gained, and what the next will do" },
-	{ "reset", verb_reset, "", 0, 0, WITH(ROOT), 0,
-	  "Forget the list, so that the next boot is recorded" },
-	{ "record", verb_record, "", 0, 0, WITH(BOOT) | WITH(EXACT), 0,
-	  "Record this boot if it is traced, or else the next" },
+	  .summary = "Tell what boots gained, and what the next will do" },
+	{ "reset", verb_reset, "", 0, 0, WITH(ROOT) | WITH(NAME), 0,
+	  .summary = "Forget the list, so that the next boot is recorded" },
+	{ "record", verb_record, "[COMMAND]", 0, SIZE_MAX,
+	  WITH(NAME) | WITH(USER) | WITH(BOOT) | WITH(EXACT), 0,
+	  .summary = "Record a command, or else this boot or the next", .takes_command = true },
 	{ "done", verb_done, "", 0, 0, WITH(SETTLE) | WITH(WAIT) | WITH(SHUTDOWN), 0,
-	  "Tell the recorder that the boot is over" },
+	  .summary = "Tell the recorder that the boot is over" },
 	{ "build", verb_build, "PROFILE...", 1, SIZE_MAX,
 	  WITH(OUTPUT) | WITH_ANY_SOURCE | WITH(EMBED) | WITH(UNBOUND) | WITH(SORTED) | WITH(JSON),
-	  WITH(OUTPUT), "Merge profiles and map them to a block list" },
-	{ "show", verb_show, "[LIST]", 0, 1, WITH(ROOT) | WITH(JSON), 0, "Print a block list" },
-	{ "export", verb_export, "[LIST]", 0, 1, WITH(ROOT) | WITH(OUTPUT) | WITH(SORT), 0,
-	  "Print the profile that a block list was built from" },
-	{ "verify", verb_verify, "[LIST]", 0, 1, WITH_ANY_SOURCE | WITH(JSON), 0,
-	  "Tell which entries of a block list are stale" },
+	  WITH(OUTPUT), .summary = "Merge profiles and map them to a block list" },
+	{ "show", verb_show, "[LIST]", 0, 1, WITH(NAME) | WITH(ROOT) | WITH(JSON), 0,
+	  .summary = "Print a block list" },
+	{ "export", verb_export, "[LIST]", 0, 1,
+	  WITH(NAME) | WITH(ROOT) | WITH(OUTPUT) | WITH(SORT), 0,
+	  .summary = "Print the profile that a block list was built from" },
+	{ "verify", verb_verify, "[LIST]", 0, 1, WITH(NAME) | WITH_ANY_SOURCE | WITH(JSON), 0,
+	  .summary = "Tell which entries of a block list are stale" },
 	{ "refresh", verb_refresh, "[LIST]", 0, 1,
-	  WITH_ANY_SOURCE | WITH(JSON) | WITH(HOOK) | WITH(BOOT), 0,
-	  "Map the stale entries of a block list again" },
-	{ "replay", verb_replay, "[LIST]", 0, 1, WITH(ROOT) | WITH(JSON), 0,
-	  "Prefetch a block list now" },
+	  WITH(NAME) | WITH_ANY_SOURCE | WITH(JSON) | WITH(HOOK) | WITH(BOOT), 0,
+	  .summary = "Map the stale entries of a block list again" },
+	{ "replay", verb_replay, "[LIST]", 0, 1, WITH(NAME) | WITH(ROOT) | WITH(JSON), 0,
+	  .summary = "Prefetch a block list now" },
+	{ "run", verb_run, "COMMAND", 1, SIZE_MAX, WITH(NAME), 0,
+	  .summary = "Start a command, and prefetch beside it", .takes_command = true },
+	{ "predict", verb_predict, "PROGRAM...", 1, SIZE_MAX, WITH(OUTPUT) | WITH_ANY_SOURCE, 0,
+	  .summary = "Print a profile from ELF headers alone" },
+	{ "simulate", verb_simulate, "[LIST]", 0, 1,
+	  WITH(NAME) | WITH(ROOT) | WITH(JSON) | WITH_ANY_MODEL, 0,
+	  .summary = "Estimate a list's gain on a disk model" },
+	{ "report", verb_report, "[LIST]", 0, 1,
+	  WITH(OUTPUT) | WITH(NAME) | WITH(ROOT) | WITH(JSON) | WITH_ANY_MODEL, 0,
+	  .summary = "Write a page that shows where the time goes" },
 };
 
 static void print_options(unsigned wanted)
@@ -147,7 +197,8 @@ static void print_options(unsigned wanted)
 static void print_help(void)
 {
 	puts("Usage: bootwarm VERB [OPTION...] [OPERAND...]\n\n"
-	     "Record what a boot reads, and prefetch it in disk order on later boots.\n\nVerbs:");
+	     "Record what a boot or a program reads, and prefetch it in disk order next "
+	     "time.\n\nVerbs:");
 	for (const struct verb *verb = verbs; verb < verbs + N_ELEMENTS(verbs); verb++)
 		printf("  %-8s %-11s %s\n", verb->name, verb->operands, verb->summary);
 	print_options(WITH_ANY_VERB);
@@ -205,6 +256,21 @@ static int store_option(const struct option_row *row, struct options *options, u
 	return 0;
 }
 
+static const struct verb *find_verb(const char *name)
+{
+	for (const struct verb *verb = verbs; verb < verbs + N_ELEMENTS(verbs); verb++)
+		if (strcmp(verb->name, name) == 0)
+			return verb;
+	return NULL;
+}
+
+static bool command_has_begun(const struct options *options)
+{
+	const struct verb *verb = options->n_operands > 1 ? find_verb(options->operands[0]) : NULL;
+
+	return verb && verb->takes_command;
+}
+
 /* The verb is left as the first operand. */
 static int parse_words(int argc, char **argv, struct options *options, unsigned *given)
 {
@@ -222,7 +288,8 @@ static int parse_words(int argc, char **argv, struct options *options, unsigned 
 		if (row->letter && row->value)
 			*end++ = ':';
 	}
-	while (r == 0 && (code = getopt_long(argc, argv, letters, long_options, NULL)) != -1) {
+	while (r == 0 && !command_has_begun(options) &&
+	       (code = getopt_long(argc, argv, letters, long_options, NULL)) != -1) {
 		if (code == CODE_OPERAND)
 			options->operands[options->n_operands++] = optarg;
 		else if (code == '?' || code == ':')
@@ -237,15 +304,12 @@ static int parse_words(int argc, char **argv, struct options *options, unsigned 
 
 static int take_verb(struct options *options, const struct verb **ret)
 {
-	for (const struct verb *verb = verbs; verb < verbs + N_ELEMENTS(verbs); verb++) {
-		if (strcmp(verb->name, options->operands[0]) != 0)
-			continue;
-		options->operands++;
-		options->n_operands--;
-		*ret = verb;
-		return 0;
-	}
-	return log_error(-EINVAL, "unknown verb '%s'", ESCAPED(options->operands[0]));
+	*ret = find_verb(options->operands[0]);
+	if (!*ret)
+		return log_error(-EINVAL, "unknown verb '%s'", ESCAPED(options->operands[0]));
+	options->operands++;
+	options->n_operands--;
+	return 0;
 }
 
 static int check_usage(const struct verb *verb, const struct options *options, unsigned given)
@@ -264,7 +328,7 @@ static int check_usage(const struct verb *verb, const struct options *options, u
 		if (verb->required & bit & ~given)
 			return log_error(-EINVAL, "%s needs --%s %s", verb->name, row->name,
 					 row->value);
-		if (given & bit && row->no_operands && options->n_operands > 0)
+		if (given & bit && row->no_list && !verb->takes_command && options->n_operands > 0)
 			return log_error(-EINVAL, "give --%s or a LIST, not both", row->name);
 		if (given & bit && row->needs & ~given)
 			return log_error(-EINVAL, "--%s needs --%s", row->name,
@@ -281,7 +345,7 @@ static int check_usage(const struct verb *verb, const struct options *options, u
 static int usage_failure(const struct verb *verb)
 {
 	fprintf(stderr, "Try 'bootwarm %s%s--help'.\n", verb ? verb->name : "", verb ? " " : "");
-	return EXIT_USAGE;
+	return VERB_BAD_USAGE;
 }
 
 static int run(int argc, char **argv)
@@ -313,6 +377,8 @@ static int run(int argc, char **argv)
 	} else {
 		int r = verb->run(&options);
 
+		if (r == VERB_BAD_USAGE)
+			return usage_failure(verb);
 		return r < 0 ? EXIT_FAILURE : r == VERB_FOUND_STALE ? r : EXIT_SUCCESS;
 	}
 	return EXIT_SUCCESS;

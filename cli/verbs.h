@@ -3,12 +3,21 @@
 
 #include "blocklist/util.h"
 
-#define VERB_FOUND_STALE 3 /* the exit status too */
+/* These are exit statuses too. */
+#define VERB_BAD_USAGE 2
+#define VERB_FOUND_STALE 3
+
+/* As typed, or NULL. */
+struct model_options {
+	const char *disk, *transfer, *per_command, *parallel, *rpm, *seek, *stroke, *look_ahead,
+		*read_ahead;
+};
 
 struct options {
 	char **operands;
 	size_t n_operands;
-	const char *root, *image, *partition, *output; /* NULL if not given */
+	const char *root, *image, *partition, *output, *name, *user; /* NULL if not given */
+	struct model_options model;
 	bool json, no_rebuild, boot, hook, settle, wait, shutdown, exact, sort, sorted, embed,
 		unbound, help, version;
 };
@@ -25,3 +34,7 @@ int verb_export(const struct options *options);
 int verb_verify(const struct options *options);
 int verb_refresh(const struct options *options);
 int verb_replay(const struct options *options);
+int verb_run(const struct options *options);
+int verb_predict(const struct options *options);
+int verb_simulate(const struct options *options);
+int verb_report(const struct options *options);

@@ -1,6 +1,6 @@
 """What goes into each kind of guest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 KERNELS = ("linux-image-amd64", "linux-image-6.12-amd64")
 
@@ -9,7 +9,7 @@ BASE_PACKAGES = (
     "util-linux-extra",
     # What bootwarm links with.
     "libtracefs1", "libtraceevent1", "libext2fs2", "libjson-c5", "libsmartcols1", "libmount1",
-    "libblkid1", "zlib1g",
+    "libblkid1", "libelf1", "zlib1g",
 )
 
 DOCUMENTATION = tuple(f"/usr/share/{name}/*" for name in ("doc", "info", "locale", "man"))
@@ -46,7 +46,9 @@ class Recipe:
 
 SERVER = Recipe(
     name="server",
-    packages=BASE_PACKAGES + KERNELS + ("openssh-server", "nginx", "postgresql"),
+    packages=BASE_PACKAGES + KERNELS + (
+        "openssh-server", "nginx", "postgresql", "libpam-systemd", "sudo",
+    ),
     overlays=("common", "server"),
 )
 
@@ -69,6 +71,10 @@ DESKTOP = Recipe(
     qemu_options=("-device", "VGA,xres=1024,yres=768", "-device", "virtio-keyboard-pci",
                   "-device", "virtio-tablet-pci"),
 )
+
+# The desktop with large programs that its boot does not start.
+WORKSTATION = replace(DESKTOP, name="workstation",
+                      packages=DESKTOP.packages + ("firefox-esr", "gdb", "gimp"))
 
 # It can run from a read-only root, and has the tools for every storage stack.
 APPLIANCE = Recipe(
