@@ -50,6 +50,10 @@ struct timespec ext_inode_mtime(const struct ext *ext, const struct ext_inode *i
 /* -ENOKEY if the target is encrypted. */
 int ext_read_link(struct ext *ext, struct ext_inode *inode, char **ret);
 
+/* Of a regular file, within its size. -ENOKEY if it is encrypted. */
+int ext_read_data(struct ext *ext, struct ext_inode *inode, uint64_t offset_bytes, void *buffer,
+		  size_t n_bytes);
+
 /* 0 for a bitmap that the kernel works out and does not read. */
 uint64_t ext_block_bitmap(const struct ext *ext, dgrp_t group);
 uint64_t ext_inode_bitmap(const struct ext *ext, dgrp_t group);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -170,6 +171,17 @@ struct timespec ext_inode_mtime(const struct ext *ext, const struct ext_inode *i
 	return mtime;
 }
 
+/* libext2fs copies all of it, whatever room there is. */
+static int check_inline_data(struct ext *ext, const struct ext_inode *inode)
+{
+	size_t n_bytes;
+	int r = ext_translate(ext, ext2fs_inline_data_size(ext->fs, inode->number, &n_bytes));
+
+	if (r >= 0 && n_bytes > ext->fs->blocksize)
+		return ext_damaged(ext, "An inode has too much inline data");
+	return r;
+}
+
 /* The buffer is no smaller than a block or an inode, one of which holds the target. */
 static int read_target(struct ext *ext, struct ext_inode *inode, char *buffer)
 {
@@ -182,11 +194,9 @@ static int read_target(struct ext *ext, struct ext_inode *inode, char *buffer)
 		return 0;
 	}
 	if (inode->fields.i_flags & EXT4_INLINE_DATA_FL) {
-		r = ext_translate(ext, ext2fs_inline_data_size(ext->fs, inode->number, &n_bytes));
+		r = check_inline_data(ext, inode);
 		if (r < 0)
 			return r;
-		if (n_bytes > ext->fs->blocksize)
-			return ext_damaged(ext, "An inode has too much inline data");
 		return ext_translate(ext, ext2fs_inline_data_get(ext->fs, inode->number,
 								 &inode->fields, buffer, &n_bytes));
 	}
@@ -213,6 +223,29 @@ int ext_read_link(struct ext *ext, struct ext_inode *inode, char **ret)
 		return ext_damaged(ext, "A symbolic link has no proper target");
 	*ret = strndup(buffer, size_bytes);
 	return *ret ? 0 : -ENOMEM;
+}
+
+int ext_read_data(struct ext *ext, struct ext_inode *inode, uint64_t offset_bytes, void *buffer,
+		  size_t n_bytes)
+{
+	int r = inode->fields.i_flags & EXT4_INLINE_DATA_FL ? check_inline_data(ext, inode) : 0;
+	ext2_file_t file;
+
+	if (inode->fields.i_flags & EXT4_ENCRYPT_FL)
+		return -ENOKEY;
+	if (n_bytes > UINT_MAX)
+		return -EFBIG;
+	if (r >= 0)
+		r = ext_translate(
+			ext, ext2fs_file_open2(ext->fs, inode->number, &inode->fields, 0, &file));
+	if (r < 0)
+		return r;
+	/* Inline data may end before its file does. */
+	memset(buffer, 0, n_bytes);
+	r = ext_translate(ext, ext2fs_file_llseek(file, offset_bytes, EXT2_SEEK_SET, NULL)
+				       ?: ext2fs_file_read(file, buffer, n_bytes, NULL));
+	ext2fs_file_close(file);
+	return r;
 }
 
 static bool is_uninitialized(const struct ext *ext, dgrp_t group, uint16_t flag)

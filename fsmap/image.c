@@ -78,5 +78,15 @@ static int image_list_names(struct build *build, const struct node *folder, stru
 	return r < 0 ? r : ext_directory_list(directory, names);
 }
 
+static int image_read_data(const struct fsmap *map, const struct contents *contents,
+			   uint64_t offset_bytes, char *buffer, size_t n_bytes)
+{
+	struct ext *ext = map->volumes->ext;
+	struct ext_inode inode;
+	int r = ext_read_inode(ext, contents->file->status.inode, &inode);
+
+	return r < 0 ? r : ext_read_data(ext, &inode, offset_bytes, buffer, n_bytes);
+}
+
 const struct backend image_backend = { image_look_up, image_read_link, image_map_data,
-				       image_list_names };
+				       image_list_names, image_read_data };

@@ -79,7 +79,7 @@ static int live_look_up(struct build *build, const struct node *node, struct fil
 	if (statx(dir_fd, node->name, flags, STATX_BASIC_STATS, &status) < 0)
 		return -errno;
 	/* A mount inside a source tree, or one that is newer than the table. */
-	if (!is_mount_point &&
+	if (!is_mount_point && !build->map->enters_all_mounts &&
 	    (status.stx_attributes & (STATX_ATTR_MOUNT_ROOT | STATX_ATTR_AUTOMOUNT)))
 		return ERROR_NOT_LOCAL;
 
@@ -129,17 +129,12 @@ static int live_read_link(struct build *build, const struct node *node, char **r
 	return *ret ? 0 : -ENOMEM;
 }
 
-/* Returns a descriptor that the build owns. */
-static int open_regular_file(struct build *build, const struct node *node)
+int live_open_file(struct build *build, const struct node *node)
 {
+	int dir_fd = open_directory(build, node->parent);
 	AUTO_CLOSE int fd = -1;
 	struct stat status;
-	long generation = 0; /* the ioctl is declared with a long, and writes an int */
-	int dir_fd;
 
-	if (node == build->open_file)
-		return build->file_fd;
-	dir_fd = open_directory(build, node->parent);
 	if (dir_fd < 0)
 		return dir_fd;
 	fd = open_quietly(dir_fd, node->name, O_NOFOLLOW);
@@ -149,12 +144,26 @@ static int open_regular_file(struct build *build, const struct node *node)
 		return -errno;
 	if (!S_ISREG(status.st_mode) || status.st_ino != node->file->status.inode)
 		return -ESTALE;
+	return TAKE_FD(fd);
+}
+
+/* Returns a descriptor that the build owns. */
+static int open_regular_file(struct build *build, const struct node *node)
+{
+	long generation = 0; /* the ioctl is declared with a long, and writes an int */
+	int fd;
+
+	if (node == build->open_file)
+		return build->file_fd;
+	fd = live_open_file(build, node);
+	if (fd < 0)
+		return fd;
 	if (ioctl(fd, FS_IOC_GETVERSION, &generation) == 0)
 		memcpy(&build->list.files[node->file->index].generation, &generation,
 		       sizeof(uint32_t));
 
 	closep(&build->file_fd);
-	build->file_fd = TAKE_FD(fd);
+	build->file_fd = fd;
 	build->open_file = node;
 	return build->file_fd;
 }
@@ -262,5 +271,22 @@ static int live_list_names(struct build *build, const struct node *folder, struc
 	return r;
 }
 
-const struct backend live_backend = { live_look_up, live_read_link, live_map_data,
-				      live_list_names };
+static int live_read_data(const struct fsmap *map, const struct contents *contents,
+			  uint64_t offset_bytes, char *buffer, size_t n_bytes)
+{
+	(void)map;
+	for (size_t n_done = 0; n_done < n_bytes;) {
+		ssize_t n_read = pread(contents->fd, buffer + n_done, n_bytes - n_done,
+				       offset_bytes + n_done);
+
+		if (n_read == 0)
+			return -ENODATA;
+		if (n_read < 0 && errno != EINTR)
+			return -errno;
+		n_done += MAX(n_read, 0);
+	}
+	return 0;
+}
+
+const struct backend live_backend = { live_look_up, live_read_link, live_map_data, live_list_names,
+				      live_read_data };

@@ -1,6 +1,7 @@
 /* What the parts of the mapper share: the backends, and a list in the making. */
 #pragma once
 
+#include "fsmap/contents.h"
 #include "fsmap/ext.h"
 #include "fsmap/fsmap.h"
 #include "fsmap/mounts.h"
@@ -26,6 +27,7 @@ struct fsmap {
 	struct packed *packed;	/* for an erofs or squashfs image */
 	int partition_number;	/* for a whole disk */
 	bool opens_are_checked; /* by IMA, so no file may be asked for its addresses */
+	bool enters_all_mounts; /* for reading files, not for mapping them */
 };
 
 /* What a backend found under a name. */
@@ -92,6 +94,9 @@ struct backend {
 	/* Calls build_add_data() for a regular file's range, which is rounded and cut already. */
 	int (*map_data)(struct build *build, const struct node *node, struct use_range range);
 	int (*list_names)(struct build *build, const struct node *folder, struct table *names);
+	/* The bytes lie within the file. */
+	int (*read_data)(const struct fsmap *map, const struct contents *contents,
+			 uint64_t offset_bytes, char *buffer, size_t n_bytes);
 };
 
 extern const struct backend image_backend, live_backend, packed_backend;
@@ -115,6 +120,11 @@ struct volume *fsmap_volume(struct fsmap *map, const struct mount_info *mount);
 
 /* Read-only, and with no change of atime where the caller may ask for that. */
 int open_quietly(int dir_fd, const char *path, int flags);
+
+/* live.c */
+
+/* Returns a descriptor of a regular file, for the caller to close. */
+int live_open_file(struct build *build, const struct node *node);
 
 /* resolve.c */
 

@@ -154,5 +154,13 @@ static int packed_list_names(struct build *build, const struct node *folder, str
 	return r;
 }
 
+static int packed_read_data(const struct fsmap *map, const struct contents *contents,
+			    uint64_t offset_bytes, char *buffer, size_t n_bytes)
+{
+	struct packed_inode inode = inode_of(contents->file);
+
+	return map->packed->format->read_data(map->packed, &inode, offset_bytes, buffer, n_bytes);
+}
+
 const struct backend packed_backend = { packed_look_up, packed_read_link, packed_map_data,
-					packed_list_names };
+					packed_list_names, packed_read_data };

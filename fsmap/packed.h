@@ -1,6 +1,6 @@
 /*
- * The trees of erofs and squashfs images. Their data is packed and has no address of use, so only
- * names, kinds and sizes are read. What makes no sense gives -EUCLEAN, with the reason in the
+ * The trees of erofs and squashfs images. Their data is packed and has no address of use, so a list
+ * needs only names, kinds and sizes. What makes no sense gives -EUCLEAN, with the reason in the
  * cause.
  */
 #pragma once
@@ -34,6 +34,9 @@ struct packed_format {
 	int (*read_directory)(struct packed *packed, const struct packed_inode *directory,
 			      struct table *names);
 	int (*read_link)(struct packed *packed, const struct packed_inode *link, char *target);
+	/* The bytes lie within the file. Sets the cause on -EOPNOTSUPP too. */
+	int (*read_data)(struct packed *packed, const struct packed_inode *file,
+			 uint64_t offset_bytes, char *buffer, size_t n_bytes);
 };
 
 extern const struct packed_format erofs_format, squashfs_format;

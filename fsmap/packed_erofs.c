@@ -173,6 +173,33 @@ static int erofs_read_link(struct packed *packed, const struct packed_inode *lin
 	return r;
 }
 
+static int erofs_read_data(struct packed *packed, const struct packed_inode *file,
+			   uint64_t offset_bytes, char *buffer, size_t n_bytes)
+{
+	struct reader *reader = packed->reader;
+	struct inode inode;
+	int r = read_inode(packed, file->place, &inode);
+
+	if (r < 0)
+		return r;
+	if (inode.layout != LAYOUT_PLAIN && inode.layout != LAYOUT_INLINE_TAIL) {
+		packed->cause = "Compressed or chunked erofs files cannot be read; give the "
+				"image's source tree with --root";
+		return -EOPNOTSUPP;
+	}
+	inode.common = *file;
+	for (size_t n_done = 0, n_part; n_done < n_bytes; n_done += n_part) {
+		uint64_t at = offset_bytes + n_done, n_skipped = at % reader->block_bytes;
+
+		r = read_block(packed, &inode, at - n_skipped, reader->block);
+		if (r < 0)
+			return r;
+		n_part = MIN(r - n_skipped, n_bytes - n_done);
+		memcpy(buffer + n_done, reader->block + n_skipped, n_part);
+	}
+	return 0;
+}
+
 /* The sum runs to the end of the superblock's block, with its own field taken as zeroes. */
 static int check_sum(struct packed *packed, uint32_t expected)
 {
@@ -223,5 +250,6 @@ static int erofs_open(struct packed *packed, struct fault *fault)
 	return r;
 }
 
-const struct packed_format erofs_format = { "erofs", erofs_open, free, erofs_read_directory,
-					    erofs_read_link };
+const struct packed_format erofs_format = {
+	"erofs", erofs_open, free, erofs_read_directory, erofs_read_link, erofs_read_data
+};

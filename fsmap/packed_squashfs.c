@@ -5,6 +5,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <sqfs/compressor.h>
+#include <sqfs/data_reader.h>
 #include <sqfs/dir.h>
 #include <sqfs/error.h>
 #include <sqfs/inode.h>
@@ -27,6 +28,9 @@
 	X(sqfs_meta_reader_read_inode)                                                             \
 	X(sqfs_meta_reader_readdir)                                                                \
 	X(sqfs_readdir_state_init)                                                                 \
+	X(sqfs_data_reader_create)                                                                 \
+	X(sqfs_data_reader_load_fragment_table)                                                    \
+	X(sqfs_data_reader_read)                                                                   \
 	X(sqfs_inode_get_file_size)
 #define DECLARE(name) __typeof__(name) *(name);
 #define LOAD(name) &&(reader->name = dlsym(library, #name))
@@ -40,6 +44,7 @@ struct reader {
 	sqfs_super_t super;
 	sqfs_compressor_t *codec;
 	sqfs_meta_reader_t *inodes, *directories;
+	sqfs_data_reader_t *data; /* once a file was read */
 	FUNCTIONS(DECLARE)
 };
 
@@ -145,6 +150,41 @@ static int squashfs_read_link(struct packed *packed, const struct packed_inode *
 	return r;
 }
 
+static int open_data(struct reader *reader)
+{
+	const sqfs_super_t *super = &reader->super;
+
+	reader->data =
+		reader->sqfs_data_reader_create(&reader->file, super->block_size, reader->codec, 0);
+	if (!reader->data)
+		return -ENOMEM;
+	/* Each fragment takes some of the image. */
+	if (super->fragment_entry_count <= super->bytes_used &&
+	    reader->sqfs_data_reader_load_fragment_table(reader->data, super) == 0)
+		return 0;
+	sqfs_destroy(TAKE_PTR(reader->data));
+	return packed_damaged(reader->packed, "The table of fragments cannot be unpacked");
+}
+
+static int squashfs_read_data(struct packed *packed, const struct packed_inode *file,
+			      uint64_t offset_bytes, char *buffer, size_t n_bytes)
+{
+	AUTO_FREE sqfs_inode_generic_t *inode = NULL;
+	struct reader *reader = packed->reader;
+	int r = reader->data ? 0 : open_data(reader);
+
+	if (r >= 0)
+		r = read_whole_inode(reader, file->place, &inode);
+	if (r < 0)
+		return r;
+	if (n_bytes > INT32_MAX)
+		return -EFBIG;
+	if (reader->sqfs_data_reader_read(reader->data, inode, offset_bytes, buffer, n_bytes) !=
+	    (sqfs_s32)n_bytes)
+		return packed_damaged(packed, "A file cannot be unpacked");
+	return 0;
+}
+
 static int open_tables(struct reader *reader, struct fault *fault)
 {
 	const sqfs_super_t *super = &reader->super;
@@ -195,11 +235,13 @@ static void squashfs_close(void *own)
 {
 	struct reader *reader = own;
 
+	sqfs_destroy(reader->data);
 	sqfs_destroy(reader->directories);
 	sqfs_destroy(reader->inodes);
 	sqfs_destroy(reader->codec);
 	free(reader);
 }
 
-const struct packed_format squashfs_format = { "squashfs", squashfs_open, squashfs_close,
-					       squashfs_read_directory, squashfs_read_link };
+const struct packed_format squashfs_format = { "squashfs",	   squashfs_open,
+					       squashfs_close,	   squashfs_read_directory,
+					       squashfs_read_link, squashfs_read_data };

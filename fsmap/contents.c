@@ -1,0 +1,152 @@
+#include "fsmap/contents.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "fsmap/mapper.h"
+
+struct fsmap_reader {
+	struct build build;
+	/* A live root seen as a source tree, so that no lookup is repeated through the device. */
+	struct fsmap tree;
+	struct volume volume;
+};
+
+int fsmap_reader_new(struct fsmap *map, struct fsmap_reader **ret)
+{
+	AUTO(fsmap_reader_freep) struct fsmap_reader *reader = calloc(1, sizeof(*reader));
+	int r;
+
+	if (!reader)
+		return -ENOMEM;
+	if (map->backend == &live_backend) {
+		reader->tree = (struct fsmap){ .backend = map->backend,
+					       .root_fd = map->root_fd,
+					       .volumes = &reader->volume,
+					       .enters_all_mounts = true };
+		map = &reader->tree;
+	}
+	reader->build = BUILD_OF(map);
+	r = list_add_filesystem(&reader->build.list, "/", map->volumes->identity);
+	if (r < 0)
+		return r;
+	*ret = TAKE_PTR(reader);
+	return 0;
+}
+
+void fsmap_reader_freep(struct fsmap_reader **reader)
+{
+	if (*reader)
+		build_done(&(*reader)->build);
+	free(TAKE_PTR(*reader));
+}
+
+int fsmap_reader_list(struct fsmap_reader *reader, const char *folder, struct table *names)
+{
+	struct node *node;
+	int r = resolve_path(&reader->build, folder, true, &node);
+
+	if (r < 0)
+		return r;
+	if (!S_ISDIR(node->file->status.mode))
+		return -ENOTDIR;
+	return reader->build.map->backend->list_names(&reader->build, node, names);
+}
+
+int fsmap_reader_add_links(const struct fsmap_reader *reader, struct profile *profile)
+{
+	int r = 0;
+
+	for (struct node *node = NULL; r >= 0 && (node = table_next(&reader->build.nodes, node));)
+		if (node->target)
+			r = profile_add(profile, node->path, 0, TIME_UNKNOWN, NULL);
+	return r;
+}
+
+const char *fsmap_reader_cause(const struct fsmap_reader *reader, int error)
+{
+	const struct fsmap *map = reader->build.map;
+
+	if (error == -EBADFD)
+		return "Not a regular file";
+	if (error == -ENODATA)
+		return "The file is cut short";
+	if (map->packed && (error == -EUCLEAN || error == -EOPNOTSUPP))
+		return map->packed->cause;
+	if (map->volumes->ext && error == -EUCLEAN)
+		return map->volumes->ext->cause;
+	return strerror(-error);
+}
+
+int contents_open(struct fsmap_reader *reader, const char *path, struct contents *ret)
+{
+	const struct file_status *status;
+	struct node *node;
+	int fd = -1, r = resolve_path(&reader->build, path, true, &node);
+
+	if (r < 0)
+		return r;
+	status = &node->file->status;
+	if (!S_ISREG(status->mode))
+		return S_ISDIR(status->mode) ? -EISDIR : -EBADFD;
+	if (reader->build.map == &reader->tree) {
+		fd = live_open_file(&reader->build, node);
+		if (fd < 0)
+			return fd;
+		posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
+	}
+	*ret = (struct contents){ reader,	node->file, node->path, status->size_bytes,
+				  status->mode, fd };
+	return 0;
+}
+
+void contents_done(struct contents *contents)
+{
+	closep(&contents->fd);
+}
+
+static bool holds(const struct contents *contents, uint64_t offset_bytes, size_t n_bytes)
+{
+	return offset_bytes <= contents->size_bytes &&
+	       n_bytes <= contents->size_bytes - offset_bytes;
+}
+
+int contents_read(const struct contents *contents, uint64_t offset_bytes, void *buffer,
+		  size_t n_bytes)
+{
+	const struct fsmap *map = contents->reader->build.map;
+
+	if (!holds(contents, offset_bytes, n_bytes))
+		return -ENODATA;
+	return n_bytes ? map->backend->read_data(map, contents, offset_bytes, buffer, n_bytes) : 0;
+}
+
+int contents_load(const struct contents *contents, uint64_t offset_bytes, size_t n_bytes,
+		  char **ret)
+{
+	AUTO_FREE char *bytes = NULL;
+	int r;
+
+	if (!holds(contents, offset_bytes, n_bytes))
+		return -ENODATA;
+	bytes = n_bytes < SIZE_MAX ? malloc(n_bytes + 1) : NULL;
+	if (!bytes)
+		return -ENOMEM;
+	r = contents_read(contents, offset_bytes, bytes, n_bytes);
+	if (r < 0)
+		return r;
+	bytes[n_bytes] = '\0';
+	*ret = TAKE_PTR(bytes);
+	return 0;
+}
+
+void contents_expect(const struct contents *contents, uint64_t offset_bytes, uint64_t length_bytes)
+{
+	if (contents->fd >= 0 && length_bytes > 0 && offset_bytes < contents->size_bytes)
+		posix_fadvise(contents->fd, offset_bytes,
+			      MIN(length_bytes, contents->size_bytes - offset_bytes),
+			      POSIX_FADV_WILLNEED);
+}
