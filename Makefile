@@ -64,6 +64,7 @@ MODULE_FOLDER := $(DESTDIR)$(DRACUT_MODULES)/50bootwarm
 UNIT_FOLDER := $(DESTDIR)$(PREFIX)/lib/systemd/system
 MODULE_FILES := module-setup.sh bootwarm-replay.service bootwarm-pre-pivot.sh
 UNITS := bootwarm-record.service bootwarm-finished.service bootwarm-refresh.service
+USER_UNIT := $(DESTDIR)$(PREFIX)/lib/systemd/user/bootwarm-replay@.service
 # SOURCE:MODE:TARGET. Updaters and initramfs-tools too look only in fixed places. The hooks are idle
 # until `enable`.
 HOOKS := dracut-module/apt-hook.conf:644:/etc/apt/apt.conf.d/90bootwarm \
@@ -85,6 +86,7 @@ install: all
 	install -Dm755 $(BUILD)/bootwarm-replay '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-replay'
 	$(foreach f,$(MODULE_FILES),$(call install_filled,dracut-module/$f,644,$(MODULE_FOLDER)/$f) &&) true
 	$(foreach f,$(UNITS),$(call install_filled,dracut-module/$f,644,$(UNIT_FOLDER)/$f) &&) true
+	$(call install_filled,dracut-module/$(notdir $(USER_UNIT)),644,$(USER_UNIT))
 	$(foreach f,$(HOOKS),$(call install_hook,$f) &&) true
 	$(foreach f,$(MAN_PAGES),install -Dm644 $f '$(call man_path,$f)' &&) true
 	install -Dm644 completion/bootwarm.bash '$(COMPLETION)'
@@ -95,7 +97,7 @@ uninstall:
 	rm -f '$(DESTDIR)$(PREFIX)/bin/bootwarm' '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-replay'
 	rm -f $(foreach f,$(MODULE_FILES),'$(MODULE_FOLDER)/$f')
 	rm -f $(foreach f,$(UNITS),'$(UNIT_FOLDER)/$f') $(foreach f,$(MAN_PAGES),'$(call man_path,$f)')
-	rm -f $(foreach f,$(HOOKS),'$(DESTDIR)$(call hook_part,3,$f)') '$(COMPLETION)'
+	rm -f $(foreach f,$(HOOKS),'$(DESTDIR)$(call hook_part,3,$f)') '$(COMPLETION)' '$(USER_UNIT)'
 	for folder in '$(MODULE_FOLDER)' '$(DESTDIR)$(PREFIX)/lib/bootwarm'; do \
 		test ! -d "$$folder" || rmdir --ignore-fail-on-non-empty "$$folder"; done
 

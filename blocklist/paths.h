@@ -43,3 +43,10 @@ enum boot_signal {
 
 #define TRACEFS_PATH "/sys/kernel/tracing"
 #define TRACE_INSTANCE "bootwarm"
+#define COMMAND_TRACE_INSTANCE "bootwarm_command"
+/* Locked while a command is traced. It holds the fault_around_bytes that is to be put back. */
+#define COMMAND_LOCK_PATH "/run/bootwarm-command.lock"
+
+/* Under a user's home. Not by XDG_STATE_HOME, which neither sudo nor an update hook can see. */
+#define NAMED_FOLDER "/.local/state/bootwarm"
+#define NAMED_SUFFIX ".list"

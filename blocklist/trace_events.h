@@ -1,4 +1,4 @@
-/* The trace events that the initramfs turns on and the recorder reads. */
+/* The trace events that are turned on for a boot or a command, and that the recorder reads. */
 #pragma once
 
 #include "blocklist/paths.h"
@@ -13,20 +13,22 @@ enum event_meaning {
 	/* These two are on only with the "exact" setting. A run of pages is given by its last. */
 	EVENT_PAGES_USED,
 	EVENT_BYTES_USED,
+	EVENT_LOOKED_UP, /* only for a command */
 };
 
 /* Fields are given by name, since their order and size change between kernels. */
 struct trace_event {
-	const char *system, *name;
+	const char
+		*system; /* NULL for a kprobe of ours, whose group is named as its trace instance */
+	const char *name;
 	enum event_meaning meaning;
 	const char *device, *inode, *start, *amount;
 };
 
 #define REQUIRED_EVENT_PATH "events/filemap/mm_filemap_add_to_page_cache"
 #define ACCESS_EVENT_PATH "events/filemap/mm_filemap_fault"
-/* Our own kprobes, for kernels without the access events. */
-#define PROBE_GROUP "bootwarm"
 #define FAULT_AROUND_NAME "fault_around_bytes"
+#define FAULT_AROUND_PATH "/sys/kernel/debug/" FAULT_AROUND_NAME
 #define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
 
 /* Only the first must exist. */
@@ -47,9 +49,13 @@ static const struct trace_event trace_events[] __attribute__((unused)) = {
 	  "last_index" },
 	{ "filemap", "mm_filemap_get_pages", EVENT_PAGES_USED, "s_dev", "i_ino", "index",
 	  "last_index" },
-	{ PROBE_GROUP, "fault", EVENT_PAGES_USED, "dev", "ino", "first", "first" },
-	{ PROBE_GROUP, "map", EVENT_PAGES_USED, "dev", "ino", "first", "last" },
-	{ PROBE_GROUP, "read", EVENT_BYTES_USED, "dev", "ino", "pos", "count" },
+	{ NULL, "fault", EVENT_PAGES_USED, "dev", "ino", "first", "first" },
+	{ NULL, "map", EVENT_PAGES_USED, "dev", "ino", "first", "last" },
+	{ NULL, "read", EVENT_BYTES_USED, "dev", "ino", "pos", "count" },
+	{ NULL, "access", EVENT_LOOKED_UP, "dev", "ino", "ino", "mask" },
+	{ NULL, "stat", EVENT_LOOKED_UP, "dev", "ino", "ino", "mask" },
+	{ NULL, "follow", EVENT_LOOKED_UP, "dev", "ino", "ino", "mask" },
+	{ NULL, "readlink", EVENT_LOOKED_UP, "dev", "ino", "ino", "mask" },
 };
 
 /* Why a mounted tracefs cannot record, in the same words at boot and afterwards. */

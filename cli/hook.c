@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/message.h"
+#include "cli/named.h"
 #include "cli/setup.h"
 #include "cli/state.h"
 #include "cli/upkeep.h"
@@ -17,16 +18,14 @@
 #define HOOK_MS 120000
 #define LEFT_TO_BOOT "the update is not affected; the list is left for the next boot to mend"
 
-static bool is_wanted(const struct root *root)
+static bool boot_wants_it(const struct root *root, const struct settings *settings)
 {
-	struct settings settings, lasting;
+	struct settings lasting;
 
-	root_settings(root, &settings, &(struct fault){ "" });
 	/* rd.bootwarm=0 is for this boot alone, and the next still wants a list that fits. */
 	locate_settings(root->fd, NULL, &lasting, &(struct fault){ "" });
-	return setup_is_enabled(root) && lasting.enabled && settings.hooks &&
-	       upkeep_has_list(root, &settings) &&
-	       !root_is_read_only(root, state_find(root, &settings).folder);
+	return setup_is_enabled(root) && lasting.enabled && upkeep_has_list(root, settings) &&
+	       !root_is_read_only(root, state_find(root, settings).folder);
 }
 
 static void refresh(const struct root *root, const struct options *options)
@@ -34,8 +33,6 @@ static void refresh(const struct root *root, const struct options *options)
 	AUTO(mending_done) struct mending mending = NO_MENDING;
 	int r;
 
-	upkeep_lower_cpu_priority();
-	upkeep_lower_io_priority();
 	r = mending_begin(&mending, options, LOAD_LOCKED);
 	if (r >= 0 && mending.staleness.n_entries > 0)
 		r = mending_save(&mending);
@@ -50,12 +47,22 @@ static void refresh(const struct root *root, const struct options *options)
 static void work(int output_fd, const struct options *options)
 {
 	AUTO(root_done) struct root root = ROOT_CLOSED;
+	struct settings settings;
 
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		dup2(output_fd, fd);
 	closefrom(STDERR_FILENO + 1);
-	if (root_open(options->root, &root) >= 0 && is_wanted(&root))
+	if (root_open(options->root, &root) < 0)
+		return;
+	root_settings(&root, &settings, &(struct fault){ "" });
+	if (!settings.hooks)
+		return;
+	upkeep_lower_cpu_priority();
+	upkeep_lower_io_priority();
+	if (boot_wants_it(&root, &settings))
 		refresh(&root, options);
+	if (root.running && geteuid() == 0)
+		named_visit_all(upkeep_refresh_named);
 }
 
 /* Returns whether the worker ended in time. */

@@ -4,8 +4,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include "cli/message.h"
+#include "cli/named.h"
 
 static const char *remedy_for(int error)
 {
@@ -57,7 +59,18 @@ int chosen_list_load(struct chosen_list *chosen, const struct options *options, 
 	root_settings_or_warn(&chosen->root, &chosen->settings);
 
 	chosen->path = options->n_operands > 0 ? options->operands[0] : chosen->located;
+	if (options->name) {
+		chosen->path = chosen->named;
+		r = named_find(options->name, chosen->named);
+		if (r < 0)
+			return r;
+	}
 	r = chosen->fd = lock == LOAD_LOCKED ? open_chosen_locked(chosen) : open_chosen(chosen);
+	if (r == -ENOENT && options->name)
+		return log_error(r,
+				 "there is no list at %s; record one with 'sudo bootwarm record "
+				 "--name NAME -- COMMAND'",
+				 ESCAPED(chosen->path));
 	if (r == -ENOENT && options->n_operands == 0)
 		return log_error(r,
 				 "there is no list at %s yet; run 'bootwarm enable' and "
@@ -67,6 +80,9 @@ int chosen_list_load(struct chosen_list *chosen, const struct options *options, 
 		r = -errno;
 	if (r < 0)
 		return log_errno(r, "cannot open %s", ESCAPED(chosen->path));
+	if (options->name && chosen->status.st_uid != geteuid())
+		return log_error(-EPERM, "%s is another user's; run this as its owner",
+				 ESCAPED(chosen->path));
 
 	r = list_read(chosen->fd, part, &chosen->list, &fault);
 	if (r < 0)

@@ -1,6 +1,7 @@
 /* What several verbs do with a block list: find it, sum it up, keep it from being overwritten. */
 #pragma once
 
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "cli/json.h"
@@ -8,7 +9,7 @@
 #include "cli/verbs.h"
 #include "replay/locate.h"
 
-/* The list that the operand names, or else the one that the root would boot with. */
+/* The list that the operand or --name names, or else the one that the root would boot with. */
 struct chosen_list {
 	struct root root;
 	struct settings settings;
@@ -16,7 +17,7 @@ struct chosen_list {
 	int fd;
 	struct stat status;
 	const char *path;
-	char located[LOCATED_PATH_BYTES];
+	char located[LOCATED_PATH_BYTES], named[PATH_MAX];
 };
 
 #define NO_CHOSEN_LIST ((struct chosen_list){ .root.fd = -1, .fd = -1 })

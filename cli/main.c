@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/message.h"
+#include "cli/named.h"
 #include "cli/verbs.h"
 
 enum option_id {
@@ -61,14 +62,14 @@ static const struct option_row {
 	const char *value; /* its name in the help */
 	const char *summary;
 	unsigned excludes, needs;
-	bool no_list;
+	bool no_operands;
 	char letter;
 } option_rows[N_OPTIONS] = {
 	[OPTION_OUTPUT] = { "output", FIELD(output), "FILE", .summary = "Write to FILE",
 			    .letter = 'o' },
 	[OPTION_NAME] = { "name", FIELD(name), "NAME", .summary = "Work on your list called NAME",
 			  .excludes = WITH(ROOT) | WITH(IMAGE) | WITH(BOOT) | WITH(HOOK),
-			  .no_list = true },
+			  .no_operands = true },
 	[OPTION_USER] = { "user", FIELD(user), "USER",
 			  .summary = "Run COMMAND as USER, whose list it will be",
 			  .excludes = WITH(BOOT) },
@@ -96,10 +97,10 @@ static const struct option_row {
 				.summary = "Leave the initramfs for you to rebuild" },
 	[OPTION_BOOT] = { "boot", FIELD(boot), .summary = "Run as this verb's systemd unit does",
 			  .excludes = WITH(ROOT) | WITH(IMAGE) | WITH(JSON) | WITH(HOOK),
-			  .no_list = true },
+			  .no_operands = true },
 	[OPTION_HOOK] = { "hook", FIELD(hook),
 			  .summary = "For updaters: run at low priority, and never fail",
-			  .excludes = WITH(IMAGE) | WITH(JSON), .no_list = true },
+			  .excludes = WITH(IMAGE) | WITH(JSON), .no_operands = true },
 	[OPTION_SHUTDOWN] = { "shutdown", FIELD(shutdown),
 			      .summary = "As --wait, but only if this boot is being recorded" },
 	[OPTION_SETTLE] = { "settle", FIELD(settle),
@@ -328,8 +329,10 @@ static int check_usage(const struct verb *verb, const struct options *options, u
 		if (verb->required & bit & ~given)
 			return log_error(-EINVAL, "%s needs --%s %s", verb->name, row->name,
 					 row->value);
-		if (given & bit && row->no_list && !verb->takes_command && options->n_operands > 0)
-			return log_error(-EINVAL, "give --%s or a LIST, not both", row->name);
+		if (given & bit && row->no_operands && options->n_operands > 0 &&
+		    !(verb->takes_command && id == OPTION_NAME))
+			return log_error(-EINVAL, "give --%s or a %s, not both", row->name,
+					 verb->takes_command ? "COMMAND" : "LIST");
 		if (given & bit && row->needs & ~given)
 			return log_error(-EINVAL, "--%s needs --%s", row->name,
 					 option_rows[__builtin_ctz(row->needs)].name);
@@ -337,6 +340,11 @@ static int check_usage(const struct verb *verb, const struct options *options, u
 			return log_error(-EINVAL, "give --%s or --%s, not both", row->name,
 					 option_rows[__builtin_ctz(clashes)].name);
 	}
+	if (options->name && !named_is_valid(options->name))
+		return -EINVAL;
+	if (verb->takes_command && options->n_operands == 0 && (options->name || options->user))
+		return log_error(-EINVAL, "with --%s, %s needs a COMMAND",
+				 options->name ? "name" : "user", verb->name);
 	if (options->image && options->n_operands == 0)
 		return log_error(-EINVAL, "with --image, %s needs a LIST", verb->name);
 	return 0;

@@ -10,6 +10,8 @@
 #include "blocklist/paths.h"
 #include "cli/lists.h"
 #include "cli/message.h"
+#include "cli/named.h"
+#include "cli/record_command.h"
 #include "cli/setup.h"
 #include "cli/watch.h"
 #include "fsmap/fsmap.h"
@@ -213,11 +215,16 @@ int verb_record(const struct options *options)
 	int r;
 
 	if (geteuid() != 0)
-		return log_error(-EPERM, "recording needs privilege; run this as root");
+		return log_error(-EPERM, "recording needs privilege; run this %s",
+				 options->n_operands > 0
+					 ? "with sudo, and the command and its list stay yours"
+					 : "as root");
 	r = root_open(NULL, &root);
 	if (r < 0)
 		return r;
 	root_settings_or_warn(&root, &settings);
+	if (options->n_operands > 0)
+		return record_command(&settings, options);
 	boot = load_decided_report(&root);
 	if (!run_report_is(&boot, "action", "replay"))
 		return record_this_boot(&root, &settings, &boot, options);
@@ -225,6 +232,20 @@ int verb_record(const struct options *options)
 		return watch_boot(&root, &settings, &boot);
 	state = state_find(&root, &settings);
 	return request_next_boot(&root, &state, options->exact);
+}
+
+static int forget_named(const char *name)
+{
+	char path[PATH_MAX];
+	int r = named_find(name, path);
+
+	if (r < 0)
+		return r;
+	r = unlink(path) < 0 ? -errno : 0;
+	if (r < 0 && r != -ENOENT)
+		return log_errno(r, "cannot remove %s", ESCAPED(path));
+	printf(r == 0 ? "Removed %s.\n" : "There is no list at %s.\n", ESCAPED(path));
+	return 0;
 }
 
 int verb_reset(const struct options *options)
@@ -236,6 +257,8 @@ int verb_reset(const struct options *options)
 	struct settings settings;
 	int r;
 
+	if (options->name)
+		return forget_named(options->name);
 	r = root_open(options->root, &root);
 	if (r < 0)
 		return r;

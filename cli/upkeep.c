@@ -144,6 +144,18 @@ static int weigh_changes(const struct staleness *staleness, struct evidence *evi
 	return r;
 }
 
+void upkeep_refresh_named(const char *name)
+{
+	AUTO(evidence_done) struct evidence none = { 0 };
+	AUTO(mending_done) struct mending mending = NO_MENDING;
+	struct changes changes;
+
+	if (mending_begin(&mending, &(struct options){ .name = name }, LOAD_LOCKED) >= 0 &&
+	    weigh_changes(&mending.staleness, &none, &changes) >= 0 && changes.stale &&
+	    mending_save(&mending) >= 0)
+		upkeep_print_refresh(&mending, NULL);
+}
+
 static bool has_guess(const struct list *list, const char *kernel_release)
 {
 	for (size_t i = 0; i < list->n_files; i++)

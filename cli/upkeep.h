@@ -6,6 +6,9 @@
 
 int upkeep_after_boot(const struct options *options);
 
+/* Rewrites it only for more than the churn of data and settings. */
+void upkeep_refresh_named(const char *name);
+
 bool upkeep_has_list(const struct root *root, const struct settings *settings);
 
 /* For status. mending is NULL after a failure. */

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#define KERNEL_MAY_READ 4
+
 int event_decoder_init(struct event_decoder *decoder)
 {
 	*decoder = (struct event_decoder){ .tep = tep_alloc() };
@@ -17,20 +19,23 @@ void event_decoder_done(struct event_decoder *decoder)
 	tep_free(TAKE_PTR(decoder->tep));
 }
 
-static bool counts_in_folios(const struct event_layout *layout)
+/* Kernels from before large folios give no order, and only one kind of lookup has a mask. */
+static bool may_lack_amount(const struct event_layout *layout)
 {
-	return layout->meaning == EVENT_PAGES_ADDED || layout->meaning == EVENT_PAGES_REMOVED;
+	return layout->meaning == EVENT_PAGES_ADDED || layout->meaning == EVENT_PAGES_REMOVED ||
+	       layout->meaning == EVENT_LOOKED_UP;
 }
 
 int event_decoder_learn(struct event_decoder *decoder, const struct trace_event *event,
 			const char *format)
 {
+	const char *system = event->system ?: "probes";
 	struct tep_event *parsed;
 	struct event_layout layout;
 
 	/* This fails on a print format that it cannot follow, yet keeps the fields. */
-	tep_parse_event(decoder->tep, format, strlen(format), event->system);
-	parsed = tep_find_event_by_name(decoder->tep, event->system, event->name);
+	tep_parse_event(decoder->tep, format, strlen(format), system);
+	parsed = tep_find_event_by_name(decoder->tep, system, event->name);
 	if (!parsed || decoder->n_layouts == N_ELEMENTS(decoder->layouts))
 		return -EPROTO;
 
@@ -46,9 +51,8 @@ int event_decoder_learn(struct event_decoder *decoder, const struct trace_event 
 		layout.start = tep_find_field(parsed, event->start);
 		layout.amount = tep_find_field(parsed, event->amount);
 	}
-	/* Kernels from before large folios give no order. */
 	if (!layout.type || (event->device && (!layout.device || !layout.inode || !layout.start ||
-					       (!layout.amount && !counts_in_folios(&layout)))))
+					       (!layout.amount && !may_lack_amount(&layout)))))
 		return -EPROTO;
 	decoder->layouts[decoder->n_layouts++] = layout;
 	return 0;
@@ -76,7 +80,7 @@ static int apply_layout(const struct event_layout *layout, const void *record, u
 {
 	struct inode_key key = { field_value(layout->device, record),
 				 field_value(layout->inode, record) };
-	uint32_t time_ms = MIN(time_ns / 1000000, TIME_UNKNOWN - 1);
+	uint32_t time_ms = MIN((time_ns - MIN(time_ns, log->start_ns)) / 1000000, TIME_UNKNOWN - 1);
 	uint32_t pid = field_value(layout->pid, record);
 	uint64_t start = field_value(layout->start, record);
 	uint64_t amount = field_value(layout->amount, record);
@@ -98,6 +102,9 @@ static int apply_layout(const struct event_layout *layout, const void *record, u
 			   : page_log_mark(log, key, PAGE_USED, start, amount - start + 1, time_ms);
 	case EVENT_BYTES_USED:
 		return own ? 0 : page_log_mark(log, key, PAGE_USED, page, n_pages, time_ms);
+	case EVENT_LOOKED_UP:
+		page_log_note_lookup(log, key, amount & KERNEL_MAY_READ, time_ms);
+		return 0;
 	default:
 		return reclaim_log_add(
 			&log->reclaims,

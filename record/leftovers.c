@@ -1,4 +1,4 @@
-/* Undoes what the initramfs set up, when its guard was killed before it could. */
+/* Takes a trace down from outside the process that reads it. */
 #include "record/record.h"
 
 #include <errno.h>
@@ -8,31 +8,34 @@
 #include <unistd.h>
 
 #include "blocklist/trace_events.h"
+#include "replay/probes.h"
 
-static void write_to(const char *path, int flags, const char *text)
+void record_undo_trace(const char *name, const char *fault_around_bytes)
 {
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC | flags);
+	AUTO_CLOSE int tracefs_fd = open(TRACEFS_PATH, O_PATH | O_CLOEXEC), setting_fd = -1;
+	struct tracefs_instance *instance = tracefs_instance_alloc(TRACEFS_PATH, name);
 
-	if (fd >= 0)
-		write_all(fd, text, strlen(text));
+	if (fault_around_bytes && *fault_around_bytes) {
+		setting_fd = open(FAULT_AROUND_PATH, O_WRONLY | O_CLOEXEC);
+		write_all(setting_fd, fault_around_bytes, strlen(fault_around_bytes));
+	}
+	if (instance) {
+		/* A reader that is stopped keeps the instance, but not its events. */
+		tracefs_instance_file_write(instance, "events/enable", "0");
+		tracefs_instance_destroy(instance);
+		tracefs_instance_free(instance);
+	}
+	probes_remove(tracefs_fd, name, PROBES_USE);
+	probes_remove(tracefs_fd, name, PROBES_LOOKUPS);
 }
 
 bool record_remove_leftovers(const char *fault_around_bytes)
 {
 	AUTO_CLOSE int guard_fd = open(GUARD_FIFO_PATH, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-	struct tracefs_instance *instance;
 
 	if (guard_fd >= 0 || errno != ENXIO)
 		return false;
-	instance = tracefs_instance_alloc(TRACEFS_PATH, TRACE_INSTANCE);
-	if (instance) {
-		tracefs_instance_destroy(instance);
-		tracefs_instance_free(instance);
-	}
-	/* Without O_APPEND, other tracers' probes would go too. */
-	write_to(TRACEFS_PATH "/kprobe_events", O_APPEND, "-:" PROBE_GROUP "/\n");
-	if (fault_around_bytes)
-		write_to("/sys/kernel/debug/" FAULT_AROUND_NAME, 0, fault_around_bytes);
+	record_undo_trace(TRACE_INSTANCE, fault_around_bytes);
 	unlink(GUARD_FIFO_PATH);
 	return true;
 }

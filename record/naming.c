@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "blocklist/ima.h"
+#include "fsmap/probe.h"
 #include "record/walk.h"
 
 #define HANDLE_INODE_AND_GENERATION 1
@@ -58,7 +59,7 @@ static bool may_still_exist(const struct walk *walk, int mount_fd,
 	if (walk->mount->lower_folders && walk->log->use_known &&
 	    !traced_use_is_known(walk->log, traced))
 		return false;
-	if (strncmp(walk->mount->type, "ext", 3) != 0)
+	if (!type_is_ext(walk->mount->type))
 		return traced->cached && inode >= first_file_inode(walk->mount->type);
 	memcpy(request.handle.f_handle, any_generation, sizeof(any_generation));
 	fd = open_by_handle_at(mount_fd, &request.handle, O_PATH | O_CLOEXEC);
@@ -115,8 +116,9 @@ static void choose_mount(struct walk *walk, const struct mount_info *mount)
 
 	walk->mount = mount;
 	walk->device = kernel_device(mount->device);
-	walk->device_pages = device_pages =
-		strncmp(mount->type, "ext", 3) == 0 ? find_device_pages(walk, walk->mounts) : NULL;
+	walk->device_pages = device_pages = type_is_ext(mount->type) && !walk->log->of_command
+						    ? find_device_pages(walk, walk->mounts)
+						    : NULL;
 	/* A probe of the device shows as use, but the file system's own use of it never does. */
 	if (device_pages)
 		device_pages->use_seen = false;
@@ -191,7 +193,8 @@ int record_name_pages(struct page_log *log, const struct settings *settings,
 		return r;
 	walk.map = map;
 	clock_gettime(CLOCK_BOOTTIME, &uptime);
-	walk.boot_start = time(NULL) - uptime.tv_sec;
+	walk.start_time = log->of_command ? log->start_time
+					  : (struct timespec){ time(NULL) - uptime.tv_sec, 0 };
 
 	r = mounts_load("/", &mounts);
 	if (r >= 0) {

@@ -23,8 +23,11 @@ struct page_chunk {
 	struct chunk_key key;
 	uint32_t time_ms[N_TIMED_MARKS][CHUNK_PAGES];
 	uint32_t n_added, n_removed;
-	uint16_t prefetched; /* a bit for each page */
-	bool streamed;
+	uint32_t lookup_ms;	 /* in an inode's first chunk */
+	uint32_t streamed_pages; /* how far from the chunk's start the long reads in it reach */
+	uint16_t streamed;	 /* a bit for each page at which one began */
+	uint16_t prefetched;	 /* a bit for each page */
+	bool opened;
 };
 
 void page_log_done(struct page_log *log)
@@ -44,20 +47,20 @@ static struct page_chunk *find_chunk(const struct page_log *log, struct inode_ke
 	return table_find(&log->table, &key, sizeof(key));
 }
 
-static struct page_chunk *add_chunk(struct page_log *log, enum page_mark mark,
-				    struct inode_key inode, uint64_t page)
+static struct page_chunk *add_chunk(struct page_log *log, bool for_reading, struct inode_key inode,
+				    uint64_t page)
 {
 	struct chunk_key key = { inode, page - page % CHUNK_PAGES };
 	struct page_chunk *chunk = NULL;
 
 	/* A boot that writes a lot must leave room for what it reads. */
-	if (log->n_chunks <
-	    (mark == PAGE_WRITTEN || mark == PAGE_REMOVED ? MAX_CHUNKS / 2 : MAX_CHUNKS))
+	if (log->n_chunks < (for_reading ? MAX_CHUNKS : MAX_CHUNKS / 2))
 		chunk = table_add(&log->table, &key, sizeof(key), sizeof(*chunk));
 	if (!chunk)
 		return NULL;
 	log->n_chunks++;
 	chunk->key = key;
+	chunk->lookup_ms = TIME_UNKNOWN;
 	memset(chunk->time_ms, 0xff, sizeof(chunk->time_ms));
 	return chunk;
 }
@@ -66,16 +69,22 @@ int page_log_mark(struct page_log *log, struct inode_key key, enum page_mark mar
 		  uint64_t first_page, uint64_t n_pages, uint32_t time_ms)
 {
 	bool streamed = mark == PAGE_USED && n_pages > MAX_USED_PAGES;
+	bool for_reading = mark != PAGE_WRITTEN && mark != PAGE_REMOVED;
 	struct page_chunk *chunk = NULL;
 
 	for (uint64_t page = first_page; page - first_page < (streamed ? 1 : n_pages); page++) {
 		uint32_t *earliest_ms;
 
 		if (!chunk || page % CHUNK_PAGES == 0)
-			chunk = find_chunk(log, key, page) ?: add_chunk(log, mark, key, page);
+			chunk = find_chunk(log, key, page)
+					?: add_chunk(log, for_reading, key, page);
 		if (!chunk)
 			return -E2BIG;
-		chunk->streamed |= streamed;
+		if (streamed) {
+			chunk->streamed |= 1u << page % CHUNK_PAGES;
+			chunk->streamed_pages = MAX(chunk->streamed_pages,
+						    page % CHUNK_PAGES + MIN(n_pages, INT32_MAX));
+		}
 		chunk->n_added += mark == PAGE_ADDED || mark == PAGE_PREFETCHED;
 		chunk->n_removed += mark == PAGE_REMOVED;
 		if (mark == PAGE_PREFETCHED) {
@@ -86,6 +95,16 @@ int page_log_mark(struct page_log *log, struct inode_key key, enum page_mark mar
 		*earliest_ms = MIN(*earliest_ms, time_ms);
 	}
 	return 0;
+}
+
+void page_log_note_lookup(struct page_log *log, struct inode_key key, bool opened, uint32_t time_ms)
+{
+	struct page_chunk *chunk = find_chunk(log, key, 0) ?: add_chunk(log, false, key, 0);
+
+	if (!chunk)
+		return;
+	chunk->lookup_ms = MIN(chunk->lookup_ms, time_ms);
+	chunk->opened |= opened;
 }
 
 static uint32_t chunk_read_time(const struct page_chunk *chunk, size_t slot)
@@ -131,14 +150,19 @@ int page_log_seal(struct page_log *log)
 			inode = &log->inodes[log->n_inodes++];
 			*inode = (struct traced_inode){ .key = chunk->key.inode,
 							.chunks = &log->chunks[i],
-							.streamed_ms = TIME_UNKNOWN };
+							.streamed_ms = TIME_UNKNOWN,
+							.lookup_ms = chunk->lookup_ms,
+							.opened = chunk->opened };
 		}
 		inode->n_chunks++;
 		for (size_t slot = 0; slot < CHUNK_PAGES; slot++) {
-			inode->read |= chunk_read_time(chunk, slot) != TIME_UNKNOWN;
-			inode->cached |= chunk_read_time(chunk, slot) != TIME_UNKNOWN &&
-					 chunk->time_ms[PAGE_REMOVED][slot] == TIME_UNKNOWN;
-			inode->use_seen |= chunk->time_ms[PAGE_USED][slot] != TIME_UNKNOWN;
+			bool used = chunk->time_ms[PAGE_USED][slot] != TIME_UNKNOWN;
+			bool read = chunk_read_time(chunk, slot) != TIME_UNKNOWN ||
+				    (used && log->of_command);
+
+			inode->read |= read;
+			inode->cached |= read && chunk->time_ms[PAGE_REMOVED][slot] == TIME_UNKNOWN;
+			inode->use_seen |= used;
 			inode->written |= chunk->time_ms[PAGE_WRITTEN][slot] != TIME_UNKNOWN;
 			if (chunk->streamed)
 				inode->streamed_ms =
@@ -147,6 +171,13 @@ int page_log_seal(struct page_log *log)
 		inode->use_seen &= inode->streamed_ms == TIME_UNKNOWN;
 	}
 	return 0;
+}
+
+void page_log_doubt_use(struct page_log *log)
+{
+	for (size_t i = 0; i < log->n_inodes; i++)
+		log->inodes[i].use_seen = false;
+	log->use_known = false;
 }
 
 struct traced_inode *page_log_find(const struct page_log *log, struct inode_key key)
@@ -280,6 +311,28 @@ int page_log_add_used(const struct page_log *log, const struct traced_inode *ino
 				r = append_range(profile, entry, page);
 		}
 	}
+	return r;
+}
+
+int page_log_add_touched(const struct page_log *log, const struct traced_inode *inode,
+			 uint64_t size_bytes, struct profile *profile, struct profile_entry *entry)
+{
+	int r = 0;
+
+	for (size_t i = 0; i < inode->n_chunks; i++)
+		for (size_t slot = 0; r >= 0 && slot < CHUNK_PAGES; slot++) {
+			const struct page_chunk *chunk = inode->chunks[i];
+			uint64_t first = chunk->key.first_page;
+			uint64_t n_pages =
+				chunk->streamed >> slot & 1 ? chunk->streamed_pages : slot + 1;
+			uint64_t start = (first + slot) * log->page_bytes;
+			uint64_t end = MIN((first + n_pages) * log->page_bytes, size_bytes);
+			uint32_t used_ms = chunk->time_ms[PAGE_USED][slot];
+
+			if (start < end && used_ms != TIME_UNKNOWN)
+				r = append_range(profile, entry,
+						 (struct use_range){ start, end - start, used_ms });
+		}
 	return r;
 }
 

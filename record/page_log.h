@@ -3,6 +3,7 @@
 
 #include <sys/sysmacros.h>
 #include <sys/types.h>
+#include <time.h>
 
 #include "blocklist/profile.h"
 #include "fsmap/table.h"
@@ -41,16 +42,21 @@ struct traced_inode {
 	struct page_chunk **chunks; /* ascending */
 	size_t n_chunks;
 	uint32_t streamed_ms; /* when one long read asked for all of it */
-	bool read, written;
-	bool cached;   /* a page that was read is still there */
-	bool use_seen; /* so its pages that were only read ahead can be told apart */
-	bool named;    /* for the walk: its path has been met */
+	uint32_t lookup_ms;   /* known only of a command */
+	bool opened;	      /* likewise; for reading, so that a folder was listed */
+	bool read, written;   /* for a command, the use of a cached page is a read too */
+	bool cached;	      /* a page that was read is still there */
+	bool use_seen;	      /* so its pages that were only read ahead can be told apart */
+	bool named;	      /* for the walk: its path has been met */
 };
 
 struct page_log {
 	uint32_t page_bytes;
-	uint32_t prefetcher_pid; /* 0 in a boot with no replay */
-	bool use_known;		 /* so a page with no mark of use was not used */
+	uint32_t prefetcher_pid;    /* 0 in a boot with no replay */
+	bool of_command;	    /* and not of a boot, so that the cache may have been warm */
+	uint64_t start_ns;	    /* a command's, on the trace's clock */
+	struct timespec start_time; /* and on that of files */
+	bool use_known;		    /* so a page with no mark of use was not used */
 	struct reclaim_log reclaims;
 	struct table table;
 	size_t n_chunks;
@@ -71,8 +77,15 @@ void page_log_done(struct page_log *log);
 int page_log_mark(struct page_log *log, struct inode_key key, enum page_mark mark,
 		  uint64_t first_page, uint64_t n_pages, uint32_t time_ms);
 
+/* When the log is filling up, lookups are dropped in silence: they say nothing of pages. */
+void page_log_note_lookup(struct page_log *log, struct inode_key key, bool opened,
+			  uint32_t time_ms);
+
 /* Ends the marking, and makes the rest usable. */
 int page_log_seal(struct page_log *log);
+
+/* After events were lost: a page whose use was among them must not be taken for unused. */
+void page_log_doubt_use(struct page_log *log);
 
 struct traced_inode *page_log_find(const struct page_log *log, struct inode_key key);
 
@@ -97,6 +110,10 @@ int page_log_add_reads(const struct page_log *log, const struct traced_inode *in
 /* Gives it ranges for the pages that were in the cache and used, whoever read them. */
 int page_log_add_used(const struct page_log *log, const struct traced_inode *inode,
 		      uint64_t size_bytes, struct profile *profile, struct profile_entry *entry);
+
+/* The same for a command, whose pages may have been cached before it. The ranges may overlap. */
+int page_log_add_touched(const struct page_log *log, const struct traced_inode *inode,
+			 uint64_t size_bytes, struct profile *profile, struct profile_entry *entry);
 
 struct page_counts {
 	uint64_t n_added, n_removed; /* each time that it happened */

@@ -131,7 +131,7 @@ int record_boot(const struct settings *settings, struct page_log *log, struct re
 	log->page_bytes = sysconf(_SC_PAGESIZE);
 	r = cues_open(&cues, fault);
 	if (r >= 0)
-		r = trace_reader_open(&reader, fault);
+		r = trace_reader_open(&reader, TRACE_INSTANCE, fault);
 	if (r < 0)
 		return r;
 
@@ -139,13 +139,8 @@ int record_boot(const struct settings *settings, struct page_log *log, struct re
 	if (r < 0)
 		return fault_set(fault, r,
 				 "the recording was stopped before the boot had finished");
-	trace_reader_finish(&reader, log);
-	if (page_log_seal(log) < 0)
+	if (trace_reader_finish(&reader, log) < 0)
 		return fault_set(fault, -ENOMEM, "out of memory");
-	/* A page whose use was among the lost events must not be taken for unused. */
-	for (size_t i = 0; reader.n_lost_events > 0 && i < log->n_inodes; i++)
-		log->inodes[i].use_seen = false;
-	log->use_known &= reader.n_lost_events == 0;
 	*ret = (struct record_result){
 		.end = r,
 		.signal_fd = cues.slots[CUE_BOOT].fd,

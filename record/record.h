@@ -1,4 +1,4 @@
-/* Turns the trace that the initramfs started into a profile. */
+/* Turns the trace of a boot, which the initramfs started, or of a command into a profile. */
 #pragma once
 
 #include "blocklist/figures.h"
@@ -38,6 +38,9 @@ void record_release_waiters(struct record_result *result);
 
 /* Ends a trace whose guard was killed, and returns whether there was one. The value may be NULL. */
 bool record_remove_leftovers(const char *fault_around_bytes);
+
+/* Removes an instance with its kprobes, and puts that value back unless it is NULL or empty. */
+void record_undo_trace(const char *instance, const char *fault_around_bytes);
 
 /* Bytes that the local disks have read since the kernel's start, or FIGURE_UNKNOWN. */
 uint64_t record_count_disk_reads(void);

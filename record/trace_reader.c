@@ -15,12 +15,12 @@
 #define BACKLOG_SHARE_OF_MEMORY 128
 
 /* Only our own few events: parsing all that the kernel has takes seconds on a slow machine. */
-static int learn_events(struct trace_reader *reader, struct fault *fault)
+static int learn_events(struct trace_reader *reader, const char *instance, struct fault *fault)
 {
 	for (size_t i = 0; i < N_ELEMENTS(trace_events); i++) {
 		const struct trace_event *event = &trace_events[i];
-		AUTO_FREE char *format = tracefs_event_file_read(reader->instance, event->system,
-								 event->name, "format", NULL);
+		AUTO_FREE char *format = tracefs_event_file_read(
+			reader->instance, event->system ?: instance, event->name, "format", NULL);
 		int r = format ? event_decoder_learn(&reader->decoder, event, format) : -ENODEV;
 
 		if (r < 0 && i == 0)
@@ -69,11 +69,11 @@ static int open_buffers(struct trace_reader *reader)
 	return reader->blocks && reader->parser ? 0 : -ENOMEM;
 }
 
-int trace_reader_open(struct trace_reader *reader, struct fault *fault)
+int trace_reader_open(struct trace_reader *reader, const char *instance, struct fault *fault)
 {
 	int r;
 
-	reader->instance = tracefs_instance_alloc(TRACEFS_PATH, TRACE_INSTANCE);
+	reader->instance = tracefs_instance_alloc(TRACEFS_PATH, instance);
 	if (!reader->instance)
 		return fault_set(fault, -ENODEV, "the trace instance is gone from " TRACEFS_PATH);
 	r = event_decoder_init(&reader->decoder);
@@ -81,7 +81,7 @@ int trace_reader_open(struct trace_reader *reader, struct fault *fault)
 		r = open_buffers(reader);
 	if (r < 0)
 		return fault_set(fault, r, "cannot open the trace buffers: %s", strerror(-r));
-	return learn_events(reader, fault);
+	return learn_events(reader, instance, fault);
 }
 
 static void decode_block(struct trace_reader *reader, void *block, struct page_log *log)
@@ -136,13 +136,18 @@ static uint64_t count_dropped(const struct trace_reader *reader, int cpu)
 	return line ? strtoull(line + strlen(label), NULL, 10) : 0;
 }
 
-void trace_reader_finish(struct trace_reader *reader, struct page_log *log)
+int trace_reader_finish(struct trace_reader *reader, struct page_log *log)
 {
 	tracefs_instance_file_write(reader->instance, "tracing_on", "0");
 	trace_reader_drain(reader, log);
 	decode_backlog(reader, log);
 	for (size_t i = 0; i < reader->n_buffers; i++)
 		reader->n_lost_events += count_dropped(reader, reader->buffers[i].cpu);
+	if (page_log_seal(log) < 0)
+		return -ENOMEM;
+	if (reader->n_lost_events > 0)
+		page_log_doubt_use(log);
+	return 0;
 }
 
 void trace_reader_done(struct trace_reader *reader)

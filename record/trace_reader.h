@@ -1,4 +1,4 @@
-/* Empties the buffers of bootwarm's trace instance into a page log. */
+/* Empties the buffers of a trace instance into a page log. */
 #pragma once
 
 #include "record/event_decoder.h"
@@ -18,13 +18,13 @@ struct trace_reader {
 };
 
 /* The reader starts as all zeroes. */
-int trace_reader_open(struct trace_reader *reader, struct fault *fault);
+int trace_reader_open(struct trace_reader *reader, const char *instance, struct fault *fault);
 
 /* Takes what is there, and does not wait for more. */
 void trace_reader_drain(struct trace_reader *reader, struct page_log *log);
 
-/* Stops the trace, takes the rest, and counts what the kernel had to drop. */
-void trace_reader_finish(struct trace_reader *reader, struct page_log *log);
+/* Stops the trace, takes the rest, counts what the kernel had to drop, and seals the log. */
+int trace_reader_finish(struct trace_reader *reader, struct page_log *log);
 
 /* Also removes the instance, unless another process holds it open. */
 void trace_reader_done(struct trace_reader *reader);

@@ -21,6 +21,7 @@
 #define MAX_DEPTH 256
 /* Bounds the search for evicted names, which has no guide on file systems other than ext. */
 #define MAX_NAMES_SEARCHED 200000
+#define SMALL_FOLDER_BYTES (16 * KIB)
 
 enum listing {
 	LIST_ALL,
@@ -69,7 +70,11 @@ static enum listing listing_of(const struct walk *walk, const struct node *node,
  */
 static bool in_this_boot(const struct walk *walk, struct statx_timestamp stamp)
 {
-	return stamp.tv_sec >= walk->boot_start && stamp.tv_sec <= time(NULL) + 1;
+	const struct timespec *start = &walk->start_time;
+
+	return (COMPARE(stamp.tv_sec, start->tv_sec) ?: COMPARE(stamp.tv_nsec, start->tv_nsec)) >=
+		       0 &&
+	       stamp.tv_sec <= time(NULL) + 1;
 }
 
 static bool changed_in_this_boot(const struct walk *walk, const struct node *node)
@@ -154,6 +159,19 @@ static int describe_data(struct walk *walk, const struct node *node, struct prof
 			     : page_log_add_reads(walk->log, node->traced, walk->profile, entry);
 }
 
+/* A lookup of an absent name leaves no trace of where it searched, so small folders go whole. */
+static int add_commands_use(struct walk *walk, const struct node *node, uint64_t size_bytes,
+			    struct profile_entry *entry)
+{
+	entry->first_use_ms = node->traced->lookup_ms;
+	if (S_ISDIR(node->status.stx_mode) &&
+	    (node->traced->opened || size_bytes <= SMALL_FOLDER_BYTES))
+		entry->flags |= USE_WHOLE;
+	if (!S_ISREG(node->status.stx_mode))
+		return 0;
+	return page_log_add_touched(walk->log, node->traced, size_bytes, walk->profile, entry);
+}
+
 static int add_entry(struct walk *walk, const struct node *node)
 {
 	uint32_t page_bytes = walk->log->page_bytes;
@@ -162,7 +180,7 @@ static int add_entry(struct walk *walk, const struct node *node)
 	struct folder_blocks blocks = { .walk = walk };
 	int r;
 
-	if (node->left_no_mark && !(node->traced && node->traced->read))
+	if (node->left_no_mark && !walk->log->of_command && !(node->traced && node->traced->read))
 		flags |= USE_KEEP;
 	r = profile_add(walk->profile, walk->path, flags, explain_inode(walk, node->status.stx_ino),
 			&blocks.entry);
@@ -171,10 +189,14 @@ static int add_entry(struct walk *walk, const struct node *node)
 	if (S_ISDIR(node->status.stx_mode) && walk->device_pages)
 		fsmap_directory_runs(walk->map, walk->mount->mount_point, node->status.stx_ino,
 				     add_folder_run, &blocks);
-	if (blocks.error < 0 || !node->traced || S_ISLNK(node->status.stx_mode))
+	if (blocks.error < 0 || !node->traced)
 		return blocks.error;
-	r = page_log_add_ranges(walk->log, node->traced, 0, size_bytes, 0, walk->profile,
-				blocks.entry);
+	if (walk->log->of_command)
+		r = add_commands_use(walk, node, size_bytes, blocks.entry);
+	if (r >= 0 && !S_ISLNK(node->status.stx_mode) &&
+	    !(walk->log->of_command && traced_use_is_known(walk->log, node->traced)))
+		r = page_log_add_ranges(walk->log, node->traced, 0, size_bytes, 0, walk->profile,
+					blocks.entry);
 	if (r >= 0 && S_ISREG(node->status.stx_mode) && blocks.entry->n_ranges > 0)
 		r = describe_data(walk, node, blocks.entry);
 	if (r < 0 || !numbers_repeat(walk) || !walk->may_open_files || blocks.entry->n_ranges == 0)
@@ -225,7 +247,9 @@ static bool was_read(const struct walk *walk, const struct traced_inode *traced)
 
 static bool worth_listing(const struct walk *walk, const struct node *node)
 {
-	if (node->listing == LIST_NOTHING || is_new(walk, node))
+	/* The other cached names are other processes' doing. */
+	if (node->listing == LIST_NOTHING || is_new(walk, node) ||
+	    (walk->log->of_command && !node->traced))
 		return false;
 	if (S_ISDIR(node->status.stx_mode))
 		return true;
@@ -269,9 +293,10 @@ static int visit(struct walk *walk, int parent_fd, const char *name, const struc
 	/* Mounting looked up the folder that is now covered. What is on top has its own walk. */
 	if (parent->depth > 0 &&
 	    (node.status.stx_attributes & (STATX_ATTR_MOUNT_ROOT | STATX_ATTR_AUTOMOUNT)))
-		return node.listing == LIST_ALL ? profile_add(walk->profile, walk->path, USE_KEEP,
-							      TIME_UNKNOWN, &entry)
-						: 0;
+		return node.listing == LIST_ALL && !walk->log->of_command
+			       ? profile_add(walk->profile, walk->path, USE_KEEP, TIME_UNKNOWN,
+					     &entry)
+			       : 0;
 
 	node.traced = find_traced(walk, walk->path, node.status.stx_ino, node.status.stx_mode);
 	/* That a search comes by says nothing of the boot. */
@@ -284,7 +309,7 @@ static int visit(struct walk *walk, int parent_fd, const char *name, const struc
 	if (node.traced)
 		node.traced->named = true;
 	if (node.listing == LIST_FOLDERS && node.traced && walk->may_open_files &&
-	    journal_is_active(walk->path)) {
+	    !walk->log->of_command && journal_is_active(walk->path)) {
 		if (!walk->watched)
 			return journal_add_index(walk->log, node.traced, walk->path, walk->profile);
 		/* Only a run of boots can show which of its entries journald comes back to. */
@@ -353,6 +378,10 @@ static enum step choose_step(struct walk *walk, int folder_fd, const struct node
 			     const struct dirent *entry)
 {
 	if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+		return STEP_PASS;
+	if (walk->log->of_command && entry->d_type != DT_DIR && entry->d_type != DT_UNKNOWN &&
+	    !walk->mount->lower_folders &&
+	    !find_traced(walk, NULL, entry->d_ino, DTTOIF(entry->d_type)))
 		return STEP_PASS;
 	if (walk->guide == FOLLOW_CACHED_NAMES)
 		return name_is_cached(folder_fd, entry->d_name) ? STEP_ENTER : STEP_PASS;

@@ -24,7 +24,7 @@ struct walk {
 	struct fsmap *map;
 	const struct settings *settings;
 	const char *state_folder;
-	time_t boot_start;
+	struct timespec start_time; /* of the boot or the command */
 	const struct mounts *mounts;
 	struct layers layers;
 	bool may_open_files;

@@ -34,10 +34,6 @@ void boot_work(const char *root, const char *cmdline, bool early, int hold_fd);
 
 /* boot_exact.c */
 
-/* Adds all of PROBE_GROUP's events, or none. They can be removed only while they are off. */
-int boot_add_probes(int tracefs_fd);
-void boot_remove_probes(int tracefs_fd);
-
 struct saved_setting {
 	int fd; /* negative if it cannot be changed */
 	bool changed;

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "blocklist/trace_events.h"
+#include "replay/probes.h"
 #include "replay/syscalls.h"
 
 #define INSTANCE_PATH "instances/" TRACE_INSTANCE
@@ -85,7 +86,8 @@ static int enable_event(const struct trace *trace, const struct trace_event *eve
 {
 	char path[128];
 
-	snprintf(path, sizeof(path), "events/%s/%s/enable", event->system, event->name);
+	snprintf(path, sizeof(path), "events/%s/%s/enable", event->system ?: TRACE_INSTANCE,
+		 event->name);
 	return set_in_instance(trace, path, "1");
 }
 
@@ -115,10 +117,11 @@ static void enable_other_events(struct trace *trace, bool exact)
 {
 	bool has_events = faccessat(trace->tracefs_fd, ACCESS_EVENT_PATH, F_OK, 0) == 0;
 
-	trace->has_probes = exact && !has_events && boot_add_probes(trace->tracefs_fd) >= 0;
+	trace->has_probes = exact && !has_events &&
+			    probes_add(trace->tracefs_fd, TRACE_INSTANCE, PROBES_USE) >= 0;
 	trace->exact = exact && (has_events || trace->has_probes);
 	for (size_t i = 1; i < N_ELEMENTS(trace_events); i++)
-		if (trace_events[i].meaning < EVENT_PAGES_USED || trace->exact)
+		if (trace_events[i].meaning < (trace->exact ? EVENT_LOOKED_UP : EVENT_PAGES_USED))
 			enable_event(trace, &trace_events[i]);
 	if (!trace->exact)
 		return;
@@ -150,7 +153,7 @@ static void end_trace(struct trace *trace)
 	set_in_instance(trace, "events/enable", "0");
 	boot_restore_setting(&trace->fault_around);
 	if (trace->has_probes)
-		boot_remove_probes(trace->tracefs_fd);
+		probes_remove(trace->tracefs_fd, TRACE_INSTANCE, PROBES_USE);
 	boot_remove_run_file(GUARD_FIFO_PATH);
 	/* A recorder takes this as its cue. Its open buffers keep the instance until it is done. */
 	closep(&trace->guard_fd);

@@ -11,6 +11,7 @@ from vm.measures import REPLAYER_COMM, total_bytes
 
 INSTANCE = "/sys/kernel/tracing/instances/bootwarm"
 FAULT_AROUND = "/sys/kernel/debug/fault_around_bytes"
+DROP_CACHES = "sync; echo 3 >/proc/sys/vm/drop_caches"
 REPLAYER = "/usr/lib/bootwarm/bootwarm-replay"
 WAIT_FOR_GUARD = "while pgrep -x bootwarm-guard >/dev/null; do sleep 0.2; done"
 WAIT_FOR_REPLAY = "while pgrep -x bootwarm-replay >/dev/null; do sleep 0.2; done"

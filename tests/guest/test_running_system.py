@@ -5,10 +5,8 @@ import json
 
 import pytest
 
-from probes import resident_pages
+from probes import DROP_CACHES, resident_pages
 from vm.guest import Guest
-
-DROP_CACHES = "sync; echo 3 >/proc/sys/vm/drop_caches"
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,23 @@
+/* A trace of one process and its children, on a running system. One at a time. */
+#pragma once
+
+#include "record/record.h"
+#include "record/trace_reader.h"
+
+/* The traced process is to bear this name until it executes the command. */
+#define LAUNCHER_NAME "bootwarm-launch"
+
+struct command_trace {
+	struct trace_reader reader;
+	int guard_fd;	      /* the guard undoes everything when this closes, for whatever cause */
+	uint32_t grain_bytes; /* of the use of mapped files; 0 if this kernel cannot show use */
+};
+
+#define NO_COMMAND_TRACE ((struct command_trace){ .guard_fd = -1 })
+
+/* Sets the log's start. The guard ends the trace after deadline_s. The fault is set on failure. */
+int command_trace_start(struct command_trace *trace, pid_t pid, uint32_t deadline_s,
+			struct page_log *log, struct fault *fault);
+
+/* Returns when the kernel is as it was. */
+void command_trace_done(struct command_trace *trace);
