@@ -124,18 +124,18 @@ def test_a_killed_recorder_leaves_nothing_behind(boot):
 def test_run_prefetches_a_named_list(boot, toucher):
     boot.check(f"{DROP_CACHES}; {as_user('bootwarm run --name toucher -- true')}")
     boot.check(WAIT_FOR_PREFETCH)
-    # On a rotating disk the gap of one page is read across.
-    assert resident_pages(boot, "/srv/known") == len(KNOWN_PAGES) + 1
+    assert resident_pages(boot, "/srv/known") == len(KNOWN_PAGES)
     assert resident_pages(boot, "/srv/other") == 0
 
 
 def test_the_user_unit_prefetches_at_login(boot, toucher):
-    boot.check(as_user("systemctl --user enable bootwarm-replay@toucher"))
+    enable = "XDG_RUNTIME_DIR=/run/user/1000 systemctl --user enable bootwarm-replay@toucher"
+    boot.check(f"systemctl start user@1000; {as_user(enable)}; systemctl stop user@1000")
     boot.check(DROP_CACHES)
     assert resident_pages(boot, "/srv/known") == 0
-    boot.check("""systemctl start user@1000
-        while systemctl --user --machine user@ list-jobs | grep -q bootwarm; do sleep 0.2; done""")
-    assert resident_pages(boot, "/srv/known") == len(KNOWN_PAGES) + 1
+    wait = "XDG_RUNTIME_DIR=/run/user/1000 systemctl --user list-jobs | grep -q bootwarm"
+    boot.check(f"systemctl start user@1000; while {as_user(wait)}; do sleep 0.2; done")
+    assert resident_pages(boot, "/srv/known") == len(KNOWN_PAGES)
     boot.check("systemctl stop user@1000")
 
 

@@ -1,0 +1,85 @@
+"""Cold starts of large programs on a running desktop, with and without `run`."""
+
+from typing import NamedTuple
+
+from vm import Guest
+from vm.host import progress
+from vm.images import disk_image
+from vm.measures import busy_seconds, total_bytes
+from vm.recipes import WORKSTATION
+
+from .runner import FILES, OFF, TIMEOUT_SECONDS, digest, product_digest
+
+
+class Program(NamedTuple):
+    command: str
+    started_at: str  # its first window, or its exit
+
+
+PROGRAMS = {
+    "gdb": Program("gdb -batch -ex quit", "exit"),
+    "gimp": Program("gimp --no-splash", "window"),
+    "firefox": Program("firefox-esr about:blank", "window"),
+}
+# The state of the cache, and what stands before the command.
+PROGRAM_ROWS = {
+    "cold": ("cold", ""),
+    "recorded": ("cold", "bootwarm run --name {name} --"),
+    "predicted": ("cold", "bootwarm run --name none --"),
+    "warm": ("warm", ""),
+}
+START = "/usr/local/bin/start-program"
+# A program is left open this long before it is recorded or measured, to finish its first run.
+FIRST_RUN_SECONDS = 30
+CLOSE = """kill {pid} 2>/dev/null || :
+while test -e /proc/{pid} || pgrep -f '^[^ ]*(firefox|gimp|bootwarm)' >/dev/null; do
+    sleep 0.5
+done"""
+
+
+def start(boot, name, cache, prefix="", user="user", open_seconds=0):
+    """Starts and closes a program. The disk's figures are up to the end of its start."""
+    program, n_before = PROGRAMS[name], len(boot.reads)
+    pid, begun, up = boot.check(
+        f"{START} {user} {cache} {program.started_at} {prefix} {program.command}").split()
+    reads = boot.reads[n_before:]
+    if program.started_at == "window":
+        boot.check(f"sleep {open_seconds}")
+    boot.check(CLOSE.format(pid=pid))
+    return {"seconds": float(up) - float(begun), "disk_seconds": busy_seconds(reads),
+            "seeks": sum(read.seek for read in reads), "bytes_read": total_bytes(reads)}
+
+
+def record(boot, name):
+    """On a warm cache, as a user would who has just been running the program."""
+    start(boot, name, "warm", open_seconds=FIRST_RUN_SECONDS)
+    start(boot, name, "warm", f"bootwarm record --user user --name {name} --", user="root")
+    boot.check(f"test -s /home/user/.local/state/bootwarm/{name}.list")
+
+
+def measure_program(boot, name, n_rounds):
+    record(boot, name)
+    rows, order = {row: [] for row in PROGRAM_ROWS}, [row for row in PROGRAM_ROWS if row != "warm"]
+    for number in range(n_rounds):
+        turn = number % len(order)
+        for row in (*order[turn:], *order[:turn], "warm"):
+            cache, prefix = PROGRAM_ROWS[row]
+            rows[row].append(start(boot, name, cache, prefix.format(name=name)))
+            progress(f"Round {number + 1}, {name}, {row}: {rows[row][-1]['seconds']:.2f} s")
+    return rows
+
+
+def measure_programs(store, settings):
+    conditions = {"guest": digest(disk_image(WORKSTATION).parent.name), "product": product_digest(),
+                  "stretch": settings.stretch}
+    store.settle_stale(["programs"], conditions, settings.discard_stale)
+    if store.read("programs"):
+        return
+    with Guest(WORKSTATION) as guest, store.saving("programs", conditions) as (_, summary):
+        guest.put(START, FILES / "start-program", 0o755)
+        with guest.boot(model="hdd", stretch=settings.stretch, options=OFF, observe=False,
+                        timeout=TIMEOUT_SECONDS * settings.rounds) as boot:
+            boot.wait_ready()
+            summary["programs"] = {name: measure_program(boot, name, settings.rounds)
+                                   for name in PROGRAMS}
+            boot.cut_power()
