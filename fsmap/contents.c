@@ -44,6 +44,14 @@ void fsmap_reader_freep(struct fsmap_reader **reader)
 	free(TAKE_PTR(*reader));
 }
 
+bool fsmap_reader_has_folder(struct fsmap_reader *reader, const char *path)
+{
+	struct node *node;
+
+	return resolve_path(&reader->build, path, true, &node) >= 0 &&
+	       S_ISDIR(node->file->status.mode);
+}
+
 int fsmap_reader_list(struct fsmap_reader *reader, const char *folder, struct table *names)
 {
 	struct node *node;

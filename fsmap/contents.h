@@ -15,6 +15,8 @@ struct fsmap_reader;
 int fsmap_reader_new(struct fsmap *map, struct fsmap_reader **ret);
 void fsmap_reader_freep(struct fsmap_reader **reader);
 
+bool fsmap_reader_has_folder(struct fsmap_reader *reader, const char *path);
+
 /* Adds every name in a folder to a table of keys. */
 int fsmap_reader_list(struct fsmap_reader *reader, const char *folder, struct table *names);
 

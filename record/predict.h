@@ -1,0 +1,30 @@
+/* From ELF headers to a profile of what starting a program will read. Nothing is run. */
+#pragma once
+
+#include "fsmap/fsmap.h"
+
+/* Any callback may be NULL. */
+struct predict_options {
+	/*
+	 * The root is this process's own, so PATH, LD_LIBRARY_PATH, LD_PRELOAD, the current folder
+	 * and the CPU's features apply.
+	 */
+	bool running;
+	/*
+	 * Hears of each file once, as soon as its ranges are known. It may not keep the entry or
+	 * the descriptor, which is -1 in an image.
+	 */
+	void (*found)(void *context, const struct profile_entry *entry, int fd);
+	/* A file is missing or damaged. needed_by is NULL if it is one of the programs. */
+	void (*skipped)(void *context, const char *name, const char *needed_by, const char *cause);
+	void *context;
+};
+
+/*
+ * Gives a normalized profile with no times. A program is a path or a name in PATH, and may be a
+ * script or a shared object. Returns how many programs were skipped. The fault is set on every
+ * failure. fsmap_open_tree() is the cheapest way to a map, and all that a live root needs.
+ */
+int predict_profile(struct fsmap *map, char *const *programs, size_t n_programs,
+		    const struct predict_options *options, struct profile *ret,
+		    struct fault *fault);
