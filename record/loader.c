@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define PRELOAD_PATH "/etc/ld.so.preload"
 /* The launcher of Firefox and its kin loads what this file beside it names. */
@@ -30,7 +31,7 @@ struct process {
 	char *preloads[MAX_PRELOADS];
 	size_t n_preloads, n_tries;
 	struct elf_object *ahead[MAX_READ_AHEAD_FILES];
-	size_t n_ahead;
+	size_t n_ahead, max_ahead;
 };
 
 /* The functions that take one return 1 when the search is over. */
@@ -260,7 +261,7 @@ static int find_library(struct process *process, const struct mapped *parent, co
 	int r;
 
 	if (table_find(&process->names, name, strlen(name)) ||
-	    (looks_ahead && process->n_ahead == MAX_READ_AHEAD_FILES))
+	    (looks_ahead && process->n_ahead == process->max_ahead))
 		return 0;
 	if (!expand(process, parent, text_of(name), expanded))
 		r = 0;
@@ -383,6 +384,7 @@ int loader_follow(struct prediction *prediction, struct elf_object *program)
 	if (r < 0 || (!program->interpreter && program->n_needed == 0))
 		return r;
 	process.program = table_next(&process.mapped, NULL);
+	process.max_ahead = MIN((size_t)sysconf(_SC_OPEN_MAX) / 4, MAX_READ_AHEAD_FILES);
 	process.library_path = prediction->options->running ? getenv("LD_LIBRARY_PATH") : NULL;
 	if (program->interpreter)
 		r = map_interpreter(&process, &loader_path);
