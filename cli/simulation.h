@@ -1,7 +1,7 @@
 /* A list played on a disk model, for the simulate and report verbs. */
 #pragma once
 
-#include "blocklist/disk_model.h"
+#include "blocklist/playback.h"
 #include "blocklist/profile.h"
 #include "cli/lists.h"
 
@@ -12,22 +12,6 @@ enum scenario {
 	N_SCENARIOS,
 };
 
-struct played_read {
-	uint64_t physical_bytes; /* on the model's disk */
-	uint64_t offset_bytes;	 /* in the file; 0 for metadata */
-	uint64_t disk_nsec;	 /* its part of the disk time; these add up to the playback's */
-	uint32_t length_bytes;
-	uint32_t file; /* in the list: that holds the data, or one that the metadata serves */
-	uint8_t kind;  /* an extent_kind */
-	bool seek;
-};
-
-struct playback {
-	struct played_read *reads; /* in the order in which the disk serves them */
-	size_t n_reads, capacity;
-	uint64_t disk_nsec, n_seeks, n_bytes;
-};
-
 /* All zeroes is an empty one. */
 struct simulation {
 	struct disk_model model;
@@ -36,6 +20,10 @@ struct simulation {
 	bool has_times;	    /* if not, the order of need is a guess */
 	bool has_addresses; /* if not, the files' places on the disk are made up */
 	bool has_reads;	    /* if not, all read-ahead is modelled and none was recorded */
+	bool has_metadata;  /* if not, some is made up */
+	size_t n_filesystems;
+	uint64_t read_ahead_bytes;
+	uint64_t modelled_bytes; /* of the cold start's data, for which no read was recorded */
 };
 
 void simulation_done(struct simulation *simulation);
@@ -43,6 +31,16 @@ void simulation_done(struct simulation *simulation);
 /* For a list loaded whole. Reports its own failure; VERB_BAD_USAGE for a bad model option. */
 int simulation_run(const struct chosen_list *chosen, const struct options *options,
 		   struct simulation *ret);
+
+/* As the table and the JSON name it. */
+const char *scenario_name(enum scenario scenario);
+
+/* The share of the cold start's disk time that a scenario saves. It can be negative. */
+double simulation_gain(const struct simulation *simulation, enum scenario scenario);
+
+/* A sentence for each thing that had to be guessed. Returns how many there are. */
+#define MAX_SIMULATION_NOTES 5
+size_t simulation_notes(const struct simulation *simulation, const char *ret[MAX_SIMULATION_NOTES]);
 
 /* The members that `simulate --json` prints. */
 void simulation_add_json(json_object *object, const struct simulation *simulation);

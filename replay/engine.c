@@ -14,11 +14,6 @@
 #include "replay/syscalls.h"
 #include "replay/window.h"
 
-/* A rotating disk chooses among many reads. On flash a read of the boot's waits behind them all. */
-#define ROTATING_WINDOW_REQUESTS 64
-#define ROTATING_WINDOW_BYTES (4 * MIB)
-#define FLASH_WINDOW_REQUESTS 8
-#define FLASH_WINDOW_BYTES (512 * KIB)
 /* If the CPU is busy for this much of these first reads, it is the limit and not the disk. */
 #define TRIAL_REQUESTS 256
 #define CPU_BOUND_PERCENT 70

@@ -4,6 +4,11 @@
 #include "blocklist/util.h"
 
 #define WINDOW_SLOTS 128
+/* A rotating disk chooses among many reads. On flash a read of the boot's waits behind them all. */
+#define ROTATING_WINDOW_REQUESTS 64
+#define ROTATING_WINDOW_BYTES (4 * MIB)
+#define FLASH_WINDOW_REQUESTS 8
+#define FLASH_WINDOW_BYTES (512 * KIB)
 
 struct request {
 	int fd;

@@ -1,0 +1,96 @@
+#include "cli/model_options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/message.h"
+
+#define DEFAULT_READ_AHEAD_BYTES (128 * KIB)
+#define MILLION 1e6
+
+/* The ranges keep the model's integer arithmetic from overflowing. */
+struct figure {
+	const char *option, *text;
+	const char *unit; /* NULL for a whole number */
+	double least, most, scale;
+	uint64_t *value;
+	bool rotating; /* flash has no such figure */
+};
+
+static int parse_figure(const struct figure *figure)
+{
+	const char *text = figure->text;
+	char *end;
+	double number = strtod(text, &end);
+
+	/* strtod() alone would take signs, exponents, hexadecimal and "nan". */
+	if (end == text || *end ||
+	    text[strspn(text, figure->unit ? "0123456789." : "0123456789")] ||
+	    number < figure->least || number > figure->most)
+		return log_error(VERB_BAD_USAGE, "--%s takes %s from %g to %g, not '%s'",
+				 figure->option, figure->unit ?: "a whole number", figure->least,
+				 figure->most, ESCAPED(text));
+	*figure->value = (uint64_t)(2 * number * figure->scale + 1) / 2;
+	return 0;
+}
+
+static int change_figures(const struct model_options *options, struct disk_model *model,
+			  uint64_t *read_ahead_bytes)
+{
+	uint64_t rpm = model->rpm, n_parallel = model->n_parallel;
+	const struct figure figures[] = {
+		{ "rpm", options->rpm, NULL, 0, 100000, 1, &rpm, false },
+		{ "transfer", options->transfer, "megabytes a second", 0.1, 16000, MILLION,
+		  &model->bytes_per_sec, false },
+		{ "per-command", options->per_command, "milliseconds", 0, 1000, MILLION,
+		  &model->command_nsec, false },
+		{ "parallel", options->parallel, NULL, 1, DISK_QUEUE_DEPTH, 1, &n_parallel, false },
+		{ "seek", options->seek, "milliseconds", 0, 1000, MILLION, &model->seek_min_nsec,
+		  true },
+		{ "stroke", options->stroke, "milliseconds", 0, 1000, MILLION,
+		  &model->seek_stroke_nsec, true },
+		{ "look-ahead", options->look_ahead, NULL, 0, 262144, KIB, &model->look_ahead_bytes,
+		  true },
+		{ "read-ahead", options->read_ahead, NULL, 0, 262144, KIB, read_ahead_bytes,
+		  false },
+	};
+
+	for (const struct figure *figure = figures; figure < figures + N_ELEMENTS(figures);
+	     figure++) {
+		if (!figure->text)
+			continue;
+		if (parse_figure(figure) != 0)
+			return VERB_BAD_USAGE;
+		if (figure->rotating && rpm == 0)
+			return log_error(
+				VERB_BAD_USAGE,
+				"--%s is for a rotating disk; use --disk hdd or give --rpm",
+				figure->option);
+	}
+	if (rpm > 0 && options->parallel && n_parallel > 1)
+		return log_error(VERB_BAD_USAGE,
+				 "a rotating disk serves one command at a time; --parallel needs "
+				 "--disk emmc, --disk ssd or --rpm 0");
+	model->rpm = rpm;
+	model->n_parallel = rpm > 0 ? 1 : n_parallel;
+	return 0;
+}
+
+int model_from_options(const struct model_options *options, struct disk_model *ret,
+		       uint64_t *ret_read_ahead_bytes)
+{
+	const struct disk_model *named = disk_model_find(options->disk ?: "hdd");
+
+	if (!named)
+		return log_error(VERB_BAD_USAGE, "--disk takes hdd, emmc or ssd, not '%s'",
+				 ESCAPED(options->disk));
+	/* A flash model that is given --rpm gets the mechanics of hdd. */
+	*ret = *disk_model_find("hdd");
+	ret->name = named->name;
+	ret->bytes_per_sec = named->bytes_per_sec;
+	ret->command_nsec = named->command_nsec;
+	ret->n_parallel = named->n_parallel;
+	ret->rpm = named->rpm;
+	*ret_read_ahead_bytes = DEFAULT_READ_AHEAD_BYTES;
+	return change_figures(options, ret, ret_read_ahead_bytes);
+}

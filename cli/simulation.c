@@ -1,0 +1,256 @@
+#include "cli/simulation.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "blocklist/cold_start.h"
+#include "cli/message.h"
+#include "cli/model_options.h"
+#include "replay/schedule.h"
+#include "replay/scouts.h"
+#include "replay/window.h"
+
+#define NSEC_PER_MS 1e6
+
+void simulation_done(struct simulation *simulation)
+{
+	profile_done(&simulation->profile);
+	for (size_t i = 0; i < N_SCENARIOS; i++)
+		free(simulation->playbacks[i].reads);
+	*simulation = (struct simulation){ 0 };
+}
+
+static void use_replayers_window(struct player *player)
+{
+	player->max_reads = player->model->rpm ? ROTATING_WINDOW_REQUESTS : FLASH_WINDOW_REQUESTS;
+	player->max_bytes = player->model->rpm ? ROTATING_WINDOW_BYTES : FLASH_WINDOW_BYTES;
+}
+
+static int play_schedule(const struct layout *layout, const struct schedule *schedule,
+			 struct player *player)
+{
+	for (size_t i = 0; i < schedule->n_reads; i++) {
+		const struct list_extent *read = &schedule->reads[i];
+		int r;
+
+		if (i > 0 && read->batch != read[-1].batch)
+			player_drain(player);
+		use_replayers_window(player);
+		/* Metadata that is not listed is left to the scouts, who each wait for one read. */
+		if (read->kind == EXTENT_METADATA &&
+		    layout->made_up_metadata[list_extent_filesystem(&layout->list, read)])
+			player->max_reads = N_SCOUTS;
+		r = player_submit(player, read);
+		if (r < 0)
+			return r;
+	}
+	player_drain(player);
+	return 0;
+}
+
+static int play_replay(const struct layout *layout, struct player *player)
+{
+	const struct list *list = &layout->list;
+	struct schedule_rules rules = { .disk = player->model->rpm ? DISK_HDD : DISK_FLASH,
+					.mode = MODE_AUTO,
+					.budget_bytes = UINT64_MAX };
+	AUTO_FREE uint64_t *places = calloc(list->n_extents + 1, sizeof(*places));
+	struct schedule schedule;
+	int r;
+
+	if (!places)
+		return -ENOMEM;
+	/* On a rotating disk the scouts find out the addresses that the list lacks. */
+	for (size_t i = 0; i < list->n_extents; i++)
+		places[i] = list->extents[i].physical_bytes;
+	rules.places = rules.disk == DISK_HDD ? places : NULL;
+	r = schedule_make(list, &rules, &schedule);
+	if (r < 0)
+		return r;
+	r = play_schedule(layout, &schedule, player);
+	free(schedule.reads);
+	return r;
+}
+
+/* In requests of the largest size, each put down to the extent with which it begins. */
+static int play_contiguous(const struct list *list, struct player *player)
+{
+	uint64_t total_bytes = 0, at_bytes = 0, end_bytes = 0;
+	int r = 0;
+
+	for (size_t i = 0; i < list->n_extents; i++)
+		total_bytes += list->extents[i].length_bytes;
+	use_replayers_window(player);
+	for (size_t i = 0; r >= 0 && i < list->n_extents; i++) {
+		const struct list_extent *extent = &list->extents[i];
+		uint64_t start_bytes = end_bytes;
+
+		end_bytes += extent->length_bytes;
+		for (; r >= 0 && at_bytes < end_bytes; at_bytes += PLAYED_READ_BYTES) {
+			struct list_extent read = *extent;
+
+			read.physical_bytes = at_bytes;
+			read.offset_bytes += read.kind == EXTENT_DATA ? at_bytes - start_bytes : 0;
+			read.length_bytes = MIN(total_bytes - at_bytes, PLAYED_READ_BYTES);
+			r = player_submit(player, &read);
+		}
+	}
+	player_drain(player);
+	return r;
+}
+
+static void note_guesses(struct simulation *simulation, const struct layout *layout,
+			 struct cold_sources sources)
+{
+	const struct list *list = &layout->list;
+
+	simulation->n_filesystems = list->n_filesystems;
+	simulation->modelled_bytes = sources.modelled_bytes;
+	simulation->has_reads = sources.recorded_bytes > 0;
+	simulation->has_addresses = !layout->made_up_addresses;
+	simulation->has_metadata = true;
+	for (size_t i = 0; i < list->n_filesystems; i++)
+		simulation->has_metadata &= !layout->made_up_metadata[i];
+	for (size_t i = 0; i < list->n_extents; i++)
+		simulation->has_times |= list->extents[i].first_use_ms != TIME_UNKNOWN;
+}
+
+static int play_all(const struct list *list, struct simulation *simulation)
+{
+	AUTO(layout_done) struct layout layout = { 0 };
+	struct player players[N_SCENARIOS];
+	struct cold_sources sources;
+	int r;
+
+	for (size_t i = 0; i < N_SCENARIOS; i++)
+		players[i] = (struct player){ .model = &simulation->model,
+					      .playback = &simulation->playbacks[i] };
+	r = layout_make(list, &layout);
+	if (r >= 0)
+		r = cold_start_play(&layout, &simulation->profile, simulation->read_ahead_bytes,
+				    &players[SCENARIO_COLD], &sources);
+	if (r < 0)
+		return r;
+	note_guesses(simulation, &layout, sources);
+	r = play_replay(&layout, &players[SCENARIO_REPLAYED]);
+	return r < 0 ? r : play_contiguous(&layout.list, &players[SCENARIO_CONTIGUOUS]);
+}
+
+int simulation_run(const struct chosen_list *chosen, const struct options *options,
+		   struct simulation *ret)
+{
+	AUTO(simulation_done) struct simulation simulation = { 0 };
+	const struct list *list = &chosen->list;
+	struct fault fault;
+	int r;
+
+	r = model_from_options(&options->model, &simulation.model, &simulation.read_ahead_bytes);
+	if (r != 0)
+		return r;
+	r = profile_parse(&simulation.profile, list->profile ?: "", list->profile_bytes, &fault);
+	if (r < 0 && r != -ENOMEM)
+		return log_error(r, "cannot use the profile in %s: %s", ESCAPED(chosen->path),
+				 fault.text);
+	if (r >= 0)
+		r = profile_normalize(&simulation.profile);
+	if (r >= 0)
+		r = play_all(list, &simulation);
+	if (r == -E2BIG)
+		return log_error(r, "cannot simulate %s: it takes more than %zu reads",
+				 ESCAPED(chosen->path), MAX_PLAYED_READS);
+	if (r < 0)
+		return log_out_of_memory();
+	*ret = TAKE_STRUCT(simulation);
+	return 0;
+}
+
+double simulation_gain(const struct simulation *simulation, enum scenario scenario)
+{
+	uint64_t cold_nsec = simulation->playbacks[SCENARIO_COLD].disk_nsec;
+
+	return cold_nsec ? 1 - (double)simulation->playbacks[scenario].disk_nsec / (double)cold_nsec
+			 : 0;
+}
+
+size_t simulation_notes(const struct simulation *simulation, const char *ret[MAX_SIMULATION_NOTES])
+{
+	size_t n = 0;
+
+	if (simulation->playbacks[SCENARIO_COLD].n_reads == 0) {
+		ret[n++] = "The list names nothing to read.";
+		return n;
+	}
+	if (!simulation->has_times)
+		ret[n++] = "The list has no times, so files are taken to be needed in its order.";
+	if (!simulation->has_addresses)
+		ret[n++] = "The list lacks addresses, so places on the disk are made up.";
+	if (!simulation->has_metadata)
+		ret[n++] = "The list lacks metadata, so one block for each folder is made up.";
+	if (simulation->modelled_bytes > 0)
+		ret[n++] =
+			simulation->has_reads
+				? "Some data has no recorded read, so its read-ahead is modelled."
+				: "The list has no recorded reads, so read-ahead is modelled.";
+	if (simulation->n_filesystems > 1)
+		ret[n++] = "The file systems are taken to follow one another on one disk.";
+	return n;
+}
+
+/* json-c would print all 17 digits. */
+static void add_decimal(json_object *object, const char *key, bool known, double value)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%.3f", value);
+	json_object_object_add(object, key, known ? json_object_new_double_s(value, text) : NULL);
+}
+
+static void add_model(json_object *object, const struct simulation *simulation)
+{
+	const struct disk_model *model = &simulation->model;
+
+	json_add_text(object, "name", model->name);
+	json_add_number(object, "bytes_per_second", model->bytes_per_sec);
+	add_decimal(object, "per_command_ms", true, (double)model->command_nsec / NSEC_PER_MS);
+	json_add_number(object, "parallel", model->n_parallel);
+	json_add_number(object, "rpm", model->rpm);
+	add_decimal(object, "seek_ms", model->rpm, (double)model->seek_min_nsec / NSEC_PER_MS);
+	add_decimal(object, "stroke_ms", model->rpm, (double)model->seek_stroke_nsec / NSEC_PER_MS);
+	json_add_number_or_null(object, "look_ahead_bytes", model->rpm, model->look_ahead_bytes);
+	json_add_number(object, "read_ahead_bytes", simulation->read_ahead_bytes);
+}
+
+const char *scenario_name(enum scenario scenario)
+{
+	static const char *const names[N_SCENARIOS] = { "cold", "replayed", "contiguous" };
+
+	return names[scenario];
+}
+
+void simulation_add_json(json_object *object, const struct simulation *simulation)
+{
+	const char *notes[MAX_SIMULATION_NOTES];
+	size_t n_notes = simulation_notes(simulation, notes);
+	json_object *array = json_object_new_array();
+
+	json_add_bool(object, "simulated", true);
+	add_model(json_add_object(object, "model"), simulation);
+	for (enum scenario i = 0; i < N_SCENARIOS; i++) {
+		const struct playback *playback = &simulation->playbacks[i];
+		json_object *member = json_add_object(object, scenario_name(i));
+
+		add_decimal(member, "disk_ms", true, (double)playback->disk_nsec / NSEC_PER_MS);
+		json_add_number(member, "seeks", playback->n_seeks);
+		json_add_number(member, "reads", playback->n_reads);
+		json_add_number(member, "bytes", playback->n_bytes);
+		add_decimal(member, "gain", true, simulation_gain(simulation, i));
+	}
+	json_add_bool(object, "has_times", simulation->has_times);
+	json_add_bool(object, "has_addresses", simulation->has_addresses);
+	json_add_bool(object, "has_metadata", simulation->has_metadata);
+	json_add_bool(object, "has_reads", simulation->has_reads);
+	json_add_number(object, "modelled_bytes", simulation->modelled_bytes);
+	for (size_t i = 0; array && i < n_notes; i++)
+		json_object_array_add(array, json_object_new_string(notes[i]));
+	json_object_object_add(object, "notes", array);
+}
