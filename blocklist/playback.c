@@ -74,6 +74,7 @@ int player_submit(struct player *player, const struct list_extent *extent)
 	struct playback *playback = player->playback;
 	struct played_read read = { .physical_bytes = extent->physical_bytes,
 				    .offset_bytes = extent->offset_bytes,
+				    .asked_bytes = extent->length_bytes,
 				    .file = extent->file,
 				    .kind = extent->kind };
 
@@ -92,6 +93,7 @@ int player_submit(struct player *player, const struct list_extent *extent)
 		*flight_at(player, player->n_flights++) =
 			(struct flight){ .read = read, .arrival_nsec = player->now_nsec };
 		player->n_bytes += read.length_bytes;
+		read.asked_bytes = 0;
 		read.physical_bytes += read.length_bytes;
 		read.offset_bytes += read.kind == EXTENT_DATA ? read.length_bytes : 0;
 	}

@@ -15,6 +15,7 @@ struct played_read {
 	uint64_t offset_bytes;	 /* in the file; 0 for metadata */
 	uint64_t disk_nsec;	 /* its part of the disk time; these add up to the playback's */
 	uint32_t length_bytes;
+	uint32_t asked_bytes; /* before it was split for the disk; 0 in all pieces but the first */
 	uint32_t file; /* in the list: that holds the data, or one that the metadata serves */
 	uint8_t kind;  /* an extent_kind */
 	bool seek;
