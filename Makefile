@@ -46,6 +46,9 @@ $(BUILD)/obj/%.o: %.c $(HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(HOST_FLAGS) $(CFLAGS) -c $< -o $@
 
+# The assembler embeds these.
+$(BUILD)/obj/cli/report_page.o $(BUILD)/sanitized/cli/report_page.o: $(wildcard cli/page/*)
+
 $(BUILD)/bootwarm: $(patsubst %.c,$(BUILD)/obj/%.o,$(CLI_SOURCES) $(LIBRARY_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARY_LIBS) -o $@
 
@@ -148,12 +151,12 @@ demo:
 	@PYTHONPATH=tests $(PYTHON) -m vm.demo
 
 bench:
-	@tests/install-packages build guest
+	@tests/install-packages build guest browser
 	@$(MAKE) --no-print-directory -s -j$$(nproc) all $(BUILD)/simdisk.so
 	@BOOTWARM_QEMU=$${BOOTWARM_QEMU:-qemu-system-x86_64} PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
 check:
-	@tests/install-packages build guest deb check
+	@tests/install-packages build guest deb check browser
 	$(MAKE) -s -j$$(nproc) WERROR=-Werror test-programs lint
 	BOOTWARM_CPUS=$(GUEST_CPUS) $(PYTHON) -m pytest --numprocesses=$(GUESTS) --dist=loadfile $(TESTS)
 

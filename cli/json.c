@@ -1,7 +1,5 @@
 #include "cli/json.h"
 
-#include <stdio.h>
-
 #include "cli/message.h"
 
 void json_freep(json_object **object)
@@ -54,34 +52,53 @@ json_object *json_add_object(json_object *object, const char *key)
 	return member;
 }
 
-static int print_value(json_object *value, int flags, const char *ending)
+static int print_value(FILE *stream, json_object *value, int flags, const char *ending)
 {
 	const char *text = json_object_to_json_string_ext(
 		value, flags | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE);
 
 	if (!text)
 		return log_out_of_memory();
-	printf("%s%s", text, ending);
+	fprintf(stream, "%s%s", text, ending);
 	return 0;
 }
 
 int json_print(json_object *object)
 {
-	return print_value(object, JSON_C_TO_STRING_PRETTY, "\n");
+	return print_value(stdout, object, JSON_C_TO_STRING_PRETTY, "\n");
 }
 
-static int print_items(const struct json_long_array *array, const void *context)
+static int print_items(FILE *stream, const struct json_long_array *array, const void *context)
 {
 	int r = 0;
 
-	for (size_t i = 0; r == 0 && i < array->n_items && !ferror(stdout); i++) {
+	for (size_t i = 0; r == 0 && i < array->n_items && !ferror(stream); i++) {
 		AUTO_JSON json_object *item = json_object_new_object();
 
 		if (!item)
 			return log_out_of_memory();
 		array->fill(item, context, i);
-		fputs("    ", stdout);
-		r = print_value(item, 0, i + 1 < array->n_items ? ",\n" : "\n");
+		fputs("    ", stream);
+		r = print_value(stream, item, 0, i + 1 < array->n_items ? ",\n" : "\n");
+	}
+	return r;
+}
+
+int json_write_with_arrays(FILE *stream, json_object *head, const struct json_long_array *arrays,
+			   size_t n_arrays, const void *context)
+{
+	int r = 0;
+
+	fputs("{\n", stream);
+	for (struct lh_entry *member = lh_table_head(json_object_get_object(head));
+	     r == 0 && member; member = lh_entry_next(member)) {
+		fprintf(stream, "  \"%s\": ", (const char *)lh_entry_k(member));
+		r = print_value(stream, lh_entry_v(member), 0, ",\n");
+	}
+	for (size_t i = 0; r == 0 && i < n_arrays; i++) {
+		fprintf(stream, "  \"%s\": [\n", arrays[i].key);
+		r = print_items(stream, &arrays[i], context);
+		fputs(i + 1 < n_arrays ? "  ],\n" : "  ]\n}\n", stream);
 	}
 	return r;
 }
@@ -89,18 +106,5 @@ static int print_items(const struct json_long_array *array, const void *context)
 int json_print_with_arrays(json_object *head, const struct json_long_array *arrays, size_t n_arrays,
 			   const void *context)
 {
-	int r = 0;
-
-	puts("{");
-	for (struct lh_entry *member = lh_table_head(json_object_get_object(head));
-	     r == 0 && member; member = lh_entry_next(member)) {
-		printf("  \"%s\": ", (const char *)lh_entry_k(member));
-		r = print_value(lh_entry_v(member), 0, ",\n");
-	}
-	for (size_t i = 0; r == 0 && i < n_arrays; i++) {
-		printf("  \"%s\": [\n", arrays[i].key);
-		r = print_items(&arrays[i], context);
-		puts(i + 1 < n_arrays ? "  ]," : "  ]\n}");
-	}
-	return r;
+	return json_write_with_arrays(stdout, head, arrays, n_arrays, context);
 }

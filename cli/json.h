@@ -2,6 +2,7 @@
 #pragma once
 
 #include <json-c/json.h>
+#include <stdio.h>
 
 #include "blocklist/util.h"
 
@@ -34,3 +35,5 @@ struct json_long_array {
 /* Prints one object: the members of head, then the arrays with one item on each line. */
 int json_print_with_arrays(json_object *head, const struct json_long_array *arrays, size_t n_arrays,
 			   const void *context);
+int json_write_with_arrays(FILE *stream, json_object *head, const struct json_long_array *arrays,
+			   size_t n_arrays, const void *context);

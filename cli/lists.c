@@ -98,6 +98,18 @@ void chosen_list_done(struct chosen_list *chosen)
 	root_done(&chosen->root);
 }
 
+const char *file_type_name(enum file_type type)
+{
+	static const char *const names[] = {
+		[FILE_REGULAR] = "regular",
+		[FILE_DIRECTORY] = "directory",
+		[FILE_SYMLINK] = "symlink",
+		[FILE_SPECIAL] = "special",
+	};
+
+	return names[type];
+}
+
 struct list_totals totals_of_list(const struct list *list)
 {
 	struct list_totals totals = { .n_batches = list_n_batches(list) };

@@ -32,6 +32,8 @@ int chosen_list_load(struct chosen_list *chosen, const struct options *options, 
 		     enum list_lock lock);
 void chosen_list_done(struct chosen_list *chosen);
 
+const char *file_type_name(enum file_type type);
+
 struct list_totals {
 	uint64_t n_files; /* regular ones */
 	uint64_t data_bytes, metadata_bytes;

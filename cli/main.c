@@ -174,7 +174,7 @@ static const struct verb {
 	  WITH(NAME) | WITH(ROOT) | WITH(JSON) | WITH_ANY_MODEL, 0,
 	  .summary = "Estimate a list's gain on a disk model" },
 	{ "report", verb_report, "[LIST]", 0, 1,
-	  WITH(OUTPUT) | WITH(NAME) | WITH(ROOT) | WITH(JSON) | WITH_ANY_MODEL, 0,
+	  WITH(OUTPUT) | WITH(NAME) | WITH_ANY_SOURCE | WITH(JSON) | WITH_ANY_MODEL, 0,
 	  .summary = "Write a page that shows where the time goes" },
 };
 

@@ -50,18 +50,12 @@ static void fill_filesystem(json_object *item, const void *context, size_t index
 
 static void fill_file(json_object *item, const void *context, size_t index)
 {
-	static const char *const type_names[] = {
-		[FILE_REGULAR] = "regular",
-		[FILE_DIRECTORY] = "directory",
-		[FILE_SYMLINK] = "symlink",
-		[FILE_SPECIAL] = "special",
-	};
 	const struct list *list = context;
 	const struct list_file *file = &list->files[index];
 	bool bound = !(list->filesystems[file->filesystem].flags & FS_UNBOUND);
 
 	json_add_path(item, "path", list_file_path(list, index));
-	json_add_text(item, "type", type_names[file->type]);
+	json_add_text(item, "type", file_type_name(file->type));
 	json_add_number(item, "filesystem", file->filesystem);
 	json_add_number_or_null(item, "inode", bound, file->inode);
 	json_add_number_or_null(item, "size", bound || file->size_bytes, file->size_bytes);

@@ -116,6 +116,13 @@ void contents_done(struct contents *contents)
 	closep(&contents->fd);
 }
 
+int64_t contents_mtime_ns(const struct contents *contents)
+{
+	const struct timespec *mtime = &contents->file->status.mtime;
+
+	return mtime->tv_sec * UINT64_C(1000000000) + mtime->tv_nsec;
+}
+
 static bool holds(const struct contents *contents, uint64_t offset_bytes, size_t n_bytes)
 {
 	return offset_bytes <= contents->size_bytes &&

@@ -42,6 +42,9 @@ struct contents {
 int contents_open(struct fsmap_reader *reader, const char *path, struct contents *ret);
 void contents_done(struct contents *contents);
 
+/* As a list holds it. */
+int64_t contents_mtime_ns(const struct contents *contents);
+
 /*
  * Reads all that is asked. -ENODATA past the end, -EUCLEAN in a damaged image, and -EOPNOTSUPP if
  * the image packs the file in a way that cannot be read.

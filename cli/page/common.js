@@ -1,0 +1,135 @@
+/* The figures, their spellings, and the small parts that every chart uses. */
+
+const byId = id => document.getElementById(id);
+const figures = JSON.parse(byId("figures").textContent);
+const SCENARIOS = { cold: "Cold start", prefetched: "Prefetched" };
+const KINDS = [["data", "File data"], ["metadata", "Metadata"]];
+
+/* Names reach the page only as text nodes, and with their control characters spelt out. */
+const nameOf = thing => thing.label ?? thing.path;
+
+function element(tag, properties, ...children) {
+	const made = Object.assign(document.createElement(tag), properties);
+
+	made.append(...children);
+	return made;
+}
+
+const span = (className, ...children) => element("span", { className }, ...children);
+
+const numberText = new Intl.NumberFormat("en").format;
+const countText = (n, noun) => `${numberText(n)} ${noun}${n === 1 ? "" : "s"}`;
+const percentText = (part, whole) => `${whole ? Math.round(100 * part / whole) : 0}%`;
+
+function sizeText(bytes, decimals = 1) {
+	const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+	const power = Math.floor(Math.log2(Math.max(bytes, 1)) / 10);
+
+	return `${(bytes / 1024 ** power).toFixed(power && decimals)} ${units[power]}`;
+}
+
+/* For ticks and bounds, where "4.0 KiB" would claim to be a measurement. */
+const roundSizeText = bytes => sizeText(bytes, 2).replace(/\.?0+ (?=.iB)/, " ");
+
+function timeText(us) {
+	if (us >= 999500)
+		return `${(us / 1e6).toFixed(1)} s`;
+	return `${(us / 1e3).toFixed(us >= 1e4 || us === 0 ? 0 : us >= 1e3 ? 1 : 2)} ms`;
+}
+
+/* Colours go by their names in the style sheet. */
+const colourOf = name => getComputedStyle(document.body).getPropertyValue(`--${name}`);
+
+function painted(node, colour) {
+	node.style.background = `var(--${colour})`;
+	return node;
+}
+
+const swatch = colour => painted(span("swatch"), colour);
+
+function drawLegend(id, entries) {
+	byId(id).replaceChildren(...entries.map(([colour, text]) =>
+		element("li", {}, colour ? swatch(colour) : "", text)));
+}
+
+/* A stacked bar. Each part is a colour, an amount and its words. */
+function bar(parts, whole) {
+	const pieces = parts.filter(part => part[1] > 0).map(([colour, amount, words]) => {
+		const piece = painted(span(""), colour);
+
+		piece.style.width = `${100 * amount / whole}%`;
+		return withTip(piece, () => [words]);
+	});
+
+	return element("div", { className: "bar" }, ...pieces);
+}
+
+/* Calls back with the first choice at once, and then with each one made. */
+function scenarioSwitch(id, choose) {
+	const buttons = Object.entries(SCENARIOS).map(([scenario, text]) => element("button", {
+		onclick() {
+			for (const button of buttons)
+				button.setAttribute("aria-pressed", button === this);
+			choose(scenario);
+		},
+	}, text));
+
+	byId(id).append(...buttons);
+	buttons[0].click();
+}
+
+function showTip(lines, x, y) {
+	const tip = byId("tip"), room = document.documentElement;
+
+	tip.hidden = !lines;
+	if (!lines)
+		return;
+	tip.replaceChildren(...lines.map(line => element("div", { className: "path" }, line)));
+	tip.style.left = 0;
+	tip.style.left = `${Math.max(0, Math.min(x + 14, room.clientWidth - tip.offsetWidth - 4))}px`;
+	tip.style.top = `${y + 20 + tip.offsetHeight < room.clientHeight ? y + 16 : y - 8 - tip.offsetHeight}px`;
+}
+
+const hideTip = () => showTip(null);
+
+/* describe() gets the pointer's place in the node, and gives lines of text or null. */
+function withTip(node, describe) {
+	node.onpointermove = event =>
+		showTip(describe(event.offsetX, event.offsetY), event.clientX, event.clientY);
+	node.onfocus = () => {
+		const box = node.getBoundingClientRect();
+
+		if (node.matches(":focus-visible"))
+			showTip(describe(0, 0), box.left, box.top + 8);
+	};
+	node.onpointerleave = node.onblur = hideTip;
+	return node;
+}
+
+/* Clears a canvas, and gives a context that draws in CSS pixels at the screen's resolution. */
+function freshContext(canvas, height) {
+	const context = canvas.getContext("2d");
+
+	canvas.style.height = `${height}px`;
+	canvas.width = canvas.clientWidth * devicePixelRatio;
+	canvas.height = height * devicePixelRatio;
+	context.scale(devicePixelRatio, devicePixelRatio);
+	context.font = "12px system-ui, sans-serif";
+	context.textBaseline = "middle";
+	return context;
+}
+
+/* The index of the first item that passes a test which all later ones pass too. */
+function firstIndex(items, passes) {
+	let low = 0, high = items.length;
+
+	while (low < high) {
+		const middle = (low + high) >> 1;
+
+		if (passes(items[middle]))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
