@@ -9,6 +9,7 @@ from vm.host import GuestError, build_dir, locked
 
 from .building import measure_build
 from .misses import print_misses
+from .page import measure_page
 from .refreshing import measure_refresh
 from .report import report
 from .resources import measure_resources
@@ -19,7 +20,7 @@ from .store import BenchError, Store
 # Multiplies every disk's times, to keep them in proportion to an emulated CPU. See --calibrate.
 STRETCH = 2.5
 GUEST_STEPS = ("boots", "counted", "usage", "resources", "refresh")
-STEPS = ("build", *GUEST_STEPS)
+STEPS = ("build", "page", *GUEST_STEPS)
 
 
 def some_of(choices):
@@ -85,6 +86,8 @@ def print_calibration(stretch):
 def run_steps(store, settings):
     if "build" in settings.only:
         measure_build(store, settings.discard_stale)
+    if "page" in settings.only:
+        measure_page(store, settings.discard_stale)
     if not set(GUEST_STEPS) & set(settings.only):
         return
     runner = Runner(store, settings)

@@ -8,7 +8,8 @@ from vm.measures import MAX_READ_GROWTH
 from .drawing import draw
 from .figures import load_rows, saved_reads, spread
 from .store import BenchError, write_json
-from .targets import boot_verdicts, build_verdicts, refresh_verdicts, resource_verdicts
+from .targets import (boot_verdicts, build_verdicts, page_verdicts, refresh_verdicts,
+                      resource_verdicts)
 
 # Heading, field, scale and decimals.
 COLUMNS = (
@@ -91,6 +92,12 @@ def build_table(build):
                       for name, runs in {**build["damaged"], **build["oversized"]}.items())])
 
 
+def page_note(page):
+    return (f"Report of {page['files']} files: {page['bytes'] / 1e6:.1f} MB, written in "
+            f"{cell(page['writes'], 'seconds', 1, 2)} s and opened in "
+            f"{cell(page['openings'], 'seconds', 1, 2)} s by Chromium {page['chromium']}.")
+
+
 def draw_boots(store, boots):
     folder = store.folder / "pictures"
     folder.mkdir(exist_ok=True)
@@ -125,14 +132,17 @@ def report_boots(store, recorded):
 
 
 def report(store):
-    recorded, build = store.read("recorded"), store.read("build")
-    if not recorded and not build:
+    recorded, build, page = map(store.read, ("recorded", "build", "page"))
+    if not (recorded or build or page):
         raise BenchError(f"there are no results in {store.folder}")
     results = report_boots(store, recorded) if recorded else {"targets": []}
     if build:
         print(build_table(build), end="\n\n")
         results["targets"] += build_verdicts(build)
+    if page:
+        print(page_note(page), end="\n\n")
+        results["targets"] += page_verdicts(page)
     print(aligned([("Target", "Goal", "Figure", "Verdict", "Spread"),
                    *map(verdict_line, results["targets"])]))
-    write_json(store.folder / "results.json", {**results, "build": build}, indent=1)
+    write_json(store.folder / "results.json", {**results, "build": build, "page": page}, indent=1)
     print(f"\nSee results.json{' and pictures/' if recorded else ''} in {store.folder}")

@@ -110,3 +110,8 @@ def build_verdicts(build):
                 slowest(build["damaged"]))
     yield judge("slowest refusal past a limit: seconds", "under", 2, float,
                 slowest(build["oversized"]))
+
+
+def page_verdicts(page):
+    yield judge("report opens: seconds, 50,000 files", "under", 5, float,
+                dict(enumerate(run["seconds"] for run in page["openings"])))
