@@ -157,6 +157,7 @@ function drawPageMap() {
 	byId("file-name").textContent = nameOf(file);
 	byId("file-facts").textContent = fileFacts(file, scenario);
 	byId("pages").hidden = byId("pages-legend").hidden = nPages === 0;
+	byId("grain").hidden = !file.used_pages;
 	if (nPages > 0)
 		drawGrid(nPages);
 	drawSections();

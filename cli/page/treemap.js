@@ -12,17 +12,19 @@ function addUp(node, part) {
 		node[key] += part[key];
 }
 
-/* Sums a folder up, and joins it with a folder that is all it holds. */
+/* Sums a folder up, and joins it with a folder that is all it holds but its own metadata. */
 function finishFolder(node) {
-	node.children.forEach(child => child.children && finishFolder(child));
-	node.children.forEach(child => addUp(node, child));
-	node.children.sort((a, b) => b.us - a.us);
-	if (node.parent && node.children.length === 1 && node.children[0].children) {
-		const [only] = node.children;
+	const held = node.children.filter(child => child.file?.type !== "directory"), [only] = held;
 
-		Object.assign(node, { name: `${node.name}/${only.name}`, path: only.path, children: only.children });
+	held.forEach(child => child.children && finishFolder(child));
+	node.children.forEach(child => addUp(node, child));
+	if (node.parent && held.length === 1 && only.children) {
+		node.name += `/${only.name}`;
+		node.path = only.path;
+		node.children = node.children.filter(child => child !== only).concat(only.children);
 		node.children.forEach(child => { child.parent = node; });
 	}
+	node.children.sort((a, b) => b.us - a.us);
 }
 
 function buildTree(scenario) {

@@ -121,8 +121,8 @@ def test_headline_and_charts(page):
 @showing("flash")
 def test_the_treemap_zooms_and_opens_a_file(page):
     before = page.tile("tool").size
-    page.tile("usr").send_keys(Keys.ENTER)
-    assert page.texts("#crumbs button") == ["All files", "usr"]
+    page.tile("usr/bin").send_keys(Keys.ENTER)
+    assert page.texts("#crumbs button") == ["All files", "usr/bin"]
     assert "srv" not in page.text("#tree")
     after = page.tile("tool").size
     assert after["width"] * after["height"] > before["width"] * before["height"]
@@ -207,6 +207,19 @@ def test_a_large_list_draws_a_bounded_page(page):
     page.press("#rows button", "/sparse")
     assert page.text("#pages-legend li") == "Used: 1 page" and page.pixels("pages", "used") > 0
     assert page.find("#pages").size["height"] < 1000
+
+
+def test_the_policy_forbids_requests(driver, reports):
+    open_report(driver, reports / "recorded.html")
+    assert driver.execute_async_script("""
+        addEventListener("securitypolicyviolation", event => arguments[0](event.disposition));
+        new Image().src = "flash.html";
+    """) == "enforce"
+    # This also shows that the other tests would see a message.
+    assert any("Content Security Policy" in entry["message"] for entry in driver.get_log("browser"))
+    driver.get("about:blank")
+    driver.get_log("browser")
+    driver.get_log("performance")
 
 
 def test_dark_and_narrow(page):
