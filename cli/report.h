@@ -28,7 +28,8 @@ struct read_cost {
 struct file_figures {
 	struct byte_set listed, read[N_REPORTED];
 	struct read_cost costs[N_REPORTED];
-	bool has_use; /* so what is listed is what was used */
+	uint32_t first_use_ms; /* of its data, if it has any */
+	bool has_use;	       /* so what is listed is what was used */
 	bool has_reads;
 };
 

@@ -179,24 +179,35 @@ static int count_scenario(struct report *report, enum scenario scenario)
 	return 0;
 }
 
+static int collect_listed(const struct list *list, struct file_figures *files)
+{
+	for (size_t i = 0; i < list->n_files; i++)
+		files[i].first_use_ms = list->files[i].first_use_ms;
+	for (size_t i = 0; i < list->n_extents; i++) {
+		const struct list_extent *extent = &list->extents[i];
+		struct file_figures *file = &files[extent->file];
+
+		if (extent->kind != EXTENT_DATA)
+			continue;
+		/* A lookup is dated by its inode's block, which a neighbour may have read early. */
+		if (file->listed.n_runs == 0 || extent->first_use_ms < file->first_use_ms)
+			file->first_use_ms = extent->first_use_ms;
+		if (byte_set_add(&file->listed, extent->offset_bytes, extent->length_bytes) < 0)
+			return -ENOMEM;
+	}
+	for (size_t i = 0; i < list->n_files; i++)
+		byte_set_merge(&files[i].listed);
+	return 0;
+}
+
 int report_count(struct report *report)
 {
 	const struct list *list = &report->chosen->list;
 	int r;
 
 	report->files = calloc(list->n_files + 1, sizeof(*report->files));
-	if (!report->files)
+	if (!report->files || collect_listed(list, report->files) < 0)
 		return -ENOMEM;
-	for (size_t i = 0; i < list->n_extents; i++) {
-		const struct list_extent *extent = &list->extents[i];
-
-		if (extent->kind == EXTENT_DATA &&
-		    byte_set_add(&report->files[extent->file].listed, extent->offset_bytes,
-				 extent->length_bytes) < 0)
-			return -ENOMEM;
-	}
-	for (size_t i = 0; i < list->n_files; i++)
-		byte_set_merge(&report->files[i].listed);
 	r = find_records(report);
 	for (enum scenario scenario = 0; r >= 0 && scenario < N_REPORTED; scenario++)
 		r = count_scenario(report, scenario);

@@ -108,8 +108,8 @@ static void fill_file(json_object *item, const void *context, size_t index)
 	add_name(item, list_file_path(list, index));
 	json_add_text(item, "type", file_type_name(listed->type));
 	json_add_number(item, "size", listed->size_bytes);
-	json_add_number_or_null(item, "first_use_ms", listed->first_use_ms != TIME_UNKNOWN,
-				listed->first_use_ms);
+	json_add_number_or_null(item, "first_use_ms", file->first_use_ms != TIME_UNKNOWN,
+				file->first_use_ms);
 	json_add_bool(item, "reads_recorded", file->has_reads);
 	if (file->has_use)
 		add_pages(item, "used_pages", &file->listed);

@@ -105,7 +105,8 @@ function drawGrid(nPages) {
 	withTip(canvas, (x, y) => describeCell(grid, x, y));
 	drawLegend("pages-legend", [
 		...pageStates(0, nPages).map(([colour, n, words]) => [colour, `${words}: ${countText(n, "page")}`]),
-		[null, `A cell is ${countText(grid.cellPages, "page")} of ${roundSizeText(figures.page_bytes)}.`],
+		[null, `A cell is ${countText(grid.cellPages, "page")} of ${roundSizeText(figures.page_bytes)}` +
+		       (grid.cellPages > 1 ? ", filled in proportion." : ".")],
 	]);
 }
 

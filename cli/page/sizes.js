@@ -20,8 +20,8 @@ function drawSizes() {
 			const parts = KINDS.map(([kind, words]) =>
 				[kind, each[scenario][kind], `${words}: ${countText(each[scenario][kind], "read")}`]);
 
-			byId(`${scenario}-sizes`).append(span("", classText(each)), bar(parts, most),
-							 span("", numberText(sum(each[scenario]))));
+			byId(`${scenario}-sizes`).append(span("", classText(each)), span("", numberText(sum(each[scenario]))),
+							 bar(parts, most));
 		}
 	drawLegend("sizes-legend", KINDS);
 }

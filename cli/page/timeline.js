@@ -46,12 +46,12 @@ function drawOffsetAxis(context, scales) {
 }
 
 /* Of a long list only a sample, since more would fill the plot just the same. */
-function drawMoves(context, scales, reads) {
+function drawMoves(context, scales, reads, nSeeks) {
 	const stride = Math.ceil(reads.length / PLOT.mostMoves);
 
 	context.save();
 	context.strokeStyle = colourOf("unknown");
-	context.globalAlpha = Math.max(0.12, Math.min(0.6, 350 / figures.totals.cold.reads));
+	context.globalAlpha = Math.max(0.15, Math.min(0.6, 200 / nSeeks));
 	for (let i = 1; i < reads.length; i += stride) {
 		context.beginPath();
 		for (const read of [reads[i - 1], reads[i]])
@@ -107,7 +107,7 @@ function drawPlot(scenario) {
 	drawOffsetAxis(context, scales);
 	drawTimeAxis(context, scales);
 	if (figures.simulation.model.rpm)
-		drawMoves(context, scales, readsOf(scenario));
+		drawMoves(context, scales, readsOf(scenario), seeks);
 
 	const marks = drawReads(context, scales, readsOf(scenario), width);
 

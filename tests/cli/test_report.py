@@ -123,6 +123,10 @@ def test_only_what_was_seen_counts_as_used(figures, profile, used):
     assert figures(profile)[TOOL]["used_pages"] == used
 
 
+def test_first_use_is_that_of_the_data(figures):
+    assert figures(f"{TOOL}\t0+1@900,32768+1@700 at=100")[TOOL]["first_use_ms"] == 700
+
+
 def test_files_with_no_record_are_neither_used_nor_wasted(figures):
     totals = figures(PROFILE.replace("at=200 used", "at=200"))["totals"]
     assert totals["files_with_use"] == 2 and in_pages(totals["cold"]) == [29, 5, 4]
