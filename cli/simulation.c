@@ -81,6 +81,9 @@ static int play_contiguous(const struct list *list, struct player *player)
 	for (size_t i = 0; i < list->n_extents; i++)
 		total_bytes += list->extents[i].length_bytes;
 	use_replayers_window(player);
+	/* Given a choice, a rotating disk would begin in the middle and have to come back. */
+	if (player->model->rpm)
+		player->max_reads = 1;
 	for (size_t i = 0; r >= 0 && i < list->n_extents; i++) {
 		const struct list_extent *extent = &list->extents[i];
 		uint64_t start_bytes = end_bytes;
