@@ -14,6 +14,8 @@ _bootwarm_read_help() {
 			verbs+=("${BASH_REMATCH[1]}")
 		elif [[ $line =~ ^Usage:.*(LIST|PROFILE|PROGRAM) ]]; then
 			takes_files=yes
+		elif [[ $line =~ ^Usage:.*COMMAND ]]; then
+			takes_files=commands
 		fi
 	done < <("$@" --help 2>/dev/null)
 }
@@ -24,6 +26,16 @@ _bootwarm_offer() {
 	for word in "${@:2}"; do
 		[[ $word != "$start"* ]] || COMPREPLY+=("$word")
 	done
+}
+
+_bootwarm_offer_names() {
+	local list
+
+	for list in ~/.local/state/bootwarm/*.list; do
+		list=${list##*/}
+		[[ $list == '*.list' ]] || _bootwarm_offer "$1" "${list%.list}"
+	done
+	compopt -o filenames
 }
 
 # Names of files are left to readline, which quotes them and expands nothing in them.
@@ -37,7 +49,7 @@ _bootwarm() {
 	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
 		[[ $word != -- ]] || options_ended=yes
 		for known in "${verbs[@]}"; do
-			[[ -z $verb && $word == "$known" && $before != @(=|--root|--image) ]] && verb=$word
+			[[ -z $verb && $word == "$known" && $before != @(=|--root|--image|--name|--user) ]] && verb=$word
 		done
 		before=$word
 	done
@@ -58,6 +70,9 @@ _bootwarm() {
 		case ${options[$previous]} in
 		DIR) compopt -o dirnames ;;
 		FILE) compopt -o default ;;
+		NAME) _bootwarm_offer_names "$current" ;;
+		MODEL) _bootwarm_offer "$current" hdd emmc ssd ;;
+		USER) mapfile -t COMPREPLY < <(compgen -u -- "$current") ;;
 		esac
 	elif [[ -z $options_ended && $current == -* ]]; then
 		for word in "${!options[@]}"; do
@@ -65,6 +80,9 @@ _bootwarm() {
 		done
 	elif [[ -z $verb ]]; then
 		_bootwarm_offer "$current" "${verbs[@]}"
+	elif [[ $takes_files == commands && $previous == @(--|"$verb") ]]; then
+		compopt -o filenames
+		mapfile -t COMPREPLY < <(compgen -c -- "$current")
 	elif [[ $takes_files ]]; then
 		compopt -o default
 	fi

@@ -2,11 +2,13 @@ bootwarm(8)
 
 # NAME
 
-bootwarm - record what a boot reads, and prefetch it in disk order
+bootwarm - record what a boot or a program reads, and prefetch it in disk order
 
 # SYNOPSIS
 
 *bootwarm* _verb_ [_option_...] [_operand_...]
+
+*bootwarm* *record*|*run* [_option_...] *--* _COMMAND_ [_argument_...]
 
 # DESCRIPTION
 
@@ -19,7 +21,8 @@ add and drop entries as the boot's needs change.
 A _profile_ is text that says what was read, by path; see *bootwarm-profile*(5).
 A _block list_ says where those bytes lie on one machine or image; see
 *bootwarm-list*(5). Where _LIST_ is left out, it is the first that exists of the
-*list* setting, the machine's own list and the vendor's.
+*list* setting, the machine's own list and the vendor's. *--name* chooses one of
+your _named lists_ instead, each of which holds what one program reads.
 
 Data goes to standard output and messages to standard error. Progress is shown
 only on a terminal. File names are escaped as in a profile.
@@ -60,14 +63,25 @@ only on a terminal. File names are escaped as in a profile.
 	only root can look into a recorded list, see the names of missed files, or
 	tell that a list was made for another file system. A _DIR_ must be a mount point for that.
 
-*reset* [*--root* _DIR_]
+*reset* [*--root* _DIR_ | *--name* _NAME_]
 	Removes the machine's own list, and what was learnt and measured with it. The
-	next boot is recorded, even if another list could be used.
+	next boot is recorded, even if another list could be used. With *--name*,
+	removes that list and nothing else.
 
 *record* [*--exact*] [*--boot*]
 	If this boot is being recorded, collects the trace until the recording ends,
 	and saves the machine's own list, as soon as its folder is writable. An empty
 	recording replaces nothing. Otherwise asks for the next boot to be recorded.
+
+*record* [*--name* _NAME_] [*--user* _USER_] [*--exact*] *--* _COMMAND_
+	Runs the command, and saves what it and its children use as a named list, by
+	default under the command's own name. The cache may be warm, and is not
+	dropped. Tracing needs root, but under *sudo*(8) the command runs as the
+	caller, whose list it becomes. Signals are passed on, and bootwarm ends as the
+	command does. One command is recorded at a time.
+
+	The recording ends with the command. Children that outlive it get the *settle*
+	time more. At the *deadline* the list is saved, and the command goes on.
 
 *done* [*--settle*] [*--wait*] [*--shutdown*]
 	Ends the recording or measuring of this boot now, for a kiosk program or a
@@ -109,12 +123,30 @@ only on a terminal. File names are escaped as in a profile.
 	by looking the paths up. Other users' files are read but not waited for,
 	since waiting would change their access times.
 
+	*systemctl --user enable bootwarm-replay@*_NAME_ replays and refreshes a named
+	list at each login.
+
+*run* [*--name* _NAME_] *--* _COMMAND_
+	Becomes the command at once, and prefetches beside it: from the named list,
+	by default the one with the command's name, or else as *predict* says. Needs
+	no privilege. The prefetch prints nothing, and its failure does not affect
+	the command. A list that proves stale is refreshed afterwards.
+
 # OPTIONS
 
-Options may stand before or after the verb.
+Options may stand before or after the verb. Whatever follows a _COMMAND_ is its own.
 
 *-o*, *--output* _FILE_
 	Replaces _FILE_ atomically. It may not be one of the inputs.
+
+*--name* _NAME_
+	Your list of that name, in the place of a _LIST_. A name has up to 200 bytes
+	and no slash. For the user unit, keep to letters, digits and _.-\__.
+
+*--user* _USER_
+	Runs the _COMMAND_ as this user, who gets the list. Default: the one in
+	SUDO_USER, or else root. HOME, USER, LOGNAME, SHELL and XDG_RUNTIME_DIR
+	become that user's; *sudo -E* keeps the rest of a desktop's variables.
 
 *--root* _DIR_
 	Works on the system in _DIR_ instead of /. Symlinks resolve inside it.
@@ -164,12 +196,13 @@ Options may stand before or after the verb.
 *--hook*
 	For updaters, once a transaction is over. Runs at the lowest priority, prints
 	only to standard error, returns within two minutes and always exits with 0.
-	Does nothing unless bootwarm is enabled and has a writable state folder.
+	Refreshes the boot's list if bootwarm is enabled and has a writable state
+	folder, and on the running system every user's named lists, each as its owner.
 
 *--exact*
 	Has the next recording hold only the pages that are really used, whatever
 	the *exact* setting says, and fails if the mounted tracefs shows that this
-	kernel cannot tell them.
+	kernel cannot tell them. A _COMMAND_ is always recorded so where possible.
 
 *--wait*
 	Returns when the list has been saved.
@@ -192,6 +225,10 @@ Options may stand before or after the verb.
 
 0 for success, 1 for a failure, 2 for a usage error, 3 if *verify* finds a stale
 entry.
+
+With a _COMMAND_, the status is the command's: 127 if it is not found, and 126 if
+it cannot be executed. *record* gives 1 if the command succeeded but no list was
+saved.
 
 # KERNEL OPTIONS
 
@@ -350,6 +387,9 @@ filesystem    the list was made for another file system
 	*install_items* puts it there, as does *copy_file* in a hook for
 	initramfs-tools. A boot-_NAME_.list beside it is for one slot or image; see
 	*list* in *bootwarm.conf*(5).
+
+~/.local/state/bootwarm/_NAME_.list
+	A named list. Only its owner can read it.
 
 /run/bootwarm
 	What happened in this boot, for *status* and the pass after boot.

@@ -39,8 +39,8 @@ are a whole number from 0 to 86400.
 	Default: *yes*.
 
 *hooks* = _SWITCH_
-	Refresh the list after an update. With *no*, that is left to the pass after
-	the next boot. Default: *yes*.
+	Refresh the lists after an update. With *no*, that is left to the pass after
+	the next boot, and for named lists to their next use. Default: *yes*.
 
 *list* = _PATH_
 	The block list to replay. Default, or if empty: the machine's own, then
@@ -98,11 +98,12 @@ are a whole number from 0 to 86400.
 	waited for, but starting up may still take up to a second. Default: 30.
 
 *settle* = _SECONDS_
-	How long tracing goes on after the boot has finished. Default: 20.
+	How long tracing goes on after the boot has finished, or after a recorded
+	command has ended while its children have not. Default: 20.
 
 *deadline* = _SECONDS_
-	The longest that a boot is traced, and that a replay waits for a listed file
-	system to be mounted. Default: 300.
+	The longest that a boot or a command is traced, and that a replay waits for a
+	listed file system to be mounted. Default: 300.
 
 *exclude* = _PATH_
 	Leave this file, or this folder and all beneath it, out of recordings.

@@ -53,10 +53,15 @@ def test_verbs_and_options_are_those_of_the_help(bootwarm, typed):
     ("build profile --image=sam", "--image=sample.list"),
     ("build profile --partition sam", "sam"),
     ("show -- --j", "--jam"),
+    ("replay --name my", "my $(editor)"),
+    ("simulate --disk e", "emmc"),
+    ("run -- bootwarm-r", "bootwarm-replay"),
+    ("run -- cat sam", "sample.list"),
 ])
 def test_a_word_is_completed_as_its_place_allows(typed, tmp_path, keys, last_word):
     (tmp_path / "saved").mkdir()
-    for name in ("sample.list", "--jam"):
+    (tmp_path / ".local/state/bootwarm").mkdir(parents=True)
+    for name in ("sample.list", "--jam", ".local/state/bootwarm/my $(editor).list"):
         (tmp_path / name).touch()
     assert typed(keys + COMPLETE)[-1] == last_word
 

@@ -25,6 +25,12 @@ simulate report""".split()
     (["build", "p", "-o", "l", "--root", "a", "--image", "b"], "--image or --root, not both"),
     (["verify", "list", "--partition", "2"], "--partition needs --image"),
     (["verify", "--image", "a"], "needs a LIST"),
+    (["run"], "run needs COMMAND"),
+    (["record", "--name", "a"], "with --name, record needs a COMMAND"),
+    (["record", "--boot", "--", "true"], "--boot or a COMMAND, not both"),
+    (["replay", "--name", "a", "list"], "--name or a LIST, not both"),
+    (["replay", "--name", "../a"], "cannot name a list"),
+    (["replay", "--name", "a" * 201], "cannot name a list"),
     (["refresh", "--hook", "list"], "--hook or a LIST, not both"),
 ])
 def test_a_usage_error_names_the_fault(bootwarm, args, fault):
