@@ -28,14 +28,22 @@ _bootwarm_offer() {
 	done
 }
 
-_bootwarm_offer_names() {
+_bootwarm_named_lists() {
 	local list
 
 	for list in ~/.local/state/bootwarm/*.list; do
-		list=${list##*/}
-		[[ $list == '*.list' ]] || _bootwarm_offer "$1" "${list%.list}"
+		[[ ! -e $list ]] || basename -- "$list" .list
 	done
-	compopt -o filenames
+}
+
+# For users' text, one a line, that readline would not quote.
+_bootwarm_offer_quoted() {
+	local word
+
+	while IFS= read -r word; do
+		printf -v word %q "$word"
+		_bootwarm_offer "$1" "$word"
+	done
 }
 
 # Names of files are left to readline, which quotes them and expands nothing in them.
@@ -70,9 +78,9 @@ _bootwarm() {
 		case ${options[$previous]} in
 		DIR) compopt -o dirnames ;;
 		FILE) compopt -o default ;;
-		NAME) _bootwarm_offer_names "$current" ;;
+		NAME) _bootwarm_offer_quoted "$current" < <(_bootwarm_named_lists) ;;
 		MODEL) _bootwarm_offer "$current" hdd emmc ssd ;;
-		USER) mapfile -t COMPREPLY < <(compgen -u -- "$current") ;;
+		USER) _bootwarm_offer_quoted "$current" < <(compgen -u -- "$current") ;;
 		esac
 	elif [[ -z $options_ended && $current == -* ]]; then
 		for word in "${!options[@]}"; do
@@ -80,9 +88,8 @@ _bootwarm() {
 		done
 	elif [[ -z $verb ]]; then
 		_bootwarm_offer "$current" "${verbs[@]}"
-	elif [[ $takes_files == commands && $previous == @(--|"$verb") ]]; then
-		compopt -o filenames
-		mapfile -t COMPREPLY < <(compgen -c -- "$current")
+	elif [[ $takes_files == commands && $previous == @(--|"$verb") && $current != */* ]]; then
+		_bootwarm_offer_quoted "$current" < <(compgen -c -- "$current")
 	elif [[ $takes_files ]]; then
 		compopt -o default
 	fi

@@ -169,6 +169,49 @@ static void long_read_takes_all_that_was_read(void **state)
 	expect_ranges(*state, 0, GIB, "0+2097152@10\n");
 }
 
+static void expect_of_entry(struct rig *rig, bool reads, const char *expected)
+{
+	const struct inode_key key = { DEVICE, INODE };
+	AUTO(profile_done) struct profile profile = { 0 };
+	struct profile_entry *entry;
+	AUTO_FREE char *text = NULL;
+	size_t n_bytes;
+
+	assert_int_equal(page_log_seal(&rig->log), 0);
+	assert_int_equal(profile_add(&profile, "/f", 0, TIME_UNKNOWN, &entry), 0);
+	assert_int_equal(reads ? page_log_add_reads(&rig->log, page_log_find(&rig->log, key),
+						    &profile, entry)
+			       : page_log_add_touched(&rig->log, page_log_find(&rig->log, key),
+						      300 * PAGE, &profile, entry),
+			 0);
+	assert_int_equal(profile_format(&profile, &text, &n_bytes), 0);
+	assert_string_equal(strchr(text, '\t') + 1, expected);
+}
+
+static void pages_that_come_together_are_one_read(void **state)
+{
+	assert_int_equal(learn(*state, inode_second), 0);
+	add_pages(*state, 0, 1, 10);
+	add_pages(*state, 2, 1, 11);
+	add_pages(*state, 4, 2, 30);
+	add_pages(*state, 9, 0, 30);
+	expect_of_entry(*state, true,
+			"lookup\tread=0+16384@10,read=16384+16384@30,read=36864+4096@30\n");
+}
+
+static void command_uses_cached_pages_as_far_as_the_file_goes(void **state)
+{
+	struct rig *rig = *state;
+
+	rig->log.of_command = true;
+	rig->log.start_ns = 100 * UINT64_C(1000000);
+	assert_int_equal(learn(rig, get_pages), 0);
+	feed(rig, (uint64_t[]){ USE_ID, INODE, DEVICE, 2, 3 }, 105);
+	feed(rig, (uint64_t[]){ USE_ID, INODE, DEVICE, 20, 119 }, 1100);
+	feed(rig, (uint64_t[]){ USE_ID, INODE, DEVICE, 200, UINT32_MAX }, 2100);
+	expect_of_entry(rig, false, "8192+8192@5,81920+409600@1000,819200+409600@2000\n");
+}
+
 static void own_prefetch_is_neither_a_miss_nor_a_use(void **state)
 {
 	const uint64_t replayer = UINT64_C(321) << 32;
@@ -247,6 +290,8 @@ int main(void)
 		TEST(page_brought_in_by_a_write_was_not_read),
 		TEST(page_must_be_both_read_and_used),
 		TEST(long_read_takes_all_that_was_read),
+		TEST(pages_that_come_together_are_one_read),
+		TEST(command_uses_cached_pages_as_far_as_the_file_goes),
 		TEST(own_prefetch_is_neither_a_miss_nor_a_use),
 		TEST(reclaims_are_paired_by_process_in_any_order),
 		TEST(device_pages_become_a_folders_blocks),
