@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "cli/named.h"
 #include "cli/upkeep.h"
+#include "record/predict.h"
 #include "replay/engine.h"
 
 static int replay(const struct chosen_list *chosen, struct replay_result *ret)
@@ -16,23 +17,48 @@ static int replay(const struct chosen_list *chosen, struct replay_result *ret)
 					.root_fd = chosen->root.fd,
 					.settings = &chosen->settings };
 
-	return replay_run(&job, ret, &(struct fault){ "" });
+	return replay_run(&job, ret, NULL);
 }
 
-static void prefetch(const struct options *options)
+static int replay_named(const char *name)
 {
 	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
-	const struct options named = { .name = named_for_command(options) };
 	struct replay_result result;
+	int r;
 
-	if (chosen_list_load(&chosen, &named, LIST_WITHOUT_PROFILE, LOAD_UNLOCKED) < 0 ||
-	    replay(&chosen, &result) < 0)
-		return;
-	if (result.n_changed_files == 0 && result.n_skipped_files == 0)
-		return;
+	r = chosen_list_load(&chosen, &(struct options){ .name = name }, LIST_WITHOUT_PROFILE,
+			     LOAD_UNLOCKED);
+	if (r >= 0)
+		r = replay(&chosen, &result);
+	if (r < 0 || (result.n_changed_files == 0 && result.n_skipped_files == 0))
+		return r;
 	upkeep_lower_cpu_priority();
 	upkeep_lower_io_priority();
-	upkeep_refresh_named(named.name);
+	upkeep_refresh_named(name);
+	return 0;
+}
+
+static int replay_predicted(char *const *program)
+{
+	const struct predict_options predicting = { .running = true };
+	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
+	AUTO(profile_done) struct profile profile = { 0 };
+	AUTO(fsmap_freep) struct fsmap *map = NULL;
+	struct replay_result result;
+	struct fault fault;
+	int r;
+
+	r = root_open(NULL, &chosen.root);
+	if (r >= 0)
+		r = fsmap_open_root("/", &map, &fault);
+	if (r >= 0)
+		r = predict_profile(map, program, 1, &predicting, &profile, &fault);
+	if (r >= 0)
+		r = fsmap_build_list(map, &profile, NULL, &chosen.list, &fault);
+	if (r < 0)
+		return r;
+	root_settings_or_warn(&chosen.root, &chosen.settings);
+	return replay(&chosen, &result);
 }
 
 /* It holds no pipe of the command's open, writes into none, and gets no signal meant for it. */
@@ -56,7 +82,8 @@ int verb_run(const struct options *options)
 	if (pid == 0) {
 		if (fork() == 0) {
 			detach();
-			prefetch(options);
+			if (replay_named(named_for_command(options)) < 0)
+				replay_predicted(options->operands);
 		}
 		_exit(EXIT_SUCCESS);
 	}
