@@ -18,7 +18,7 @@ class Program(NamedTuple):
 
 PROGRAMS = {
     "gdb": Program("gdb -batch -ex quit", "exit"),
-    "gimp": Program("gimp --no-splash", "window"),
+    "clang": Program("clang -O2 -c -o /dev/null /usr/local/src/hello.c", "exit"),
     "firefox": Program("firefox-esr about:blank", "window"),
 }
 # The state of the cache, and what stands before the command.
@@ -28,11 +28,12 @@ PROGRAM_ROWS = {
     "predicted": ("cold", "bootwarm run --name none --"),
     "warm": ("warm", ""),
 }
+HELLO = '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n'
 START = "/usr/local/bin/start-program"
 # A program is left open this long before it is recorded or measured, to finish its first run.
 FIRST_RUN_SECONDS = 30
 CLOSE = """kill {pid} 2>/dev/null || :
-while test -e /proc/{pid} || pgrep -f '^[^ ]*(firefox|gimp|bootwarm)' >/dev/null; do
+while test -e /proc/{pid} || pgrep -f '^[^ ]*(firefox|bootwarm)' >/dev/null; do
     sleep 0.5
 done"""
 
@@ -76,6 +77,7 @@ def measure_programs(store, settings):
     if store.read("programs"):
         return
     with Guest(WORKSTATION) as guest, store.saving("programs", conditions) as (_, summary):
+        guest.put("/usr/local/src/hello.c", HELLO)
         guest.put(START, FILES / "start-program", 0o755)
         with guest.boot(model="hdd", stretch=settings.stretch, options=OFF, observe=False,
                         timeout=TIMEOUT_SECONDS * settings.rounds) as boot:

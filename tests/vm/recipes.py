@@ -74,7 +74,7 @@ DESKTOP = Recipe(
 
 # The desktop with large programs that its boot does not start.
 WORKSTATION = replace(DESKTOP, name="workstation",
-                      packages=DESKTOP.packages + ("firefox-esr", "gdb", "gimp"))
+                      packages=DESKTOP.packages + ("firefox-esr", "gdb", "clang"))
 
 # It can run from a read-only root, and has the tools for every storage stack.
 APPLIANCE = Recipe(
