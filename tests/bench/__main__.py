@@ -8,8 +8,10 @@ from vm.demo import factor
 from vm.host import GuestError, build_dir, locked
 
 from .building import measure_build
+from .delay import measure_delay
 from .misses import print_misses
 from .page import measure_page
+from .programs import measure_programs
 from .refreshing import measure_refresh
 from .report import report
 from .resources import measure_resources
@@ -20,7 +22,7 @@ from .store import BenchError, Store
 # Multiplies every disk's times, to keep them in proportion to an emulated CPU. See --calibrate.
 STRETCH = 2.5
 GUEST_STEPS = ("boots", "counted", "usage", "resources", "refresh")
-STEPS = ("build", "page", *GUEST_STEPS)
+STEPS = ("build", "page", "delay", "programs", *GUEST_STEPS)
 
 
 def some_of(choices):
@@ -88,6 +90,10 @@ def run_steps(store, settings):
         measure_build(store, settings.discard_stale)
     if "page" in settings.only:
         measure_page(store, settings.discard_stale)
+    if "delay" in settings.only:
+        measure_delay(store, settings.discard_stale)
+    if "programs" in settings.only:
+        measure_programs(store, settings)
     if not set(GUEST_STEPS) & set(settings.only):
         return
     runner = Runner(store, settings)

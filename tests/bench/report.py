@@ -8,8 +8,8 @@ from vm.measures import MAX_READ_GROWTH
 from .drawing import draw
 from .figures import load_rows, saved_reads, spread
 from .store import BenchError, write_json
-from .targets import (boot_verdicts, build_verdicts, page_verdicts, refresh_verdicts,
-                      resource_verdicts)
+from .targets import (boot_verdicts, build_verdicts, delay_verdicts, page_verdicts,
+                      program_verdicts, refresh_verdicts, resource_verdicts)
 
 # Heading, field, scale and decimals.
 COLUMNS = (
@@ -98,6 +98,19 @@ def page_note(page):
             f"{cell(page['openings'], 'seconds', 1, 2)} s by Chromium {page['chromium']}.")
 
 
+def program_table(programs):
+    columns = (("Start, s", "seconds", 1, 2), *COLUMNS[1:4])
+    return aligned([("Program", "Row", *(column[0] for column in columns)),
+                    *((name, row, *(cell(starts, *column[1:]) for column in columns))
+                      for name, rows in programs["programs"].items()
+                      for row, starts in rows.items())])
+
+
+def delay_note(delay):
+    return "A warm start, ms: " + "; ".join(f"{row} {cell(starts, 'seconds', 1000, 2)}"
+                                            for row, starts in delay["rows"].items())
+
+
 def draw_boots(store, boots):
     folder = store.folder / "pictures"
     folder.mkdir(exist_ok=True)
@@ -132,17 +145,17 @@ def report_boots(store, recorded):
 
 
 def report(store):
-    recorded, build, page = map(store.read, ("recorded", "build", "page"))
-    if not (recorded or build or page):
+    steps = {"build": (build_table, build_verdicts), "page": (page_note, page_verdicts),
+             "delay": (delay_note, delay_verdicts), "programs": (program_table, program_verdicts)}
+    recorded, saved = store.read("recorded"), {name: store.read(name) for name in steps}
+    if not recorded and not any(saved.values()):
         raise BenchError(f"there are no results in {store.folder}")
     results = report_boots(store, recorded) if recorded else {"targets": []}
-    if build:
-        print(build_table(build), end="\n\n")
-        results["targets"] += build_verdicts(build)
-    if page:
-        print(page_note(page), end="\n\n")
-        results["targets"] += page_verdicts(page)
+    for name, (describe, verdicts) in steps.items():
+        if saved[name]:
+            print(describe(saved[name]), end="\n\n")
+            results["targets"] += verdicts(saved[name])
     print(aligned([("Target", "Goal", "Figure", "Verdict", "Spread"),
                    *map(verdict_line, results["targets"])]))
-    write_json(store.folder / "results.json", {**results, "build": build, "page": page}, indent=1)
+    write_json(store.folder / "results.json", {**results, **saved}, indent=1)
     print(f"\nSee results.json{' and pictures/' if recorded else ''} in {store.folder}")

@@ -113,5 +113,22 @@ def build_verdicts(build):
 
 
 def page_verdicts(page):
-    yield judge("report opens: seconds, 50,000 files", "under", 5, float,
-                dict(enumerate(run["seconds"] for run in page["openings"])))
+    yield judge("report opens: seconds, 50,000 files", "under", 5, float, seconds_of(page["openings"]))
+
+
+def seconds_of(runs):
+    return dict(enumerate(run["seconds"] for run in runs))
+
+
+def program_verdicts(programs):
+    for name, rows in programs["programs"].items():
+        for row, limit in (("recorded", 0.5), ("predicted", 0.85)):
+            yield judge(f"{name}: start, {row} / cold", "at most", limit, ratio,
+                        seconds_of(rows[row]), seconds_of(rows["cold"]))
+
+
+def delay_verdicts(delay):
+    for row in ("recorded", "predicted"):
+        yield judge(f"run, {row}: delay on a warm cache, ms", "under", 5,
+                    lambda through_run, plain: (through_run - plain) * 1000,
+                    seconds_of(delay["rows"][row]), seconds_of(delay["rows"]["plain"]))

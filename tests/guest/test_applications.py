@@ -49,6 +49,10 @@ def pages_of(listed, path):
                   for extent in listed["extents"] if extent.get("path") == path)
 
 
+def in_runs(runs):
+    return {page for first, count in runs for page in range(first, first + count)}
+
+
 @pytest.fixture(scope="module")
 def toucher(boot):
     boot.check(as_user("sudo bootwarm record -- toucher"))
@@ -71,6 +75,14 @@ def check_known_pages(boot):
         assert {"/usr/bin/perl", "/usr/bin/dd", "/usr/bin/sh", "/etc/ld.so.cache"} <= paths
         assert not [path for path in paths if path.endswith(("/other", "/sleep", "/bootwarm"))
                     or "libtracefs" in path]
+
+        report = json.loads(boot.check(as_user(f"bootwarm report --json --name {name}")))
+        known, = (file for file in report["files"] if file["path"] == "/srv/known")
+        assert in_runs(known["used_pages"]) == KNOWN_PAGES
+        assert known["reads_recorded"] == (name == "cold")
+    # What the cold start read, used or not, is what the cache holds now.
+    assert len(in_runs(known["cold"]["pages"])) == resident_pages(boot, "/srv/known")
+    assert in_runs(known["cold"]["pages"]) > KNOWN_PAGES
 
 
 def test_only_the_commands_pages_are_recorded(boot):
@@ -126,6 +138,17 @@ def test_run_prefetches_a_named_list(boot, toucher):
     boot.check(WAIT_FOR_PREFETCH)
     assert resident_pages(boot, "/srv/known") == len(KNOWN_PAGES)
     assert resident_pages(boot, "/srv/other") == 0
+
+
+def test_run_without_a_list_prefetches_by_prediction(boot):
+    """The program may not be executed, so nothing but the prefetch reads it or its library."""
+    boot.check("""cp /usr/sbin/nginx /srv/unrun; chmod 644 /srv/unrun
+        cp /usr/lib/x86_64-linux-gnu/libcrypto.so.3 /srv""")
+    boot.check(DROP_CACHES)
+    assert boot.run(as_user("LD_LIBRARY_PATH=/srv bootwarm run -- /srv/unrun")).status == 126
+    boot.check(WAIT_FOR_PREFETCH)
+    n_pages = int(boot.check("stat -c %s /srv/libcrypto.so.3")) // 4096
+    assert n_pages / 10 < resident_pages(boot, "/srv/libcrypto.so.3") < n_pages / 2
 
 
 def test_the_user_unit_prefetches_at_login(boot, toucher):
