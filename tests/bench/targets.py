@@ -113,7 +113,8 @@ def build_verdicts(build):
 
 
 def page_verdicts(page):
-    yield judge("report opens: seconds, 50,000 files", "under", 5, float, seconds_of(page["openings"]))
+    yield judge("report opens: seconds, 50,000 files", "under", 5, float,
+                seconds_of(page["openings"]))
 
 
 def seconds_of(runs):

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-VERBS = """enable disable status reset record done build show export verify refresh replay run predict
-simulate report""".split()
+VERBS = """enable disable status reset record done build show export verify refresh replay run
+predict simulate report""".split()
 
 
 @pytest.mark.parametrize("args, fault", [
