@@ -37,6 +37,7 @@ enum option_id {
 	OPTION_STROKE,
 	OPTION_LOOK_AHEAD,
 	OPTION_READ_AHEAD,
+	OPTION_PROBES,
 	OPTION_HELP,
 	OPTION_VERSION,
 	N_OPTIONS,
@@ -47,7 +48,7 @@ enum option_id {
 #define WITH_ANY_SOURCE (WITH(ROOT) | WITH(IMAGE) | WITH(PARTITION))
 #define WITH_ANY_MODEL                                                                             \
 	(WITH(DISK) | WITH(TRANSFER) | WITH(PER_COMMAND) | WITH(PARALLEL) | WITH(RPM) |            \
-	 WITH(SEEK) | WITH(STROKE) | WITH(LOOK_AHEAD) | WITH(READ_AHEAD))
+	 WITH(SEEK) | WITH(STROKE) | WITH(LOOK_AHEAD) | WITH(READ_AHEAD) | WITH(PROBES))
 #define FIELD(name) offsetof(struct options, name)
 
 _Static_assert(N_OPTIONS <= 32, "a set of options is an unsigned");
@@ -124,6 +125,8 @@ static const struct option_row {
 				.summary = "The disk's look-ahead buffer" },
 	[OPTION_READ_AHEAD] = { "read-ahead", FIELD(model.read_ahead), "KIB",
 				.summary = "The kernel's read-ahead, where none was recorded" },
+	[OPTION_PROBES] = { "probes", FIELD(model.probes), "N",
+			    .summary = "How often a boot probes the bare disk" },
 	[OPTION_HELP] = { "help", FIELD(help), .summary = "Print this help", .letter = 'h' },
 	[OPTION_VERSION] = { "version", FIELD(version), .summary = "Print the version",
 			     .letter = 'V' },

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "blocklist/boot_reads.h"
 #include "cli/message.h"
 
 #define DEFAULT_READ_AHEAD_BYTES (128 * KIB)
@@ -35,7 +36,7 @@ static int parse_figure(const struct figure *figure)
 }
 
 static int change_figures(const struct model_options *options, struct disk_model *model,
-			  uint64_t *read_ahead_bytes)
+			  uint64_t *read_ahead_bytes, uint64_t *n_probes)
 {
 	uint64_t rpm = model->rpm, n_parallel = model->n_parallel;
 	const struct figure figures[] = {
@@ -53,6 +54,7 @@ static int change_figures(const struct model_options *options, struct disk_model
 		  true },
 		{ "read-ahead", options->read_ahead, NULL, 0, 262144, KIB, read_ahead_bytes,
 		  false },
+		{ "probes", options->probes, NULL, 0, 1000, 1, n_probes, false },
 	};
 
 	for (const struct figure *figure = figures; figure < figures + N_ELEMENTS(figures);
@@ -77,7 +79,7 @@ static int change_figures(const struct model_options *options, struct disk_model
 }
 
 int model_from_options(const struct model_options *options, struct disk_model *ret,
-		       uint64_t *ret_read_ahead_bytes)
+		       uint64_t *ret_read_ahead_bytes, uint64_t *ret_n_probes)
 {
 	const struct disk_model *named = disk_model_find(options->disk ?: "hdd");
 
@@ -92,5 +94,6 @@ int model_from_options(const struct model_options *options, struct disk_model *r
 	ret->n_parallel = named->n_parallel;
 	ret->rpm = named->rpm;
 	*ret_read_ahead_bytes = DEFAULT_READ_AHEAD_BYTES;
-	return change_figures(options, ret, ret_read_ahead_bytes);
+	*ret_n_probes = DEFAULT_PROBES;
+	return change_figures(options, ret, ret_read_ahead_bytes, ret_n_probes);
 }

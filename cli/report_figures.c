@@ -161,6 +161,8 @@ static int count_scenario(struct report *report, enum scenario scenario)
 	report->end_nsec[scenario] = calloc(playback->n_reads + 1, sizeof(uint64_t));
 	if (!report->end_nsec[scenario])
 		return -ENOMEM;
+	/* These belong to no file, and most come before the first file's. */
+	report->totals[scenario].disk_nsec = report->simulation.boot_reads[scenario].disk_nsec;
 	for (size_t i = 0; i < playback->n_reads; i++) {
 		const struct played_read *read = &playback->reads[i];
 		struct file_figures *file = &report->files[read->file];

@@ -163,15 +163,17 @@ static void add_totals(json_object *totals, const struct report *report)
 	json_object_object_add(totals, "gain_us", json_object_new_int64(gain_us));
 	for (size_t scenario = 0; scenario < N_REPORTED; scenario++) {
 		json_object *object = json_add_object(totals, scenario_names[scenario]);
-		const struct playback *playback = &report->simulation.playbacks[scenario];
+		const struct playback total = simulation_total(&report->simulation, scenario);
 		const struct read_cost *cost = &report->totals[scenario];
 
 		add_cost(object, cost, n_with_use > 0);
 		json_add_number(object, "unknown_bytes",
 				cost->data_bytes - cost->used_bytes - cost->wasted_bytes);
 		json_add_number(object, "unlisted_bytes", cost->unlisted_bytes);
-		json_add_number(object, "reads", playback->n_reads);
-		json_add_number(object, "seeks", playback->n_seeks);
+		json_add_number(object, "reads", total.n_reads);
+		json_add_number(object, "seeks", total.n_seeks);
+		json_add_number(object, "boot_us",
+				report->simulation.boot_reads[scenario].disk_nsec / 1000);
 	}
 }
 

@@ -14,16 +14,16 @@ static const char *const headings[] = { "SCENARIO", "DISK_TIME", "SEEKS", "READS
 static int add_row(struct libscols_table *table, const struct simulation *simulation,
 		   enum scenario scenario)
 {
-	const struct playback *playback = &simulation->playbacks[scenario];
+	const struct playback total = simulation_total(simulation, scenario);
 	struct libscols_line *row = scols_table_new_line(table, NULL);
 	char time[CELL_BYTES], seeks[CELL_BYTES], reads[CELL_BYTES], gain[CELL_BYTES] = "-";
 	const char *cells[N_ELEMENTS(headings)] = {
-		scenario_name(scenario), time, seeks, reads, SIZE_TEXT(playback->n_bytes), gain,
+		scenario_name(scenario), time, seeks, reads, SIZE_TEXT(total.n_bytes), gain,
 	};
 
-	snprintf(time, sizeof(time), "%.3f s", (double)playback->disk_nsec / MILLION / 1000);
-	snprintf(seeks, sizeof(seeks), "%" PRIu64, playback->n_seeks);
-	snprintf(reads, sizeof(reads), "%zu", playback->n_reads);
+	snprintf(time, sizeof(time), "%.3f s", (double)total.disk_nsec / MILLION / 1000);
+	snprintf(seeks, sizeof(seeks), "%" PRIu64, total.n_seeks);
+	snprintf(reads, sizeof(reads), "%zu", total.n_reads);
 	if (scenario != SCENARIO_COLD)
 		snprintf(gain, sizeof(gain), "%.1f%%", 100 * simulation_gain(simulation, scenario));
 	for (size_t i = 0; i < N_ELEMENTS(cells); i++)
@@ -65,6 +65,11 @@ static void print_model(const struct simulation *simulation)
 		printf("Read-ahead:     %s, modelled for %s of the cold start's reads\n",
 		       SIZE_TEXT(simulation->read_ahead_bytes),
 		       SIZE_TEXT(simulation->modelled_bytes));
+	if (simulation->is_boot)
+		printf("Probes:         %" PRIu64
+		       " assumed; with mounting, %.3f s of each scenario\n",
+		       simulation->n_probes,
+		       (double)simulation->boot_reads[SCENARIO_COLD].disk_nsec / MILLION / 1000);
 }
 
 static int print_text(const struct simulation *simulation, const char *path)

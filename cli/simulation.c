@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "blocklist/boot_reads.h"
 #include "blocklist/cold_start.h"
 #include "cli/message.h"
 #include "cli/model_options.h"
@@ -15,8 +16,10 @@
 void simulation_done(struct simulation *simulation)
 {
 	profile_done(&simulation->profile);
-	for (size_t i = 0; i < N_SCENARIOS; i++)
+	for (size_t i = 0; i < N_SCENARIOS; i++) {
 		free(simulation->playbacks[i].reads);
+		free(simulation->boot_reads[i].reads);
+	}
 	*simulation = (struct simulation){ 0 };
 }
 
@@ -118,7 +121,22 @@ static void note_guesses(struct simulation *simulation, const struct layout *lay
 		simulation->has_times |= list->extents[i].first_use_ms != TIME_UNKNOWN;
 }
 
-static int play_all(const struct list *list, struct simulation *simulation)
+static int play_boot_reads(const struct layout *layout, uint64_t list_bytes,
+			   struct simulation *simulation)
+{
+	int r = 0;
+
+	for (enum scenario i = 0; r >= 0 && i < N_SCENARIOS; i++) {
+		struct player player = { .model = &simulation->model,
+					 .playback = &simulation->boot_reads[i] };
+
+		r = boot_reads_play(layout, simulation->n_probes,
+				    i == SCENARIO_COLD ? 0 : list_bytes, &player);
+	}
+	return r;
+}
+
+static int play_all(const struct chosen_list *chosen, struct simulation *simulation)
 {
 	AUTO(layout_done) struct layout layout = { 0 };
 	struct player players[N_SCENARIOS];
@@ -128,7 +146,9 @@ static int play_all(const struct list *list, struct simulation *simulation)
 	for (size_t i = 0; i < N_SCENARIOS; i++)
 		players[i] = (struct player){ .model = &simulation->model,
 					      .playback = &simulation->playbacks[i] };
-	r = layout_make(list, &layout);
+	r = layout_make(&chosen->list, &layout);
+	if (r >= 0 && simulation->is_boot)
+		r = play_boot_reads(&layout, chosen->status.st_size, simulation);
 	if (r >= 0)
 		r = cold_start_play(&layout, &simulation->profile, simulation->read_ahead_bytes,
 				    &players[SCENARIO_COLD], &sources);
@@ -147,9 +167,11 @@ int simulation_run(const struct chosen_list *chosen, const struct options *optio
 	struct fault fault;
 	int r;
 
-	r = model_from_options(&options->model, &simulation.model, &simulation.read_ahead_bytes);
+	r = model_from_options(&options->model, &simulation.model, &simulation.read_ahead_bytes,
+			       &simulation.n_probes);
 	if (r != 0)
 		return r;
+	simulation.is_boot = !options->name && list_is_of_boot(list);
 	r = profile_parse(&simulation.profile, list->profile ?: "", list->profile_bytes, &fault);
 	if (r < 0 && r != -ENOMEM)
 		return log_error(r, "cannot use the profile in %s: %s", ESCAPED(chosen->path),
@@ -157,7 +179,7 @@ int simulation_run(const struct chosen_list *chosen, const struct options *optio
 	if (r >= 0)
 		r = profile_normalize(&simulation.profile);
 	if (r >= 0)
-		r = play_all(list, &simulation);
+		r = play_all(chosen, &simulation);
 	if (r == -E2BIG)
 		return log_error(r, "cannot simulate %s: it takes more than %zu reads",
 				 ESCAPED(chosen->path), MAX_PLAYED_READS);
@@ -167,12 +189,23 @@ int simulation_run(const struct chosen_list *chosen, const struct options *optio
 	return 0;
 }
 
+struct playback simulation_total(const struct simulation *simulation, enum scenario scenario)
+{
+	const struct playback *files = &simulation->playbacks[scenario];
+	const struct playback *boot = &simulation->boot_reads[scenario];
+
+	return (struct playback){ .n_reads = files->n_reads + boot->n_reads,
+				  .disk_nsec = files->disk_nsec + boot->disk_nsec,
+				  .n_seeks = files->n_seeks + boot->n_seeks,
+				  .n_bytes = files->n_bytes + boot->n_bytes };
+}
+
 double simulation_gain(const struct simulation *simulation, enum scenario scenario)
 {
-	uint64_t cold_nsec = simulation->playbacks[SCENARIO_COLD].disk_nsec;
+	uint64_t cold_nsec = simulation_total(simulation, SCENARIO_COLD).disk_nsec;
+	uint64_t nsec = simulation_total(simulation, scenario).disk_nsec;
 
-	return cold_nsec ? 1 - (double)simulation->playbacks[scenario].disk_nsec / (double)cold_nsec
-			 : 0;
+	return cold_nsec ? 1 - (double)nsec / (double)cold_nsec : 0;
 }
 
 size_t simulation_notes(const struct simulation *simulation, const char *ret[MAX_SIMULATION_NOTES])
@@ -196,6 +229,9 @@ size_t simulation_notes(const struct simulation *simulation, const char *ret[MAX
 				: "The list has no recorded reads, so read-ahead is modelled.";
 	if (simulation->n_filesystems > 1)
 		ret[n++] = "The file systems are taken to follow one another on one disk.";
+	if (simulation->is_boot)
+		ret[n++] =
+			"The list is a boot's, so probing the disk and mounting are modelled too.";
 	return n;
 }
 
@@ -221,6 +257,15 @@ static void add_model(json_object *object, const struct simulation *simulation)
 	add_decimal(object, "stroke_ms", model->rpm, (double)model->seek_stroke_nsec / NSEC_PER_MS);
 	json_add_number_or_null(object, "look_ahead_bytes", model->rpm, model->look_ahead_bytes);
 	json_add_number(object, "read_ahead_bytes", simulation->read_ahead_bytes);
+	json_add_number_or_null(object, "probes", simulation->is_boot, simulation->n_probes);
+}
+
+static void add_playback(json_object *object, const struct playback *playback)
+{
+	add_decimal(object, "disk_ms", true, (double)playback->disk_nsec / NSEC_PER_MS);
+	json_add_number(object, "seeks", playback->n_seeks);
+	json_add_number(object, "reads", playback->n_reads);
+	json_add_number(object, "bytes", playback->n_bytes);
 }
 
 const char *scenario_name(enum scenario scenario)
@@ -239,14 +284,12 @@ void simulation_add_json(json_object *object, const struct simulation *simulatio
 	json_add_bool(object, "simulated", true);
 	add_model(json_add_object(object, "model"), simulation);
 	for (enum scenario i = 0; i < N_SCENARIOS; i++) {
-		const struct playback *playback = &simulation->playbacks[i];
+		const struct playback total = simulation_total(simulation, i);
 		json_object *member = json_add_object(object, scenario_name(i));
 
-		add_decimal(member, "disk_ms", true, (double)playback->disk_nsec / NSEC_PER_MS);
-		json_add_number(member, "seeks", playback->n_seeks);
-		json_add_number(member, "reads", playback->n_reads);
-		json_add_number(member, "bytes", playback->n_bytes);
+		add_playback(member, &total);
 		add_decimal(member, "gain", true, simulation_gain(simulation, i));
+		add_playback(json_add_object(member, "boot"), &simulation->boot_reads[i]);
 	}
 	json_add_bool(object, "has_times", simulation->has_times);
 	json_add_bool(object, "has_addresses", simulation->has_addresses);

@@ -17,6 +17,10 @@ struct simulation {
 	struct disk_model model;
 	struct profile profile; /* the list's, normalized */
 	struct playback playbacks[N_SCENARIOS];
+	/* Of no file: see boot_reads.h. Empty unless the list is a boot's. */
+	struct playback boot_reads[N_SCENARIOS];
+	uint64_t n_probes;
+	bool is_boot;
 	bool has_times;	    /* if not, the order of need is a guess */
 	bool has_addresses; /* if not, the files' places on the disk are made up */
 	bool has_reads;	    /* if not, all read-ahead is modelled and none was recorded */
@@ -35,11 +39,14 @@ int simulation_run(const struct chosen_list *chosen, const struct options *optio
 /* As the table and the JSON name it. */
 const char *scenario_name(enum scenario scenario);
 
+/* A scenario's playback and its boot reads together. It has figures only, and no reads. */
+struct playback simulation_total(const struct simulation *simulation, enum scenario scenario);
+
 /* The share of the cold start's disk time that a scenario saves. It can be negative. */
 double simulation_gain(const struct simulation *simulation, enum scenario scenario);
 
 /* A sentence for each thing that had to be guessed. Returns how many there are. */
-#define MAX_SIMULATION_NOTES 5
+#define MAX_SIMULATION_NOTES 6
 size_t simulation_notes(const struct simulation *simulation, const char *ret[MAX_SIMULATION_NOTES]);
 
 /* The members that `simulate --json` prints. */

@@ -10,7 +10,7 @@
 /* As typed, or NULL. */
 struct model_options {
 	const char *disk, *transfer, *per_command, *parallel, *rpm, *seek, *stroke, *look_ahead,
-		*read_ahead;
+		*read_ahead, *probes;
 };
 
 struct options {

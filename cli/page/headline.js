@@ -17,7 +17,13 @@ function headlineTiles({ cold, prefetched, files, files_with_use, gain_us }) {
 	];
 }
 
-function* headlineNotes({ files, files_with_use, files_with_reads }) {
+function* headlineNotes({ cold, prefetched, files, files_with_use, files_with_reads }) {
+	const { probes } = figures.simulation.model;
+	const sum = ({ disk_us, boot_us }) => `${timeText(disk_us - boot_us)} + ${timeText(boot_us)}`;
+
+	if (probes !== null)
+		yield `Disk time is that of the files below, plus that of mounting, ${countText(probes, "assumed probe")} ` +
+			`of the disk and reading the list: ${sum(cold)} cold, ${sum(prefetched)} prefetched.`;
 	if (!figures.simulation.has_times)
 		yield "This list holds no times, so the order in which a cold start reads is a guess.";
 	if (!files_with_use)

@@ -82,6 +82,20 @@ def test_times_add_up_to_the_simulation(bootwarm, figures, tree, listed, tmp_pat
             if read["kind"] == "data"] == [TOOL, "/srv/data", "/srv/data", "/etc/small"]
 
 
+def test_a_boots_probes_count_in_the_totals_and_for_no_file(figures, tree):
+    (tree / "sbin").mkdir(exist_ok=True)
+    (tree / "sbin/init").write_bytes(b"x" * PAGE)
+    report = figures("/sbin/init\n")
+    for scenario, simulated in (("cold", "cold"), ("prefetched", "replayed")):
+        total, played = report["totals"][scenario], report["simulation"][simulated]
+        assert total["disk_us"] == pytest.approx(played["disk_ms"] * 1000, abs=1)
+        assert total["boot_us"] == pytest.approx(played["boot"]["disk_ms"] * 1000, abs=1)
+        assert total["boot_us"] > 0 and total["seeks"] == played["seeks"]
+        assert sum(file[scenario]["disk_us"] for file in report["files"]) == pytest.approx(
+            total["disk_us"] - total["boot_us"], abs=len(report["files"]) + 1)
+        assert report[f"{scenario}_reads"][-1]["end_us"] == total["disk_us"]
+
+
 def test_size_classes_at_their_bounds(figures, tree):
     sizes = [1, 1023, 1024, 4096, 4097, 16384, 16385, 65536, 262144, 2**20, 2**20 + 1, 3 * 2**20]
     for size in sizes:

@@ -71,7 +71,10 @@ def reports(bootwarm, tmp_path_factory):
         (tree / path[1:]).write_bytes(b"x")
     with open(tree / "sparse", "wb") as file:
         file.truncate(2**40)
+    (tree / "sbin").mkdir(exist_ok=True)
+    (tree / "sbin/init").write_bytes(b"x")
     for name, profile, *source in [
+            ("boot", "/sbin/init", "--root", tree),
             ("recorded", PROFILE, "--image", image),
             ("hostile", write_hostile_files(tree), "--root", tree),
             ("lookups", "/etc/small\tlookup", "--image", image),
@@ -177,6 +180,11 @@ def test_hostile_names_stay_text(page):
     ActionChains(page.driver).move_to_element(page.tile("<img src=x onerror=alert(1)>")).perform()
     assert page.texts("#tip div")[0] == "/odd/<img src=x onerror=alert(1)>"
     assert page.texts("img, b") == [] and len(page.texts("script")) == 2
+
+
+@showing("boot")
+def test_the_page_tells_the_time_that_belongs_to_no_file(page):
+    assert "mounting, 5 assumed probes of the disk" in page.texts("#notes li")[0]
 
 
 @showing("hostile")

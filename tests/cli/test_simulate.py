@@ -7,6 +7,7 @@ from ext_images import Image
 
 KIB = 1024
 FILES = [f"/{folder}/file" for folder in "abcdefgh"]
+INIT = "/usr/lib/systemd/systemd"
 SCENARIOS = ("cold", "replayed", "contiguous")
 
 
@@ -14,7 +15,7 @@ SCENARIOS = ("cold", "replayed", "contiguous")
 def simulate(bootwarm, tmp_path):
     """Builds a list from a profile's text, and gives its simulation as JSON."""
     tree = tmp_path / "tree"
-    for path in FILES:
+    for path in (*FILES, INIT):
         (tree / path[1:]).parent.mkdir(parents=True)
         (tree / path[1:]).write_bytes(b"x" * 1024 * KIB)
 
@@ -75,6 +76,33 @@ def test_the_table_tells_what_was_guessed(simulate, bootwarm, tmp_path):
         assert rows[name][3:5] == [str(result[name]["seeks"]), str(result[name]["reads"])]
 
 
+def test_only_a_boot_probes_and_mounts(simulate, bootwarm, tmp_path):
+    command = simulate("/a/file", "--probes", "9")
+    assert command["model"]["probes"] is None
+    assert not any(any(command[name]["boot"].values()) for name in SCENARIOS)
+
+    boot = simulate(INIT)
+    text = bootwarm("simulate", tmp_path / "list").stdout
+    assert boot["model"]["probes"] == 5 and "5 assumed" in text and "a boot's" in text
+    assert f"{boot['cold']['disk_ms'] / 1000:.3f} s" in text
+    for name in ("replayed", "contiguous"):
+        assert (boot[name]["boot"]["bytes"] - boot["cold"]["boot"]["bytes"] ==
+                (tmp_path / "list").stat().st_size)
+        assert boot[name]["gain"] == pytest.approx(
+            1 - boot[name]["disk_ms"] / boot["cold"]["disk_ms"], abs=0.001)
+
+
+def test_each_probe_costs_every_scenario_the_same(simulate):
+    none, three = (simulate(INIT, "--disk", "emmc", "--probes", n) for n in "03")
+    for name in SCENARIOS:
+        assert none[name]["boot"]["reads"] > 0
+        for before, after in ((none[name], three[name]), (none[name]["boot"], three[name]["boot"])):
+            more = {key: after[key] - before[key] for key in ("reads", "bytes", "disk_ms")}
+            # A guest's log has 48 reads for a probe: 512 KiB at each end, and five blocks more.
+            assert more["reads"] == 3 * 48 and more["bytes"] == 3 * 1044 * KIB
+            assert more["disk_ms"] == pytest.approx(3 * 48 * 0.5 + more["bytes"] / 1e5, abs=0.01)
+
+
 @pytest.mark.parametrize("options, message", [
     ("--disk tape", "hdd, emmc or ssd"),
     ("--transfer 0", "from 0.1 to 16000"),
@@ -84,6 +112,7 @@ def test_the_table_tells_what_was_guessed(simulate, bootwarm, tmp_path):
     ("--per-command 1e2", "from 0 to 1000"),
     ("--rpm 0.5", "a whole number from 0 to 100000"),
     ("--disk ssd --parallel 17", "from 1 to 16"),
+    ("--probes 1001", "a whole number from 0 to 1000"),
     ("--parallel 2", "one command at a time"),
     ("--disk ssd --seek 1", "for a rotating disk"),
 ])

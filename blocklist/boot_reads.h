@@ -1,0 +1,19 @@
+/* The reads of a boot that belong to no file of its list, and that no prefetch removes. Pure. */
+#pragma once
+
+#include "blocklist/layout.h"
+#include "blocklist/playback.h"
+
+/* Debian's: udev's as the disk appears, two before fsck, one after it, and systemd's generator. */
+#define DEFAULT_PROBES 5
+
+/* Whether it lists data of init's or udev's program. */
+bool list_is_of_boot(const struct list *list);
+
+/*
+ * Plays the search for partitions, libblkid's probes, the check and mount of the root, and the
+ * reading of a list file of list_bytes, which may be 0. The disk is taken to end with the last
+ * listed block. Sets the player's window.
+ */
+int boot_reads_play(const struct layout *layout, unsigned n_probes, uint64_t list_bytes,
+		    struct player *player);
