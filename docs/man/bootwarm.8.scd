@@ -132,12 +132,31 @@ only on a terminal. File names are escaped as in a profile.
 	no privilege. The prefetch prints nothing, and its failure does not affect
 	the command. A list that proves stale is refreshed afterwards.
 
+*predict* _PROGRAM_... [*--root* _DIR_ | *--image* _FILE_] [*-o* _FILE_]
+	Prints a profile of what linking the programs touches, from their ELF
+	headers and those of their libraries. Nothing is run. A _PROGRAM_ is a path
+	inside the root or a name in PATH, and may be a script or a shared object. A
+	missing or damaged library is skipped with a warning. If a _PROGRAM_ is, the
+	rest are still printed, and the exit status is 1.
+
+*simulate* [_LIST_] [*--root* _DIR_] [*--json*] [_model option_...]
+	Plays the list on a model of a disk, and prints the disk time and seeks of
+	reading it in order of need, as a replay does, and as if its blocks lay
+	together. The models have not been checked against real disks.
+
+*report* [_LIST_] [*--root* _DIR_ | *--image* _FILE_] [*-o* _FILE_] [*--json*] [_model option_...]
+	Writes one HTML page that shows what is read, used and wasted, and where the
+	simulated time goes. It works offline, and is made no more readable than the
+	list. *--json* prints the same figures. ELF sections come from the files in
+	the root or image.
+
 # OPTIONS
 
 Options may stand before or after the verb. Whatever follows a _COMMAND_ is its own.
 
 *-o*, *--output* _FILE_
-	Replaces _FILE_ atomically. It may not be one of the inputs.
+	Replaces _FILE_ atomically. It may not be one of the inputs. For *export*,
+	*predict* and *report*, *-* is standard output.
 
 *--name* _NAME_
 	Your list of that name, in the place of a _LIST_. A name has up to 200 bytes
@@ -221,6 +240,43 @@ Options may stand before or after the verb. Whatever follows a _COMMAND_ is its 
 *-V*, *--version*
 	Prints the version.
 
+## Model options
+
+For *simulate* and *report*. Each changes one figure of the model that *--disk* chooses.
+
+*--disk* *hdd*|*emmc*|*ssd*
+	A 5400 rpm disk, which is the default, cheap flash, or a SATA SSD.
+
+*--transfer* _RATE_
+	Millions of bytes a second. Defaults: 100, 100 and 500.
+
+*--per-command* _MS_
+	The least time that a command takes. Defaults: 0.1, 0.5 and 0.1.
+
+*--parallel* _N_
+	Commands that flash serves at a time, up to 16. Defaults: 1, 1 and 16.
+
+*--rpm* _N_
+	Turns a minute, or 0 for flash. The next three options need a rotating disk.
+
+*--seek* _MS_
+	The shortest seek. Default: 1.5.
+
+*--stroke* _MS_
+	What a seek across 500 GB takes on top. A shorter one takes a share by the
+	square root of its distance. Default: 20.5.
+
+*--look-ahead* _KIB_
+	How far past one read the next may begin with no seek. Default: 512.
+
+*--read-ahead* _KIB_
+	The kernel's read-ahead in a cold start, for data whose reads were not
+	recorded. Default: 128.
+
+*--probes* _N_
+	How often a boot probes the bare disk for file systems. It counts only for a
+	list that holds init or udev. Default: 5.
+
 # EXIT STATUS
 
 0 for success, 1 for a failure, 2 for a usage error, 3 if *verify* finds a stale
@@ -262,8 +318,8 @@ default.
 
 # JSON
 
-Sizes are numbers of bytes, and times are milliseconds. What is not known is
-null. A name that is valid UTF-8 stands as it is. Any other is escaped as in a
+Sizes are numbers of bytes. Times are milliseconds, or microseconds where the
+name ends in _\_us_. What is not known is null. A name that is valid UTF-8 stands as it is. Any other is escaped as in a
 profile, and its object gains *"path_escaped": true*.
 
 The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
@@ -348,7 +404,7 @@ filesystem    the list was made for another file system
 	file data *used_bytes*, *wasted_bytes*, *evicted_bytes* and
 	*evicted_unused_bytes*; *pages_added*, *pages_evicted* and
 	*pages_evicted_unused*; *direct_reclaims*, with *direct_reclaim_us* and
-	*direct_reclaim_max_us* in microseconds; *lost_events*; and *most_missed*, an
+	*direct_reclaim_max_us*; *lost_events*; and *most_missed*, an
 	array of *path* and *bytes*.
 
 *history*
@@ -369,6 +425,54 @@ filesystem    the list was made for another file system
 
 *next_boot*
 	*action* (replay, record or none) and *reason*.
+
+## simulate
+
+*simulated*
+	Always true.
+
+*model*
+	*name*, *bytes_per_second*, *per_command_ms*, *parallel*, *rpm*, *seek_ms*,
+	*stroke_ms*, *look_ahead_bytes*, *read_ahead_bytes* and *probes* (null unless
+	the list is a boot's).
+
+*cold*, *replayed*, *contiguous*
+	Each has *disk_ms*, *seeks*, *reads*, *bytes* and *gain* (the share of the
+	cold disk time that it saves). Its *boot* has the part of the first four that
+	goes on probing, mounting and reading the list.
+
+*has_times*, *has_addresses*, *has_metadata*, *has_reads*
+	False for what the list lacks, and was made up. *modelled_bytes* is the cold
+	start's data with no recorded read, and *notes* says all this in sentences.
+
+## report
+
+A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
+*wasted_bytes*. _Pages_ are pairs of a first page and a count, in units of
+*page_bytes*. Beside a *path* with special characters stands its escaped *label*.
+
+*list*, *simulation*
+	An object with the list's *path*, and what *simulate* prints.
+
+*totals*
+	*files*, *files_with_use*, *files_with_reads* and *gain_us*. Its *cold* and
+	*prefetched* each have a cost, *unknown_bytes* (data with no record of use),
+	*unlisted_bytes* (data that is read and not listed), *reads*, *seeks* and *boot_us* (the part of no file).
+
+*read_sizes*
+	The *layer* at which reads were counted, and *classes*. Each has *min_bytes*,
+	*max_bytes*, and under *cold* and *prefetched* a count for *data* and for
+	*metadata*.
+
+*files*
+	Each has *path*, *type*, *size*, *first_use_ms*, *reads_recorded* and
+	*used_pages*, and under *cold* and *prefetched* a cost and its *pages*. Each
+	of its *sections* has *name*, *offset*, *size*, *cold_bytes*,
+	*prefetched_bytes* and *used_bytes*. If they are null, *no_sections* says why.
+
+*cold_reads*, *prefetched_reads*
+	In the disk's order. Each has *end_us*, *physical*, *length*, *kind* and
+	*file* (an index into *files*).
 
 # FILES
 
@@ -422,6 +526,14 @@ Map one machine's recording for an image:
 
 ```
 bootwarm export | bootwarm build - --image root.ext4 -o boot.list
+```
+
+Record a program, start it with prefetch, and see where its time goes:
+
+```
+sudo bootwarm record -- gdb -batch -ex quit
+bootwarm run -- gdb --version
+bootwarm report --name gdb -o gdb.html
 ```
 
 # SEE ALSO
