@@ -87,6 +87,8 @@ static int play_contiguous(const struct list *list, struct player *player)
 	/* Given a choice, a rotating disk would begin in the middle and have to come back. */
 	if (player->model->rpm)
 		player->max_reads = 1;
+	/* One such request would fill the window on flash, and no commands would overlap. */
+	player->max_bytes = UINT64_MAX;
 	for (size_t i = 0; r >= 0 && i < list->n_extents; i++) {
 		const struct list_extent *extent = &list->extents[i];
 		uint64_t start_bytes = end_bytes;

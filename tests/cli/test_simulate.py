@@ -103,6 +103,17 @@ def test_each_probe_costs_every_scenario_the_same(simulate):
             assert more["disk_ms"] == pytest.approx(3 * 48 * 0.5 + more["bytes"] / 1e5, abs=0.01)
 
 
+@pytest.mark.parametrize("options", ["", "--parallel 2", "--per-command 2", "--transfer 3000"])
+def test_contiguous_blocks_are_never_slower_on_parallel_flash(simulate, options):
+    result = simulate("".join(f"{path}\t0+{384 * KIB}\n" for path in FILES),
+                      "--disk", "ssd", *options.split())
+    contiguous, model = result["contiguous"], result["model"]
+    assert contiguous["disk_ms"] <= result["replayed"]["disk_ms"]
+    # Every command but the first is hidden behind a transfer.
+    assert contiguous["disk_ms"] == pytest.approx(
+        model["per_command_ms"] + 1000 * contiguous["bytes"] / model["bytes_per_second"], abs=0.002)
+
+
 @pytest.mark.parametrize("options, message", [
     ("--disk tape", "hdd, emmc or ssd"),
     ("--transfer 0", "from 0.1 to 16000"),
