@@ -42,8 +42,11 @@ static const struct bare_read superblock[] = { { 0, 4 } };
 
 static bool is_boot_program(const char *path)
 {
-	static const char *const programs[] = { "/lib/systemd/systemd", "/sbin/init",
-						"/lib/systemd/systemd-udevd", "/sbin/udevd" };
+	/* Listed paths are resolved, and sbin may be a link to bin. */
+	static const char *const programs[] = {
+		"/lib/systemd/systemd",	      "/sbin/init",  "/bin/init",
+		"/lib/systemd/systemd-udevd", "/sbin/udevd", "/bin/udevd",
+	};
 
 	if (strncmp(path, "/usr/", strlen("/usr/")) == 0)
 		path += strlen("/usr");
@@ -58,6 +61,10 @@ bool list_is_of_boot(const struct list *list)
 	for (size_t i = 0; i < list->n_extents; i++)
 		if (list->extents[i].kind == EXTENT_DATA &&
 		    is_boot_program(list_file_path(list, list->extents[i].file)))
+			return true;
+	/* Init may be a link to a program of any name, such as busybox. */
+	for (size_t i = 0; list->n_extents > 0 && i < list->n_files; i++)
+		if (list->files[i].type == FILE_SYMLINK && is_boot_program(list_file_path(list, i)))
 			return true;
 	return false;
 }

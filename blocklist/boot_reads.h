@@ -7,7 +7,7 @@
 /* Debian's: udev's as the disk appears, two before fsck, one after it, and systemd's generator. */
 #define DEFAULT_PROBES 5
 
-/* Whether it lists data of init's or udev's program. */
+/* Whether it lists data of init's or udev's program, or a link in the place of one. */
 bool list_is_of_boot(const struct list *list);
 
 /*

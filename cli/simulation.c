@@ -174,6 +174,10 @@ int simulation_run(const struct chosen_list *chosen, const struct options *optio
 	if (r != 0)
 		return r;
 	simulation.is_boot = !options->name && list_is_of_boot(list);
+	if (options->model.probes && !simulation.is_boot)
+		log_note("--probes is ignored, since %s",
+			 options->name ? "a named list is not a boot's"
+				       : "the list holds neither init nor udev");
 	r = profile_parse(&simulation.profile, list->profile ?: "", list->profile_bytes, &fault);
 	if (r < 0 && r != -ENOMEM)
 		return log_error(r, "cannot use the profile in %s: %s", ESCAPED(chosen->path),

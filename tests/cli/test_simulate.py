@@ -114,6 +114,26 @@ def test_contiguous_blocks_are_never_slower_on_parallel_flash(simulate, options)
         model["per_command_ms"] + 1000 * contiguous["bytes"] / model["bytes_per_second"], abs=0.002)
 
 
+@pytest.mark.parametrize("bound", [True, False], ids=["image", "unbound"])
+@pytest.mark.parametrize("folder", ["sbin", "usr/sbin", "usr/bin"])
+def test_init_may_be_a_link_to_another_program(simulate, tmp_path, folder, bound):
+    tree = tmp_path / "tree"
+    (tree / folder).mkdir()
+    (tree / folder / "init").symlink_to("/a/file")
+    if folder != "sbin":
+        (tree / "sbin").symlink_to(folder)
+    assert simulate("/sbin/init", bound=bound)["model"]["probes"] == 5
+    assert simulate("/a/file", bound=bound)["model"]["probes"] is None
+
+
+@pytest.mark.parametrize("path, options, warns", [
+    ("/a/file", ["--probes", "2"], True), ("/a/file", [], False), (INIT, ["--probes", "2"], False)])
+def test_ignored_probes_get_a_warning(simulate, bootwarm, tmp_path, path, options, warns):
+    simulate(path, bound=False)
+    result = bootwarm("simulate", tmp_path / "list", *options)
+    assert ("--probes is ignored" in result.stderr) == warns
+
+
 @pytest.mark.parametrize("options, message", [
     ("--disk tape", "hdd, emmc or ssd"),
     ("--transfer 0", "from 0.1 to 16000"),
