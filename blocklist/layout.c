@@ -9,6 +9,8 @@
 #define SPREAD_BYTES (16 * GIB)
 /* Made-up blocks of metadata lie too far apart to be read together. */
 #define METADATA_STRIDE_BYTES MIB
+/* No made-up block has this address in the end. */
+#define UNPLACED 0
 
 void layout_done(struct layout *layout)
 {
@@ -94,10 +96,20 @@ static void index_data(struct layout *layout)
 	qsort_r(layout->data, n_data, sizeof(*layout->data), compare_data, list->extents);
 }
 
+/* How much of a path names the folder that the file is, or else lies in. None for the root. */
+static size_t folder_bytes(const struct list *list, uint32_t file)
+{
+	const char *path = list_file_path(list, file);
+
+	return list->files[file].type == FILE_DIRECTORY && path[1]
+		       ? strlen(path)
+		       : (size_t)(strrchr(path, '/') - path);
+}
+
 static int compare_folders(const struct list *list, uint32_t a, uint32_t b)
 {
 	const char *left = list_file_path(list, a), *right = list_file_path(list, b);
-	size_t n_left = strrchr(left, '/') - left, n_right = strrchr(right, '/') - right;
+	size_t n_left = folder_bytes(list, a), n_right = folder_bytes(list, b);
 
 	return COMPARE(list->files[a].filesystem, list->files[b].filesystem)
 		       ?: memcmp(left, right, MIN(n_left, n_right)) ?: COMPARE(n_left, n_right);
@@ -191,7 +203,78 @@ static void make_up_metadata(const struct list *list, struct layout *layout)
 	}
 }
 
-/* Made-up metadata follows its file system's data, and each file system the one before. */
+/* Within a folder the order stays, so its made-up block comes before its data. */
+static int compare_by_folder(const void *left, const void *right, void *context)
+{
+	const struct list *list = context;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return compare_folders(list, list->extents[a].file, list->extents[b].file) ?: COMPARE(a, b);
+}
+
+static int compare_by_address(const void *left, const void *right, void *context)
+{
+	const struct list *list = context;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	const struct list_extent *one = &list->extents[a], *other = &list->extents[b];
+
+	return COMPARE(list_extent_filesystem(list, one), list_extent_filesystem(list, other)) ?: COMPARE(one->physical_bytes, other->physical_bytes) ?: COMPARE(a, b);
+}
+
+/* Moves each placed block up until it is clear of the one before. The order is scratch space. */
+static void spread_metadata(struct list *list, size_t n_made_up, uint32_t *order)
+{
+	uint64_t free_bytes[MAX_FILESYSTEMS] = { 0 };
+
+	for (size_t i = 0; i < n_made_up; i++)
+		order[i] = i;
+	qsort_r(order, n_made_up, sizeof(*order), compare_by_address, list);
+	for (size_t i = 0; i < n_made_up; i++) {
+		struct list_extent *block = &list->extents[order[i]];
+		uint64_t *at_bytes = &free_bytes[list_extent_filesystem(list, block)];
+
+		if (block->physical_bytes == UNPLACED)
+			continue;
+		block->physical_bytes = MAX(block->physical_bytes, *at_bytes);
+		*at_bytes = block->physical_bytes + PAGE_BYTES + METADATA_STRIDE_BYTES;
+	}
+}
+
+/* Data offers a place beyond it, and a made-up block takes the latest on its file system. */
+static void give_or_take_place(const struct list *list, struct list_extent *extent,
+			       uint64_t near_bytes[MAX_FILESYSTEMS])
+{
+	uint64_t *near = &near_bytes[list_extent_filesystem(list, extent)];
+
+	if (extent->kind == EXTENT_DATA)
+		*near = extent->physical_bytes + extent->length_bytes + METADATA_STRIDE_BYTES;
+	else
+		extent->physical_bytes = *near;
+}
+
+/* A folder with no data at a known address goes by the next in order of paths, or by the last. */
+static int place_metadata_near_files(struct list *list, size_t n_made_up)
+{
+	AUTO_FREE uint32_t *order = calloc(list->n_extents + 1, sizeof(*order));
+	uint64_t near_bytes[MAX_FILESYSTEMS] = { UNPLACED };
+	size_t n = 0;
+
+	if (!order)
+		return -ENOMEM;
+	for (size_t i = 0; n_made_up > 0 && i < list->n_extents; i++)
+		if (i < n_made_up || (list->extents[i].kind == EXTENT_DATA &&
+				      !lacks_address(list, &list->extents[i])))
+			order[n++] = i;
+	qsort_r(order, n, sizeof(*order), compare_by_folder, list);
+	for (size_t i = 0; i < n; i++)
+		give_or_take_place(list, &list->extents[order[i]], near_bytes);
+	for (size_t i = n; i-- > 0;)
+		give_or_take_place(list, &list->extents[order[i]], near_bytes);
+	spread_metadata(list, n_made_up, order);
+	return 0;
+}
+
+/* Metadata with no place yet follows its file system's data, and each of those the one before. */
 static void put_on_one_disk(struct list *list, size_t n_made_up)
 {
 	uint64_t start_bytes[MAX_FILESYSTEMS + 1] = { 0 }, *end_bytes = start_bytes + 1;
@@ -200,7 +283,7 @@ static void put_on_one_disk(struct list *list, size_t n_made_up)
 		struct list_extent *extent = &list->extents[i];
 		uint64_t *end = &end_bytes[list_extent_filesystem(list, extent)];
 
-		if (i < n_made_up)
+		if (i < n_made_up && extent->physical_bytes == UNPLACED)
 			extent->physical_bytes = *end + METADATA_STRIDE_BYTES;
 		*end = MAX(*end, extent->physical_bytes + extent->length_bytes);
 	}
@@ -228,7 +311,8 @@ int layout_make(const struct list *list, struct layout *ret)
 	for (size_t i = 0; i < list->n_extents; i++)
 		layout.list.extents[layout.list.n_extents++] = list->extents[i];
 	index_data(&layout);
-	if (make_up_addresses(&layout) < 0)
+	if (make_up_addresses(&layout) < 0 ||
+	    place_metadata_near_files(&layout.list, n_made_up) < 0)
 		return -ENOMEM;
 	put_on_one_disk(&layout.list, n_made_up);
 	*ret = TAKE_STRUCT(layout);

@@ -29,6 +29,13 @@ static void use_replayers_window(struct player *player)
 	player->max_bytes = player->model->rpm ? ROTATING_WINDOW_BYTES : FLASH_WINDOW_BYTES;
 }
 
+/* Metadata that is not listed is left to the scouts, who each wait for one read. */
+static bool is_scouted(const struct layout *layout, const struct list_extent *read)
+{
+	return read->kind == EXTENT_METADATA &&
+	       layout->made_up_metadata[list_extent_filesystem(&layout->list, read)];
+}
+
 static int play_schedule(const struct layout *layout, const struct schedule *schedule,
 			 struct player *player)
 {
@@ -38,10 +45,12 @@ static int play_schedule(const struct layout *layout, const struct schedule *sch
 
 		if (i > 0 && read->batch != read[-1].batch)
 			player_drain(player);
+		/* A sweep begins only when the scouts are back. */
+		if (i > 0 && player->model->rpm && is_scouted(layout, read - 1) &&
+		    !is_scouted(layout, read))
+			player_drain(player);
 		use_replayers_window(player);
-		/* Metadata that is not listed is left to the scouts, who each wait for one read. */
-		if (read->kind == EXTENT_METADATA &&
-		    layout->made_up_metadata[list_extent_filesystem(&layout->list, read)])
+		if (is_scouted(layout, read))
 			player->max_reads = N_SCOUTS;
 		r = player_submit(player, read);
 		if (r < 0)

@@ -82,6 +82,17 @@ def test_times_add_up_to_the_simulation(bootwarm, figures, tree, listed, tmp_pat
             if read["kind"] == "data"] == [TOOL, "/srv/data", "/srv/data", "/etc/small"]
 
 
+def test_on_a_rotating_disk_the_scouts_finish_before_data_is_read(figures, tree):
+    paths = [f"/many/{number}/file" for number in range(40)]
+    for path in paths:
+        (tree / path[1:]).parent.mkdir(parents=True)
+        (tree / path[1:]).write_bytes(b"x")
+    report = figures("\n".join(paths))
+    assert not report["simulation"]["has_metadata"]
+    kinds = [read["kind"] for read in report["prefetched_reads"]]
+    assert kinds == 42 * ["metadata"] + 40 * ["data"]
+
+
 def test_a_boots_probes_count_in_the_totals_and_for_no_file(figures, tree):
     (tree / "sbin").mkdir(exist_ok=True)
     (tree / "sbin/init").write_bytes(b"x" * PAGE)

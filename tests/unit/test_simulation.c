@@ -186,6 +186,36 @@ static void test_file_systems_follow_one_another(void **state UNUSED)
 	assert_int_equal(layout.list.extents[2].physical_bytes, 2 * GIB + PAGE + MIB);
 }
 
+static uint32_t add_path(struct list *list, const char *path, enum file_type type)
+{
+	int index = list_add_file(list, path, (struct list_file){ .type = type });
+
+	assert_true(index >= 0);
+	return index;
+}
+
+static void test_made_up_metadata_lies_near_its_folders_files(void **state UNUSED)
+{
+	static const char *const folders[] = { "/", "/home", "/usr", "/usr/bin", "/var" };
+	/* Those with no files go by the next that has some, or the last, and keep their distance.
+	 */
+	static const uint64_t past_gib[] = { 400, 400, 1, 1, 1 }, n_strides[] = { 1, 2, 1, 2, 3 };
+	AUTO(list_done) struct list list = { 0 };
+	AUTO(layout_done) struct layout layout = { 0 };
+
+	assert_int_equal(list_add_filesystem(&list, "/", (struct list_filesystem){ 0 }), 0);
+	for (size_t i = 0; i < N_ELEMENTS(folders); i++)
+		add_path(&list, folders[i], FILE_DIRECTORY);
+	add_page(&list, add_path(&list, "/usr/bin/tool", FILE_REGULAR), 0, GIB, 0);
+	add_page(&list, add_path(&list, "/home/notes", FILE_REGULAR), 0, 400 * GIB, 0);
+	assert_int_equal(layout_make(&list, &layout), 0);
+	for (size_t i = 0; i < N_ELEMENTS(folders); i++) {
+		assert_int_equal(layout.list.extents[i].file, i);
+		assert_int_equal(layout.list.extents[i].physical_bytes,
+				 past_gib[i] * GIB + n_strides[i] * (PAGE + MIB));
+	}
+}
+
 static void test_an_empty_list_reads_nothing(void **state UNUSED)
 {
 	AUTO(layout_done) struct layout layout = { 0 };
@@ -209,6 +239,7 @@ int main(void)
 		cmocka_unit_test(test_a_huge_read_is_cut_to_the_file_and_its_pieces),
 		cmocka_unit_test(test_reads_of_another_build_are_ignored),
 		cmocka_unit_test(test_file_systems_follow_one_another),
+		cmocka_unit_test(test_made_up_metadata_lies_near_its_folders_files),
 		cmocka_unit_test(test_an_empty_list_reads_nothing),
 	};
 
