@@ -1,6 +1,9 @@
 #include "blocklist/boot_reads.h"
 
+#include <ctype.h>
 #include <string.h>
+
+#include "blocklist/kernel_modules.h"
 
 /* Leaves room for every read below. */
 #define MIN_DISK_BYTES (256 * MIB)
@@ -67,6 +70,43 @@ bool list_is_of_boot(const struct list *list)
 		if (list->files[i].type == FILE_SYMLINK && is_boot_program(list_file_path(list, i)))
 			return true;
 	return false;
+}
+
+/* False also for what lies beside the kernels' folders, such as "extramodules". */
+static bool copy_kernel_release(const char *path, char ret[KERNEL_RELEASE_BYTES])
+{
+	const char *release = path_kernel_release(path) ?: "";
+	size_t n_bytes = strcspn(release, "/");
+
+	if (!isdigit((unsigned char)release[0]) || !release[n_bytes] ||
+	    n_bytes >= KERNEL_RELEASE_BYTES)
+		return false;
+	memcpy(ret, release, n_bytes);
+	ret[n_bytes] = '\0';
+	return true;
+}
+
+void list_choose_kernel(const struct list *list, const char *preferred,
+			char ret[KERNEL_RELEASE_BYTES])
+{
+	bool several = false, has_preferred = false;
+
+	ret[0] = '\0';
+	for (size_t i = 0; i < list->n_extents; i++) {
+		char release[KERNEL_RELEASE_BYTES] = "";
+
+		if (list->extents[i].kind != EXTENT_DATA ||
+		    !copy_kernel_release(list_file_path(list, list->extents[i].file), release))
+			continue;
+		several |= ret[0] && strcmp(release, ret) != 0;
+		if (has_preferred)
+			continue;
+		has_preferred = preferred && strcmp(release, preferred) == 0;
+		if (has_preferred || strverscmp(release, ret) > 0)
+			memcpy(ret, release, sizeof(release));
+	}
+	if (!several)
+		ret[0] = '\0';
 }
 
 /* Keeps the first error, so that a sequence of reads can be written down as one. */

@@ -10,6 +10,15 @@
 /* Whether it lists data of init's or udev's program, or a link in the place of one. */
 bool list_is_of_boot(const struct list *list);
 
+#define KERNEL_RELEASE_BYTES 65
+
+/*
+ * Which kernel's modules to play: the preferred release, which may be NULL, if data of it is
+ * listed, and else the newest by version. Empty unless there are several to choose from.
+ */
+void list_choose_kernel(const struct list *list, const char *preferred,
+			char ret[KERNEL_RELEASE_BYTES]);
+
 /*
  * Plays the search for partitions, libblkid's probes, the check and mount of the root, and the
  * reading of a list file of list_bytes, which may be 0. The disk is taken to end with the last

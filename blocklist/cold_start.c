@@ -183,7 +183,8 @@ int cold_start_play(const struct layout *layout, const struct profile *profile,
 
 	cold.window_bytes = MAX(read_ahead_bytes / PAGE_BYTES, 1) * PAGE_BYTES;
 	for (size_t i = 0; r >= 0 && i < list->n_extents; i++)
-		if (list->extents[i].kind == EXTENT_METADATA)
+		if (list->extents[i].kind == EXTENT_METADATA &&
+		    !file_is_another_kernels(list, list->extents[i].file, layout->kernel_release))
 			r = add_read(&cold, list->extents[i]);
 	for (size_t file = 0; r >= 0 && file < list->n_files; file++)
 		if (layout->first_data[file + 1] > layout->first_data[file])

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "blocklist/kernel_modules.h"
+
 #define PAGE_BYTES (4 * KIB)
 /* Made-up folders are spread over this much, as those of an installed system are. */
 #define SPREAD_BYTES (16 * GIB)
@@ -11,6 +13,12 @@
 #define METADATA_STRIDE_BYTES MIB
 /* No made-up block has this address in the end. */
 #define UNPLACED 0
+
+bool file_is_another_kernels(const struct list *list, uint32_t file, const char *kernel_release)
+{
+	return kernel_release &&
+	       path_is_another_kernels(list_file_path(list, file), kernel_release);
+}
 
 void layout_done(struct layout *layout)
 {
@@ -294,9 +302,10 @@ static void put_on_one_disk(struct list *list, size_t n_made_up)
 			start_bytes[list_extent_filesystem(list, &list->extents[i])];
 }
 
-int layout_make(const struct list *list, struct layout *ret)
+int layout_make(const struct list *list, const char *kernel_release, struct layout *ret)
 {
-	AUTO(layout_done) struct layout layout = { .list = *list };
+	AUTO(layout_done)
+	struct layout layout = { .list = *list, .kernel_release = kernel_release };
 	size_t n_made_up;
 
 	layout.list.n_extents = 0;
@@ -308,8 +317,11 @@ int layout_make(const struct list *list, struct layout *ret)
 
 	make_up_metadata(list, &layout);
 	n_made_up = layout.list.n_extents;
+	/* The replayer reads the metadata of every kernel, since a block may serve several. */
 	for (size_t i = 0; i < list->n_extents; i++)
-		layout.list.extents[layout.list.n_extents++] = list->extents[i];
+		if (list->extents[i].kind == EXTENT_METADATA ||
+		    !file_is_another_kernels(list, list->extents[i].file, kernel_release))
+			layout.list.extents[layout.list.n_extents++] = list->extents[i];
 	index_data(&layout);
 	if (make_up_addresses(&layout) < 0 ||
 	    place_metadata_near_files(&layout.list, n_made_up) < 0)

@@ -3,6 +3,9 @@
 
 #include "blocklist/list.h"
 
+/* Never if the release is NULL. */
+bool file_is_another_kernels(const struct list *list, uint32_t file, const char *kernel_release);
+
 /* All zeroes is an empty one. */
 struct layout {
 	/*
@@ -10,14 +13,15 @@ struct layout {
 	 * systems follow one another. Made-up metadata comes first, and then the list's own order.
 	 */
 	struct list list;
+	const char *kernel_release; /* the data of other kernels is left out; NULL if none is */
 	bool made_up_metadata[MAX_FILESYSTEMS];
 	bool made_up_addresses;
 	uint32_t *data;	      /* the numbers of the data extents, by file and offset */
 	uint32_t *first_data; /* for each file and one more: where its part of that begins */
 };
 
-/* The list must outlive the result. */
-int layout_make(const struct list *list, struct layout *ret);
+/* The list and the release, which may be NULL, must outlive the result. */
+int layout_make(const struct list *list, const char *kernel_release, struct layout *ret);
 void layout_done(struct layout *layout);
 
 /* In whole pages. A list need not know a file's size, but no file ends before its extents. */

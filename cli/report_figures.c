@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "blocklist/layout.h"
+
 const uint64_t size_class_max_bytes[N_SIZE_CLASSES] = {
 	KIB - 1, 4 * KIB, 16 * KIB, 64 * KIB, 256 * KIB, MIB, UINT64_MAX,
 };
@@ -181,7 +183,8 @@ static int count_scenario(struct report *report, enum scenario scenario)
 	return 0;
 }
 
-static int collect_listed(const struct list *list, struct file_figures *files)
+static int collect_listed(const struct list *list, const char *kernel_release,
+			  struct file_figures *files)
 {
 	for (size_t i = 0; i < list->n_files; i++)
 		files[i].first_use_ms = list->files[i].first_use_ms;
@@ -189,7 +192,8 @@ static int collect_listed(const struct list *list, struct file_figures *files)
 		const struct list_extent *extent = &list->extents[i];
 		struct file_figures *file = &files[extent->file];
 
-		if (extent->kind != EXTENT_DATA)
+		if (extent->kind != EXTENT_DATA ||
+		    file_is_another_kernels(list, extent->file, kernel_release))
 			continue;
 		/* A lookup is dated by its inode's block, which a neighbour may have read early. */
 		if (file->listed.n_runs == 0 || extent->first_use_ms < file->first_use_ms)
@@ -208,7 +212,8 @@ int report_count(struct report *report)
 	int r;
 
 	report->files = calloc(list->n_files + 1, sizeof(*report->files));
-	if (!report->files || collect_listed(list, report->files) < 0)
+	if (!report->files ||
+	    collect_listed(list, report->simulation.kernel_release, report->files) < 0)
 		return -ENOMEM;
 	r = find_records(report);
 	for (enum scenario scenario = 0; r >= 0 && scenario < N_REPORTED; scenario++)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "blocklist/layout.h"
 #include "cli/message.h"
 
 #define MAX_SECTION_NAME_BYTES 255
@@ -85,6 +86,9 @@ static void add_sections(json_object *item, const struct report *report, uint32_
 	struct fault fault = { "none of its data is listed" };
 	json_object *array;
 
+	if (file_is_another_kernels(&report->chosen->list, index,
+				    report->simulation.kernel_release))
+		fault = (struct fault){ "it belongs to another kernel" };
 	if (report->files[index].listed.n_runs == 0 ||
 	    sections_load(report->reader, &report->chosen->list, index, &sections, &fault) < 0) {
 		json_add_null(item, "sections");

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
 
 #include "blocklist/boot_reads.h"
 #include "blocklist/cold_start.h"
@@ -16,6 +18,8 @@
 void simulation_done(struct simulation *simulation)
 {
 	profile_done(&simulation->profile);
+	free(simulation->kernel_release);
+	free(simulation->kernel_note);
 	for (size_t i = 0; i < N_SCENARIOS; i++) {
 		free(simulation->playbacks[i].reads);
 		free(simulation->boot_reads[i].reads);
@@ -157,7 +161,7 @@ static int play_all(const struct chosen_list *chosen, struct simulation *simulat
 	for (size_t i = 0; i < N_SCENARIOS; i++)
 		players[i] = (struct player){ .model = &simulation->model,
 					      .playback = &simulation->playbacks[i] };
-	r = layout_make(&chosen->list, &layout);
+	r = layout_make(&chosen->list, simulation->kernel_release, &layout);
 	if (r >= 0 && simulation->is_boot)
 		r = play_boot_reads(&layout, chosen->status.st_size, simulation);
 	if (r >= 0)
@@ -168,6 +172,42 @@ static int play_all(const struct chosen_list *chosen, struct simulation *simulat
 	note_guesses(simulation, &layout, sources);
 	r = play_replay(&layout, &players[SCENARIO_REPLAYED]);
 	return r < 0 ? r : play_contiguous(&layout.list, &players[SCENARIO_CONTIGUOUS]);
+}
+
+static bool is_running_systems(const struct chosen_list *chosen, const struct options *options)
+{
+	char located[LOCATED_PATH_BYTES];
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+
+	if (!chosen->root.running || options->image)
+		return false;
+	fd = locate_list(chosen->root.fd, &chosen->settings, located);
+	return fd >= 0 && fstat(fd, &status) == 0 && path_is_file(chosen->path, &status);
+}
+
+/* A boot reads the modules of one kernel, while a named list is replayed whole. */
+static int choose_kernel(const struct chosen_list *chosen, const struct options *options,
+			 struct simulation *simulation)
+{
+	char release[KERNEL_RELEASE_BYTES], *note;
+	struct utsname kernel;
+	bool running;
+
+	if (options->name)
+		return 0;
+	running = is_running_systems(chosen, options) && uname(&kernel) == 0;
+	list_choose_kernel(&chosen->list, running ? kernel.release : NULL, release);
+	if (!release[0])
+		return 0;
+	if (asprintf(&note,
+		     "The list holds the modules of several kernels, and only those of %s are "
+		     "played.",
+		     ESCAPED(release)) < 0)
+		return -ENOMEM;
+	simulation->kernel_note = note;
+	simulation->kernel_release = strdup(release);
+	return simulation->kernel_release ? 0 : -ENOMEM;
 }
 
 int simulation_run(const struct chosen_list *chosen, const struct options *options,
@@ -193,6 +233,8 @@ int simulation_run(const struct chosen_list *chosen, const struct options *optio
 				 fault.text);
 	if (r >= 0)
 		r = profile_normalize(&simulation.profile);
+	if (r >= 0)
+		r = choose_kernel(chosen, options, &simulation);
 	if (r >= 0)
 		r = play_all(chosen, &simulation);
 	if (r == -E2BIG)
@@ -244,6 +286,8 @@ size_t simulation_notes(const struct simulation *simulation, const char *ret[MAX
 				: "The list has no recorded reads, so read-ahead is modelled.";
 	if (simulation->n_filesystems > 1)
 		ret[n++] = "The file systems are taken to follow one another on one disk.";
+	if (simulation->kernel_note)
+		ret[n++] = simulation->kernel_note;
 	if (simulation->is_boot)
 		ret[n++] =
 			"The list is a boot's, so probing the disk and mounting are modelled too.";
@@ -306,6 +350,8 @@ void simulation_add_json(json_object *object, const struct simulation *simulatio
 		add_decimal(member, "gain", true, simulation_gain(simulation, i));
 		add_playback(json_add_object(member, "boot"), &simulation->boot_reads[i]);
 	}
+	json_add_text(object, "kernel_release",
+		      simulation->kernel_release ? ESCAPED(simulation->kernel_release) : NULL);
 	json_add_bool(object, "has_times", simulation->has_times);
 	json_add_bool(object, "has_addresses", simulation->has_addresses);
 	json_add_bool(object, "has_metadata", simulation->has_metadata);

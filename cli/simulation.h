@@ -20,6 +20,9 @@ struct simulation {
 	/* Of no file: see boot_reads.h. Empty unless the list is a boot's. */
 	struct playback boot_reads[N_SCENARIOS];
 	uint64_t n_probes;
+	/* The kernel that is played, and a sentence that says so. NULL unless several are listed.
+	 */
+	char *kernel_release, *kernel_note;
 	bool is_boot;
 	bool has_times;	    /* if not, the order of need is a guess */
 	bool has_addresses; /* if not, the files' places on the disk are made up */
@@ -46,7 +49,7 @@ struct playback simulation_total(const struct simulation *simulation, enum scena
 double simulation_gain(const struct simulation *simulation, enum scenario scenario);
 
 /* A sentence for each thing that had to be guessed. Returns how many there are. */
-#define MAX_SIMULATION_NOTES 6
+#define MAX_SIMULATION_NOTES 7
 size_t simulation_notes(const struct simulation *simulation, const char *ret[MAX_SIMULATION_NOTES]);
 
 /* The members that `simulate --json` prints. */

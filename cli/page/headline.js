@@ -24,6 +24,9 @@ function* headlineNotes({ cold, prefetched, files, files_with_use, files_with_re
 	if (probes !== null)
 		yield `Disk time is that of the files below, plus that of mounting, ${countText(probes, "assumed probe")} ` +
 			`of the disk and reading the list: ${sum(cold)} cold, ${sum(prefetched)} prefetched.`;
+	if (figures.simulation.kernel_release !== null)
+		yield "This list holds the modules of several kernels, and only those of " +
+			`${figures.simulation.kernel_release} are counted.`;
 	if (!figures.simulation.has_times)
 		yield "This list holds no times, so the order in which a cold start reads is a guess.";
 	if (!files_with_use)

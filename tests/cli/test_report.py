@@ -93,6 +93,31 @@ def test_on_a_rotating_disk_the_scouts_finish_before_data_is_read(figures, tree)
     assert kinds == 42 * ["metadata"] + 40 * ["data"]
 
 
+@pytest.mark.parametrize("bound", [True, False], ids=["image", "unbound"])
+def test_only_one_kernels_modules_count(figures, tree, tmp_path, bound):
+    newest = "999.12.0"
+    # The list is not this system's, so the running kernel has no claim.
+    modules = [f"/usr/lib/modules/{release}/a.ko"
+               for release in (newest, "999.9.0", os.uname().release)]
+    for path in modules:
+        (tree / path[1:]).parent.mkdir(parents=True)
+        (tree / path[1:]).write_bytes(b"x" * 64 * PAGE)
+    source = ("--image", Image.make(tmp_path / "image", tree).path) if bound else ("--root", tree)
+    one, three = (figures("\n".join(paths), source=source) for paths in (modules[:1], modules))
+    played = three["simulation"]
+
+    assert one["simulation"]["kernel_release"] is None and played["kernel_release"] == newest
+    assert sum(newest in note for note in played["notes"]) == 1
+    assert three["totals"]["files"] == 1
+    for scenario in ("cold", "prefetched"):
+        assert three["totals"][scenario]["data_bytes"] == 64 * PAGE
+    for path in modules[1:]:
+        assert three[path]["cold"]["disk_us"] == 0
+        assert three[os.path.dirname(path)]["cold"]["disk_us"] == 0
+    assert played["contiguous"]["bytes"] <= played["replayed"]["bytes"] < 128 * PAGE
+    assert three[modules[1]]["no_sections"] == "it belongs to another kernel"
+
+
 def test_a_boots_probes_count_in_the_totals_and_for_no_file(figures, tree):
     (tree / "sbin").mkdir(exist_ok=True)
     (tree / "sbin/init").write_bytes(b"x" * PAGE)

@@ -73,7 +73,12 @@ def reports(bootwarm, tmp_path_factory):
         file.truncate(2**40)
     (tree / "sbin").mkdir(exist_ok=True)
     (tree / "sbin/init").write_bytes(b"x")
+    modules = [f"/usr/lib/modules/{release}/a.ko" for release in ("6.9.0", "6.12.0")]
+    for path in modules:
+        (tree / path[1:]).parent.mkdir(parents=True)
+        (tree / path[1:]).write_bytes(b"x")
     for name, profile, *source in [
+            ("kernels", "\n".join(modules), "--root", tree),
             ("boot", "/sbin/init", "--root", tree),
             ("recorded", PROFILE, "--image", image),
             ("hostile", write_hostile_files(tree), "--root", tree),
@@ -194,6 +199,12 @@ def test_the_page_says_what_the_list_lacks(page):
     assert page.texts("#tiles .figure")[1:3] == ["Unknown", "Unknown"]
     assert page.texts("#pages-legend li")[0] == "Read, with no record of use: 16 pages"
     assert page.pixels("cold-plot", "data") > 0
+
+
+@showing("kernels")
+def test_the_page_names_the_kernel_that_it_counts(page):
+    assert "only those of 6.12.0" in page.text("#notes")
+    assert page.paths() == ["/usr/lib/modules/6.12.0/a.ko"]
 
 
 @showing("lookups")

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "blocklist/boot_reads.h"
 #include "blocklist/cold_start.h"
 #include "tests/unit/unit.h"
 
@@ -117,7 +118,7 @@ static struct playback start_cold(const char *text, uint64_t read_ahead_bytes)
 
 	assert_int_equal(profile_parse(&profile, text, strlen(text), NULL), 0);
 	assert_int_equal(profile_normalize(&profile), 0);
-	assert_int_equal(layout_make(&list, &layout), 0);
+	assert_int_equal(layout_make(&list, NULL, &layout), 0);
 	assert_int_equal(cold_start_play(&layout, &profile, read_ahead_bytes, &player, &sources),
 			 0);
 	assert_int_equal(sources.recorded_bytes + sources.modelled_bytes, playback.n_bytes);
@@ -181,7 +182,7 @@ static void test_file_systems_follow_one_another(void **state UNUSED)
 	assert_int_equal(list_add_filesystem(&list, "/var", (struct list_filesystem){ 0 }), 1);
 	assert_int_equal(list_add_file(&list, "/var/g", (struct list_file){ .filesystem = 1 }), 1);
 	add_page(&list, 1, 0, MIB, 0);
-	assert_int_equal(layout_make(&list, &layout), 0);
+	assert_int_equal(layout_make(&list, NULL, &layout), 0);
 	assert_false(layout.made_up_addresses);
 	assert_int_equal(layout.list.extents[2].physical_bytes, 2 * GIB + PAGE + MIB);
 }
@@ -208,12 +209,37 @@ static void test_made_up_metadata_lies_near_its_folders_files(void **state UNUSE
 		add_path(&list, folders[i], FILE_DIRECTORY);
 	add_page(&list, add_path(&list, "/usr/bin/tool", FILE_REGULAR), 0, GIB, 0);
 	add_page(&list, add_path(&list, "/home/notes", FILE_REGULAR), 0, 400 * GIB, 0);
-	assert_int_equal(layout_make(&list, &layout), 0);
+	assert_int_equal(layout_make(&list, NULL, &layout), 0);
 	for (size_t i = 0; i < N_ELEMENTS(folders); i++) {
 		assert_int_equal(layout.list.extents[i].file, i);
 		assert_int_equal(layout.list.extents[i].physical_bytes,
 				 past_gib[i] * GIB + n_strides[i] * (PAGE + MIB));
 	}
+}
+
+static void assert_kernel(const struct list *list, const char *preferred, const char *expected)
+{
+	char release[KERNEL_RELEASE_BYTES];
+
+	list_choose_kernel(list, preferred, release);
+	assert_string_equal(release, expected);
+}
+
+static void test_the_running_kernel_is_chosen_and_else_the_newest(void **state UNUSED)
+{
+	AUTO(list_done) struct list list = two_pages();
+
+	add_page(&list, add_path(&list, "/lib/modules/6.9.0/a.ko", FILE_REGULAR), 0, 0, 0);
+	add_page(&list, add_path(&list, "/lib/modules/extra/a.ko", FILE_REGULAR), 0, 0, 0);
+	add_path(&list, "/lib/modules/7.0.0/looked-up.ko", FILE_REGULAR);
+	assert_kernel(&list, "6.1.0", "");
+
+	add_page(&list, add_path(&list, "/usr/lib/modules/6.12.0/a.ko", FILE_REGULAR), 0, 0, 0);
+	add_page(&list, add_path(&list, "/lib/modules/6.1.0/a.ko", FILE_REGULAR), 0, 0, 0);
+	assert_kernel(&list, NULL, "6.12.0");
+	assert_kernel(&list, "6.1", "6.12.0");
+	assert_kernel(&list, "6.1.0", "6.1.0");
+	assert_kernel(&list, "6.9.0", "6.9.0");
 }
 
 static void test_an_empty_list_reads_nothing(void **state UNUSED)
@@ -223,7 +249,7 @@ static void test_an_empty_list_reads_nothing(void **state UNUSED)
 	struct player player = { .model = &rotating, .playback = &playback };
 	struct cold_sources sources;
 
-	assert_int_equal(layout_make(&(struct list){ 0 }, &layout), 0);
+	assert_int_equal(layout_make(&(struct list){ 0 }, NULL, &layout), 0);
 	assert_int_equal(cold_start_play(&layout, &(struct profile){ 0 }, 0, &player, &sources), 0);
 	assert_int_equal(playback.n_reads, 0);
 }
@@ -240,6 +266,7 @@ int main(void)
 		cmocka_unit_test(test_reads_of_another_build_are_ignored),
 		cmocka_unit_test(test_file_systems_follow_one_another),
 		cmocka_unit_test(test_made_up_metadata_lies_near_its_folders_files),
+		cmocka_unit_test(test_the_running_kernel_is_chosen_and_else_the_newest),
 		cmocka_unit_test(test_an_empty_list_reads_nothing),
 	};
 
