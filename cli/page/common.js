@@ -21,20 +21,23 @@ const numberText = new Intl.NumberFormat("en").format;
 const countText = (n, noun) => `${numberText(n)} ${noun}${n === 1 ? "" : "s"}`;
 const percentText = (part, whole) => `${whole ? Math.round(100 * part / whole) : 0}%`;
 
+/* A number and its unit stay on one line. */
+const withUnit = (number, unit) => `${number}\u00a0${unit}`;
+
 function sizeText(bytes, decimals = 1) {
 	const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 	const power = Math.floor(Math.log2(Math.max(bytes, 1)) / 10);
 
-	return `${(bytes / 1024 ** power).toFixed(power && decimals)} ${units[power]}`;
+	return withUnit((bytes / 1024 ** power).toFixed(power && decimals), units[power]);
 }
 
 /* For ticks and bounds, where "4.0 KiB" would claim to be a measurement. */
-const roundSizeText = bytes => sizeText(bytes, 2).replace(/\.?0+ (?=.iB)/, " ");
+const roundSizeText = bytes => sizeText(bytes, 2).replace(/\.?0+(?=\s.iB)/, "");
 
 function timeText(us) {
 	if (us >= 999500)
-		return `${(us / 1e6).toFixed(1)} s`;
-	return `${(us / 1e3).toFixed(us >= 1e4 || us === 0 ? 0 : us >= 1e3 ? 1 : 2)} ms`;
+		return withUnit((us / 1e6).toFixed(1), "s");
+	return withUnit((us / 1e3).toFixed(us >= 1e4 || us === 0 ? 0 : us >= 1e3 ? 1 : 2), "ms");
 }
 
 /* Colours go by their names in the style sheet. */

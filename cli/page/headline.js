@@ -68,7 +68,8 @@ function drawAmounts(totals) {
 
 function drawHeadline() {
 	const { totals, list, simulation: { model } } = figures;
-	const disk = `${model.rpm ? `${model.rpm} rpm` : "flash"} disk of ${model.bytes_per_second / 1e6} MB/s`;
+	const disk = `${model.rpm ? withUnit(model.rpm, "rpm") : "flash"} disk of ` +
+		withUnit(model.bytes_per_second / 1e6, "MB/s");
 
 	byId("subject").append(span("path", nameOf(list)), ` on a simulated ${disk}`);
 	byId("tiles").append(...headlineTiles(totals).map(([title, figure, words]) =>

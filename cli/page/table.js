@@ -6,7 +6,7 @@ const ROWS_IN_PAGE = 15;
 const COLUMNS = [
 	["Path", nameOf, null, true],
 	["Size", file => file.size, sizeText],
-	["First use", file => file.first_use_ms, ms => `${(ms / 1000).toFixed(2)} s`, true],
+	["First use", file => file.first_use_ms, ms => withUnit((ms / 1000).toFixed(2), "s"), true],
 	["Cold\nread", file => file.cold.data_bytes, sizeText],
 	["Used", file => file.cold.used_bytes, sizeText],
 	["Wasted", file => file.cold.wasted_bytes, sizeText],

@@ -1,5 +1,6 @@
 """The report's page in Chromium. Every test also fails on a console message or a request."""
 import json
+import re
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
@@ -29,6 +30,9 @@ class Page:
         return self.driver.find_element("css selector", selector)
 
     def texts(self, selector):
+        return [text.replace("\N{NO-BREAK SPACE}", " ") for text in self.exact_texts(selector)]
+
+    def exact_texts(self, selector):
         return self.driver.execute_script(
             "return [...document.querySelectorAll(arguments[0])].map(node => node.textContent)",
             selector)
@@ -124,6 +128,11 @@ def test_headline_and_charts(page):
     cells = page.texts("#cold-sizes > span")
     counts = dict(zip(cells[::2], cells[1::2]))
     assert (counts["Under 1 KiB"], counts["16 KiB to 64 KiB"]) == ("1", "2")
+
+
+def test_no_line_breaks_between_a_number_and_its_unit(page):
+    text = " ".join(page.exact_texts("header, main :is(dd, td, p, li, span)"))
+    assert set(re.findall(r"\d(\s)(?:m?s|B|[KMG]iB|rpm|MB/s)\b", text)) == {"\N{NO-BREAK SPACE}"}
 
 
 @showing("flash")
