@@ -225,8 +225,9 @@ static int compare_by_address(const void *left, const void *right, void *context
 	const struct list *list = context;
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 	const struct list_extent *one = &list->extents[a], *other = &list->extents[b];
+	int order = COMPARE(list_extent_filesystem(list, one), list_extent_filesystem(list, other));
 
-	return COMPARE(list_extent_filesystem(list, one), list_extent_filesystem(list, other)) ?: COMPARE(one->physical_bytes, other->physical_bytes) ?: COMPARE(a, b);
+	return order ?: COMPARE(one->physical_bytes, other->physical_bytes) ?: COMPARE(a, b);
 }
 
 /* Moves each placed block up until it is clear of the one before. The order is scratch space. */
@@ -274,6 +275,7 @@ static int place_metadata_near_files(struct list *list, size_t n_made_up)
 				      !lacks_address(list, &list->extents[i])))
 			order[n++] = i;
 	qsort_r(order, n, sizeof(*order), compare_by_folder, list);
+	/* Going forwards finds the last data, from which the way back starts. */
 	for (size_t i = 0; i < n; i++)
 		give_or_take_place(list, &list->extents[order[i]], near_bytes);
 	for (size_t i = n; i-- > 0;)
