@@ -1,73 +1,62 @@
 /* The run verb: becomes the command, and leaves a process behind that prefetches for it. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/named.h"
+#include "cli/unrecorded.h"
 #include "cli/upkeep.h"
-#include "record/predict.h"
 #include "replay/engine.h"
 
-static int replay(const struct chosen_list *chosen, struct replay_result *ret)
+/* A list is called after its command, but the program may have moved, or be another of that name.
+ */
+static bool lacks_program(const struct list *list, pid_t command)
 {
-	const struct replay_job job = { .list = &chosen->list,
-					.root_fd = chosen->root.fd,
-					.settings = &chosen->settings };
+	AUTO_FREE char *path = NULL;
+	char link[32];
 
-	return replay_run(&job, ret, NULL);
+	/* Standard input ends when the command has been executed. */
+	(void)!read(STDIN_FILENO, link, 1);
+	snprintf(link, sizeof(link), "/proc/%d/exe", (int)command);
+	path = realpath(link, NULL);
+	for (size_t i = 0; path && i < list->n_files; i++)
+		if (strcmp(list_file_path(list, i), path) == 0)
+			return false;
+	return path;
 }
 
-static int replay_named(const char *name)
+static void prefetch(const struct options *options, pid_t command)
 {
 	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
-	struct replay_result result;
-	int r;
+	const struct options named = { .name = named_for_command(options) };
+	struct replay_job job = { .list = &chosen.list, .settings = &chosen.settings };
+	struct replay_result result = { 0 };
+	int r = chosen_list_load(&chosen, &named, LIST_WITHOUT_PROFILE, LOAD_UNLOCKED);
 
-	r = chosen_list_load(&chosen, &(struct options){ .name = name }, LIST_WITHOUT_PROFILE,
-			     LOAD_UNLOCKED);
+	job.root_fd = chosen.root.fd;
 	if (r >= 0)
-		r = replay(&chosen, &result);
-	if (r < 0 || (result.n_changed_files == 0 && result.n_skipped_files == 0))
-		return r;
+		r = replay_run(&job, &result, NULL);
+	if (r < 0 || (!options->name && lacks_program(&chosen.list, command)))
+		unrecorded_prefetch(options->operands[0]);
+	if (result.n_changed_files == 0 && result.n_skipped_files == 0)
+		return;
 	upkeep_lower_cpu_priority();
 	upkeep_lower_io_priority();
-	upkeep_refresh_named(name);
-	return 0;
-}
-
-static int replay_predicted(char *const *program)
-{
-	const struct predict_options predicting = { .running = true };
-	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
-	AUTO(profile_done) struct profile profile = { 0 };
-	AUTO(fsmap_freep) struct fsmap *map = NULL;
-	struct replay_result result;
-	struct fault fault;
-	int r;
-
-	r = root_open(NULL, &chosen.root);
-	if (r >= 0)
-		r = fsmap_open_root("/", &map, &fault);
-	if (r >= 0)
-		r = predict_profile(map, program, 1, &predicting, &profile, &fault);
-	if (r >= 0)
-		r = fsmap_build_list(map, &profile, NULL, &chosen.list, &fault);
-	if (r < 0)
-		return r;
-	root_settings_or_warn(&chosen.root, &chosen.settings);
-	return replay(&chosen, &result);
+	upkeep_refresh_named(named.name);
 }
 
 /* It holds no pipe of the command's open, writes into none, and gets no signal meant for it. */
-static void detach(void)
+static void detach(int input_fd)
 {
 	int null_fd = open("/dev/null", O_RDWR);
 
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		if (dup2(null_fd, fd) < 0)
+		if (dup2(fd == STDIN_FILENO ? input_fd : null_fd, fd) < 0)
 			close(fd);
 	closefrom(STDERR_FILENO + 1);
 	setsid();
@@ -76,14 +65,14 @@ static void detach(void)
 
 int verb_run(const struct options *options)
 {
-	pid_t pid = fork();
+	int until_executed[2];
+	pid_t command = getpid(), pid = pipe2(until_executed, O_CLOEXEC) < 0 ? -1 : fork();
 
 	/* A grandchild, so that the command never waits for a child that it did not start. */
 	if (pid == 0) {
 		if (fork() == 0) {
-			detach();
-			if (replay_named(named_for_command(options)) < 0)
-				replay_predicted(options->operands);
+			detach(until_executed[0]);
+			prefetch(options, command);
 		}
 		_exit(EXIT_SUCCESS);
 	}

@@ -1,7 +1,7 @@
 /* From ELF headers to a profile of what starting a program will read. Nothing is run. */
 #pragma once
 
-#include "fsmap/fsmap.h"
+#include "fsmap/contents.h"
 
 /* Any callback may be NULL. */
 struct predict_options {
@@ -10,11 +10,10 @@ struct predict_options {
 	 * and the CPU's features apply.
 	 */
 	bool running;
-	/*
-	 * Hears of each file once, as soon as its ranges are known. It may not keep the entry or
-	 * the descriptor, which is -1 in an image.
-	 */
-	void (*found)(void *context, const struct profile_entry *entry, int fd);
+	/* Hears of each program and library once, before any of it is read. */
+	void (*opened)(void *context, const struct contents *file);
+	/* Whether to list all of a file, rather than the bytes that linking touches. */
+	bool (*takes_whole)(void *context, const struct contents *file, uint64_t linked_bytes);
 	/* A file is missing or damaged. needed_by is NULL if it is one of the programs. */
 	void (*skipped)(void *context, const char *name, const char *needed_by, const char *cause);
 	void *context;

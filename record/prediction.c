@@ -59,6 +59,8 @@ int prediction_open(struct prediction *prediction, const char *path, struct elf_
 		object = table_add(&prediction->objects, &key, sizeof(key), sizeof(*object));
 		if (!object)
 			return -ENOMEM;
+		if (prediction->options->opened)
+			prediction->options->opened(prediction->options->context, &contents);
 		elf_object_begin(object, &contents);
 	}
 	*ret = object;
@@ -71,12 +73,21 @@ void prediction_close_files(struct prediction *prediction)
 		contents_done(&object->contents);
 }
 
+static bool is_taken_whole(const struct predict_options *options, const struct contents *contents,
+			   const struct use_range *ranges, size_t n_ranges)
+{
+	uint64_t n_bytes = 0;
+
+	for (size_t i = 0; i < n_ranges; i++)
+		n_bytes += ranges[i].length_bytes;
+	return options->takes_whole && options->takes_whole(options->context, contents, n_bytes);
+}
+
 int prediction_list(struct prediction *prediction, const struct contents *contents,
 		    const struct use_range *ranges, size_t n_ranges)
 {
 	const struct use_range start = { 0, MIN(contents->size_bytes, MAX_WHOLE_BYTES),
 					 TIME_UNKNOWN };
-	const struct predict_options *options = prediction->options;
 	size_t key_bytes = strlen(contents->path);
 	struct profile_entry *entry;
 	int r;
@@ -89,12 +100,14 @@ int prediction_list(struct prediction *prediction, const struct contents *conten
 	if (r < 0)
 		return r;
 	entry->size_bytes = contents->size_bytes;
+	if (is_taken_whole(prediction->options, contents, ranges, n_ranges))
+		return profile_add_range(
+			&prediction->profile, entry,
+			(struct use_range){ 0, contents->size_bytes, TIME_UNKNOWN });
 	if (n_ranges == 0 && start.length_bytes > 0)
 		r = profile_add_range(&prediction->profile, entry, start);
 	for (size_t i = 0; r >= 0 && i < n_ranges; i++)
 		r = profile_add_range(&prediction->profile, entry, ranges[i]);
-	if (r >= 0 && options->found)
-		options->found(options->context, entry, contents->fd);
 	return r;
 }
 

@@ -128,7 +128,8 @@ only on a terminal. File names are escaped as in a profile.
 
 *run* [*--name* _NAME_] *--* _COMMAND_
 	Becomes the command at once, and prefetches beside it: from the named list,
-	by default the one with the command's name, or else as *predict* says. Needs
+	by default the one with the command's name, or else as *predict* says. On a
+	rotating disk, most predicted files are read whole. Needs
 	no privilege. The prefetch prints nothing, and its failure does not affect
 	the command. A list that proves stale is refreshed afterwards.
 
@@ -165,7 +166,8 @@ Options may stand before or after the verb. Whatever follows a _COMMAND_ is its 
 *--user* _USER_
 	Runs the _COMMAND_ as this user, who gets the list. Default: the one in
 	SUDO_USER, or else root. HOME, USER, LOGNAME, SHELL and XDG_RUNTIME_DIR
-	become that user's; *sudo -E* keeps the rest of a desktop's variables.
+	become that user's; *sudo -E* keeps the rest of a desktop's variables, though
+	not PATH.
 
 *--root* _DIR_
 	Works on the system in _DIR_ instead of /. Symlinks resolve inside it.

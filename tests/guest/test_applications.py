@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import shlex
 
 import pytest
@@ -12,7 +13,7 @@ from vm.guest import Guest
 
 LISTS = "/home/user/.local/state/bootwarm"
 TRACE_STATE = f"cd /sys/kernel/tracing; ls instances; cat kprobe_events {FAULT_AROUND}"
-WAIT_FOR_PREFETCH = "while pgrep -x bootwarm-run >/dev/null; do sleep 0.1; done"
+WAIT_FOR_PREFETCH = "while pgrep ^bootwarm >/dev/null; do sleep 0.1; done"
 
 
 @contextlib.contextmanager
@@ -140,15 +141,46 @@ def test_run_prefetches_a_named_list(boot, toucher):
     assert resident_pages(boot, "/srv/other") == 0
 
 
-def test_run_without_a_list_prefetches_by_prediction(boot):
-    """The program may not be executed, so nothing but the prefetch reads it or its library."""
-    boot.check("""cp /usr/sbin/nginx /srv/unrun; chmod 644 /srv/unrun
-        cp /usr/lib/x86_64-linux-gnu/libcrypto.so.3 /srv""")
-    boot.check(DROP_CACHES)
-    assert boot.run(as_user("LD_LIBRARY_PATH=/srv bootwarm run -- /srv/unrun")).status == 126
+def cached_share(boot, path):
+    return resident_pages(boot, path) / math.ceil(int(boot.check(f"stat -c %s {path}")) / 4096)
+
+
+@pytest.fixture(scope="module")
+def libraries(boot):
+    """For nginx: a small one, a large one, and one that is mostly something other than code."""
+    boot.check("""mkdir /srv/lib; cd /usr/lib/x86_64-linux-gnu
+        cp libssl.so.3 libcrypto.so.3 libz.so.1 /srv/lib
+        head -c 3M /dev/urandom >>/srv/lib/libz.so.1""")
+    return "/srv/lib/libssl.so.3", "/srv/lib/libcrypto.so.3", "/srv/lib/libz.so.1"
+
+
+@pytest.mark.parametrize("rotational", [0, 1])
+def test_run_without_a_list_prefetches_by_prediction(boot, libraries, rotational):
+    """The program may not be executed, so nothing but the prefetch reads it or its libraries."""
+    boot.check(f"""cp /usr/sbin/nginx /srv/unrun; chmod 644 /srv/unrun
+        echo {rotational} >/sys/block/sda/queue/rotational; {DROP_CACHES}""")
+    assert boot.run(as_user("LD_LIBRARY_PATH=/srv/lib bootwarm run -- /srv/unrun")).status == 126
     boot.check(WAIT_FOR_PREFETCH)
-    n_pages = int(boot.check("stat -c %s /srv/libcrypto.so.3")) // 4096
-    assert n_pages / 10 < resident_pages(boot, "/srv/libcrypto.so.3") < n_pages / 2
+    small, large, padded = (cached_share(boot, path) for path in libraries)
+    assert 0 < padded < 0.1
+    if rotational:
+        assert small == large == 1
+    else:
+        assert 0.1 < small < 0.6 and 0.1 < large < 0.5
+
+
+def test_run_also_predicts_if_the_list_is_of_another_program_of_that_name(boot):
+    """Of the padding, only a prediction for a rotating disk reads the end."""
+    boot.check("""mkdir /srv/a /srv/b; cp /usr/bin/sleep /srv/a/twin; cp /usr/bin/sleep /srv/b/twin
+        head -c 1M /dev/urandom | tee -a /srv/a/twin >>/srv/b/twin
+        bootwarm record --user user -- /srv/a/twin 0; echo 1 >/sys/block/sda/queue/rotational""")
+    for folder, is_predicted in (("a", False), ("b", True)):
+        boot.check(DROP_CACHES)
+        pid = boot.check(as_user(f"bootwarm run -- /srv/{folder}/twin 600 >/dev/null 2>&1 & "
+                                 "echo $!")).strip()
+        boot.check(f"until grep -qx twin /proc/{pid}/comm; do sleep 0.1; done; "
+                   f"{WAIT_FOR_PREFETCH}; kill {pid}")
+        assert (cached_share(boot, f"/srv/{folder}/twin") == 1) == is_predicted
 
 
 def test_the_user_unit_prefetches_at_login(boot, toucher):
