@@ -48,8 +48,8 @@ int mending_begin(struct mending *mending, const struct options *options, enum l
 		    ? fsmap_open_image(mending->source, options->partition, &mending->map, &fault)
 		    : fsmap_open_root(mending->source, &mending->map, &fault);
 	if (r >= 0)
-		r = fsmap_find_stale(mending->map, list, &mending->profile, &mending->staleness,
-				     &fault);
+		r = fsmap_find_stale(mending->map, list, !options->name, &mending->profile,
+				     &mending->staleness, &fault);
 	if (r < 0)
 		return log_error(r, "cannot map %s: %s", ESCAPED(mending->source), fault.text);
 	return 0;

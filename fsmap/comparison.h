@@ -19,6 +19,7 @@ struct mapping {
 
 struct comparison {
 	const struct profile *profile;
+	bool learns;
 	struct placement *placements;
 	struct mapping old, new;
 	struct build scratch;  /* for looking at paths that are in neither list */

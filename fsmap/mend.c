@@ -21,7 +21,8 @@ static int add_guess(struct comparison *comparison, const char *path,
 		change.old_size_bytes = comparison->old.list->files[old].size_bytes;
 	/* Widened at each of several updates between boots, a guess would soon take the whole file.
 	 */
-	if ((entry->flags & USE_CHANGED) && change.listed_bytes < change.old_size_bytes)
+	if (comparison->learns && (entry->flags & USE_CHANGED) &&
+	    change.listed_bytes < change.old_size_bytes)
 		return profile_add_copy(&comparison->mended, path, entry);
 	r = profile_add(&comparison->mended, path, (entry->flags | USE_CHANGED) & ~USE_SEEN,
 			entry->first_use_ms, &guessed);

@@ -291,13 +291,14 @@ static int compare_lists(struct comparison *comparison, const struct list *old, 
 	return r < 0 ? r : gather_entries(comparison);
 }
 
-int fsmap_find_stale(struct fsmap *map, const struct list *list, struct profile *profile,
-		     struct staleness *ret, struct fault *fault)
+int fsmap_find_stale(struct fsmap *map, const struct list *list, bool learns,
+		     struct profile *profile, struct staleness *ret, struct fault *fault)
 {
 	AUTO(list_done) struct list new = { 0 };
 	AUTO(comparison_done)
 	struct comparison comparison = {
 		.profile = profile,
+		.learns = learns,
 		.placements = calloc(profile->n_entries + 1, sizeof(struct placement)),
 		.scratch = BUILD_OF(map),
 	};

@@ -43,7 +43,8 @@ void staleness_done(struct staleness *staleness);
 /*
  * Maps the list's normalized profile again and compares. Mends the profile: what is gone is dropped
  * or followed to its new name, and the ranges of a changed file are guessed. Entries on a file
- * system that is not mounted are kept. The fault is set on every failure.
+ * system that is not mounted are kept. If the list learns, a boot will replace each guess, so none
+ * is widened twice. The fault is set on every failure.
  */
-int fsmap_find_stale(struct fsmap *map, const struct list *list, struct profile *profile,
-		     struct staleness *ret, struct fault *fault);
+int fsmap_find_stale(struct fsmap *map, const struct list *list, bool learns,
+		     struct profile *profile, struct staleness *ret, struct fault *fault);

@@ -61,3 +61,22 @@ def test_a_named_list_is_found_by_every_verb_and_forgotten_by_reset(at_home, hom
     assert "/usr/bin/env\n" in at_home("export", "--name", name).stdout
     assert at_home("reset", "--name", name).stdout.startswith("Removed")
     assert not list_path(home, name).exists()
+
+
+@pytest.mark.parametrize("verb", ["run", "record"])
+def test_help_puts_options_before_the_command(bootwarm, verb):
+    usage = bootwarm(verb, "--help").stdout.splitlines()[0]
+    assert usage.index("[OPTION...]") < usage.index("-- COMMAND")
+
+
+def test_a_named_lists_guess_follows_each_update(at_home, home):
+    program, listed = home / "program", []
+    program.write_bytes(b"x" * 2**23)
+    at_home("build", "-", "-o", list_path(home, "n"), input=f"{program}\t{2**22}+4096\n")
+    for _ in range(2):
+        program.write_bytes(program.read_bytes() + b"x" * 2**17)
+        at_home("refresh", "--name", "n")
+        listed.append(json.loads(at_home("show", "--json", "--name", "n").stdout)
+                      ["totals"]["data_bytes"])
+    # Each time the growth, and a margin on both sides.
+    assert listed == [4096 + n * (2**17 + 2 * 2**15) for n in (1, 2)]
