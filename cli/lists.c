@@ -66,6 +66,9 @@ int chosen_list_load(struct chosen_list *chosen, const struct options *options, 
 			return r;
 	}
 	r = chosen->fd = lock == LOAD_LOCKED ? open_chosen_locked(chosen) : open_chosen(chosen);
+	if (r == -ENOENT && options->name && geteuid() == 0 && getenv("SUDO_USER"))
+		return log_error(r, "root has no list at %s; for your own, leave out sudo",
+				 ESCAPED(chosen->path));
 	if (r == -ENOENT && options->name)
 		return log_error(r,
 				 "there is no list at %s; record one with 'sudo bootwarm record "

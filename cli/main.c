@@ -209,13 +209,25 @@ static void print_help(void)
 	puts("\nFor a verb's options run 'bootwarm VERB --help'. See also bootwarm(8).");
 }
 
-static void print_verb_help(const struct verb *verb)
+static void print_usage(const struct verb *verb)
 {
 	printf("Usage: bootwarm %s%s%s", verb->name, *verb->operands ? " " : "", verb->operands);
 	for (unsigned id = 0; id < N_OPTIONS; id++)
 		if (verb->required & 1u << id)
 			printf(" --%s %s", option_rows[id].name, option_rows[id].value);
-	printf(" [OPTION...]\n\n%s.\n", verb->summary);
+	printf(" [OPTION...]\n");
+}
+
+static void print_verb_help(const struct verb *verb)
+{
+	/* Options after a command would be its own. */
+	if (verb->takes_command)
+		printf("Usage: bootwarm %s [OPTION...] %s\n", verb->name,
+		       verb->min_operands ? "-- COMMAND [ARGUMENT...]"
+					  : "[-- COMMAND [ARGUMENT...]]");
+	else
+		print_usage(verb);
+	printf("\n%s.\n", verb->summary);
 	print_options(verb->allowed | WITH(HELP));
 	puts("\nSee also bootwarm(8).");
 }
