@@ -145,10 +145,14 @@ only on a terminal. File names are escaped as in a profile.
 	reading it in order of need, as a replay does, and as if its blocks lay
 	together. The models have not been checked against real disks.
 
+	Of several kernels' modules it plays one's: the running kernel's if it is
+	listed and the list is this machine's, and else the newest's. A list chosen
+	with *--name* is played whole.
+
 *report* [_LIST_] [*--root* _DIR_ | *--image* _FILE_] [*-o* _FILE_] [*--json*] [_model option_...]
 	Writes one HTML page that shows what is read, used and wasted, and where the
 	simulated time goes. It works offline, and is made no more readable than the
-	list. *--json* prints the same figures. ELF sections come from the files in
+	list; with *-o -*, the shell sets its mode. *--json* prints the same figures. ELF sections come from the files in
 	the root or image.
 
 # OPTIONS
@@ -276,8 +280,8 @@ For *simulate* and *report*. Each changes one figure of the model that *--disk* 
 	recorded. Default: 128.
 
 *--probes* _N_
-	How often a boot probes the bare disk for file systems. It counts only for a
-	list that holds init or udev. Default: 5.
+	How often a boot probes the bare disk for file systems. Unless the list holds
+	init or udev, as a program or a link, it is ignored with a warning. Default: 5.
 
 # EXIT STATUS
 
@@ -443,6 +447,9 @@ filesystem    the list was made for another file system
 	cold disk time that it saves). Its *boot* has the part of the first four that
 	goes on probing, mounting and reading the list.
 
+*kernel_release*
+	The kernel whose modules are played, if one had to be chosen, or null.
+
 *has_times*, *has_addresses*, *has_metadata*, *has_reads*
 	False for what the list lacks, and was made up. *modelled_bytes* is the cold
 	start's data with no recorded read, and *notes* says all this in sentences.
@@ -460,6 +467,7 @@ A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
 	*files*, *files_with_use*, *files_with_reads* and *gain_us*. Its *cold* and
 	*prefetched* each have a cost, *unknown_bytes* (data with no record of use),
 	*unlisted_bytes* (data that is read and not listed), *reads*, *seeks* and *boot_us* (the part of no file).
+	A boot's reads of no file count here, but in none of the arrays below.
 
 *read_sizes*
 	The *layer* at which reads were counted, and *classes*. Each has *min_bytes*,

@@ -67,6 +67,8 @@ def check_known_pages(boot):
     assert resident_pages(boot, "/srv/known") == 256
     boot.check(f"{DROP_CACHES}; bootwarm record --user user --name cold -- toucher")
     boot.check(f"kill {reader}")
+    # Before the report reads the file's first page, to see whether it is ELF.
+    n_read = resident_pages(boot, "/srv/known")
     assert boot.check(TRACE_STATE) == state
 
     for name in ("warm", "cold"):
@@ -81,8 +83,7 @@ def check_known_pages(boot):
         known, = (file for file in report["files"] if file["path"] == "/srv/known")
         assert in_runs(known["used_pages"]) == KNOWN_PAGES
         assert known["reads_recorded"] == (name == "cold")
-    # What the cold start read, used or not, is what the cache holds now.
-    assert len(in_runs(known["cold"]["pages"])) == resident_pages(boot, "/srv/known")
+    assert len(in_runs(known["cold"]["pages"])) == n_read
     assert in_runs(known["cold"]["pages"]) > KNOWN_PAGES
 
 
@@ -145,6 +146,14 @@ def cached_share(boot, path):
     return resident_pages(boot, path) / math.ceil(int(boot.check(f"stat -c %s {path}")) / 4096)
 
 
+@pytest.fixture
+def set_rotational(boot):
+    flag = "/sys/block/sda/queue/rotational"
+    before = boot.check(f"cat {flag}").strip()
+    yield lambda value: boot.check(f"echo {value} >{flag}")
+    boot.check(f"echo {before} >{flag}")
+
+
 @pytest.fixture(scope="module")
 def libraries(boot):
     """For nginx: a small one, a large one, and one that is mostly something other than code."""
@@ -155,10 +164,10 @@ def libraries(boot):
 
 
 @pytest.mark.parametrize("rotational", [0, 1])
-def test_run_without_a_list_prefetches_by_prediction(boot, libraries, rotational):
+def test_run_without_a_list_prefetches_by_prediction(boot, libraries, set_rotational, rotational):
     """The program may not be executed, so nothing but the prefetch reads it or its libraries."""
-    boot.check(f"""cp /usr/sbin/nginx /srv/unrun; chmod 644 /srv/unrun
-        echo {rotational} >/sys/block/sda/queue/rotational; {DROP_CACHES}""")
+    set_rotational(rotational)
+    boot.check(f"cp /usr/sbin/nginx /srv/unrun; chmod 644 /srv/unrun; {DROP_CACHES}")
     assert boot.run(as_user("LD_LIBRARY_PATH=/srv/lib bootwarm run -- /srv/unrun")).status == 126
     boot.check(WAIT_FOR_PREFETCH)
     small, large, padded = (cached_share(boot, path) for path in libraries)
@@ -169,11 +178,12 @@ def test_run_without_a_list_prefetches_by_prediction(boot, libraries, rotational
         assert 0.1 < small < 0.6 and 0.1 < large < 0.5
 
 
-def test_run_also_predicts_if_the_list_is_of_another_program_of_that_name(boot):
+def test_run_also_predicts_if_the_list_is_of_another_program_of_that_name(boot, set_rotational):
     """Of the padding, only a prediction for a rotating disk reads the end."""
     boot.check("""mkdir /srv/a /srv/b; cp /usr/bin/sleep /srv/a/twin; cp /usr/bin/sleep /srv/b/twin
         head -c 1M /dev/urandom | tee -a /srv/a/twin >>/srv/b/twin
-        bootwarm record --user user -- /srv/a/twin 0; echo 1 >/sys/block/sda/queue/rotational""")
+        bootwarm record --user user -- /srv/a/twin 0""")
+    set_rotational(1)
     for folder, is_predicted in (("a", False), ("b", True)):
         boot.check(DROP_CACHES)
         pid = boot.check(as_user(f"bootwarm run -- /srv/{folder}/twin 600 >/dev/null 2>&1 & "
