@@ -40,17 +40,26 @@ export BOOTWARM_BUILD := $(abspath $(BUILD))
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/bootwarm $(BUILD)/bootwarm-replay $(MAN_PAGES)
+all: $(BUILD)/bootwarm $(BUILD)/bootwarm-verbs.so $(BUILD)/bootwarm-replay $(MAN_PAGES)
 
 $(BUILD)/obj/%.o: %.c $(HEADERS)
 	@mkdir -p $(@D)
-	$(CC) $(HOST_FLAGS) $(CFLAGS) -c $< -o $@
+	$(CC) $(HOST_FLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
+		-c $< -o $@
 
 # The assembler embeds these.
 $(BUILD)/obj/cli/report_page.o $(BUILD)/sanitized/cli/report_page.o: $(wildcard cli/page/*)
 
-$(BUILD)/bootwarm: $(patsubst %.c,$(BUILD)/obj/%.o,$(CLI_SOURCES) $(LIBRARY_SOURCES))
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARY_LIBS) -o $@
+OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLI_SOURCES) $(LIBRARY_SOURCES))
+# Built, installed, and installed in a chroot that has no /proc to say where $ORIGIN is.
+VERBS_FOLDERS := $$ORIGIN:$$ORIGIN/../lib/bootwarm:/usr/lib/bootwarm
+
+# The linker keeps what parsing and `run` need, and fails if that needs more than zlib; see cli/module.h.
+$(BUILD)/bootwarm: $(OBJECTS) | $(BUILD)/bootwarm-verbs.so
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections -Wl,-rpath,'$(VERBS_FOLDERS)' $^ -lz -o $@
+
+$(BUILD)/bootwarm-verbs.so: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,--gc-sections,--no-undefined $^ $(LIBRARY_LIBS) -o $@
 
 $(BUILD)/klibc/%.o: %.c $(HEADERS)
 	@mkdir -p $(@D)
@@ -86,6 +95,7 @@ install_hook = $(call install_filled,$(call hook_part,1,$1),$(call hook_part,2,$
 
 install: all
 	install -Dm755 $(BUILD)/bootwarm '$(DESTDIR)$(PREFIX)/bin/bootwarm'
+	install -Dm644 $(BUILD)/bootwarm-verbs.so '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-verbs.so'
 	install -Dm755 $(BUILD)/bootwarm-replay '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-replay'
 	$(foreach f,$(MODULE_FILES),$(call install_filled,dracut-module/$f,644,$(MODULE_FOLDER)/$f) &&) true
 	$(foreach f,$(UNITS),$(call install_filled,dracut-module/$f,644,$(UNIT_FOLDER)/$f) &&) true
@@ -98,6 +108,7 @@ uninstall:
 	@$(foreach f,$(SWITCHES),test ! -e '$(DESTDIR)$f' &&) true || { echo "Run 'bootwarm disable'" \
 		"first: the initramfs and its configuration still use these files." >&2; exit 1; }
 	rm -f '$(DESTDIR)$(PREFIX)/bin/bootwarm' '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-replay'
+	rm -f '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-verbs.so'
 	rm -f $(foreach f,$(MODULE_FILES),'$(MODULE_FOLDER)/$f')
 	rm -f $(foreach f,$(UNITS),'$(UNIT_FOLDER)/$f') $(foreach f,$(MAN_PAGES),'$(call man_path,$f)')
 	rm -f $(foreach f,$(HOOKS),'$(DESTDIR)$(call hook_part,3,$f)') '$(COMPLETION)' '$(USER_UNIT)'
@@ -116,7 +127,7 @@ deb:
 
 $(BUILD)/sanitized/%.o: %.c $(HEADERS)
 	@mkdir -p $(@D)
-	$(CC) $(HOST_FLAGS) $(SANITIZE) -c $< -o $@
+	$(CC) $(HOST_FLAGS) $(SANITIZE) -DMODULE_FILE=NULL -c $< -o $@
 
 $(BUILD)/sanitized/library.a: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(LIBRARY_SOURCES))
 	rm -f $@ && $(AR) qcs $@ $^
@@ -128,7 +139,7 @@ $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/library.a
 # The command-line tests run this one, so that they too catch memory errors.
 $(BUILD)/bootwarm-sanitized: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(CLI_SOURCES)) \
 		$(BUILD)/sanitized/library.a
-	$(CC) $(SANITIZE) $^ $(LIBRARY_LIBS) -o $@
+	$(CC) $(SANITIZE) -rdynamic $^ $(LIBRARY_LIBS) -o $@
 
 $(BUILD)/fuzzed/%.o: %.c $(HEADERS)
 	@mkdir -p $(@D)

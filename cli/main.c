@@ -134,49 +134,45 @@ static const struct option_row {
 
 static const struct verb {
 	const char *name;
-	int (*run)(const struct options *options);
 	const char *operands;
 	size_t min_operands, max_operands;
 	unsigned allowed, required;
 	const char *summary;
 	bool takes_command; /* whose own options are not ours */
 } verbs[] = {
-	{ "enable", verb_enable, "", 0, 0, WITH(ROOT) | WITH(NO_REBUILD), 0,
+	{ "enable", "", 0, 0, WITH(ROOT) | WITH(NO_REBUILD), 0,
 	  .summary = "Set up prefetching, and rebuild the initramfs" },
-	{ "disable", verb_disable, "", 0, 0, WITH(ROOT) | WITH(NO_REBUILD), 0,
+	{ "disable", "", 0, 0, WITH(ROOT) | WITH(NO_REBUILD), 0,
 	  .summary = "Undo all that enable did" },
-	{ "status", verb_status, "", 0, 0, WITH(ROOT) | WITH(JSON), 0,
+	{ "status", "", 0, 0, WITH(ROOT) | WITH(JSON), 0,
 	  .summary = "Tell what boots gained, and what the next will do" },
-	{ "reset", verb_reset, "", 0, 0, WITH(ROOT) | WITH(NAME), 0,
+	{ "reset", "", 0, 0, WITH(ROOT) | WITH(NAME), 0,
 	  .summary = "Forget the list, so that the next boot is recorded" },
-	{ "record", verb_record, "[COMMAND]", 0, SIZE_MAX,
-	  WITH(NAME) | WITH(USER) | WITH(BOOT) | WITH(EXACT), 0,
+	{ "record", "[COMMAND]", 0, SIZE_MAX, WITH(NAME) | WITH(USER) | WITH(BOOT) | WITH(EXACT), 0,
 	  .summary = "Record a command, or else this boot or the next", .takes_command = true },
-	{ "done", verb_done, "", 0, 0, WITH(SETTLE) | WITH(WAIT) | WITH(SHUTDOWN), 0,
+	{ "done", "", 0, 0, WITH(SETTLE) | WITH(WAIT) | WITH(SHUTDOWN), 0,
 	  .summary = "Tell the recorder that the boot is over" },
-	{ "build", verb_build, "PROFILE...", 1, SIZE_MAX,
+	{ "build", "PROFILE...", 1, SIZE_MAX,
 	  WITH(OUTPUT) | WITH_ANY_SOURCE | WITH(EMBED) | WITH(UNBOUND) | WITH(SORTED) | WITH(JSON),
 	  WITH(OUTPUT), .summary = "Merge profiles and map them to a block list" },
-	{ "show", verb_show, "[LIST]", 0, 1, WITH(NAME) | WITH(ROOT) | WITH(JSON), 0,
+	{ "show", "[LIST]", 0, 1, WITH(NAME) | WITH(ROOT) | WITH(JSON), 0,
 	  .summary = "Print a block list" },
-	{ "export", verb_export, "[LIST]", 0, 1,
-	  WITH(NAME) | WITH(ROOT) | WITH(OUTPUT) | WITH(SORT), 0,
+	{ "export", "[LIST]", 0, 1, WITH(NAME) | WITH(ROOT) | WITH(OUTPUT) | WITH(SORT), 0,
 	  .summary = "Print the profile that a block list was built from" },
-	{ "verify", verb_verify, "[LIST]", 0, 1, WITH(NAME) | WITH_ANY_SOURCE | WITH(JSON), 0,
+	{ "verify", "[LIST]", 0, 1, WITH(NAME) | WITH_ANY_SOURCE | WITH(JSON), 0,
 	  .summary = "Tell which entries of a block list are stale" },
-	{ "refresh", verb_refresh, "[LIST]", 0, 1,
+	{ "refresh", "[LIST]", 0, 1,
 	  WITH(NAME) | WITH_ANY_SOURCE | WITH(JSON) | WITH(HOOK) | WITH(BOOT), 0,
 	  .summary = "Map the stale entries of a block list again" },
-	{ "replay", verb_replay, "[LIST]", 0, 1, WITH(NAME) | WITH(ROOT) | WITH(JSON), 0,
+	{ "replay", "[LIST]", 0, 1, WITH(NAME) | WITH(ROOT) | WITH(JSON), 0,
 	  .summary = "Prefetch a block list now" },
-	{ "run", verb_run, "COMMAND", 1, SIZE_MAX, WITH(NAME), 0,
+	{ "run", "COMMAND", 1, SIZE_MAX, WITH(NAME), 0,
 	  .summary = "Start a command, and prefetch beside it", .takes_command = true },
-	{ "predict", verb_predict, "PROGRAM...", 1, SIZE_MAX, WITH(OUTPUT) | WITH_ANY_SOURCE, 0,
+	{ "predict", "PROGRAM...", 1, SIZE_MAX, WITH(OUTPUT) | WITH_ANY_SOURCE, 0,
 	  .summary = "Print a profile from ELF headers alone" },
-	{ "simulate", verb_simulate, "[LIST]", 0, 1,
-	  WITH(NAME) | WITH(ROOT) | WITH(JSON) | WITH_ANY_MODEL, 0,
+	{ "simulate", "[LIST]", 0, 1, WITH(NAME) | WITH(ROOT) | WITH(JSON) | WITH_ANY_MODEL, 0,
 	  .summary = "Estimate a list's gain on a disk model" },
-	{ "report", verb_report, "[LIST]", 0, 1,
+	{ "report", "[LIST]", 0, 1,
 	  WITH(OUTPUT) | WITH(NAME) | WITH_ANY_SOURCE | WITH(JSON) | WITH_ANY_MODEL, 0,
 	  .summary = "Write a page that shows where the time goes" },
 };
@@ -371,6 +367,16 @@ static int usage_failure(const struct verb *verb)
 	return VERB_BAD_USAGE;
 }
 
+static int run_verb(const struct verb *verb, const struct options *options)
+{
+	int (*function)(const struct options *options);
+	char name[32];
+
+	snprintf(name, sizeof(name), "verb_%s", verb->name);
+	function = strcmp(verb->name, "run") == 0 ? verb_run : module_find(name);
+	return function ? function(options) : -ELIBACC;
+}
+
 static int run(int argc, char **argv)
 {
 	AUTO_FREE char **operands = calloc(argc + 1, sizeof(*operands));
@@ -398,7 +404,7 @@ static int run(int argc, char **argv)
 	} else if (check_usage(verb, &options, given) < 0) {
 		return usage_failure(verb);
 	} else {
-		int r = verb->run(&options);
+		int r = run_verb(verb, &options);
 
 		if (r == VERB_BAD_USAGE)
 			return usage_failure(verb);

@@ -42,12 +42,12 @@ static void prefetch(const struct options *options, pid_t command)
 	if (r >= 0)
 		r = replay_run(&job, &result, NULL);
 	if (r < 0 || (!options->name && lacks_program(&chosen.list, command)))
-		unrecorded_prefetch(options->operands[0]);
+		MODULE_CALL(unrecorded_prefetch, options->operands[0]);
 	if (result.n_changed_files == 0 && result.n_skipped_files == 0)
 		return;
 	upkeep_lower_cpu_priority();
 	upkeep_lower_io_priority();
-	upkeep_refresh_named(named.name);
+	MODULE_CALL(upkeep_refresh_named, named.name);
 }
 
 /* It holds no pipe of the command's open, writes into none, and gets no signal meant for it. */

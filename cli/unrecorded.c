@@ -66,7 +66,7 @@ static bool takes_large_file(void *widening, const struct contents *file, uint64
 	       may_read_whole(widening, file);
 }
 
-int unrecorded_prefetch(char *program)
+void unrecorded_prefetch(char *program)
 {
 	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
 	AUTO(profile_done) struct profile profile = { 0 };
@@ -82,7 +82,7 @@ int unrecorded_prefetch(char *program)
 	int r = root_open(NULL, &chosen.root) ?: fsmap_open_root("/", &map, &fault);
 
 	if (r < 0)
-		return r;
+		return;
 	root_settings_or_warn(&chosen.root, &chosen.settings);
 	widening.spare_bytes = memory_budget_bytes(&chosen.settings);
 	widening.machine = machine_open();
@@ -91,5 +91,6 @@ int unrecorded_prefetch(char *program)
 	if (r >= 0)
 		r = fsmap_build_list(map, &profile, NULL, &chosen.list, &fault);
 	job.root_fd = chosen.root.fd;
-	return r < 0 ? r : replay_run(&job, &result, NULL);
+	if (r >= 0)
+		replay_run(&job, &result, NULL);
 }

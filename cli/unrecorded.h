@@ -1,5 +1,7 @@
 /* Prefetch for a program that has no list, from its ELF headers, while it starts. */
 #pragma once
 
+#include "cli/module.h"
+
 /* The program is a path or a name in PATH. Returns when all reads have been asked for. */
-int unrecorded_prefetch(char *program);
+MODULE_EXPORT void unrecorded_prefetch(char *program);

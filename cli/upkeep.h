@@ -3,11 +3,12 @@
 
 #include "blocklist/learn.h"
 #include "cli/mending.h"
+#include "cli/module.h"
 
 int upkeep_after_boot(const struct options *options);
 
 /* Rewrites it only for more than the churn of data and settings. */
-void upkeep_refresh_named(const char *name);
+MODULE_EXPORT void upkeep_refresh_named(const char *name);
 
 bool upkeep_has_list(const struct root *root, const struct settings *settings);
 

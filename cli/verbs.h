@@ -2,6 +2,7 @@
 #pragma once
 
 #include "blocklist/util.h"
+#include "cli/module.h"
 
 /* These are exit statuses too. */
 #define VERB_BAD_USAGE 2
@@ -22,19 +23,19 @@ struct options {
 		unbound, help, version;
 };
 
-int verb_enable(const struct options *options);
-int verb_disable(const struct options *options);
-int verb_status(const struct options *options);
-int verb_reset(const struct options *options);
-int verb_record(const struct options *options);
-int verb_done(const struct options *options);
-int verb_build(const struct options *options);
-int verb_show(const struct options *options);
-int verb_export(const struct options *options);
-int verb_verify(const struct options *options);
-int verb_refresh(const struct options *options);
-int verb_replay(const struct options *options);
+MODULE_EXPORT int verb_enable(const struct options *options);
+MODULE_EXPORT int verb_disable(const struct options *options);
+MODULE_EXPORT int verb_status(const struct options *options);
+MODULE_EXPORT int verb_reset(const struct options *options);
+MODULE_EXPORT int verb_record(const struct options *options);
+MODULE_EXPORT int verb_done(const struct options *options);
+MODULE_EXPORT int verb_build(const struct options *options);
+MODULE_EXPORT int verb_show(const struct options *options);
+MODULE_EXPORT int verb_export(const struct options *options);
+MODULE_EXPORT int verb_verify(const struct options *options);
+MODULE_EXPORT int verb_refresh(const struct options *options);
+MODULE_EXPORT int verb_replay(const struct options *options);
 int verb_run(const struct options *options);
-int verb_predict(const struct options *options);
-int verb_simulate(const struct options *options);
-int verb_report(const struct options *options);
+MODULE_EXPORT int verb_predict(const struct options *options);
+MODULE_EXPORT int verb_simulate(const struct options *options);
+MODULE_EXPORT int verb_report(const struct options *options);

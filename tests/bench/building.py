@@ -10,7 +10,7 @@ from pathlib import Path
 
 from vm.host import build_dir, copy_disk, progress, run, tool
 
-from .runner import digest
+from .runner import program_digest
 from .store import BenchError
 from .trees import FILE_COUNTS, write_ext4, write_tree
 
@@ -117,7 +117,7 @@ def time_builds(works):
 
 
 def measure_build(store, discard_stale):
-    conditions = {"program": digest((build_dir() / "bootwarm").read_bytes())}
+    conditions = {"program": program_digest()}
     store.settle_stale(["build"], conditions, discard_stale)
     if store.read("build"):
         return

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vm.host import build_dir, progress, tool
 
-from .runner import bootwarm, digest
+from .runner import bootwarm, program_digest
 
 REPEATS = 101
 # Its list keeps the prefetcher as busy beside the command as a large program's would.
@@ -28,7 +28,7 @@ def start_seconds(prefix, home):
 
 def measure_delay(store, discard_stale):
     program = build_dir() / "bootwarm"
-    conditions = {"program": digest(program.read_bytes())}
+    conditions = {"program": program_digest()}
     store.settle_stale(["delay"], conditions, discard_stale)
     if store.read("delay"):
         return

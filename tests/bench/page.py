@@ -8,7 +8,7 @@ from pathlib import Path
 from vm.browser import chromium, open_report
 from vm.host import build_dir, progress, run
 
-from .runner import digest
+from .runner import program_digest
 from .store import BenchError
 from .trees import FILE_COUNTS, write_ext4, write_tree
 
@@ -50,7 +50,7 @@ def time_opening(page, summary):
 
 
 def measure_page(store, discard_stale):
-    conditions = {"program": digest((build_dir() / "bootwarm").read_bytes())}
+    conditions = {"program": program_digest()}
     store.settle_stale(["page"], conditions, discard_stale)
     if store.read("page"):
         return

@@ -51,6 +51,10 @@ def product_digest():
     return digest([tree_contents(stage / part) for part in ("etc", "usr/bin", "usr/lib")])
 
 
+def program_digest():
+    return digest([(build_dir() / name).read_bytes() for name in ("bootwarm", "bootwarm-verbs.so")])
+
+
 def bootwarm(*arguments):
     return run(build_dir() / "bootwarm", *arguments).stdout
 

@@ -1,4 +1,5 @@
 """What `make deb` builds. tests/slow/test_package.py installs it."""
+import re
 import subprocess
 
 import pytest
@@ -30,6 +31,14 @@ def test_lintian_finds_no_error_and_no_warning(package):
 def test_its_version_is_the_programs(package, tree):
     version = output("dpkg-deb", "--field", package, "Version")
     assert output(tree / "usr/bin/bootwarm", "--version") == f"bootwarm {version}"
+
+
+def test_the_program_loads_few_libraries_and_finds_its_verbs(tree):
+    program = tree / "usr/bin/bootwarm"
+    needed = re.findall(r"NEEDED.*\[(.*)\]", output("readelf", "--dynamic", program))
+    assert sorted(needed) == ["libc.so.6", "libz.so.1"]
+    assert "/usr/lib/bootwarm/bootwarm-verbs.so\t" in output(
+        program, "predict", "--root", tree, "/usr/lib/bootwarm/bootwarm-verbs.so")
 
 
 def test_it_holds_every_part(tree, pytestconfig):
