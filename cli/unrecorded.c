@@ -13,8 +13,8 @@
  * time of one seek a disk reads about 1 MB, so it is quicker to read such a file whole.
  */
 #define SMALL_FILE_BYTES (2 * MIB)
-/* Where linking touches less than this part, the file is mostly data or debug sections. */
-#define WHOLE_FILE_FACTOR 8
+/* Where linking touches less than this part, the file is mostly data, such as ICU's. */
+#define WHOLE_FILE_FACTOR 32
 /* The kernel may silently cut a longer request. */
 #define REQUEST_BYTES (128 * KIB)
 
@@ -42,28 +42,29 @@ static bool is_on_rotating_disk(struct widening *widening, int fd)
 	return widening->rotates;
 }
 
-static bool may_read_whole(struct widening *widening, const struct contents *file)
+static bool may_read(struct widening *widening, const struct contents *file, uint64_t n_bytes)
 {
-	if (file->size_bytes > widening->spare_bytes || !is_on_rotating_disk(widening, file->fd))
+	if (n_bytes > widening->spare_bytes || !is_on_rotating_disk(widening, file->fd))
 		return false;
-	widening->spare_bytes -= file->size_bytes;
+	widening->spare_bytes -= n_bytes;
 	return true;
 }
 
 /* This cannot wait for the list: the loader is opening the same files meanwhile. */
 static void read_small_file(void *widening, const struct contents *file)
 {
-	if (file->size_bytes > SMALL_FILE_BYTES || !may_read_whole(widening, file))
+	if (file->size_bytes > SMALL_FILE_BYTES || !may_read(widening, file, file->size_bytes))
 		return;
 	for (uint64_t at_bytes = 0; at_bytes < file->size_bytes; at_bytes += REQUEST_BYTES)
 		contents_expect(file, at_bytes, REQUEST_BYTES);
 }
 
-static bool takes_large_file(void *widening, const struct contents *file, uint64_t linked_bytes)
+static bool takes_large_file(void *widening, const struct contents *file, uint64_t linked_bytes,
+			     uint64_t span_bytes)
 {
 	return file->size_bytes > SMALL_FILE_BYTES &&
-	       file->size_bytes / WHOLE_FILE_FACTOR <= linked_bytes &&
-	       may_read_whole(widening, file);
+	       span_bytes / WHOLE_FILE_FACTOR <= linked_bytes &&
+	       may_read(widening, file, span_bytes);
 }
 
 void unrecorded_prefetch(char *program)
@@ -74,7 +75,7 @@ void unrecorded_prefetch(char *program)
 	struct widening widening = { .settings = &chosen.settings };
 	const struct predict_options predicting = { .running = true,
 						    .opened = read_small_file,
-						    .takes_whole = takes_large_file,
+						    .fills_gaps = takes_large_file,
 						    .context = &widening };
 	struct replay_job job = { .list = &chosen.list, .settings = &chosen.settings };
 	struct replay_result result;

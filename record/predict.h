@@ -12,8 +12,12 @@ struct predict_options {
 	bool running;
 	/* Hears of each program and library once, before any of it is read. */
 	void (*opened)(void *context, const struct contents *file);
-	/* Whether to list all of a file, rather than the bytes that linking touches. */
-	bool (*takes_whole)(void *context, const struct contents *file, uint64_t linked_bytes);
+	/*
+	 * Whether to list all up to the last byte that linking touches. That is a file's code and
+	 * data, without its debug sections.
+	 */
+	bool (*fills_gaps)(void *context, const struct contents *file, uint64_t linked_bytes,
+			   uint64_t span_bytes);
 	/* A file is missing or damaged. needed_by is NULL if it is one of the programs. */
 	void (*skipped)(void *context, const char *name, const char *needed_by, const char *cause);
 	void *context;

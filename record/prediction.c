@@ -73,14 +73,22 @@ void prediction_close_files(struct prediction *prediction)
 		contents_done(&object->contents);
 }
 
-static bool is_taken_whole(const struct predict_options *options, const struct contents *contents,
-			   const struct use_range *ranges, size_t n_ranges)
+/* Gives an empty range if the gaps are to stay. */
+static struct use_range fill_gaps(const struct predict_options *options,
+				  const struct contents *contents, const struct use_range *ranges,
+				  size_t n_ranges)
 {
+	struct use_range span = { 0, 0, TIME_UNKNOWN };
 	uint64_t n_bytes = 0;
 
-	for (size_t i = 0; i < n_ranges; i++)
+	for (size_t i = 0; options->fills_gaps && i < n_ranges; i++) {
 		n_bytes += ranges[i].length_bytes;
-	return options->takes_whole && options->takes_whole(options->context, contents, n_bytes);
+		span.length_bytes = ranges[i].offset_bytes + ranges[i].length_bytes;
+	}
+	if (n_bytes > 0 &&
+	    !options->fills_gaps(options->context, contents, n_bytes, span.length_bytes))
+		span.length_bytes = 0;
+	return span;
 }
 
 int prediction_list(struct prediction *prediction, const struct contents *contents,
@@ -90,6 +98,7 @@ int prediction_list(struct prediction *prediction, const struct contents *conten
 					 TIME_UNKNOWN };
 	size_t key_bytes = strlen(contents->path);
 	struct profile_entry *entry;
+	struct use_range filled;
 	int r;
 
 	if (table_find(&prediction->listed, contents->path, key_bytes))
@@ -100,10 +109,9 @@ int prediction_list(struct prediction *prediction, const struct contents *conten
 	if (r < 0)
 		return r;
 	entry->size_bytes = contents->size_bytes;
-	if (is_taken_whole(prediction->options, contents, ranges, n_ranges))
-		return profile_add_range(
-			&prediction->profile, entry,
-			(struct use_range){ 0, contents->size_bytes, TIME_UNKNOWN });
+	filled = fill_gaps(prediction->options, contents, ranges, n_ranges);
+	if (filled.length_bytes > 0)
+		return profile_add_range(&prediction->profile, entry, filled);
 	if (n_ranges == 0 && start.length_bytes > 0)
 		r = profile_add_range(&prediction->profile, entry, start);
 	for (size_t i = 0; r >= 0 && i < n_ranges; i++)

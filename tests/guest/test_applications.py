@@ -156,7 +156,7 @@ def set_rotational(boot):
 
 @pytest.fixture(scope="module")
 def libraries(boot):
-    """For nginx: a small one, a large one, and one that is mostly something other than code."""
+    """For nginx: a small one, a large one, and one with much that is never loaded."""
     boot.check("""mkdir /srv/lib; cd /usr/lib/x86_64-linux-gnu
         cp libssl.so.3 libcrypto.so.3 libz.so.1 /srv/lib
         head -c 3M /dev/urandom >>/srv/lib/libz.so.1""")
@@ -173,7 +173,7 @@ def test_run_without_a_list_prefetches_by_prediction(boot, libraries, set_rotati
     small, large, padded = (cached_share(boot, path) for path in libraries)
     assert 0 < padded < 0.1
     if rotational:
-        assert small == large == 1
+        assert small == 1 and large > 0.99
     else:
         assert 0.1 < small < 0.6 and 0.1 < large < 0.5
 
