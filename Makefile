@@ -164,7 +164,7 @@ demo:
 bench:
 	@tests/install-packages build guest browser
 	@$(MAKE) --no-print-directory -s -j$$(nproc) all $(BUILD)/simdisk.so
-	@BOOTWARM_QEMU=$${BOOTWARM_QEMU:-qemu-system-x86_64} PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
+	@BOOTWARM_QEMU=$${BOOTWARM_QEMU-qemu-system-x86_64} PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
 check:
 	@tests/install-packages build guest deb check browser

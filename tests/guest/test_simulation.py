@@ -23,6 +23,8 @@ def test_whole_boot_is_simulated_within_a_fifth(simulated_and_booted, scenario, 
     simulated, cycle = simulated_and_booted
     assert simulated["has_reads"] and simulated["has_addresses"] and simulated["has_times"]
     played, measured = simulated[scenario], getattr(cycle, boot).figures()
+    print(f"{scenario}: simulated {played['disk_ms'] / 1000:.2f} s of disk time, "
+          f"and measured {measured.disk_seconds:.2f} s")
     assert played["disk_ms"] / 1000 == pytest.approx(measured.disk_seconds, rel=0.2)
     assert played["bytes"] == pytest.approx(measured.bytes_read, rel=0.2)
 
