@@ -505,6 +505,9 @@ A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
 ~/.local/state/bootwarm/_NAME_.list
 	A named list. Only its owner can read it.
 
+/usr/lib/bootwarm/bootwarm-verbs.so
+	The rest of the program, which it finds in ../lib/bootwarm from its own folder.
+
 /run/bootwarm
 	What happened in this boot, for *status* and the pass after boot.
 
