@@ -369,11 +369,12 @@ static int usage_failure(const struct verb *verb)
 
 static int run_verb(const struct verb *verb, const struct options *options)
 {
-	int (*function)(const struct options *options);
+	int (*function)(const struct options *options) = verb_run;
 	char name[32];
 
 	snprintf(name, sizeof(name), "verb_%s", verb->name);
-	function = strcmp(verb->name, "run") == 0 ? verb_run : module_find(name);
+	if (strcmp(verb->name, "run") != 0)
+		function = module_find(name);
 	return function ? function(options) : -ELIBACC;
 }
 
