@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "blocklist/kernel_modules.h"
 #include "blocklist/overlap.h"
 
 #define PAGE_BYTES (4 * KIB)

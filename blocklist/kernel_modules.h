@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "blocklist/util.h"
+#include "blocklist/list.h"
 
 /* Where a path's kernel release begins, or NULL if it is in no kernel's modules folder. */
 static inline const char *path_kernel_release(const char *path)
@@ -21,4 +21,11 @@ static inline bool path_is_another_kernels(const char *path, const char *running
 
 	return release && (strcspn(release, "/") != strlen(running_release) ||
 			   strncmp(release, running_release, strlen(running_release)) != 0);
+}
+
+/* Never if the release is NULL. */
+static inline bool file_is_another_kernels(const struct list *list, uint32_t file,
+					   const char *release)
+{
+	return release && path_is_another_kernels(list_file_path(list, file), release);
 }

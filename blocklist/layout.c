@@ -14,12 +14,6 @@
 /* No made-up block has this address in the end. */
 #define UNPLACED 0
 
-bool file_is_another_kernels(const struct list *list, uint32_t file, const char *kernel_release)
-{
-	return kernel_release &&
-	       path_is_another_kernels(list_file_path(list, file), kernel_release);
-}
-
 void layout_done(struct layout *layout)
 {
 	free(layout->list.extents);

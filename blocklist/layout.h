@@ -3,9 +3,6 @@
 
 #include "blocklist/list.h"
 
-/* Never if the release is NULL. */
-bool file_is_another_kernels(const struct list *list, uint32_t file, const char *kernel_release);
-
 /* All zeroes is an empty one. */
 struct layout {
 	/*

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "blocklist/layout.h"
+#include "blocklist/kernel_modules.h"
 
 const uint64_t size_class_max_bytes[N_SIZE_CLASSES] = {
 	KIB - 1, 4 * KIB, 16 * KIB, 64 * KIB, 256 * KIB, MIB, UINT64_MAX,

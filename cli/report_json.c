@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "blocklist/layout.h"
+#include "blocklist/kernel_modules.h"
 #include "cli/message.h"
 
 #define MAX_SECTION_NAME_BYTES 255

@@ -160,7 +160,7 @@ static bool has_guess(const struct list *list, const char *kernel_release)
 {
 	for (size_t i = 0; i < list->n_files; i++)
 		if ((list->files[i].flags & FILE_CHANGED) &&
-		    !path_is_another_kernels(list_file_path(list, i), kernel_release))
+		    !file_is_another_kernels(list, i, kernel_release))
 			return true;
 	return false;
 }

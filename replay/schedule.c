@@ -157,9 +157,8 @@ static bool is_wanted(const struct list *list, const struct schedule_rules *rule
 	if (rules->device_only && !goes_through_device(rules->mode, extent))
 		return false;
 	return !rules->absent[list_extent_filesystem(list, extent)] &&
-	       (extent->kind == EXTENT_METADATA || !rules->kernel_release ||
-		!path_is_another_kernels(list_file_path(list, extent->file),
-					 rules->kernel_release));
+	       (extent->kind == EXTENT_METADATA ||
+		!file_is_another_kernels(list, extent->file, rules->kernel_release));
 }
 
 int schedule_make(const struct list *list, const struct schedule_rules *rules, struct schedule *ret)
