@@ -8,10 +8,10 @@ CFLAGS ?= -O2 -g
 KLCC ?= klcc
 PYTHON ?= /usr/bin/python3
 FUZZ_SECONDS ?= 600
-# How many test files run at once. Each may have a guest, which wants a core or two.
-GUESTS ?= 1
 # QEMU's races all need two, so only the tests that are about several CPUs have them.
 GUEST_CPUS ?= 1
+# How many test files run at once. Each may have a guest, which wants a core for each CPU.
+GUESTS ?= $(shell test $$(nproc) -ge $$((2 * $(GUEST_CPUS))) && echo 2 || echo 1)
 
 LIBRARIES := libtracefs libtraceevent ext2fs com_err blkid mount smartcols json-c libelf zlib
 # Expanded late, since `make check` and `make demo` first have to install them.
@@ -36,7 +36,8 @@ MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd)
 
 export BOOTWARM_BUILD := $(abspath $(BUILD))
 
-.PHONY: all test-programs install uninstall deb demo bench check check-slow check-storage lint fuzz clean
+.PHONY: all test-programs server-image install uninstall deb demo bench check check-slow \
+	check-storage lint fuzz clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -156,6 +157,11 @@ $(BUILD)/simdisk.so: tests/disk/plugin.c blocklist/disk_model.c $(HEADERS)
 
 test-programs: all $(BUILD)/bootwarm-sanitized $(BUILD)/simdisk.so $(UNIT_TESTS) $(FUZZERS)
 
+# The first guest test would build it too, but on one core, while the other tests wait for it.
+server-image: $(BUILD)/simdisk.so
+	BOOTWARM_CPUS=$(GUEST_CPUS) PYTHONPATH=tests $(PYTHON) -c \
+		'from vm import SERVER, images; images.disk_image(SERVER)'
+
 demo:
 	@tests/install-packages build guest
 	@$(MAKE) --no-print-directory -s -j$$(nproc) all $(BUILD)/simdisk.so
@@ -166,10 +172,12 @@ bench:
 	@$(MAKE) --no-print-directory -s -j$$(nproc) all $(BUILD)/simdisk.so
 	@BOOTWARM_QEMU=$${BOOTWARM_QEMU-qemu-system-x86_64} PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
+# With simdisk.so there already, the image is the first job, and is built beside all the rest.
 check:
 	@tests/install-packages build guest deb check browser
-	$(MAKE) -s -j$$(nproc) WERROR=-Werror test-programs lint
-	BOOTWARM_CPUS=$(GUEST_CPUS) $(PYTHON) -m pytest --numprocesses=$(GUESTS) --dist=loadfile $(TESTS)
+	$(MAKE) -s WERROR=-Werror $(BUILD)/simdisk.so
+	$(MAKE) -s -j$$(nproc) WERROR=-Werror $(if $(TESTS),,server-image) test-programs lint
+	BOOTWARM_CPUS=$(GUEST_CPUS) $(PYTHON) -m pytest --numprocesses=$(GUESTS) --dist=loadgroup $(TESTS)
 
 check-slow:
 	@$(MAKE) --no-print-directory check TESTS=tests/slow GUEST_CPUS=2

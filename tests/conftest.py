@@ -38,6 +38,15 @@ def cycle(cycle_on):
     return cycle_on("6.1")[1]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file stays on one worker. So do all that use a cycle, or each worker would boot its own."""
+    cycling = {item.path for item in items if "cycle_on" in item.fixturenames}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("cycle" if item.path in cycling
+                                                else item.path.stem))
+
+
 def pytest_unconfigure(config):
     """A skipped test is not a pass."""
     reporter = config.pluginmanager.get_plugin("terminalreporter")
