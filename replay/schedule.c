@@ -73,18 +73,29 @@ static int compare_by_batch_and_need(const void *left, const void *right)
 	return COMPARE(a->batch, b->batch) ?: compare_by_need(a, b);
 }
 
+/* Whose reads are being sorted. klibc has no qsort_r. */
+static const struct list *sorted_list;
+
+/* Each file system's reads stay together, since their places count from different starts. */
+static int compare_in_sweep(const struct list_extent *a, const struct list_extent *b)
+{
+	return COMPARE(list_extent_filesystem(sorted_list, a),
+		       list_extent_filesystem(sorted_list, b))
+		       ?: compare_places(a, b);
+}
+
 static int compare_by_batch_and_place(const void *left, const void *right)
 {
 	const struct list_extent *a = left, *b = right;
 
-	return COMPARE(a->batch, b->batch) ?: compare_places(a, b);
+	return COMPARE(a->batch, b->batch) ?: compare_in_sweep(a, b);
 }
 
 static int compare_by_batch_kind_and_place(const void *left, const void *right)
 {
 	const struct list_extent *a = left, *b = right;
 
-	return COMPARE(a->batch, b->batch) ?: COMPARE(a->kind, b->kind) ?: compare_places(a, b);
+	return COMPARE(a->batch, b->batch) ?: COMPARE(a->kind, b->kind) ?: compare_in_sweep(a, b);
 }
 
 static void sort_reads(struct schedule *schedule, int (*compare)(const void *, const void *))
@@ -92,18 +103,13 @@ static void sort_reads(struct schedule *schedule, int (*compare)(const void *, c
 	qsort(schedule->reads, schedule->n_reads, sizeof(*schedule->reads), compare);
 }
 
-/* Each file system's reads stay together, since their places count from different starts. */
-static void order_by_place(const struct list *list, struct schedule *schedule)
+/* With no file to open, metadata need not come first, and one sweep does for both kinds. */
+static void order_by_place(const struct list *list, enum replay_mode mode,
+			   struct schedule *schedule)
 {
-	struct list_extent *reads = schedule->reads;
-
-	for (size_t first = 0, end = 0; first < schedule->n_reads; first = end) {
-		while (end < schedule->n_reads &&
-		       list_extent_filesystem(list, &reads[end]) ==
-			       list_extent_filesystem(list, &reads[first]))
-			end++;
-		qsort(reads + first, end - first, sizeof(*reads), compare_by_batch_kind_and_place);
-	}
+	sorted_list = list;
+	sort_reads(schedule, mode == MODE_DEVICE ? compare_by_batch_and_place
+						 : compare_by_batch_kind_and_place);
 }
 
 /* Each batch keeps its number of reads, so that waiting for the first still means something. */
@@ -178,11 +184,8 @@ int schedule_make(const struct list *list, const struct schedule_rules *rules, s
 		if (is_wanted(list, rules, &read))
 			schedule.reads[schedule.n_reads++] = read;
 	}
-	/* With no file to open, metadata need not come first, and one sweep does for both kinds. */
-	if (device_mode)
-		sort_reads(&schedule, compare_by_batch_and_place);
-	else if (rules->places)
-		order_by_place(list, &schedule);
+	if (device_mode || rules->places)
+		order_by_place(list, rules->mode, &schedule);
 	join_neighbours(list, rules, &schedule);
 	if (!in_disk_order)
 		order_by_need(&schedule);
@@ -190,8 +193,7 @@ int schedule_make(const struct list *list, const struct schedule_rules *rules, s
 	if (total_bytes(&schedule) > rules->budget_bytes) {
 		keep_to_budget(&schedule, rules->budget_bytes);
 		if (in_disk_order)
-			sort_reads(&schedule, device_mode ? compare_by_batch_and_place
-							  : compare_by_batch_kind_and_place);
+			order_by_place(list, rules->mode, &schedule);
 	}
 	schedule.spare_bytes = rules->budget_bytes - total_bytes(&schedule);
 	*ret = schedule;

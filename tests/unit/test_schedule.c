@@ -206,6 +206,33 @@ static void test_places_do_not_mix_file_systems(void **state UNUSED)
 	free(schedule.reads);
 }
 
+static void test_no_sweep_goes_back_and_forth_between_file_systems(void **state UNUSED)
+{
+	AUTO(list_done) struct list list = empty_list();
+	const struct schedule_rules cases[] = {
+		{ .disk = DISK_HDD, .budget_bytes = GIB },
+		{ .disk = DISK_HDD, .budget_bytes = 7 * PAGE },
+		{ .disk = DISK_HDD, .budget_bytes = GIB, .mode = MODE_DEVICE },
+		{ .disk = DISK_HDD, .budget_bytes = 7 * PAGE, .mode = MODE_DEVICE },
+	};
+	const uint32_t expected[] = { 0, 2, 1, 3 };
+
+	assert_int_equal(list_add_filesystem(&list, "/usr", *list.filesystems), 1);
+	list.files[1].filesystem = list.files[3].filesystem = 1;
+	for (uint32_t file = 0; file < N_FILES; file++)
+		add(&list, EXTENT_DATA, file, 0, 2 * PAGE, TIME_UNKNOWN);
+	assert_int_equal(plan_list(&list), 0);
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		struct schedule schedule;
+
+		assert_int_equal(schedule_make(&list, &cases[i], &schedule), 0);
+		assert_int_equal(schedule.n_reads, N_FILES);
+		for (size_t read = 0; read < N_FILES; read++)
+			assert_int_equal(schedule.reads[read].file, expected[read]);
+		free(schedule.reads);
+	}
+}
+
 static void test_with_no_file_to_open_only_metadata_is_read(void **state UNUSED)
 {
 	AUTO(list_done) struct list list = empty_list();
@@ -230,6 +257,7 @@ int main(void)
 		cmocka_unit_test(test_only_a_rotating_disk_reads_across_small_gaps),
 		cmocka_unit_test(test_places_order_what_has_no_address),
 		cmocka_unit_test(test_places_do_not_mix_file_systems),
+		cmocka_unit_test(test_no_sweep_goes_back_and_forth_between_file_systems),
 		cmocka_unit_test(test_with_no_file_to_open_only_metadata_is_read),
 		cmocka_unit_test(test_schedules_cover_the_list_in_order_and_within_budget),
 	};
