@@ -79,8 +79,7 @@ static void *append(uint8_t **cursor, const void *section, size_t n_bytes)
 
 int list_serialize(const struct list *list, void **ret, size_t *ret_bytes)
 {
-	const struct list_header header = {
-		.magic = LIST_MAGIC,
+	struct list_header header = {
 		.version = __cpu_to_le32(LIST_VERSION),
 		.n_filesystems = __cpu_to_le32(list->n_filesystems),
 		.n_files = __cpu_to_le32(list->n_files),
@@ -98,6 +97,7 @@ int list_serialize(const struct list *list, void **ret, size_t *ret_bytes)
 	if (!bytes)
 		return -ENOMEM;
 
+	memcpy(header.magic, LIST_MAGIC, sizeof(header.magic));
 	append(&cursor, &header, sizeof(header));
 	copy.filesystems = append(&cursor, list->filesystems,
 				  list->n_filesystems * sizeof(*list->filesystems));

@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* libext2fs has a macro for this test, but not under one name in all releases. */
+#define MTIME_EXTRA_END (offsetof(struct ext2_inode_large, i_mtime_extra) + sizeof(uint32_t))
+
 int ext_damaged(struct ext *ext, const char *cause)
 {
 	ext->cause = cause;
@@ -164,7 +167,7 @@ struct timespec ext_inode_mtime(const struct ext *ext, const struct ext_inode *i
 	size_t used_bytes = EXT2_GOOD_OLD_INODE_SIZE + large->i_extra_isize;
 
 	if (EXT2_INODE_SIZE(ext->fs->super) > EXT2_GOOD_OLD_INODE_SIZE &&
-	    inode_includes(used_bytes, i_mtime_extra)) {
+	    used_bytes >= MTIME_EXTRA_END) {
 		mtime.tv_sec += (int64_t)(large->i_mtime_extra & EXT4_EPOCH_MASK) << 32;
 		mtime.tv_nsec = large->i_mtime_extra >> EXT4_EPOCH_BITS;
 	}
