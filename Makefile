@@ -2,10 +2,14 @@ VERSION := 0.1.0
 
 BUILD ?= build
 PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 # dracut looks for modules only here, whatever the prefix.
 DRACUT_MODULES ?= /usr/lib/dracut/modules.d
 CFLAGS ?= -O2 -g
+# klibc, musl or glibc. The build folder remembers it, so `make install` keeps what `make` built.
+REPLAYER_LIBC ?= $(or $(file <$(BUILD)/settings/REPLAYER_LIBC),klibc)
 KLCC ?= klcc
+MUSL_CC ?= musl-gcc
 PYTHON ?= /usr/bin/python3
 FUZZ_SECONDS ?= 600
 # QEMU's races all need two, so only the tests that are about several CPUs have them.
@@ -27,9 +31,9 @@ INITRAMFS_SOURCES := $(wildcard replay/boot*.c)
 ENGINE_SOURCES := $(filter-out $(INITRAMFS_SOURCES),$(wildcard replay/*.c))
 LIBRARY_SOURCES := $(wildcard blocklist/*.c fsmap/*.c record/*.c) $(ENGINE_SOURCES)
 CLI_SOURCES := $(wildcard cli/*.c)
-KLIBC_SOURCES := $(INITRAMFS_SOURCES) $(ENGINE_SOURCES) \
+REPLAYER_SOURCES := $(INITRAMFS_SOURCES) $(ENGINE_SOURCES) \
 	blocklist/ima.c blocklist/list_read.c blocklist/settings.c blocklist/util.c
-HEADERS := $(wildcard */*.h tests/*/*.h)
+HEADERS := $(wildcard */*.h replay/*/*.h tests/*/*.h)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
 MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
@@ -37,11 +41,16 @@ MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd)
 export BOOTWARM_BUILD := $(abspath $(BUILD))
 
 .PHONY: all test-programs server-image install uninstall deb demo bench check check-slow \
-	check-storage lint fuzz clean
+	check-storage check-platforms lint fuzz clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(BUILD)/bootwarm $(BUILD)/bootwarm-verbs.so $(BUILD)/bootwarm-replay $(MAN_PAGES)
+
+# The value of a variable, in a file that is only as new as that value.
+$(BUILD)/settings/%: FORCE
+	@mkdir -p $(@D)
+	@echo '$($*)' | cmp -s - $@ || echo '$($*)' >$@
 
 $(BUILD)/obj/%.o: %.c $(HEADERS)
 	@mkdir -p $(@D)
@@ -53,21 +62,38 @@ $(BUILD)/obj/cli/report_page.o $(BUILD)/sanitized/cli/report_page.o: $(wildcard 
 
 OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLI_SOURCES) $(LIBRARY_SOURCES))
 # Built, installed, and installed in a chroot that has no /proc to say where $ORIGIN is.
-VERBS_FOLDERS := $$ORIGIN:$$ORIGIN/../lib/bootwarm:/usr/lib/bootwarm
+VERBS_FOLDERS = $$ORIGIN:$$ORIGIN/$(VERBS_FROM_BIN):$(abspath /usr/bin/$(VERBS_FROM_BIN))
+VERBS_FROM_BIN := $(shell realpath -ms --relative-to='$(PREFIX)/bin' '$(LIBDIR)/bootwarm')
 
 # The linker keeps what parsing and `run` need, and fails if that needs more than zlib; see cli/module.h.
-$(BUILD)/bootwarm: $(OBJECTS) | $(BUILD)/bootwarm-verbs.so
-	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections -Wl,-rpath,'$(VERBS_FOLDERS)' $^ -lz -o $@
+$(BUILD)/bootwarm: $(OBJECTS) $(BUILD)/settings/VERBS_FOLDERS | $(BUILD)/bootwarm-verbs.so
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections -Wl,-rpath,'$(VERBS_FOLDERS)' $(OBJECTS) -lz -o $@
 
 $(BUILD)/bootwarm-verbs.so: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,--gc-sections,--no-undefined $^ $(LIBRARY_LIBS) -o $@
 
-$(BUILD)/klibc/%.o: %.c $(HEADERS)
-	@mkdir -p $(@D)
-	$(KLCC) $(COMMON_FLAGS) -Os -ffunction-sections -c $< -o $@
+REPLAYER_CC_klibc = $(KLCC)
+REPLAYER_CC_musl = $(MUSL_CC) $(NO_ZLIB_FLAGS) -idirafter $(BUILD)/musl/include
+REPLAYER_CC_glibc = $(CC) $(NO_ZLIB_FLAGS)
+NO_ZLIB_FLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ireplay/no-zlib
+REPLAYER_CC = $(REPLAYER_CC_$(REPLAYER_LIBC))
+REPLAYER_OBJECTS := $(patsubst %.c,$(BUILD)/$(REPLAYER_LIBC)/%.o,$(REPLAYER_SOURCES))
+ifeq ($(REPLAYER_CC),)
+$(error REPLAYER_LIBC is '$(REPLAYER_LIBC)'; give klibc, musl or glibc)
+endif
 
-$(BUILD)/bootwarm-replay: $(patsubst %.c,$(BUILD)/klibc/%.o,$(KLIBC_SOURCES))
-	$(KLCC) -static -s -Wl,--gc-sections $^ -o $@
+# musl-gcc hides the system's headers, and so the kernel's with glibc's.
+$(BUILD)/musl/include:
+	mkdir -p $@
+	ln -s /usr/include/linux /usr/include/asm-generic /usr/include/$$($(CC) -print-multiarch)/asm $@
+
+$(REPLAYER_OBJECTS): $(BUILD)/$(REPLAYER_LIBC)/%.o: %.c $(HEADERS) | \
+		$(if $(filter musl,$(REPLAYER_LIBC)),$(BUILD)/musl/include)
+	@mkdir -p $(@D)
+	$(REPLAYER_CC) $(COMMON_FLAGS) -Os -ffunction-sections -c $< -o $@
+
+$(BUILD)/bootwarm-replay: $(REPLAYER_OBJECTS) $(BUILD)/settings/REPLAYER_LIBC
+	$(REPLAYER_CC) -static -s -Wl,--gc-sections $(REPLAYER_OBJECTS) -o $@
 
 $(BUILD)/man/%: docs/man/%.scd
 	@mkdir -p $(@D)
@@ -78,42 +104,51 @@ UNIT_FOLDER := $(DESTDIR)$(PREFIX)/lib/systemd/system
 MODULE_FILES := module-setup.sh bootwarm-replay.service bootwarm-pre-pivot.sh
 UNITS := bootwarm-record.service bootwarm-finished.service bootwarm-refresh.service
 USER_UNIT := $(DESTDIR)$(PREFIX)/lib/systemd/user/bootwarm-replay@.service
+PROGRAM_FOLDER := $(DESTDIR)$(LIBDIR)/bootwarm
 # SOURCE:MODE:TARGET. Updaters and initramfs-tools too look only in fixed places. The hooks are idle
 # until `enable`.
-HOOKS := dracut-module/apt-hook.conf:644:/etc/apt/apt.conf.d/90bootwarm \
-	dracut-module/dpkg-hook.cfg:644:/etc/dpkg/dpkg.cfg.d/bootwarm \
-	dracut-module/kernel-hook.sh:755:/etc/kernel/postinst.d/zz-bootwarm \
-	dracut-module/kernel-hook.sh:755:/etc/kernel/postrm.d/zz-bootwarm \
-	dracut-module/kernel-hook.sh:755:/usr/lib/kernel/install.d/95-bootwarm.install \
-	initramfs-tools/hook:755:/usr/share/initramfs-tools/hooks/bootwarm \
+HOOK_apt := dracut-module/apt-hook.conf:644:/etc/apt/apt.conf.d/90bootwarm
+HOOK_dpkg := dracut-module/dpkg-hook.cfg:644:/etc/dpkg/dpkg.cfg.d/bootwarm
+HOOK_debian-kernel := dracut-module/kernel-hook.sh:755:/etc/kernel/postinst.d/zz-bootwarm \
+	dracut-module/kernel-hook.sh:755:/etc/kernel/postrm.d/zz-bootwarm
+HOOK_initramfs-tools := initramfs-tools/hook:755:/usr/share/initramfs-tools/hooks/bootwarm \
 	initramfs-tools/init-bottom:755:/usr/share/initramfs-tools/scripts/init-bottom/bootwarm
+HOOK_kernel-install := dracut-module/kernel-hook.sh:755:/usr/lib/kernel/install.d/95-bootwarm.install
+DEBIAN_HOOKS := apt dpkg debian-kernel initramfs-tools
+ALL_HOOKS := $(DEBIAN_HOOKS) kernel-install
+# A DESTDIR that holds no system is a stage for a system like this one.
+TARGET_ROOT = $(shell test ! -e '$(DESTDIR)/usr/lib/os-release' || echo '$(DESTDIR)')
+HOOKS ?= kernel-install $(shell test ! -e '$(TARGET_ROOT)/etc/debian_version' || echo $(DEBIAN_HOOKS))
+hook_files = $(foreach h,$1,$(or $(HOOK_$h),$(error HOOKS has '$h'; give any of $(ALL_HOOKS))))
 COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/bootwarm
 SWITCHES := /etc/dracut.conf.d/50-bootwarm.conf /etc/initramfs-tools/conf.d/bootwarm
 hook_part = $(word $1,$(subst :, ,$2))
 man_path = $(DESTDIR)$(PREFIX)/share/man/man$(subst .,,$(suffix $1))/$(notdir $1)
-install_filled = sed 's|@PREFIX@|$(PREFIX)|g' $1 | install -Dm$2 /dev/stdin '$3'
+install_filled = sed 's|@PREFIX@|$(PREFIX)|g; s|@LIBDIR@|$(LIBDIR)|g' $1 | \
+	install -Dm$2 /dev/stdin '$3'
 install_hook = $(call install_filled,$(call hook_part,1,$1),$(call hook_part,2,$1),$(DESTDIR)$(call hook_part,3,$1))
 
 install: all
 	install -Dm755 $(BUILD)/bootwarm '$(DESTDIR)$(PREFIX)/bin/bootwarm'
-	install -Dm644 $(BUILD)/bootwarm-verbs.so '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-verbs.so'
-	install -Dm755 $(BUILD)/bootwarm-replay '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-replay'
+	install -Dm644 $(BUILD)/bootwarm-verbs.so '$(PROGRAM_FOLDER)/bootwarm-verbs.so'
+	install -Dm755 $(BUILD)/bootwarm-replay '$(PROGRAM_FOLDER)/bootwarm-replay'
 	$(foreach f,$(MODULE_FILES),$(call install_filled,dracut-module/$f,644,$(MODULE_FOLDER)/$f) &&) true
 	$(foreach f,$(UNITS),$(call install_filled,dracut-module/$f,644,$(UNIT_FOLDER)/$f) &&) true
 	$(call install_filled,dracut-module/$(notdir $(USER_UNIT)),644,$(USER_UNIT))
-	$(foreach f,$(HOOKS),$(call install_hook,$f) &&) true
+	$(foreach f,$(call hook_files,$(HOOKS)),$(call install_hook,$f) &&) true
 	$(foreach f,$(MAN_PAGES),install -Dm644 $f '$(call man_path,$f)' &&) true
 	install -Dm644 completion/bootwarm.bash '$(COMPLETION)'
 
 uninstall:
 	@$(foreach f,$(SWITCHES),test ! -e '$(DESTDIR)$f' &&) true || { echo "Run 'bootwarm disable'" \
 		"first: the initramfs and its configuration still use these files." >&2; exit 1; }
-	rm -f '$(DESTDIR)$(PREFIX)/bin/bootwarm' '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-replay'
-	rm -f '$(DESTDIR)$(PREFIX)/lib/bootwarm/bootwarm-verbs.so'
+	rm -f '$(DESTDIR)$(PREFIX)/bin/bootwarm' '$(PROGRAM_FOLDER)/bootwarm-replay'
+	rm -f '$(PROGRAM_FOLDER)/bootwarm-verbs.so'
 	rm -f $(foreach f,$(MODULE_FILES),'$(MODULE_FOLDER)/$f')
 	rm -f $(foreach f,$(UNITS),'$(UNIT_FOLDER)/$f') $(foreach f,$(MAN_PAGES),'$(call man_path,$f)')
-	rm -f $(foreach f,$(HOOKS),'$(DESTDIR)$(call hook_part,3,$f)') '$(COMPLETION)' '$(USER_UNIT)'
-	for folder in '$(MODULE_FOLDER)' '$(DESTDIR)$(PREFIX)/lib/bootwarm'; do \
+	rm -f $(foreach f,$(call hook_files,$(ALL_HOOKS)),'$(DESTDIR)$(call hook_part,3,$f)')
+	rm -f '$(COMPLETION)' '$(USER_UNIT)'
+	for folder in '$(MODULE_FOLDER)' '$(PROGRAM_FOLDER)'; do \
 		test ! -d "$$folder" || rmdir --ignore-fail-on-non-empty "$$folder"; done
 
 # From a copy, since dpkg-buildpackage litters its tree and writes into the folder above.
@@ -122,7 +157,7 @@ deb:
 	@mkdir -p $(BUILD)
 	work=$$(mktemp -d) && trap 'rm -rf "$$work"' EXIT && mkdir "$$work/bootwarm" && \
 		cp -R $(filter-out build $(BUILD),$(wildcard *)) "$$work/bootwarm" && \
-		(cd "$$work/bootwarm" && unset MAKEFLAGS BUILD DESTDIR PREFIX && \
+		(cd "$$work/bootwarm" && unset MAKEFLAGS BUILD DESTDIR PREFIX LIBDIR HOOKS REPLAYER_LIBC && \
 			dpkg-buildpackage --build=binary --no-sign) && \
 		cp "$$work"/bootwarm_*.deb $(BUILD)
 
@@ -187,6 +222,10 @@ check-storage:
 	@rm -rf $(BUILD)/storage
 	@$(MAKE) --no-print-directory check TESTS=tests/storage
 	@cat $(BUILD)/storage/*
+
+check-platforms:
+	@tests/install-packages $(notdir $(wildcard tests/packages/platforms-*))
+	@$(MAKE) --no-print-directory check TESTS=tests/platforms
 
 C_FILES := $(wildcard */*.c tests/*/*.c)
 SHELL_FILES = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci debian dracut-module initramfs-tools tests) \

@@ -1,6 +1,7 @@
 # The replayer for other architectures. See docs/cross-building.md.
 
-CROSS_SUITE ?= bookworm
+# This machine's, so that klibc fits the cross compiler.
+CROSS_SUITE ?= $(shell . /etc/os-release && echo $$VERSION_CODENAME)
 # Empty leaves the choice to mmdebstrap.
 CROSS_MIRROR ?=
 KLCC_arm64 ?= $(BUILD)/arm64/klcc
@@ -15,7 +16,8 @@ DEBIAN_ARCH_arm := armhf
 replayer-arm64: $(filter $(BUILD)/arm64/klcc,$(KLCC_arm64))
 replayer-arm: $(filter $(BUILD)/arm/klcc,$(KLCC_arm))
 replayer-arm64 replayer-arm: replayer-%:
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/$* KLCC='$(KLCC_$*)' $(BUILD)/$*/bootwarm-replay
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/$* REPLAYER_LIBC=klibc KLCC='$(KLCC_$*)' \
+		$(BUILD)/$*/bootwarm-replay
 
 cross-packages:
 	@tests/install-packages cross
