@@ -1,36 +1,29 @@
-"""The QEMU that runs guests: Debian's backport, unpacked into the cache and not installed.
+"""The QEMU that runs guests: the installed one, or on Debian 12 its backport.
 
 Debian 12's own 7.2 crashes a guest now and then, mostly when tracing patches the kernel's code
-while another emulated CPU runs it.
+while another emulated CPU runs it. The backport is unpacked into the cache and not installed.
 """
 
 import os
 import shutil
 
-from .host import GuestError, cached, progress, run
+from .debian import archive_address, host_suite
+from .host import cached, progress, run
 
-SUITE = "bookworm"
+SUITE_WITH_OLD_QEMU = "bookworm"
 PACKAGES = ("qemu-system-x86", "qemu-system-common", "qemu-system-data", "seabios")
 
 
-def archive_address():
-    lines = run("apt-get", "indextargets", "--no-release-info", "--format",
-                "$(RELEASE) $(REPO_URI)").stdout.decode().splitlines()
-    for release, address in map(str.split, lines):
-        if release == SUITE:
-            return address
-    raise GuestError(f"apt has no source for Debian {SUITE}; set BOOTWARM_QEMU to a QEMU of yours")
-
-
 def unpack(folder):
-    progress(f"Fetching QEMU from {SUITE}-backports (once; it is not installed)")
+    backports = f"{SUITE_WITH_OLD_QEMU}-backports"
+    progress(f"Fetching QEMU from {backports} (once; it is not installed)")
     work = folder / "apt"
     (work / "lists/partial").mkdir(parents=True)
-    (work / "sources.list").write_text(f"deb {archive_address()} {SUITE}-backports main\n")
+    (work / "sources.list").write_text(f"deb {archive_address()} {backports} main\n")
     apt = ["apt-get", f"-oDir::State::Lists={work / 'lists'}", f"-oDir::Cache={work}",
            f"-oDir::Etc::SourceList={work / 'sources.list'}", "-oDir::Etc::SourceParts=-"]
     run(*apt, "update")
-    run(*apt, "download", *(f"{package}/{SUITE}-backports" for package in PACKAGES), cwd=work)
+    run(*apt, "download", *(f"{package}/{backports}" for package in PACKAGES), cwd=work)
     for package in work.glob("*.deb"):
         run("dpkg-deb", "--extract", package, folder)
     shutil.rmtree(work)
@@ -39,5 +32,7 @@ def unpack(folder):
 def emulator_command():
     if os.environ.get("BOOTWARM_QEMU"):
         return [os.environ["BOOTWARM_QEMU"]]
+    if host_suite() != SUITE_WITH_OLD_QEMU:
+        return ["qemu-system-x86_64"]
     folder = cached("qemu", PACKAGES, unpack)
     return [str(folder / "usr/bin/qemu-system-x86_64"), "-L", folder / "usr/share/seabios"]

@@ -13,7 +13,7 @@ from .images import disk_image
 from .initramfs import write_initramfs
 from .launcher import DEFAULT_CPUS, DiskFaults, Hardware
 from .product import staged_product
-from .recipes import RECIPES
+from .recipes import RECIPES, STOCK
 from .rootfs import kernel_image
 
 
@@ -81,7 +81,7 @@ class Guest:
         """Removes a file or link, if it is there."""
         self._image().remove(path)
 
-    def boot(self, kernel="6.1", initramfs="systemd", model="hdd", stretch=1, options="",
+    def boot(self, kernel=STOCK, initramfs="systemd", model="hdd", stretch=1, options="",
              memory_mb=None, cpus=DEFAULT_CPUS, extra_disks=(), initramfs_files=None,
              observe=True, timeout=600, faults=DiskFaults(), **machine):
         """A Boot, for a with block. timeout covers all of it, from power on to power off.

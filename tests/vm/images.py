@@ -10,9 +10,9 @@ from .host import FILES, cached, progress, run, run_as_root, tree_contents
 from .initramfs import write_initramfs
 from .launcher import Hardware, Machine
 from .measures import DISK_BYTES, FILE_SYSTEM_BYTES
+from .recipes import STOCK
 from .rootfs import kernel_image, root_tree
 
-SETUP_KERNEL = "6.1"
 SETUP_SECONDS = 1200
 UUID = "b0070000-0000-4000-8000-000000000001"
 MKFS_OPTIONS = ("-q", "-t", "ext4", "-b", "4096", "-U", UUID,
@@ -44,10 +44,10 @@ def write_archive(recipe, work):
 
 def fill(recipe, disk, work):
     progress("Filling its disk from inside a guest (once; a minute or two)")
-    write_initramfs(work / "initramfs", recipe, SETUP_KERNEL, "plain",
+    write_initramfs(work / "initramfs", recipe, STOCK, "plain",
                     files={"/fill": FILES / "fill"})
     hardware = Hardware(disk, extra_disks=(write_archive(recipe, work),))
-    machine = Machine(work, hardware, kernel_image(recipe, SETUP_KERNEL), work / "initramfs",
+    machine = Machine(work, hardware, kernel_image(recipe, STOCK), work / "initramfs",
                       "rdinit=/fill", SETUP_SECONDS)
     try:
         machine.wait_console("guest: filled")
@@ -58,9 +58,9 @@ def fill(recipe, disk, work):
 
 def first_boot(recipe, disk, work):
     progress("Booting it once, since a first boot is not typical")
-    write_initramfs(work / "initramfs", recipe, SETUP_KERNEL, "plain")
+    write_initramfs(work / "initramfs", recipe, STOCK, "plain")
     hardware = Hardware(disk, memory_mb=recipe.memory_mb, qemu_options=recipe.qemu_options)
-    with Boot(work, hardware, kernel_image(recipe, SETUP_KERNEL), timeout=SETUP_SECONDS) as boot:
+    with Boot(work, hardware, kernel_image(recipe, STOCK), timeout=SETUP_SECONDS) as boot:
         boot.wait_ready()
 
 

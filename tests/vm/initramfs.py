@@ -58,7 +58,7 @@ def dracut_image(recipe, kernel, kind, stage):
         inputs += [tree_contents(stage / part) for part in PRODUCT_INPUTS]
 
     def build(folder):
-        progress(f"Running dracut: Linux {kernel}, {kind}{', with bootwarm' if stage else ''}")
+        progress(f"Running dracut: {kernel} kernel, {kind}{', with bootwarm' if stage else ''}")
         run_dracut(root, options, stage, folder)
         # Appending the replayer would hide a module that forgot to install it.
         if stage and f"{REPLAYER}\0".encode() not in (folder / "initramfs").read_bytes():

@@ -8,10 +8,10 @@ from pathlib import Path
 from .guest import Guest
 from .host import FILES, SOURCE, run
 from .initramfs import BASE_MODULES, DRIVERS, MARK, dracut_image
-from .recipes import BASE_PACKAGES, Recipe
+from .recipes import BASE_PACKAGES, STOCK, Recipe
 from .rootfs import kernel_release
 
-KERNEL = "6.1"
+KERNEL = STOCK
 PACKAGES = (*(name for name in BASE_PACKAGES if name != "dracut"), "linux-image-amd64", "nginx")
 OVERLAYS = ("common", "packaged")
 RECIPES = {

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-KERNELS = ("linux-image-amd64", "linux-image-6.12-amd64")
+# A guest's kernels: its suite's own, and whichever is in that suite's backports today.
+STOCK, BACKPORTS = "stock", "backports"
+KERNEL_PACKAGE = "linux-image-amd64"
 
 BASE_PACKAGES = (
     "systemd", "systemd-sysv", "dbus", "udev", "dracut", "e2fsprogs", "procps",
@@ -36,7 +38,8 @@ class Recipe:
     # Folders of files/ that are laid over the root, in order. One of them must bring
     # /usr/local/lib/guest/services-answer, which succeeds once the boot counts as ready.
     overlays: tuple
-    suite: str = "bookworm"
+    suite: str = "trixie"
+    backports: bool = False  # whether it has that kernel too
     left_out: tuple = DOCUMENTATION + UNUSABLE_MODULES  # dpkg path-exclude patterns
     masked: tuple = UNREPEATABLE_UNITS
     memory_mb: int = 1024
@@ -46,16 +49,21 @@ class Recipe:
 
 SERVER = Recipe(
     name="server",
-    packages=BASE_PACKAGES + KERNELS + (
-        "openssh-server", "nginx", "postgresql", "libpam-systemd", "sudo",
+    packages=BASE_PACKAGES + (
+        KERNEL_PACKAGE, "openssh-server", "nginx", "postgresql", "libpam-systemd", "sudo",
+        "xfsprogs",
     ),
     overlays=("common", "server"),
+    backports=True,
 )
+
+# Linux 6.1, whose use of pages is seen through kprobes, with dracut 059 and systemd 252.
+DEBIAN_12_SERVER = replace(SERVER, name="debian-12-server", suite="bookworm", backports=False)
 
 DESKTOP = Recipe(
     name="desktop",
     packages=BASE_PACKAGES + (
-        "linux-image-amd64", "nginx", "postgresql", "cups", "vmtouch",
+        KERNEL_PACKAGE, "nginx", "postgresql", "cups", "vmtouch",
         "xserver-xorg", "xserver-xorg-video-fbdev", "xserver-xorg-input-libinput", "x11-utils",
         "lightdm", "lightdm-gtk-greeter", "libpam-systemd", "dbus-user-session", "polkitd",
         "xfce4", "xfce4-terminal", "xfce4-notifyd", "at-spi2-core", "desktop-base",
@@ -79,8 +87,8 @@ WORKSTATION = replace(DESKTOP, name="workstation",
 # It can run from a read-only root, and has the tools for every storage stack.
 APPLIANCE = Recipe(
     name="appliance",
-    packages=BASE_PACKAGES + KERNELS + (
-        "openssh-server", "nginx", "python3",
+    packages=BASE_PACKAGES + (
+        KERNEL_PACKAGE, "openssh-server", "nginx", "python3",
         "btrfs-progs", "cryptsetup-bin", "f2fs-tools", "lvm2", "xfsprogs",
     ),
     overlays=("common", "appliance"),
@@ -89,4 +97,4 @@ APPLIANCE = Recipe(
              "dm-verity", "xts", "ecb"),
 )
 
-RECIPES = {recipe.name: recipe for recipe in (SERVER, DESKTOP)}
+RECIPES = {recipe.name: recipe for recipe in (SERVER, DEBIAN_12_SERVER, DESKTOP)}

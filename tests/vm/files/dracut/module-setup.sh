@@ -8,6 +8,8 @@ check() {
 
 install() {
 	inst_multiple dd mkdir mount umount
+	# Debian 13's modprobe loads it by name, and only dracut's systemd modules know that.
+	inst_libdir_file 'liblzma.so*'
 	inst_simple "$moddir/mark" /usr/local/lib/guest/mark
 	inst_hook cmdline 00 "$moddir/guest-observe.sh"
 	inst_hook cleanup 99 "$moddir/guest-switch.sh"
