@@ -13,12 +13,12 @@ depends() {
 
 install() {
 	[[ -z $IN_KDUMP ]] || return 0
-	if [[ ! -x $dracutsysrootdir@PREFIX@/lib/bootwarm/bootwarm-replay ]]; then
+	if [[ ! -x $dracutsysrootdir@LIBDIR@/bootwarm/bootwarm-replay ]]; then
 		dwarn "bootwarm-replay is missing, so this initramfs will not prefetch"
 		return 0
 	fi
 
-	inst_simple @PREFIX@/lib/bootwarm/bootwarm-replay
+	inst_simple @LIBDIR@/bootwarm/bootwarm-replay
 	# After the hook that mounts /usr. With systemd too, for what the unit could not serve.
 	inst_hook pre-pivot 60 "$moddir/bootwarm-pre-pivot.sh"
 
