@@ -10,8 +10,9 @@ enum event_meaning {
 	EVENT_PAGES_REMOVED,
 	EVENT_RECLAIM_BEGINS,
 	EVENT_RECLAIM_ENDS,
-	/* These two are on only with the "exact" setting. A run of pages is given by its last. */
+	/* These three are on only with the "exact" setting. A run of pages is given by its last. */
 	EVENT_PAGES_USED,
+	EVENT_PAGES_MAPPED,
 	EVENT_BYTES_USED,
 	EVENT_LOOKED_UP, /* only for a command */
 };
@@ -44,13 +45,13 @@ static const struct trace_event trace_events[] __attribute__((unused)) = {
 	{ "vmscan", "mm_vmscan_direct_reclaim_begin", EVENT_RECLAIM_BEGINS, NULL, NULL, NULL,
 	  NULL },
 	{ "vmscan", "mm_vmscan_direct_reclaim_end", EVENT_RECLAIM_ENDS, NULL, NULL, NULL, NULL },
-	{ "filemap", "mm_filemap_fault", EVENT_PAGES_USED, "s_dev", "i_ino", "index", "index" },
-	{ "filemap", "mm_filemap_map_pages", EVENT_PAGES_USED, "s_dev", "i_ino", "index",
+	{ "filemap", "mm_filemap_fault", EVENT_PAGES_MAPPED, "s_dev", "i_ino", "index", "index" },
+	{ "filemap", "mm_filemap_map_pages", EVENT_PAGES_MAPPED, "s_dev", "i_ino", "index",
 	  "last_index" },
 	{ "filemap", "mm_filemap_get_pages", EVENT_PAGES_USED, "s_dev", "i_ino", "index",
 	  "last_index" },
-	{ NULL, "fault", EVENT_PAGES_USED, "dev", "ino", "first", "first" },
-	{ NULL, "map", EVENT_PAGES_USED, "dev", "ino", "first", "last" },
+	{ NULL, "fault", EVENT_PAGES_MAPPED, "dev", "ino", "first", "first" },
+	{ NULL, "map", EVENT_PAGES_MAPPED, "dev", "ino", "first", "last" },
 	{ NULL, "read", EVENT_BYTES_USED, "dev", "ino", "pos", "count" },
 	{ NULL, "access", EVENT_LOOKED_UP, "dev", "ino", "ino", "mask" },
 	{ NULL, "stat", EVENT_LOOKED_UP, "dev", "ino", "ino", "mask" },

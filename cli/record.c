@@ -165,7 +165,7 @@ static int record_this_boot(const struct root *root, const struct settings *sett
 	struct fault fault;
 	int r;
 
-	log.use_known = run_report_text(boot, "grain_bytes");
+	watch_prepare_log(&log, boot);
 	r = record_boot(settings, &log, &result, &fault);
 	/* Not before now: when the recorder starts, a separate /var is not mounted yet. */
 	state = state_find(root, settings);
@@ -178,6 +178,7 @@ static int record_this_boot(const struct root *root, const struct settings *sett
 		figures = watch_measure(root, &log, &result);
 		r = record_name_pages(&log, settings, state.shared_folder, &profile, NULL, &result,
 				      &fault);
+		watch_report_grain(&log);
 	}
 	page_log_done(&log);
 	if (r >= 0 && options->boot)

@@ -89,6 +89,9 @@ static int save_as_owner(const struct recording *recording)
 	/* Standard output is the command's. */
 	log_note("recorded %" PRIu64 " file%s with %s of data in %s", totals.n_files,
 		 plural(totals.n_files), SIZE_TEXT(totals.data_bytes), ESCAPED(path));
+	if (recording->log.largest_mapped_folio_bytes > recording->log.fault_around_bytes)
+		log_note("some files were cached in large folios, so their use is seen only to %s",
+			 SIZE_TEXT(recording->log.largest_mapped_folio_bytes));
 	if (result->n_lost_events > 0 || result->n_unnamed_files > 0)
 		log_note("warning: %" PRIu64 " trace event%s lost, and %" PRIu64
 			 " file%s could not be named",
@@ -125,12 +128,12 @@ static int begin(struct recording *recording, const struct options *options)
 		r = record_check_exact(&fault);
 	if (r < 0)
 		return log_error(r, "cannot record: %s", fault.text);
-	if (recording->trace.grain_bytes == 0)
+	if (!recording->log.use_known)
 		log_note("warning: this kernel cannot show the use of cached pages, so only what "
 			 "is read from the disk is recorded");
-	else if (recording->trace.grain_bytes > recording->log.page_bytes)
+	else if (recording->log.fault_around_bytes > recording->log.page_bytes)
 		log_note("debugfs is closed, so the use of mapped files is seen only to %s",
-			 SIZE_TEXT(recording->trace.grain_bytes));
+			 SIZE_TEXT(recording->log.fault_around_bytes));
 	return 0;
 }
 

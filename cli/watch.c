@@ -23,6 +23,22 @@ static uint64_t reported(const struct run_report *report, const char *key)
 	return run_report_number(report, key, &number) ? number : FIGURE_UNKNOWN;
 }
 
+void watch_prepare_log(struct page_log *log, const struct run_report *boot)
+{
+	uint64_t grain_bytes = 0;
+
+	log->use_known = run_report_number(boot, "grain_bytes", &grain_bytes);
+	log->fault_around_bytes = grain_bytes;
+}
+
+void watch_report_grain(const struct page_log *log)
+{
+	AUTO_CLOSE int fd = open(BOOT_REPORT_PATH, O_WRONLY | O_APPEND | O_CLOEXEC);
+
+	if (log->use_known)
+		dprintf(fd, "grain_bytes=%" PRIu64 "\n", page_log_grain_bytes(log));
+}
+
 static uint64_t count_prefetched_bytes(const struct run_report *boot)
 {
 	uint64_t n_bytes = reported(boot, "read_bytes");
@@ -137,6 +153,7 @@ static int save_observation(const struct root *root, const struct settings *sett
 	r = record_name_pages(log, settings, state->shared_folder, &missed, &names, result, &fault);
 	if (r < 0)
 		return log_error(r, "%s", fault.text);
+	watch_report_grain(log);
 	r = save_most_missed(&names.read);
 	if (r == 0 && log->use_known)
 		r = save_names(&names.used, USED_PATH);
@@ -170,7 +187,7 @@ int watch_boot(const struct root *root, const struct settings *settings,
 	int r;
 
 	log.prefetcher_pid = reported(boot, "pid");
-	log.use_known = run_report_text(boot, "grain_bytes");
+	watch_prepare_log(&log, boot);
 	upkeep_lower_cpu_priority();
 	r = record_boot(settings, &log, &result, &fault);
 	if (r == -EINTR || (r >= 0 && result.end == RECORD_SHUTDOWN))

@@ -6,6 +6,12 @@
 #include "cli/state.h"
 #include "record/record.h"
 
+/* Takes from the initramfs's report how closely use is being traced. */
+void watch_prepare_log(struct page_log *log, const struct run_report *boot);
+
+/* Corrects that report, once the log has shown what large folios hid. */
+void watch_report_grain(const struct page_log *log);
+
 /* Call it as soon as the trace has ended, before bootwarm reads anything itself. */
 struct figures watch_measure(const struct root *root, struct page_log *log,
 			     const struct record_result *result);

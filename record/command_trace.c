@@ -124,7 +124,7 @@ static int configure(struct tracefs_instance *instance, pid_t pid, uint32_t page
 
 		/* Until the command is executed, the mapped pages are bootwarm's own. */
 		snprintf(path, sizeof(path), "events/%s/%s/filter", system, event->name);
-		if (event->meaning == EVENT_PAGES_USED)
+		if (event->meaning == EVENT_PAGES_USED || event->meaning == EVENT_PAGES_MAPPED)
 			tracefs_instance_file_write(instance, path,
 						    "comm != \"" LAUNCHER_NAME "\"");
 		snprintf(path, sizeof(path), "events/%s/%s/enable", system, event->name);
@@ -178,7 +178,7 @@ int command_trace_start(struct command_trace *trace, pid_t pid, uint32_t deadlin
 	if (r < 0)
 		return fault_set(fault, r, "cannot start the trace: %s", strerror(-r));
 	if (log->use_known)
-		trace->grain_bytes = suspend_fault_around(lock_fd, log->page_bytes);
+		log->fault_around_bytes = suspend_fault_around(lock_fd, log->page_bytes);
 
 	clock_gettime(CLOCK_REALTIME_COARSE, &log->start_time);
 	clock_gettime(CLOCK_MONOTONIC, &now);

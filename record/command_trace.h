@@ -9,8 +9,7 @@
 
 struct command_trace {
 	struct trace_reader reader;
-	int guard_fd;	      /* the guard undoes everything when this closes, for whatever cause */
-	uint32_t grain_bytes; /* of the use of mapped files; 0 if this kernel cannot show use */
+	int guard_fd; /* the guard undoes everything when this closes, for whatever cause */
 };
 
 #define NO_COMMAND_TRACE ((struct command_trace){ .guard_fd = -1 })

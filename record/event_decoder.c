@@ -100,6 +100,10 @@ static int apply_layout(const struct event_layout *layout, const void *record, u
 	case EVENT_PAGES_USED:
 		return own ? 0
 			   : page_log_mark(log, key, PAGE_USED, start, amount - start + 1, time_ms);
+	case EVENT_PAGES_MAPPED:
+		return own ? 0
+			   : page_log_mark(log, key, PAGE_MAPPED, start, amount - start + 1,
+					   time_ms);
 	case EVENT_BYTES_USED:
 		return own ? 0 : page_log_mark(log, key, PAGE_USED, page, n_pages, time_ms);
 	case EVENT_LOOKED_UP:

@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CHUNK_PAGES 16
-/* Bounds the log at about 18 MiB: room for 3 GiB of data, or some 20,000 small files. */
+#include "record/page_chunk.h"
+
+/* Bounds the log at about 19 MiB: room for 3 GiB of data, or some 20,000 small files. */
 #define MAX_CHUNKS 49152
 /* A read is traced as it was asked for, however short the file. A long one just takes it all. */
 #define MAX_USED_PAGES 64
@@ -13,22 +14,6 @@
 #define SAME_USE_MS 250
 /* The pages of one read enter the cache in a burst, which a tick of the clock may split. */
 #define SAME_READ_MS 1
-
-struct chunk_key {
-	struct inode_key inode;
-	uint64_t first_page;
-};
-
-struct page_chunk {
-	struct chunk_key key;
-	uint32_t time_ms[N_TIMED_MARKS][CHUNK_PAGES];
-	uint32_t n_added, n_removed;
-	uint32_t lookup_ms;	 /* in an inode's first chunk */
-	uint32_t streamed_pages; /* how far from the chunk's start the long reads in it reach */
-	uint16_t streamed;	 /* a bit for each page at which one began */
-	uint16_t prefetched;	 /* a bit for each page */
-	bool opened;
-};
 
 void page_log_done(struct page_log *log)
 {
@@ -39,8 +24,8 @@ void page_log_done(struct page_log *log)
 	*log = (struct page_log){ 0 };
 }
 
-static struct page_chunk *find_chunk(const struct page_log *log, struct inode_key inode,
-				     uint64_t page)
+struct page_chunk *page_log_find_chunk(const struct page_log *log, struct inode_key inode,
+				       uint64_t page)
 {
 	struct chunk_key key = { inode, page - page % CHUNK_PAGES };
 
@@ -65,6 +50,50 @@ static struct page_chunk *add_chunk(struct page_log *log, bool for_reading, stru
 	return chunk;
 }
 
+static uint32_t chunk_read_time(const struct page_chunk *chunk, size_t slot)
+{
+	uint32_t added_ms = chunk->time_ms[PAGE_ADDED][slot];
+
+	return added_ms < chunk->time_ms[PAGE_WRITTEN][slot] ? added_ms : TIME_UNKNOWN;
+}
+
+/* It came from the disk and, as far as can be seen, was used. */
+static bool is_needed(const struct page_log *log, const struct page_chunk *chunk, size_t slot)
+{
+	bool read = chunk_read_time(chunk, slot) != TIME_UNKNOWN;
+
+	if (!log->use_known)
+		return read;
+	return (read || (chunk->prefetched >> slot & 1)) &&
+	       chunk->time_ms[PAGE_USED][slot] != TIME_UNKNOWN;
+}
+
+static unsigned demand_weight(const struct page_chunk *chunk, size_t slot)
+{
+	if (chunk->key.first_page + slot == 0)
+		return DEMAND_FILE_PAGES;
+	return chunk->streamed >> slot & 1 ? MAX_USED_PAGES : 1;
+}
+
+static void mark_page(struct page_chunk *chunk, size_t slot, enum page_mark mark, uint64_t n_pages,
+		      uint32_t time_ms)
+{
+	if (mark == PAGE_ADDED || mark == PAGE_PREFETCHED) {
+		chunk->n_added++;
+		chunk->order[slot] = MAX(chunk->order[slot], __builtin_ctzll(n_pages));
+	}
+	chunk->n_removed += mark == PAGE_REMOVED;
+	if (mark == PAGE_PREFETCHED) {
+		chunk->prefetched |= 1u << slot;
+		return;
+	}
+	if (mark == PAGE_MAPPED) {
+		chunk->mapped |= 1u << slot;
+		mark = PAGE_USED;
+	}
+	chunk->time_ms[mark][slot] = MIN(chunk->time_ms[mark][slot], time_ms);
+}
+
 int page_log_mark(struct page_log *log, struct inode_key key, enum page_mark mark,
 		  uint64_t first_page, uint64_t n_pages, uint32_t time_ms)
 {
@@ -73,45 +102,36 @@ int page_log_mark(struct page_log *log, struct inode_key key, enum page_mark mar
 	struct page_chunk *chunk = NULL;
 
 	for (uint64_t page = first_page; page - first_page < (streamed ? 1 : n_pages); page++) {
-		uint32_t *earliest_ms;
+		size_t slot = page % CHUNK_PAGES;
+		bool was_needed;
 
-		if (!chunk || page % CHUNK_PAGES == 0)
-			chunk = find_chunk(log, key, page)
+		if (!chunk || slot == 0)
+			chunk = page_log_find_chunk(log, key, page)
 					?: add_chunk(log, for_reading, key, page);
 		if (!chunk)
 			return -E2BIG;
 		if (streamed) {
-			chunk->streamed |= 1u << page % CHUNK_PAGES;
-			chunk->streamed_pages = MAX(chunk->streamed_pages,
-						    page % CHUNK_PAGES + MIN(n_pages, INT32_MAX));
+			chunk->streamed |= 1u << slot;
+			chunk->streamed_pages =
+				MAX(chunk->streamed_pages, slot + MIN(n_pages, INT32_MAX));
 		}
-		chunk->n_added += mark == PAGE_ADDED || mark == PAGE_PREFETCHED;
-		chunk->n_removed += mark == PAGE_REMOVED;
-		if (mark == PAGE_PREFETCHED) {
-			chunk->prefetched |= 1u << page % CHUNK_PAGES;
-			continue;
-		}
-		earliest_ms = &chunk->time_ms[mark][page % CHUNK_PAGES];
-		*earliest_ms = MIN(*earliest_ms, time_ms);
+		was_needed = is_needed(log, chunk, slot);
+		mark_page(chunk, slot, mark, n_pages, time_ms);
+		if (!was_needed && is_needed(log, chunk, slot))
+			demand_add(&log->demand, demand_weight(chunk, slot), time_ms);
 	}
 	return 0;
 }
 
 void page_log_note_lookup(struct page_log *log, struct inode_key key, bool opened, uint32_t time_ms)
 {
-	struct page_chunk *chunk = find_chunk(log, key, 0) ?: add_chunk(log, false, key, 0);
+	struct page_chunk *chunk =
+		page_log_find_chunk(log, key, 0) ?: add_chunk(log, false, key, 0);
 
 	if (!chunk)
 		return;
 	chunk->lookup_ms = MIN(chunk->lookup_ms, time_ms);
 	chunk->opened |= opened;
-}
-
-static uint32_t chunk_read_time(const struct page_chunk *chunk, size_t slot)
-{
-	uint32_t added_ms = chunk->time_ms[PAGE_ADDED][slot];
-
-	return added_ms < chunk->time_ms[PAGE_WRITTEN][slot] ? added_ms : TIME_UNKNOWN;
 }
 
 static int compare_inode_keys(const void *left, const void *right)
@@ -151,6 +171,7 @@ int page_log_seal(struct page_log *log)
 			*inode = (struct traced_inode){ .key = chunk->key.inode,
 							.chunks = &log->chunks[i],
 							.streamed_ms = TIME_UNKNOWN,
+							.mapped_ms = TIME_UNKNOWN,
 							.lookup_ms = chunk->lookup_ms,
 							.opened = chunk->opened };
 		}
@@ -164,6 +185,9 @@ int page_log_seal(struct page_log *log)
 			inode->cached |= read && chunk->time_ms[PAGE_REMOVED][slot] == TIME_UNKNOWN;
 			inode->use_seen |= used;
 			inode->written |= chunk->time_ms[PAGE_WRITTEN][slot] != TIME_UNKNOWN;
+			if (chunk->mapped >> slot & 1)
+				inode->mapped_ms =
+					MIN(inode->mapped_ms, chunk->time_ms[PAGE_USED][slot]);
 			if (chunk->streamed)
 				inode->streamed_ms =
 					MIN(inode->streamed_ms, chunk->time_ms[PAGE_USED][slot]);
@@ -190,7 +214,7 @@ struct traced_inode *page_log_find(const struct page_log *log, struct inode_key 
 uint32_t page_log_read_time(const struct page_log *log, struct inode_key key, uint64_t offset_bytes)
 {
 	uint64_t page = offset_bytes / log->page_bytes;
-	const struct page_chunk *chunk = find_chunk(log, key, page);
+	const struct page_chunk *chunk = page_log_find_chunk(log, key, page);
 
 	return chunk ? chunk_read_time(chunk, page % CHUNK_PAGES) : TIME_UNKNOWN;
 }
@@ -198,7 +222,7 @@ uint32_t page_log_read_time(const struct page_log *log, struct inode_key key, ui
 bool page_log_was_removed(const struct page_log *log, struct inode_key key, uint64_t offset_bytes)
 {
 	uint64_t page = offset_bytes / log->page_bytes;
-	const struct page_chunk *chunk = find_chunk(log, key, page);
+	const struct page_chunk *chunk = page_log_find_chunk(log, key, page);
 
 	return chunk && chunk->time_ms[PAGE_REMOVED][page % CHUNK_PAGES] != TIME_UNKNOWN;
 }
@@ -317,21 +341,30 @@ int page_log_add_used(const struct page_log *log, const struct traced_inode *ino
 int page_log_add_touched(const struct page_log *log, const struct traced_inode *inode,
 			 uint64_t size_bytes, struct profile *profile, struct profile_entry *entry)
 {
+	uint64_t folio_end = 0;
 	int r = 0;
 
 	for (size_t i = 0; i < inode->n_chunks; i++)
 		for (size_t slot = 0; r >= 0 && slot < CHUNK_PAGES; slot++) {
 			const struct page_chunk *chunk = inode->chunks[i];
-			uint64_t first = chunk->key.first_page;
-			uint64_t n_pages =
-				chunk->streamed >> slot & 1 ? chunk->streamed_pages : slot + 1;
-			uint64_t start = (first + slot) * log->page_bytes;
-			uint64_t end = MIN((first + n_pages) * log->page_bytes, size_bytes);
-			uint32_t used_ms = chunk->time_ms[PAGE_USED][slot];
+			uint64_t first = chunk->key.first_page + slot, end = first + 1;
+			struct use_range range = { .first_use_ms =
+							   chunk->time_ms[PAGE_USED][slot] };
 
-			if (start < end && used_ms != TIME_UNKNOWN)
-				r = append_range(profile, entry,
-						 (struct use_range){ start, end - start, used_ms });
+			if (first >= folio_end && (chunk->in_mapped_folio >> slot & 1)) {
+				first = first >> chunk->order[slot] << chunk->order[slot];
+				end = folio_end = first + (UINT64_C(1) << chunk->order[slot]);
+			}
+			if (chunk->streamed >> slot & 1)
+				end = MAX(end, chunk->key.first_page + chunk->streamed_pages);
+			else if (first < folio_end && end == first + 1)
+				continue;
+			range.offset_bytes = first * log->page_bytes;
+			if (range.offset_bytes >= size_bytes || range.first_use_ms == TIME_UNKNOWN)
+				continue;
+			range.length_bytes =
+				MIN(end * log->page_bytes, size_bytes) - range.offset_bytes;
+			r = append_range(profile, entry, range);
 		}
 	return r;
 }

@@ -7,6 +7,7 @@
 
 #include "blocklist/profile.h"
 #include "fsmap/table.h"
+#include "record/demand.h"
 #include "record/reclaim_log.h"
 
 enum page_mark {
@@ -16,6 +17,7 @@ enum page_mark {
 	PAGE_REMOVED,
 	N_TIMED_MARKS,
 	PAGE_PREFETCHED = N_TIMED_MARKS, /* added by the replayer, which is no sign of use */
+	PAGE_MAPPED,			 /* used through a mapping */
 };
 
 #define KERNEL_MINOR_BITS 20
@@ -42,6 +44,7 @@ struct traced_inode {
 	struct page_chunk **chunks; /* ascending */
 	size_t n_chunks;
 	uint32_t streamed_ms; /* when one long read asked for all of it */
+	uint32_t mapped_ms;   /* of its first page fault */
 	uint32_t lookup_ms;   /* known only of a command */
 	bool opened;	      /* likewise; for reading, so that a folder was listed */
 	bool read, written;   /* for a command, the use of a cached page is a read too */
@@ -52,11 +55,15 @@ struct traced_inode {
 
 struct page_log {
 	uint32_t page_bytes;
-	uint32_t prefetcher_pid;    /* 0 in a boot with no replay */
-	bool of_command;	    /* and not of a boot, so that the cache may have been warm */
-	uint64_t start_ns;	    /* a command's, on the trace's clock */
-	struct timespec start_time; /* and on that of files */
-	bool use_known;		    /* so a page with no mark of use was not used */
+	uint32_t prefetcher_pid;     /* 0 in a boot with no replay */
+	bool of_command;	     /* and not of a boot, so that the cache may have been warm */
+	uint64_t start_ns;	     /* a command's, on the trace's clock */
+	struct timespec start_time;  /* and on that of files */
+	bool use_known;		     /* so a page with no mark of use was not used */
+	uint32_t fault_around_bytes; /* while the trace ran */
+	bool maps_whole_folios;	     /* see folios.h */
+	uint64_t largest_mapped_folio_bytes;
+	struct demand demand;
 	struct reclaim_log reclaims;
 	struct table table;
 	size_t n_chunks;
@@ -71,9 +78,18 @@ static inline bool traced_use_is_known(const struct page_log *log, const struct 
 	return log->use_known && (inode->use_seen || inode->streamed_ms != TIME_UNKNOWN);
 }
 
+/* The most that one seen use may stand for. */
+static inline uint64_t page_log_grain_bytes(const struct page_log *log)
+{
+	return MAX(log->fault_around_bytes, log->largest_mapped_folio_bytes);
+}
+
 void page_log_done(struct page_log *log);
 
-/* The earliest time stands, so events may come in any order. -E2BIG when the log is full. */
+/*
+ * The earliest time stands, so events may come in any order. Pages that are added in one call are
+ * one folio. -E2BIG when the log is full.
+ */
 int page_log_mark(struct page_log *log, struct inode_key key, enum page_mark mark,
 		  uint64_t first_page, uint64_t n_pages, uint32_t time_ms);
 

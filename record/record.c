@@ -95,6 +95,8 @@ static int cues_open(struct cues *cues, struct fault *fault)
 static int collect(struct cues *cues, struct trace_reader *reader, struct page_log *log,
 		   uint32_t settle_s, uint64_t *finished_ms)
 {
+	uint64_t settle_ms = settle_s * UINT64_C(1000), busy_ms = 0;
+
 	for (;;) {
 		char signals[64] = "";
 
@@ -108,8 +110,16 @@ static int collect(struct cues *cues, struct trace_reader *reader, struct page_l
 			return RECORD_DONE;
 		if (cues->slots[CUE_SHUTDOWN].revents)
 			return *finished_ms ? RECORD_SHUTDOWN : -EINTR;
-		if (*finished_ms && (sys_uptime_ms() - *finished_ms) / 1000 >= settle_s)
-			return RECORD_SETTLED;
+		/* Looking takes CPU time from the boot, so it waits until the answer could be yes.
+		 */
+		if (*finished_ms && sys_uptime_ms() >= MAX(*finished_ms, busy_ms) + settle_ms) {
+			uint64_t now_ms = sys_uptime_ms();
+			uint64_t quiet_ms = trace_reader_quiet_ms(reader, log);
+
+			if (quiet_ms >= settle_ms)
+				return RECORD_SETTLED;
+			busy_ms = now_ms - quiet_ms;
+		}
 		if (cues->slots[CUE_GUARD].revents)
 			return RECORD_DEADLINE;
 	}

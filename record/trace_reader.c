@@ -4,8 +4,11 @@
 #include <kbuffer.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <tracefs.h>
 #include <unistd.h>
+
+#include "record/folios.h"
 
 /* So that a busy CPU cannot keep the recorder from seeing that the recording has ended. */
 #define MAX_BLOCKS_IN_A_TURN 4096
@@ -123,30 +126,44 @@ void trace_reader_drain(struct trace_reader *reader, struct page_log *log)
 				break;
 }
 
-static uint64_t count_dropped(const struct trace_reader *reader, int cpu)
+/* 0 if the buffer's statistics lack that line. */
+static double buffer_statistic(const struct trace_reader *reader, size_t buffer, const char *label)
 {
-	static const char label[] = "dropped events: ";
 	AUTO_FREE char *stats = NULL;
 	const char *line;
 	char path[64];
 
-	snprintf(path, sizeof(path), "per_cpu/cpu%d/stats", cpu);
+	snprintf(path, sizeof(path), "per_cpu/cpu%d/stats", reader->buffers[buffer].cpu);
 	stats = tracefs_instance_file_read(reader->instance, path, NULL);
 	line = stats ? strstr(stats, label) : NULL;
-	return line ? strtoull(line + strlen(label), NULL, 10) : 0;
+	return line ? strtod(line + strlen(label), NULL) : 0;
+}
+
+uint64_t trace_reader_quiet_ms(struct trace_reader *reader, struct page_log *log)
+{
+	/* The trace's clock is not the system's. */
+	uint64_t now_ms = (uint64_t)(buffer_statistic(reader, 0, "now ts: ") * 1000);
+
+	trace_reader_drain(reader, log);
+	decode_backlog(reader, log);
+	return now_ms - MIN(now_ms, demand_quiet_since_ms(&log->demand));
 }
 
 int trace_reader_finish(struct trace_reader *reader, struct page_log *log)
 {
+	struct utsname kernel;
+
 	tracefs_instance_file_write(reader->instance, "tracing_on", "0");
 	trace_reader_drain(reader, log);
 	decode_backlog(reader, log);
 	for (size_t i = 0; i < reader->n_buffers; i++)
-		reader->n_lost_events += count_dropped(reader, reader->buffers[i].cpu);
+		reader->n_lost_events += (uint64_t)buffer_statistic(reader, i, "dropped events: ");
 	if (page_log_seal(log) < 0)
 		return -ENOMEM;
 	if (reader->n_lost_events > 0)
 		page_log_doubt_use(log);
+	log->maps_whole_folios = uname(&kernel) < 0 || folios_are_mapped_whole(kernel.release);
+	folios_spread_use(log);
 	return 0;
 }
 

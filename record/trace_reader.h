@@ -23,6 +23,9 @@ int trace_reader_open(struct trace_reader *reader, const char *instance, struct 
 /* Takes what is there, and does not wait for more. */
 void trace_reader_drain(struct trace_reader *reader, struct page_log *log);
 
+/* Decodes all that has come, and returns for how long a boot has needed next to nothing. */
+uint64_t trace_reader_quiet_ms(struct trace_reader *reader, struct page_log *log);
+
 /* Stops the trace, takes the rest, counts what the kernel had to drop, and seals the log. */
 int trace_reader_finish(struct trace_reader *reader, struct page_log *log);
 

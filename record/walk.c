@@ -15,6 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "record/folios.h"
 #include "record/journal.h"
 
 /* Each level holds a descriptor. */
@@ -303,6 +304,11 @@ static int visit(struct walk *walk, int parent_fd, const char *name, const struc
 	if (walk->guide == SEARCH_NEARBY && S_ISDIR(node.status.stx_mode) &&
 	    (!node.traced || node.traced->named))
 		return enter(walk, parent_fd, name, &node);
+	if (node.traced && !node.traced->named && S_ISREG(node.status.stx_mode) &&
+	    node.listing != LIST_NOTHING)
+		folios_spread_cached_use(walk->log, node.traced,
+					 walk->may_open_files ? walk->path : NULL,
+					 node.status.stx_size);
 	r = note_use(walk, &node);
 	if (r < 0)
 		return r;
