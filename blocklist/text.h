@@ -95,6 +95,18 @@ static inline int text_take_number(struct text *text, uint64_t max, uint64_t *re
 	return 0;
 }
 
+/* Takes a character of fstab or mountinfo, which write a space as \040. The text is not empty. */
+static inline char text_take_mount_char(struct text *text)
+{
+	const char *at = text->at++;
+
+	if (at[0] != '\\' || text_bytes(*text) < 3 || at[1] < '0' || at[1] > '3' || at[2] < '0' ||
+	    at[2] > '7' || at[3] < '0' || at[3] > '7')
+		return at[0];
+	text->at += 3;
+	return (at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0');
+}
+
 /* The start of some input, safe to put in a message. */
 struct excerpt {
 	char text[64];

@@ -12,6 +12,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "fsmap/aliases.h"
+
 #define EXTENTS_PER_CALL 128
 
 /* The address that comes with any of these is not where the bytes can be read as they are. */
@@ -47,6 +49,7 @@ static int open_directory(struct build *build, const struct node *node)
 static int find_volume(struct fsmap *map, const struct node *node, struct volume **ret,
 		       bool *ret_is_mount_point)
 {
+	char direct[MAX_PATH_BYTES + 1];
 	const struct mount_info *mount;
 
 	if (map->mounts.n_items == 0) {
@@ -55,10 +58,12 @@ static int find_volume(struct fsmap *map, const struct node *node, struct volume
 		return 0;
 	}
 	mount = mounts_find(&map->mounts, node->path);
-	if (mount != map->mounts.items && !mount->local_disk)
+	if (!mounts_is_for_boot(&map->mounts, mount))
 		return ERROR_NOT_LOCAL;
-	*ret = fsmap_volume(map, mount);
 	*ret_is_mount_point = strcmp(mount->mount_point, node->path) == 0;
+	if (alias_find_direct(&map->mounts, node->path, direct))
+		mount = mounts_find(&map->mounts, direct);
+	*ret = fsmap_volume(map, mount);
 	return 0;
 }
 
@@ -82,6 +87,13 @@ static int live_look_up(struct build *build, const struct node *node, struct fil
 	if (!is_mount_point && !build->map->enters_all_mounts &&
 	    (status.stx_attributes & (STATX_ATTR_MOUNT_ROOT | STATX_ATTR_AUTOMOUNT)))
 		return ERROR_NOT_LOCAL;
+
+	/* The replayer finds a file system by its folder, which a single bound file lacks. */
+	if (is_mount_point && !S_ISDIR(status.stx_mode) && node->parent &&
+	    strcmp(volume->mount_point, node->path) == 0 &&
+	    node->parent->file->status.device ==
+		    makedev(status.stx_dev_major, status.stx_dev_minor))
+		volume = node->parent->file->status.volume;
 
 	*ret = (struct file_status){
 		.volume = volume,

@@ -105,15 +105,32 @@ static bool is_for_visiting_media(const char *mount_point)
 	       path_is_under(mount_point, "/run/media");
 }
 
-static char *overlay_option(struct libmnt_fs *fs, const char *name)
+struct overlay_reader mount_read_layers(const struct mount_info *mount)
+{
+	const char *options = mount->overlay_options ?: "";
+
+	return (struct overlay_reader){ .options = { options, options + strlen(options) } };
+}
+
+static int describe_overlay(struct mount_info *mount, struct libmnt_fs *fs)
+{
+	struct overlay_reader reader;
+	struct overlay_layer layer;
+
+	mount->overlay_options = strdup(mnt_fs_get_fs_options(fs) ?: "");
+	for (reader = mount_read_layers(mount); overlay_next_layer(&reader, &layer);)
+		if (layer.kind == LAYER_UPPER && !mount->upper_folder)
+			mount->upper_folder = strdup(layer.folder);
+	return mount->overlay_options ? 0 : -ENOMEM;
+}
+
+static uint64_t subvolume_of(struct libmnt_fs *fs)
 {
 	char *value = NULL;
 	size_t n_bytes = 0;
 
-	if (!mnt_fs_match_fstype(fs, "overlay") ||
-	    mnt_fs_get_option(fs, name, &value, &n_bytes) != 0)
-		return NULL;
-	return strndup(value ?: "", n_bytes);
+	mnt_fs_get_option(fs, "subvolid", &value, &n_bytes);
+	return value ? strtoull(value, NULL, 10) : 0;
 }
 
 static int add_mount(struct mounts *mounts, struct libmnt_fs *fs, const char *mount_point,
@@ -131,12 +148,14 @@ static int add_mount(struct mounts *mounts, struct libmnt_fs *fs, const char *mo
 		.mount_point = strdup(mount_point),
 		.device = mnt_fs_get_devno(fs),
 		.read_only = mnt_fs_match_options(fs, "ro"),
-		.lower_folders = overlay_option(fs, "lowerdir"),
-		.upper_folder = overlay_option(fs, "upperdir"),
+		.inner_path = strdup(mnt_fs_get_root(fs) ?: "/"),
+		.subvolume = subvolume_of(fs),
 	};
 	strncpy(mount->type, mnt_fs_get_fstype(fs) ?: "", sizeof(mount->type) - 1);
-	if (!mount->mount_point)
+	if (!mount->mount_point || !mount->inner_path)
 		return -ENOMEM;
+	if (mnt_fs_match_fstype(fs, "overlay"))
+		return describe_overlay(mount, fs);
 	if (block_device == 0)
 		return 0;
 
@@ -144,8 +163,8 @@ static int add_mount(struct mounts *mounts, struct libmnt_fs *fs, const char *mo
 		 minor(block_device));
 	gather_traits(AT_FDCWD, sysfs_path, 0, &traits);
 	mount->encrypted = traits.encrypted;
-	mount->local_disk =
-		mounts->n_items == 1 || !(traits.removable || is_for_visiting_media(mount_point));
+	mount->local_disk = (!traits.removable || mount->device == mounts->items->device) &&
+			    !is_for_visiting_media(mount_point);
 	mount->device_path = device_path_of(fs, sysfs_path);
 	return mount->device_path ? 0 : -ENOMEM;
 }
@@ -205,6 +224,26 @@ static int add_visible_rows(const struct row *rows, size_t n_rows, const char *d
 	return r;
 }
 
+static void find_siblings(struct mounts *mounts)
+{
+	for (struct mount_info *mount = mounts->items; mount < mounts->items + mounts->n_items;
+	     mount++)
+		for (struct mount_info *other = mounts->items; other < mount; other++)
+			if (mounts_are_siblings(mount, other))
+				mount->has_sibling = other->has_sibling = true;
+}
+
+bool mounts_are_siblings(const struct mount_info *mount, const struct mount_info *other)
+{
+	return mount->device == other->device && mount->subvolume == other->subvolume;
+}
+
+bool mounts_is_for_boot(const struct mounts *mounts, const struct mount_info *mount)
+{
+	return mount->local_disk || (mounts_are_siblings(mount, mounts->items) &&
+				     !is_for_visiting_media(mount->mount_point));
+}
+
 static void table_unrefp(struct libmnt_table **table)
 {
 	mnt_unref_table(*table);
@@ -249,6 +288,7 @@ int mounts_load_from(const char *mountinfo_path, const char *devices_folder, con
 	if (mounts.items->upper_folder)
 		mounts.items->encrypted =
 			mounts_find(&mounts, mounts.items->upper_folder)->encrypted;
+	find_siblings(&mounts);
 	*ret = TAKE_STRUCT(mounts);
 	return 0;
 }
@@ -267,7 +307,8 @@ void mounts_done(struct mounts *mounts)
 	for (size_t i = 0; i < mounts->n_items; i++) {
 		free(mounts->items[i].mount_point);
 		free(mounts->items[i].device_path);
-		free(mounts->items[i].lower_folders);
+		free(mounts->items[i].inner_path);
+		free(mounts->items[i].overlay_options);
 		free(mounts->items[i].upper_folder);
 	}
 	free(mounts->items);
@@ -286,6 +327,15 @@ const struct mount_info *mounts_find(const struct mounts *mounts, const char *pa
 			best = mount;
 	}
 	return best;
+}
+
+bool mounts_lie_beneath(const struct mounts *mounts, const char *folder)
+{
+	for (size_t i = 1; i < mounts->n_items; i++)
+		if (path_is_under(mounts->items[i].mount_point, folder) &&
+		    strcmp(mounts->items[i].mount_point, folder) != 0)
+			return true;
+	return false;
 }
 
 bool mounts_hold_device(const struct mounts *mounts, dev_t device)

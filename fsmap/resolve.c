@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "fsmap/aliases.h"
+
 #define MAX_SYMLINKS 40 /* in one path, as in the kernel */
 #define MAX_NAME_BYTES 255
 #define NSEC_PER_SEC UINT64_C(1000000000)
@@ -71,11 +73,25 @@ static int add_file(struct build *build, struct node *node, const struct file_st
 	return metadata_for_inode(build, node->file);
 }
 
+/* A file is listed by the first path that reaches it, so its direct path has to come first. */
+static int resolve_direct_path(struct build *build, const struct node *node)
+{
+	char direct[MAX_PATH_BYTES + 1];
+	struct node *found;
+	int r = 0;
+
+	if (alias_find_direct(&build->map->mounts, node->path, direct))
+		r = resolve_path(build, direct, false, &found);
+	return r == -ENOMEM || r == -E2BIG ? r : 0;
+}
+
 static int look_up(struct build *build, struct node *node)
 {
 	struct file_status status;
-	int r = node->parent ? metadata_for_lookup(build, node) : 0;
+	int r = resolve_direct_path(build, node);
 
+	if (r >= 0 && node->parent)
+		r = metadata_for_lookup(build, node);
 	if (r >= 0)
 		r = build->map->backend->look_up(build, node, &status);
 	return r < 0 ? r : add_file(build, node, &status);
@@ -92,6 +108,8 @@ static int find_node(struct build *build, struct node *parent, const char *path,
 		node->path = table_key(node);
 		node->name = strrchr(node->path, '/') + 1;
 		node->parent = parent;
+		/* For a direct path that leads back through this node. */
+		node->error = -ELOOP;
 		node->error = look_up(build, node);
 	}
 	*ret = node;

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "blocklist/ima.h"
+#include "fsmap/aliases.h"
 
 int fault_from_errno(struct fault *fault, int error)
 {
@@ -59,12 +60,8 @@ static void open_volume(struct volume *volume, const struct mount_info *mount)
 
 struct volume *fsmap_volume(struct fsmap *map, const struct mount_info *mount)
 {
-	size_t index = mount - map->mounts.items;
+	size_t index = alias_skip_self_binds(&map->mounts, mount) - map->mounts.items;
 
-	/* A bind mount shares the volume of the first mount of its device; a subvolume does not. */
-	for (size_t i = 0; i < index && major(mount->device) != 0; i++)
-		if (map->mounts.items[i].device == mount->device && map->mounts.items[i].local_disk)
-			index = i;
 	if (!map->volumes[index].mount_point)
 		open_volume(&map->volumes[index], &map->mounts.items[index]);
 	return &map->volumes[index];

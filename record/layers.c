@@ -7,25 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "blocklist/text.h"
-
 /* With the option xino, an overlay puts the layer's number into an inode number's top bits. */
 #define REAL_INODE_MASK (UINT64_MAX >> 8)
-
-static bool take_layer(struct text *folders, char path[MAX_PATH_BYTES + 1])
-{
-	struct text folder = text_take_until(folders, ":");
-
-	snprintf(path, MAX_PATH_BYTES + 1, "%.*s", (int)text_bytes(folder), folder.at);
-	return text_skip(folders, ":") || text_bytes(folder) > 0;
-}
-
-static struct text lower_folders(const struct mounts *mounts)
-{
-	const char *folders = mounts->items->lower_folders ?: "";
-
-	return (struct text){ folders, folders + strlen(folders) };
-}
 
 bool layers_hold_device(const struct layers *layers, uint64_t device)
 {
@@ -52,14 +35,15 @@ static void add_folder(struct layers *layers, const struct mounts *mounts, const
 
 struct layers layers_find(const struct mounts *mounts, const struct page_log *log)
 {
-	struct text folders = lower_folders(mounts);
-	char folder[MAX_PATH_BYTES + 1];
+	struct overlay_reader reader = mount_read_layers(mounts->items);
 	struct layers layers = { 0 };
+	struct overlay_layer layer;
 
-	if (!mounts->items->lower_folders)
+	if (!mounts->items->overlay_options)
 		return layers;
-	while (take_layer(&folders, folder))
-		add_folder(&layers, mounts, folder);
+	while (overlay_next_layer(&reader, &layer))
+		if (layer.kind == LAYER_LOWER)
+			add_folder(&layers, mounts, layer.folder);
 	for (size_t i = 0; i < log->n_inodes; i++) {
 		uint64_t traced = log->inodes[i].key.device;
 		dev_t device = user_device(traced);
@@ -75,19 +59,21 @@ struct layers layers_find(const struct mounts *mounts, const struct page_log *lo
 /* One that was moved or covered since the overlay was made has its old name there. */
 static bool is_in_layer(const struct mounts *mounts, const char *path, const char *layer)
 {
-	return layer && *layer == '/' && mounts_find(mounts, layer) != mounts->items &&
+	return *layer == '/' && mounts_find(mounts, layer) != mounts->items &&
 	       path_is_under(path, layer);
 }
 
 bool layers_hold_path(const struct mounts *mounts, const char *path)
 {
-	struct text folders = lower_folders(mounts);
-	char folder[MAX_PATH_BYTES + 1];
+	struct overlay_reader reader = mount_read_layers(mounts->items);
+	struct overlay_layer layer;
 
-	while (take_layer(&folders, folder))
-		if (is_in_layer(mounts, path, folder))
+	/* No inode number leads from the overlay to a data layer's files, so they go by their own
+	 * paths. */
+	while (overlay_next_layer(&reader, &layer))
+		if (layer.kind != LAYER_DATA && is_in_layer(mounts, path, layer.folder))
 			return true;
-	return is_in_layer(mounts, path, mounts->items->upper_folder);
+	return false;
 }
 
 struct traced_inode *layers_find_inode(const struct layers *layers, const struct mounts *mounts,

@@ -56,7 +56,7 @@ static bool may_still_exist(const struct walk *walk, int mount_fd,
 
 	/* An overlay numbers its folders itself, so one of erofs, which is cached, is never found.
 	 */
-	if (walk->mount->lower_folders && walk->log->use_known &&
+	if (walk->mount->overlay_options && walk->log->use_known &&
 	    !traced_use_is_known(walk->log, traced))
 		return false;
 	if (!type_is_ext(walk->mount->type))
@@ -77,7 +77,7 @@ static uint64_t count_unnamed(const struct walk *walk)
 	for (size_t i = 0; i < walk->log->n_inodes; i++) {
 		const struct traced_inode *traced = &walk->log->inodes[i];
 
-		bool is_here = walk->mount->lower_folders
+		bool is_here = walk->mount->overlay_options
 				       ? layers_hold_device(&walk->layers, traced->key.device)
 				       : traced->key.device == walk->device;
 
@@ -87,11 +87,11 @@ static uint64_t count_unnamed(const struct walk *walk)
 	return n_unnamed;
 }
 
-/* A bind mount shows files that an earlier mount has shown. Subvolumes share a device too. */
+/* Bind mounts and subvolumes share a device, whose files are to be counted once. */
 static bool repeats_earlier_mount(const struct mounts *mounts, const struct mount_info *mount)
 {
 	for (const struct mount_info *earlier = mounts->items; earlier < mount; earlier++)
-		if (earlier->device == mount->device && earlier->local_disk)
+		if (earlier->device == mount->device && mounts_is_for_boot(mounts, earlier))
 			return true;
 	return false;
 }
@@ -99,12 +99,10 @@ static bool repeats_earlier_mount(const struct mounts *mounts, const struct moun
 static bool is_to_be_named(const struct walk *walk, const struct mount_info *mount)
 {
 	const struct mount_info *state = mounts_find(walk->mounts, walk->state_folder);
-	bool is_overlay_root = mount == walk->mounts->items && mount->lower_folders;
+	bool is_overlay_root = mount->overlay_options && mounts_is_for_boot(walk->mounts, mount);
 
 	if ((is_overlay_root ? walk->layers.encrypted : mount->encrypted) && !state->encrypted &&
 	    strcmp(state->type, "tmpfs") != 0)
-		return false;
-	if (repeats_earlier_mount(walk->mounts, mount) && strcmp(mount->type, "btrfs") != 0)
 		return false;
 	return is_overlay_root ||
 	       (mount->local_disk && !layers_hold_path(walk->mounts, mount->mount_point));
@@ -124,51 +122,72 @@ static void choose_mount(struct walk *walk, const struct mount_info *mount)
 		device_pages->use_seen = false;
 }
 
-static int name_mount(struct walk *walk)
+static int name_cached(struct walk *walk)
 {
 	int r = walk_mount(walk, FOLLOW_CACHED_NAMES);
 
-	if (r >= 0 && walk->watched && walk->watched->replayed)
-		r = walk_replayed_files(walk);
-	if (r >= 0 && walk->device_pages)
-		r = walk_mount(walk, FOLLOW_TRACED_BLOCKS);
-	table_done(&walk->explained_pages);
-	return r;
+	return r >= 0 && walk->watched && walk->watched->replayed ? walk_replayed_files(walk) : r;
 }
 
-/* Each round goes a level deeper, so what lies near the boot's other files is found soonest. */
-static int search_mount(struct walk *walk)
+static int name_by_traced_blocks(struct walk *walk)
 {
-	int r = 0;
-
-	for (int round = 0; r >= 0 && round < MAX_SEARCH_ROUNDS && count_unnamed(walk) > 0;
-	     round++) {
-		r = walk_mount(walk, SEARCH_NEARBY);
-		if (walk->n_new_folders == 0 || walk->n_names_left == 0)
-			break;
-	}
-	return r;
+	return walk->device_pages ? walk_mount(walk, FOLLOW_TRACED_BLOCKS) : 0;
 }
 
+/* Returns 1 if another round would get further. */
+static int search_one_level(struct walk *walk)
+{
+	int r;
+
+	if (walk->device_pages || count_unnamed(walk) == 0)
+		return 0;
+	r = walk_mount(walk, SEARCH_NEARBY);
+	return r < 0 ? r : walk->n_new_folders > 0 && walk->n_names_left > 0;
+}
+
+static int count_unnamed_once(struct walk *walk)
+{
+	return repeats_earlier_mount(walk->mounts, walk->mount) ? 0 : count_unnamed(walk);
+}
+
+/* Returns the sum of the step's results. */
+static int for_each_mount(struct walk *walk, int (*step)(struct walk *walk))
+{
+	int sum = 0;
+
+	for (size_t i = 0; i < walk->mounts->n_items; i++) {
+		int r;
+
+		if (!is_to_be_named(walk, &walk->mounts->items[i]))
+			continue;
+		choose_mount(walk, &walk->mounts->items[i]);
+		r = step(walk);
+		if (r < 0)
+			return r;
+		sum += r;
+	}
+	return sum;
+}
+
+/* One step for all mounts at a time, since an inode may lie in another subvolume or bind mount. */
 static int name_mounts(struct walk *walk, struct record_result *result)
 {
-	const struct mounts *mounts = walk->mounts;
-	int r = 0;
+	int r = for_each_mount(walk, name_cached);
 
-	/* One step for all mounts at a time, since an inode may be that of another subvolume. */
-	for (int step = 0; step < 3; step++)
-		for (size_t i = 0; r >= 0 && i < mounts->n_items; i++) {
-			if (!is_to_be_named(walk, &mounts->items[i]))
-				continue;
-			choose_mount(walk, &mounts->items[i]);
-			if (step == 0)
-				r = name_mount(walk);
-			else if (step == 1 && !walk->device_pages)
-				r = search_mount(walk);
-			else if (step == 2 && !repeats_earlier_mount(mounts, walk->mount))
-				result->n_unnamed_files += count_unnamed(walk);
-		}
-	return r;
+	if (r >= 0)
+		r = for_each_mount(walk, name_by_traced_blocks);
+	table_done(&walk->explained_pages);
+	/* Each round goes a level deeper, so what lies near the boot's other files is found
+	 * soonest. */
+	for (int round = 0; r >= 0 && round < MAX_SEARCH_ROUNDS; round++) {
+		r = for_each_mount(walk, search_one_level);
+		if (r == 0)
+			break;
+	}
+	if (r < 0)
+		return r;
+	result->n_unnamed_files += for_each_mount(walk, count_unnamed_once);
+	return 0;
 }
 
 int record_name_pages(struct page_log *log, const struct settings *settings,

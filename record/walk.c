@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "record/folios.h"
+#include "fsmap/aliases.h"
 #include "record/journal.h"
 
 /* Each level holds a descriptor. */
@@ -36,6 +37,12 @@ enum step {
 	STEP_ENTER, /* and go on inside, if it is a folder */
 };
 
+enum alias {
+	ALIAS_NONE,
+	ALIAS_WHOLE,   /* another mount shows all that is here */
+	ALIAS_IN_PART, /* there a mount covers some of it */
+};
+
 static const char *const passing_folders[] = { "/tmp", "/var/log", "/var/tmp" };
 
 /* What the walk has found out about the inode at walk->path. */
@@ -49,18 +56,27 @@ struct node {
 
 static int visit_folder(struct walk *walk, int fd, const struct node *folder);
 
+/* A bind mount may bring the folder from elsewhere, and the walk meets its files there. */
+static bool is_in_folder(const struct walk *walk, const char *folder)
+{
+	char direct[MAX_PATH_BYTES + 1];
+
+	return path_is_under(walk->path, folder) ||
+	       (walk->mount->has_sibling && alias_find_direct(walk->mounts, folder, direct) &&
+		path_is_under(walk->path, direct));
+}
+
 static enum listing listing_of(const struct walk *walk, const struct node *node, enum listing above)
 {
 	if (node->status.stx_attributes & STATX_ATTR_ENCRYPTED)
 		return LIST_NOTHING;
 	for (size_t i = 0; i < walk->settings->n_excludes; i++)
-		if (path_is_under(walk->path, walk->settings->exclude[i]))
+		if (alias_is_under(walk->mounts, walk->path, walk->settings->exclude[i]))
 			return LIST_NOTHING;
-	if (path_is_under(walk->path, walk->state_folder) ||
-	    layers_hold_path(walk->mounts, walk->path))
+	if (is_in_folder(walk, walk->state_folder) || layers_hold_path(walk->mounts, walk->path))
 		return LIST_NOTHING;
 	for (size_t i = 0; i < N_ELEMENTS(passing_folders); i++)
-		if (path_is_under(walk->path, passing_folders[i]))
+		if (is_in_folder(walk, passing_folders[i]))
 			return MAX(above, LIST_FOLDERS);
 	return above;
 }
@@ -101,7 +117,9 @@ static uint32_t metadata_read_time(const struct walk *walk, uint64_t address_byt
 
 static bool is_explained(const struct walk *walk, uint64_t inode_page)
 {
-	return table_find(&walk->explained_pages, &inode_page, sizeof(inode_page));
+	const uint64_t key[] = { walk->device, inode_page };
+
+	return table_find(&walk->explained_pages, key, sizeof(key));
 }
 
 /* Notes that a listed path now accounts for the inode's block, and returns when that was read. */
@@ -112,7 +130,8 @@ static uint32_t explain_inode(struct walk *walk, uint64_t inode)
 	if (!find_inode_page(walk, inode, &page))
 		return TIME_UNKNOWN;
 	if (!is_explained(walk, page))
-		table_add(&walk->explained_pages, &page, sizeof(page), 0);
+		table_add(&walk->explained_pages, (uint64_t[]){ walk->device, page },
+			  2 * sizeof(page), 0);
 	return metadata_read_time(walk, page);
 }
 
@@ -136,7 +155,7 @@ static int add_folder_run(void *context, uint64_t offset_bytes, uint64_t physica
 
 static bool numbers_repeat(const struct walk *walk)
 {
-	return walk->mount->lower_folders || strcmp(walk->mount->type, "btrfs") == 0;
+	return walk->mount->overlay_options || strcmp(walk->mount->type, "btrfs") == 0;
 }
 
 static struct traced_inode *find_traced(const struct walk *walk, const char *path, uint64_t inode,
@@ -144,7 +163,7 @@ static struct traced_inode *find_traced(const struct walk *walk, const char *pat
 {
 	if (numbers_repeat(walk) && !S_ISREG(mode) && !S_ISLNK(mode))
 		return NULL;
-	if (walk->mount->lower_folders)
+	if (walk->mount->overlay_options)
 		return layers_find_inode(&walk->layers, walk->mounts, walk->log, path, inode);
 	return page_log_find(walk->log, (struct inode_key){ walk->device, inode });
 }
@@ -268,6 +287,16 @@ static bool name_is_cached(int folder_fd, const char *name)
 	return fd >= 0;
 }
 
+/* Mounts of one file system share their cached names, so the direct path's walk finds the same. */
+static enum alias judge_alias(const struct walk *walk)
+{
+	char direct[MAX_PATH_BYTES + 1];
+
+	if (!walk->mount->has_sibling || !alias_find_direct(walk->mounts, walk->path, direct))
+		return ALIAS_NONE;
+	return mounts_lie_beneath(walk->mounts, direct) ? ALIAS_IN_PART : ALIAS_WHOLE;
+}
+
 static int enter(struct walk *walk, int parent_fd, const char *name, const struct node *folder)
 {
 	int fd;
@@ -284,6 +313,7 @@ static int visit(struct walk *walk, int parent_fd, const char *name, const struc
 {
 	struct node node = { .depth = parent->depth + 1 };
 	struct profile_entry *entry;
+	enum alias alias;
 	int r;
 
 	node.left_no_mark = walk->guide != FOLLOW_CACHED_NAMES && !name_is_cached(parent_fd, name);
@@ -297,6 +327,12 @@ static int visit(struct walk *walk, int parent_fd, const char *name, const struc
 		return node.listing == LIST_ALL && !walk->log->of_command
 			       ? profile_add(walk->profile, walk->path, USE_KEEP, TIME_UNKNOWN,
 					     &entry)
+			       : 0;
+
+	alias = judge_alias(walk);
+	if (alias != ALIAS_NONE)
+		return alias == ALIAS_IN_PART && S_ISDIR(node.status.stx_mode)
+			       ? enter(walk, parent_fd, name, &node)
 			       : 0;
 
 	node.traced = find_traced(walk, walk->path, node.status.stx_ino, node.status.stx_mode);
@@ -386,7 +422,7 @@ static enum step choose_step(struct walk *walk, int folder_fd, const struct node
 	if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
 		return STEP_PASS;
 	if (walk->log->of_command && entry->d_type != DT_DIR && entry->d_type != DT_UNKNOWN &&
-	    !walk->mount->lower_folders &&
+	    !walk->mount->overlay_options &&
 	    !find_traced(walk, NULL, entry->d_ino, DTTOIF(entry->d_type)))
 		return STEP_PASS;
 	if (walk->guide == FOLLOW_CACHED_NAMES)

@@ -5,7 +5,8 @@
 
 struct fstab_entry {
 	char mount_point[SETTING_PATH_BYTES];
-	bool read_only;
+	char bound_folder[SETTING_PATH_BYTES]; /* "" unless it is a bind mount */
+	bool read_only, in_initramfs;
 };
 
 /* The mount that will hold a folder. With no line for it, that is a writable root. */

@@ -12,6 +12,7 @@
 
 #include "blocklist/paths.h"
 #include "blocklist/text.h"
+#include "replay/binds.h"
 #include "replay/fstab.h"
 #include "replay/machine.h"
 #include "replay/slot.h"
@@ -35,12 +36,36 @@ static bool exists_in_root(int root_fd, const char *path)
 	return fd >= 0;
 }
 
-static bool is_behind_mount(int root_fd, const char *path)
+static struct fstab_entry find_future_mount(int root_fd, const char *folder)
 {
-	AUTO_CLOSE int fd =
-		sys_open_resolving(root_fd, path, O_PATH, RESOLVE_IN_ROOT | RESOLVE_NO_XDEV);
+	AUTO_CLOSE int fd = open_in_root(root_fd, "/etc/fstab");
+	AUTO_FREE char *table = NULL;
+	size_t n_bytes = 0;
 
-	return fd == -EXDEV;
+	if (fd >= 0)
+		read_whole_fd(fd, MIB, &table, &n_bytes);
+	return fstab_find(table ?: "", table ? n_bytes : 0, folder);
+}
+
+static bool is_bound_on_itself(const struct fstab_entry *entry)
+{
+	return strcmp(entry->bound_folder, entry->mount_point) == 0;
+}
+
+/* The initramfs cannot see through a bind mount that the boot makes later, but sees its source. */
+static void follow_future_bind(int root_fd, char folder[SETTING_PATH_BYTES])
+{
+	struct fstab_entry entry = find_future_mount(root_fd, folder);
+	char source[2 * SETTING_PATH_BYTES];
+
+	if (!entry.bound_folder[0] || entry.in_initramfs || entry.read_only ||
+	    strcmp(entry.mount_point, "/") == 0)
+		return;
+	snprintf(source, sizeof(source), "%s%s", entry.bound_folder,
+		 folder + strlen(entry.mount_point));
+	path_tidy(source);
+	if (strlen(source) < SETTING_PATH_BYTES)
+		memcpy(folder, source, strlen(source) + 1);
 }
 
 static int apply_file(int root_fd, const char *path, struct settings *settings, struct fault *fault)
@@ -69,6 +94,8 @@ int locate_settings(int root_fd, const char *cmdline, struct settings *ret, stru
 	ret->of_this_boot = cmdline;
 	if (cmdline)
 		cmdline_result = settings_parse_cmdline(ret, cmdline, r < 0 ? NULL : fault);
+	if (ret->state[0])
+		follow_future_bind(root_fd, ret->state);
 	return r < 0 ? r : cmdline_result;
 }
 
@@ -77,7 +104,8 @@ const char *locate_state_folder(int root_fd, const struct settings *settings)
 	if (settings->state[0])
 		return settings->state;
 	/* The initramfs sees only an empty /var, so there the folder's presence decides. */
-	if (exists_in_root(root_fd, ROOT_STATE_FOLDER) || is_behind_mount(root_fd, STATE_FOLDER))
+	if (exists_in_root(root_fd, ROOT_STATE_FOLDER) ||
+	    binds_path_is_elsewhere(root_fd, STATE_FOLDER))
 		return ROOT_STATE_FOLDER;
 	return STATE_FOLDER;
 }
@@ -86,7 +114,7 @@ void locate_own_folder(int root_fd, const struct settings *settings, char path[O
 {
 	const char *folder = locate_state_folder(root_fd, settings);
 
-	if (is_behind_mount(root_fd, folder) ||
+	if (binds_path_is_elsewhere(root_fd, folder) ||
 	    (settings->of_this_boot && slot_leaves_root_behind(root_fd)))
 		snprintf(path, OWN_FOLDER_BYTES, "%s/" SLOT_FOLDER_PREFIX "%08x", folder,
 			 (unsigned)slot_identify(root_fd, settings->of_this_boot).key);
@@ -159,21 +187,10 @@ bool locate_limit(int root_fd, const struct settings *settings, uint64_t *ret_by
 	return text_take_number(&text, MAX_OFFSET, ret_bytes) == 0;
 }
 
-static struct fstab_entry find_future_mount(int root_fd, const char *folder)
-{
-	AUTO_CLOSE int fd = open_in_root(root_fd, "/etc/fstab");
-	AUTO_FREE char *table = NULL;
-	size_t n_bytes = 0;
-
-	if (fd >= 0)
-		read_whole_fd(fd, MIB, &table, &n_bytes);
-	return fstab_find(table ?: "", table ? n_bytes : 0, folder);
-}
-
 static bool is_unmounted(int root_fd, const struct fstab_entry *entry)
 {
-	return strcmp(entry->mount_point, "/") != 0 &&
-	       !is_behind_mount(root_fd, entry->mount_point);
+	return strcmp(entry->mount_point, "/") != 0 && !is_bound_on_itself(entry) &&
+	       !binds_path_is_elsewhere(root_fd, entry->mount_point);
 }
 
 static bool cannot_be_written(int root_fd)
@@ -204,16 +221,26 @@ static bool forgets_writes(int root_fd)
 
 	if (filesystem_magic(root_fd) != OVERLAYFS_SUPER_MAGIC)
 		return is_in_memory(root_fd);
-	upper_fd = machine_open_layer(&machine, root_fd, "upperdir=");
+	upper_fd = machine_open_layer(&machine, root_fd, LAYER_UPPER);
 	return upper_fd < 0 || is_in_memory(upper_fd);
+}
+
+/* The default folder keeps off other file systems, but not off a folder that is bound on itself. */
+static const char *folder_to_judge(int root_fd, const struct settings *settings)
+{
+	const char *folder = locate_state_folder(root_fd, settings);
+	struct fstab_entry entry = find_future_mount(root_fd, folder);
+
+	return settings->state[0] || is_bound_on_itself(&entry) ? folder : "/";
 }
 
 /* Most roots are mounted read-only at first, so it is fstab that tells what they become. */
 const char *locate_state_fault(int root_fd, const struct settings *settings)
 {
-	const char *folder = settings->state[0] ? settings->state : "/";
+	const char *folder = folder_to_judge(root_fd, settings);
 	struct fstab_entry entry = find_future_mount(root_fd, folder);
-	bool on_root = strcmp(entry.mount_point, "/") == 0 && !is_behind_mount(root_fd, folder);
+	bool on_root =
+		strcmp(entry.mount_point, "/") == 0 && !binds_path_is_elsewhere(root_fd, folder);
 
 	if (settings->of_this_boot && is_unmounted(root_fd, &entry))
 		return "the initramfs does not mount the state folder (add x-initrd.mount in "

@@ -108,26 +108,46 @@ static dev_t find_btrfs_device(const struct machine *machine, const uint8_t *uui
 	return device_in(machine->sys_fd, path, 0);
 }
 
-int machine_open_layer(const struct machine *machine, int overlay_fd, const char *option)
+static struct text find_mount_options(char *table, dev_t device)
 {
+	char number[32], *line;
+
+	snprintf(number, sizeof(number), " 0:%u /", (unsigned)minor(device));
+	line = strstr(table, number);
+	if (!line)
+		return (struct text){ table, table };
+	line = strrchr(strsep(&line, "\n"), ' ') + 1;
+	return (struct text){ line, line + strlen(line) };
+}
+
+int machine_open_layer(const struct machine *machine, int overlay_fd, enum layer_kind kind)
+{
+	struct overlay_reader reader = { 0 };
 	AUTO_FREE char *table = NULL;
-	char number[32], *line, *path;
-	AUTO_CLOSE int fd = -1;
+	struct overlay_layer layer;
 	struct stat status;
 	size_t n_bytes;
 
 	if (fstat(overlay_fd, &status) < 0 || lseek(machine->mounts_fd, 0, SEEK_SET) < 0 ||
 	    read_whole_fd(machine->mounts_fd, MAX_MOUNT_TABLE_BYTES, &table, &n_bytes) < 0)
 		return -ENOENT;
-	snprintf(number, sizeof(number), " 0:%u /", (unsigned)minor(status.st_dev));
-	line = strstr(table, number);
-	path = line ? strstr(strsep(&line, "\n"), option) : NULL;
-	if (!path)
-		return -ENOENT;
-	path += strlen(option);
-	fd = open(strsep(&path, ":,"), O_PATH | O_CLOEXEC);
-	/* The overlay may have been moved onto its own layer. */
-	return fd < 0 || filesystem_magic(fd) == OVERLAYFS_SUPER_MAGIC ? -ENOENT : TAKE_FD(fd);
+	reader.options = find_mount_options(table, status.st_dev);
+	while (overlay_next_layer(&reader, &layer)) {
+		AUTO_CLOSE int fd =
+			layer.kind == kind ? open(layer.folder, O_PATH | O_CLOEXEC) : -1;
+
+		/* The overlay may have been moved onto its own layer. */
+		if (fd >= 0 && filesystem_magic(fd) != OVERLAYFS_SUPER_MAGIC)
+			return TAKE_FD(fd);
+	}
+	return -ENOENT;
+}
+
+static dev_t find_layer_device(const struct machine *machine, int overlay_fd, enum layer_kind kind)
+{
+	AUTO_CLOSE int fd = machine_open_layer(machine, overlay_fd, kind);
+
+	return machine_find_device(machine, fd);
 }
 
 dev_t machine_find_device(const struct machine *machine, int mount_fd)
@@ -139,11 +159,9 @@ dev_t machine_find_device(const struct machine *machine, int mount_fd)
 		return 0;
 	if (major(status.st_dev) != 0)
 		return status.st_dev;
-	if (filesystem_magic(mount_fd) == OVERLAYFS_SUPER_MAGIC) {
-		AUTO_CLOSE int lower_fd = machine_open_layer(machine, mount_fd, "lowerdir=");
-
-		return machine_find_device(machine, lower_fd);
-	}
+	if (filesystem_magic(mount_fd) == OVERLAYFS_SUPER_MAGIC)
+		return find_layer_device(machine, mount_fd, LAYER_DATA)
+			       ?: find_layer_device(machine, mount_fd, LAYER_LOWER);
 	return btrfs_read_uuid(mount_fd, uuid) ? find_btrfs_device(machine, uuid) : 0;
 }
 

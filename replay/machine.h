@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "blocklist/list.h"
+#include "blocklist/overlay.h"
 
 struct machine {
 	int sys_fd, dev_fd;
@@ -19,8 +20,8 @@ uint32_t filesystem_magic(int fd);
 /* False unless the descriptor is on btrfs. */
 bool btrfs_read_uuid(int fd, uint8_t uuid[FS_UUID_BYTES]);
 
-/* Opens the first folder that an overlay's option names, such as "lowerdir=", if it is in reach. */
-int machine_open_layer(const struct machine *machine, int overlay_fd, const char *option);
+/* Opens the first of an overlay's layers of that kind that is in reach. */
+int machine_open_layer(const struct machine *machine, int overlay_fd, enum layer_kind kind);
 
 /* The block device that a mount reads from, also beneath btrfs or an overlay. 0 if unknown. */
 dev_t machine_find_device(const struct machine *machine, int mount_fd);

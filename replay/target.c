@@ -10,6 +10,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "replay/binds.h"
 #include "replay/syscalls.h"
 
 #define USR "/usr"
@@ -165,8 +166,7 @@ static int open_listed(const struct target *target, const char *path, int flags)
 	if (strlen(path) < prefix_length)
 		return -ENOENT;
 	path += prefix_length;
-	return sys_open_resolving(in_usr ? target->usr_fd : target->mount_fd, *path ? path : "/",
-				  flags, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+	return binds_open(in_usr ? target->usr_fd : target->mount_fd, *path ? path : "/", flags);
 }
 
 bool target_look_up(const struct target *target, const char *path, struct stat *ret)

@@ -13,7 +13,9 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "fsmap/aliases.h"
 #include "fsmap/mounts_source.h"
+#include "replay/fstab.h"
 
 /* As after a root switch, where the mounts of the initramfs stand before the root. */
 static const char mountinfo[] = "20 30 0:20 / /proc rw - proc proc rw\n"
@@ -153,6 +155,116 @@ static void test_another_root(void **state __attribute__((unused)))
 	assert_int_equal(mounts_load_from("mountinfo", "block", "/srv/hidden", &none), -EINVAL);
 }
 
+static struct mounts load_table(const char *table)
+{
+	struct mounts mounts = { 0 };
+
+	put("other", table);
+	assert_int_equal(mounts_load_from("other", "block", "/", &mounts), 0);
+	return mounts;
+}
+
+static void assert_direct(const struct mounts *mounts, const char *path, const char *expected)
+{
+	char direct[MAX_PATH_BYTES + 1];
+
+	assert_string_equal(alias_find_direct(mounts, path, direct) ? direct : path, expected);
+}
+
+static void test_bound_files_go_by_their_source(void **state __attribute__((unused)))
+{
+	AUTO(mounts_done)
+	struct mounts mounts = load_table("1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
+					  "2 1 8:1 /usr /usr ro - ext4 /dev/sda1 rw\n"
+					  "3 1 8:1 /srv/my\\040app /app rw - ext4 /dev/sda1 rw\n"
+					  "4 1 0:30 / /srv/my\\040app/cache rw - tmpfs none rw\n"
+					  "5 1 8:2 /home /home rw - ext4 /dev/sda2 rw\n"
+					  "6 1 8:2 / /data rw - ext4 /dev/sda2 rw\n"
+					  "7 1 8:1 /usr/share /share rw - ext4 /dev/sda1 rw\n"
+					  "8 1 8:1 / /jail rw - ext4 /dev/sda1 rw\n");
+
+	assert_direct(&mounts, "/usr/bin/sh", "/usr/bin/sh");
+	assert_direct(&mounts, "/app/file", "/srv/my app/file");
+	assert_direct(&mounts, "/app/cache/file", "/jail/srv/my app/cache/file");
+	assert_direct(&mounts, "/home/me", "/data/home/me");
+	assert_direct(&mounts, "/share/font", "/usr/share/font");
+	assert_direct(&mounts, "/jail", "/");
+	assert_ptr_equal(alias_skip_self_binds(&mounts, mounts_find(&mounts, "/usr")),
+			 mounts.items);
+	assert_ptr_not_equal(alias_skip_self_binds(&mounts, mounts_find(&mounts, "/app")),
+			     mounts.items);
+	assert_true(alias_is_under(&mounts, "/data/home/me/diary", "/home/me"));
+	assert_false(alias_is_under(&mounts, "/data/other", "/home"));
+	assert_false(alias_is_under(&mounts, "/etc/passwd", "/jail"));
+}
+
+static void test_ostree_layout(void **state __attribute__((unused)))
+{
+	AUTO(mounts_done)
+	struct mounts mounts = load_table("1 0 8:17 /ostree/os/1 / rw - ext4 /dev/sdb1 rw\n"
+					  "2 1 8:17 /ostree/os/1/usr /usr ro - ext4 /dev/sdb1 rw\n"
+					  "3 1 8:17 / /sysroot ro - ext4 /dev/sdb1 rw\n"
+					  "4 1 8:17 /ostree/os/var /var rw - ext4 /dev/sdb1 rw\n");
+
+	assert_direct(&mounts, "/sysroot/ostree/os/1/usr/lib", "/usr/lib");
+	assert_direct(&mounts, "/var/lib", "/sysroot/ostree/os/var/lib");
+	/* The root's disk counts even if it is removable, and so do its bind mounts. */
+	assert_true(mounts_find(&mounts, "/usr")->local_disk);
+}
+
+static void test_subvolumes_are_no_aliases(void **state __attribute__((unused)))
+{
+	AUTO(mounts_done)
+	struct mounts mounts = load_table("1 0 0:31 / / rw - btrfs none rw,subvolid=5\n"
+					  "2 1 0:31 /@home /home rw - btrfs none rw,subvolid=257\n"
+					  "3 1 0:31 /srv /app rw - btrfs none rw,subvolid=5\n");
+
+	assert_direct(&mounts, "/home/me", "/home/me");
+	assert_direct(&mounts, "/app/file", "/srv/file");
+}
+
+static void assert_layers(const char *options, const char *expected)
+{
+	struct overlay_reader reader = { .options = { options, options + strlen(options) } };
+	struct overlay_layer layer;
+	char found[256] = "", *end = found;
+
+	while (overlay_next_layer(&reader, &layer))
+		end += sprintf(end, "%c[%.64s]", "LDU"[layer.kind], layer.folder);
+	assert_string_equal(found, expected);
+}
+
+static void test_every_spelling_of_an_overlays_layers(void **state __attribute__((unused)))
+{
+	AUTO(mounts_done)
+	struct mounts mounts = load_table(
+		"1 0 0:40 / / rw - overlay none rw,lowerdir+=/a,upperdir=/my\\040disk/up\n");
+
+	assert_string_equal(mounts.items->upper_folder, "/my disk/up");
+	assert_layers(mounts.items->overlay_options, "L[/a]U[/my disk/up]");
+	assert_layers("rw,lowerdir=/a:/b::/c::/d,upperdir=/u,workdir=/w",
+		      "L[/a]L[/b]D[/c]D[/d]U[/u]");
+	assert_layers("ro,lowerdir+=/a:1,lowerdir+=/b,datadir+=/c,metacopy=on",
+		      "L[/a:1]L[/b]D[/c]");
+	assert_layers("lowerdir=/a\\134:1:/b\\054\\0402", "L[/a:1]L[/b, 2]");
+	assert_layers("rw,xlowerdir=/a,lowerdir=", "");
+}
+
+static void test_fstab_names_a_binds_source(void **state __attribute__((unused)))
+{
+	static const char table[] = "/dev/sda1 / ext4 ro\n"
+				    "/my\\040data//var/ /var none defaults,bind 0 0\r\n"
+				    "/usr /usr none rbind,ro,x-initrd.mount\n";
+	struct fstab_entry var = fstab_find(table, strlen(table), "/var/lib");
+	struct fstab_entry usr = fstab_find(table, strlen(table), "/usr");
+
+	assert_string_equal(var.bound_folder, "/my data/var");
+	assert_false(var.read_only || var.in_initramfs);
+	assert_string_equal(usr.bound_folder, "/usr");
+	assert_true(usr.read_only && usr.in_initramfs);
+	assert_string_equal(fstab_find(table, strlen(table), "/etc").bound_folder, "");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -161,6 +273,11 @@ int main(void)
 		cmocka_unit_test(test_only_fixed_disks_are_local),
 		cmocka_unit_test(test_encryption_shows_through_lvm),
 		cmocka_unit_test(test_another_root),
+		cmocka_unit_test(test_bound_files_go_by_their_source),
+		cmocka_unit_test(test_ostree_layout),
+		cmocka_unit_test(test_subvolumes_are_no_aliases),
+		cmocka_unit_test(test_every_spelling_of_an_overlays_layers),
+		cmocka_unit_test(test_fstab_names_a_binds_source),
 	};
 
 	return cmocka_run_group_tests(tests, make_machine, remove_machine);

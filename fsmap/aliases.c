@@ -1,0 +1,113 @@
+#include "fsmap/aliases.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *without_lone_slash(const char *path)
+{
+	return strcmp(path, "/") == 0 ? "" : path;
+}
+
+/* Puts another folder in the place of the one that a path lies in. */
+static bool rebase(const char *path, const char *from, const char *to, char ret[MAX_PATH_BYTES + 1])
+{
+	int length;
+
+	if (!path_is_under(path, from))
+		return false;
+	length = snprintf(ret, MAX_PATH_BYTES + 1, "%s%s", without_lone_slash(to),
+			  without_lone_slash(path) + strlen(without_lone_slash(from)));
+	if (length == 0)
+		memcpy(ret, "/", sizeof("/"));
+	return length <= (int)MAX_PATH_BYTES;
+}
+
+static bool respell(const char *path, const struct mount_info *from, const struct mount_info *to,
+		    char ret[MAX_PATH_BYTES + 1])
+{
+	char inner[MAX_PATH_BYTES + 1];
+
+	return mounts_are_siblings(from, to) &&
+	       rebase(path, from->mount_point, from->inner_path, inner) &&
+	       rebase(inner, to->inner_path, to->mount_point, ret);
+}
+
+const struct mount_info *alias_skip_self_binds(const struct mounts *mounts,
+					       const struct mount_info *mount)
+{
+	const struct mount_info *outer = NULL;
+	char path[MAX_PATH_BYTES + 1];
+
+	for (size_t i = 0; mount->has_sibling && i < mounts->n_items; i++) {
+		const struct mount_info *other = &mounts->items[i];
+
+		if (other != mount && path_is_under(mount->mount_point, other->mount_point) &&
+		    (!outer || path_is_under(other->mount_point, outer->mount_point)))
+			outer = other;
+	}
+	if (outer && strlen(outer->mount_point) < strlen(mount->mount_point) &&
+	    respell(mount->mount_point, mount, outer, path) &&
+	    strcmp(path, mount->mount_point) == 0)
+		return alias_skip_self_binds(mounts, outer);
+	return mount;
+}
+
+static const struct mount_info *find_mount(const struct mounts *mounts, const char *path)
+{
+	return alias_skip_self_binds(mounts, mounts_find(mounts, path));
+}
+
+/* Spells a path as another mount shows it. False if that one lacks it, or a third covers it. */
+static bool spell_through(const struct mounts *mounts, const char *path,
+			  const struct mount_info *from, const struct mount_info *to,
+			  char ret[MAX_PATH_BYTES + 1])
+{
+	return from != to && respell(path, from, to, ret) && find_mount(mounts, ret) == to;
+}
+
+static bool is_more_direct(const struct mounts *mounts, const struct mount_info *mount,
+			   const struct mount_info *other)
+{
+	if (mount == mounts->items || other == mounts->items)
+		return mount == mounts->items;
+	return (COMPARE(strlen(mount->inner_path), strlen(other->inner_path))
+			?: COMPARE(mount, other)) < 0;
+}
+
+bool alias_find_direct(const struct mounts *mounts, const char *path, char ret[MAX_PATH_BYTES + 1])
+{
+	const struct mount_info *own, *best;
+	char spelling[MAX_PATH_BYTES + 1];
+
+	if (mounts->n_items == 0)
+		return false;
+	best = own = find_mount(mounts, path);
+	for (size_t i = 0; own->has_sibling && i < mounts->n_items; i++) {
+		const struct mount_info *mount = &mounts->items[i];
+
+		if (is_more_direct(mounts, mount, best) && mounts_is_for_boot(mounts, mount) &&
+		    spell_through(mounts, path, own, mount, spelling)) {
+			best = mount;
+			memcpy(ret, spelling, strlen(spelling) + 1);
+		}
+	}
+	return best != own;
+}
+
+bool alias_is_under(const struct mounts *mounts, const char *path, const char *folder)
+{
+	const struct mount_info *own = find_mount(mounts, path);
+	char spelling[MAX_PATH_BYTES + 1];
+
+	for (size_t i = 0; own->has_sibling && i < mounts->n_items; i++) {
+		const struct mount_info *mount = &mounts->items[i];
+
+		/* A second mount of the whole root must not put every file in the folder. */
+		if (mounts_is_for_boot(mounts, mount) &&
+		    strlen(mount->inner_path) > strlen(own->inner_path) &&
+		    spell_through(mounts, path, own, mount, spelling) &&
+		    path_is_under(spelling, folder))
+			return true;
+	}
+	return path_is_under(path, folder);
+}
