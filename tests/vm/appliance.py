@@ -12,8 +12,21 @@ from .host import FILES, cached, remove_tree, run, run_as_root, tree_contents
 from .images import write_overlay
 from .measures import DISK_BYTES
 from .product import staged_product
-from .recipes import APPLIANCE
+from .recipes import BASE_PACKAGES, KERNEL_PACKAGE, UNREPEATABLE_UNITS, Recipe
 from .rootfs import root_tree
+
+# It can run from a read-only root, and has the tools for every storage stack.
+APPLIANCE = Recipe(
+    name="appliance",
+    packages=BASE_PACKAGES + (
+        KERNEL_PACKAGE, "openssh-server", "nginx", "python3",
+        "btrfs-progs", "cryptsetup-bin", "f2fs-tools", "lvm2", "systemd-cryptsetup", "xfsprogs",
+    ),
+    overlays=("common", "appliance"),
+    masked=UNREPEATABLE_UNITS + ("e2scrub_reap.service", "lvm2-monitor.service"),
+    drivers=("xfs", "btrfs", "f2fs", "crc32_generic", "erofs", "squashfs", "overlay", "dm-crypt",
+             "dm-verity", "xts", "ecb"),
+)
 
 DATA_FOLDERS = ("var/lib/application", "home/application")
 MIB = 2**20

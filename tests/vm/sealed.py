@@ -6,9 +6,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from .appliance import MIB, Appliance, lay_over, write_ext4, write_partitioned_disk
+from .appliance import APPLIANCE, MIB, Appliance, lay_over, write_ext4, write_partitioned_disk
 from .host import build_dir, cached, content_bytes, progress, run, run_as_root
-from .recipes import APPLIANCE
 from .rootfs import root_tree
 from .update import GROUPS, apt_options, other_version
 

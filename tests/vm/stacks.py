@@ -5,14 +5,14 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from .appliance import Appliance, source_image, write_partitioned_disk
+from .appliance import APPLIANCE, Appliance, source_image, write_partitioned_disk
 from .cycle import measure
 from .host import FILES, cached, copy_disk, progress, run, tree_contents
-from .images import SETUP_KERNEL, SETUP_SECONDS
+from .images import SETUP_SECONDS
 from .initramfs import write_initramfs
 from .launcher import Hardware, Machine
 from .product import staged_product
-from .recipes import APPLIANCE
+from .recipes import STOCK
 from .rootfs import kernel_image
 
 KEY = "a test guest's key"
@@ -39,11 +39,11 @@ STACKS = {
 
 def fill(name, disk, work):
     progress(f"Making the {name} stack from inside a guest (once; a minute or two)")
-    write_initramfs(work / "initramfs", APPLIANCE, SETUP_KERNEL, "plain", files={
+    write_initramfs(work / "initramfs", APPLIANCE, STOCK, "plain", files={
         "/start": FILES / "stacks/start", "/make": FILES / "stacks/make", "/key": KEY})
     copy_disk(source_image(), work / "source")
     machine = Machine(work, Hardware(disk, cpus=1, extra_disks=(work / "source",)),
-                      kernel_image(APPLIANCE, SETUP_KERNEL), work / "initramfs",
+                      kernel_image(APPLIANCE, STOCK), work / "initramfs",
                       f"rdinit=/start stack={name}", SETUP_SECONDS)
     try:
         machine.wait_console("guest: filled")
