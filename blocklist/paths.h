@@ -31,6 +31,8 @@
 #define MOST_MISSED_PATH RUN_FOLDER "/most-missed"
 /* What the last refresh in this boot did, as lines of KEY=VALUE. */
 #define REFRESH_REPORT_PATH RUN_FOLDER "/refresh"
+/* Exists once the pass after boot has begun. */
+#define PASS_MARK_PATH RUN_FOLDER "/pass"
 /* A FIFO that exists while the boot is traced. The guard ends the trace when its writer goes. */
 #define GUARD_FIFO_PATH RUN_FOLDER "/tracing"
 /* A FIFO that anyone may write a boot_signal to. */

@@ -1,8 +1,10 @@
 #include "blocklist/settings.h"
 
+#include "blocklist/paths.h"
 #include "blocklist/text.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #define MAX_SECONDS 86400
@@ -12,7 +14,8 @@ struct key {
 	/* Returns NULL, or what the value must be. A bad value changes nothing. */
 	const char *(*parse)(const struct key *key, struct text value, void *field);
 	size_t offset;
-	const char *choices; /* in the order of their enum */
+	const char *choices;  /* in the order of their enum */
+	size_t origin_offset; /* for a switch */
 };
 
 void settings_init(struct settings *settings)
@@ -134,22 +137,22 @@ static const char *parse_exclude(const struct key *key, struct text value, void 
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct key keys[] = {
-	{ "enabled", parse_switch, FIELD(enabled), NULL },
-	{ "record", parse_switch, FIELD(record), NULL },
-	{ "list", parse_path, FIELD(list), NULL },
-	{ "state", parse_path, FIELD(state), NULL },
-	{ "mode", parse_choice, FIELD(mode), "auto|device" },
-	{ "disk", parse_choice, FIELD(disk), "auto|hdd|flash" },
-	{ "wait", parse_choice, FIELD(wait), "auto|none|first|all" },
-	{ "priority", parse_choice, FIELD(priority), "auto|normal|idle" },
-	{ "budget", parse_size, FIELD(budget_bytes), NULL },
-	{ "exact", parse_switch, FIELD(exact), NULL },
-	{ "watch", parse_switch, FIELD(watch), NULL },
-	{ "hooks", parse_switch, FIELD(hooks), NULL },
-	{ "timeout", parse_seconds, FIELD(timeout_s), NULL },
-	{ "settle", parse_seconds, FIELD(settle_s), NULL },
-	{ "deadline", parse_seconds, FIELD(deadline_s), NULL },
-	{ "exclude", parse_exclude, 0, NULL },
+	{ "enabled", parse_switch, FIELD(enabled), NULL, FIELD(enabled_by) },
+	{ "record", parse_switch, FIELD(record), NULL, FIELD(record_by) },
+	{ "list", parse_path, FIELD(list), NULL, 0 },
+	{ "state", parse_path, FIELD(state), NULL, 0 },
+	{ "mode", parse_choice, FIELD(mode), "auto|device", 0 },
+	{ "disk", parse_choice, FIELD(disk), "auto|hdd|flash", 0 },
+	{ "wait", parse_choice, FIELD(wait), "auto|none|first|all", 0 },
+	{ "priority", parse_choice, FIELD(priority), "auto|normal|idle", 0 },
+	{ "budget", parse_size, FIELD(budget_bytes), NULL, 0 },
+	{ "exact", parse_switch, FIELD(exact), NULL, FIELD(exact_by) },
+	{ "watch", parse_switch, FIELD(watch), NULL, FIELD(watch_by) },
+	{ "hooks", parse_switch, FIELD(hooks), NULL, FIELD(hooks_by) },
+	{ "timeout", parse_seconds, FIELD(timeout_s), NULL, 0 },
+	{ "settle", parse_seconds, FIELD(settle_s), NULL, 0 },
+	{ "deadline", parse_seconds, FIELD(deadline_s), NULL, 0 },
+	{ "exclude", parse_exclude, 0, NULL, 0 },
 };
 
 static struct text text_of(const char *string)
@@ -159,7 +162,7 @@ static struct text text_of(const char *string)
 
 /* value is NULL for a key that stands alone, which turns a switch on. */
 static int apply(struct settings *settings, struct text name, const struct text *value,
-		 struct fault *fault)
+		 const struct setting_origin *origin, struct fault *fault)
 {
 	struct text given = value ? *value : text_of("yes");
 
@@ -171,6 +174,8 @@ static int apply(struct settings *settings, struct text name, const struct text 
 		if (!value && key->parse != parse_switch)
 			return fault_set(fault, -EINVAL, "%s needs a value", key->name);
 		expected = key->parse(key, given, (char *)settings + key->offset);
+		if (!expected && key->origin_offset)
+			memcpy((char *)settings + key->origin_offset, origin, sizeof(*origin));
 		if (!expected)
 			return 0;
 		return fault_set(fault, -EINVAL, "%s must be %s, not \"%s\"", key->name, expected,
@@ -200,8 +205,10 @@ static bool unwrap_value(struct text *value)
 	return true;
 }
 
-static int parse_line(struct settings *settings, struct text line, struct fault *fault)
+static int parse_line(struct settings *settings, struct text line, unsigned number,
+		      struct fault *fault)
 {
+	struct setting_origin origin = { .in_file = true };
 	struct text name;
 
 	if (text_holds(line, '\0'))
@@ -214,7 +221,9 @@ static int parse_line(struct settings *settings, struct text line, struct fault 
 				 text_excerpt(name).text);
 	if (!unwrap_value(&line))
 		return fault_set(fault, -EINVAL, "the quotes must enclose the whole value");
-	return apply(settings, name, &line, fault);
+	snprintf(origin.text, sizeof(origin.text), "'%.16s = %.16s' in " CONFIG_PATH ", line %u",
+		 text_excerpt(name).text, text_excerpt(line).text, number);
+	return apply(settings, name, &line, &origin, fault);
 }
 
 int settings_parse_file(struct settings *settings, const char *text, size_t n_bytes,
@@ -235,7 +244,7 @@ int settings_parse_file(struct settings *settings, const char *text, size_t n_by
 	for (unsigned line = 1; rest.at < rest.end; line++) {
 		struct fault cause;
 
-		if (parse_line(settings, text_take_line(&rest), &cause) < 0 && r == 0)
+		if (parse_line(settings, text_take_line(&rest), line, &cause) < 0 && r == 0)
 			r = fault_set(fault, -EINVAL, "line %u: %s", line, cause.text);
 	}
 	return r;
@@ -278,15 +287,18 @@ static int parse_option(struct settings *settings, struct text option, struct fa
 {
 	struct text rest = unquote(option), name = text_take_until(&rest, "=");
 	const struct text *value = text_skip(&rest, "=") ? &rest : NULL;
+	struct setting_origin origin = { .in_file = false };
 
+	snprintf(origin.text, sizeof(origin.text), "the kernel option %s",
+		 text_excerpt(option).text);
 	rest = unquote(rest);
 	if (asks_for_rescue(name, value))
 		settings->rescue = true;
 	if (text_is(name, "forcefsck") || (text_is(name, "fsck.mode") && text_is(rest, "force")))
 		settings->forced_fsck = true;
 	if (text_is(name, "rd.bootwarm"))
-		return apply(settings, text_of("enabled"), value, fault);
-	return text_skip(&name, "rd.bootwarm.") ? apply(settings, name, value, fault) : 0;
+		return apply(settings, text_of("enabled"), value, &origin, fault);
+	return text_skip(&name, "rd.bootwarm.") ? apply(settings, name, value, &origin, fault) : 0;
 }
 
 int settings_parse_cmdline(struct settings *settings, const char *cmdline, struct fault *fault)

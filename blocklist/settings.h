@@ -32,6 +32,16 @@ enum replay_priority {
 #define MAX_EXCLUDES 32
 #define MAX_SETTINGS_BYTES (64 * KIB)
 
+/* Where a switch got its value. */
+struct setting_origin {
+	char text[112]; /* as "the kernel option rd.bootwarm=0"; "" for the default */
+	bool in_file;
+};
+
+#define TURNED_OFF_TEXT "turned off by "
+#define RESCUE_TEXT "this is a rescue or maintenance boot"
+#define FORCED_FSCK_TEXT "a file system check is forced"
+
 struct settings {
 	bool enabled;			/* "enabled" in the file; rd.bootwarm=0 */
 	bool record;			/* record even if there is a list */
@@ -50,6 +60,7 @@ struct settings {
 	uint32_t deadline_s; /* and this long at most; 300 */
 	char exclude[MAX_EXCLUDES][SETTING_PATH_BYTES];
 	size_t n_excludes;
+	struct setting_origin enabled_by, record_by, exact_by, watch_by, hooks_by;
 	bool of_this_boot; /* the root is the running kernel's, and its options were applied */
 	bool rescue;	   /* the kernel options ask for emergency, rescue or single-user mode */
 	bool forced_fsck;  /* or for a file system check */

@@ -141,3 +141,19 @@ bool path_is_under(const char *path, const char *folder)
 		return true;
 	return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
 }
+
+/* In whole numbers, since klibc prints no floats. */
+const char *format_size(char buffer[SIZE_TEXT_BYTES], uint64_t bytes)
+{
+	unsigned shift = bytes >= GIB ? 30 : bytes >= MIB ? 20 : 10;
+	uint64_t unit = UINT64_C(1) << shift;
+	unsigned long long tenths =
+		(bytes >> shift) * 10 + (((bytes & (unit - 1)) * 10 + unit / 2) >> shift);
+
+	if (bytes < KIB)
+		snprintf(buffer, SIZE_TEXT_BYTES, "%u B", (unsigned)bytes);
+	else
+		snprintf(buffer, SIZE_TEXT_BYTES, "%llu.%llu %ciB", tenths / 10, tenths % 10,
+			 "KMG"[shift / 10 - 1]);
+	return buffer;
+}

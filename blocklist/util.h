@@ -66,3 +66,8 @@ void remove_unfinished_files(const char *path);
 
 /* True if path is folder or lies beneath it. Both are absolute, with no trailing slash but "/". */
 bool path_is_under(const char *path, const char *folder);
+
+/* As "1.5 MiB". The macro's result lasts until the end of the enclosing block. */
+#define SIZE_TEXT_BYTES 32
+#define SIZE_TEXT(bytes) format_size((char[SIZE_TEXT_BYTES]){ 0 }, bytes)
+const char *format_size(char buffer[SIZE_TEXT_BYTES], uint64_t bytes);

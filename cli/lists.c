@@ -8,6 +8,7 @@
 
 #include "cli/message.h"
 #include "cli/named.h"
+#include "replay/amounts.h"
 
 static const char *remedy_for(int error)
 {
@@ -125,6 +126,7 @@ struct list_totals totals_of_list(const struct list *list)
 		else
 			totals.metadata_bytes += list->extents[i].length_bytes;
 	}
+	totals.n_looked_up = totals.n_files - MIN(amount_of_list(list).n_files, totals.n_files);
 	return totals;
 }
 
@@ -140,9 +142,14 @@ void totals_add_json(json_object *object, const struct list_totals *totals)
 
 void totals_print(const struct list_totals *totals)
 {
-	printf("%" PRIu64 " file%s, %s of data and %s of metadata in %" PRIu64 " batch%s",
-	       totals->n_files, plural(totals->n_files), SIZE_TEXT(totals->data_bytes),
-	       SIZE_TEXT(totals->metadata_bytes), totals->n_batches,
+	uint64_t n_read = totals->n_files - totals->n_looked_up;
+
+	printf("%" PRIu64 " file%s", n_read, plural(n_read));
+	if (totals->n_looked_up > 0)
+		printf(" (and %" PRIu64 " only looked up)", totals->n_looked_up);
+	printf(", %s (%s of data, %s of metadata) in %" PRIu64 " batch%s",
+	       SIZE_TEXT(totals->data_bytes + totals->metadata_bytes),
+	       SIZE_TEXT(totals->data_bytes), SIZE_TEXT(totals->metadata_bytes), totals->n_batches,
 	       totals->n_batches == 1 ? "" : "es");
 }
 

@@ -35,7 +35,8 @@ void chosen_list_done(struct chosen_list *chosen);
 const char *file_type_name(enum file_type type);
 
 struct list_totals {
-	uint64_t n_files; /* regular ones */
+	uint64_t n_files;     /* regular ones */
+	uint64_t n_looked_up; /* those of them that have no data to read */
 	uint64_t data_bytes, metadata_bytes;
 	uint64_t n_batches;
 };
@@ -45,7 +46,7 @@ struct list_totals totals_of_list(const struct list *list);
 /* NULL gives nulls. */
 void totals_add_json(json_object *object, const struct list_totals *totals);
 
-/* Prints "N files, SIZE of data and SIZE of metadata in N batches", with no line end. */
+/* Prints the files, the sizes and the batches as a phrase, with no line end. */
 void totals_print(const struct list_totals *totals);
 
 bool path_is_file(const char *path, const struct stat *file);

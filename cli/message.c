@@ -99,15 +99,3 @@ const char *format_printable(char buffer[ESCAPED_BYTES], const char *text)
 	}
 	return text;
 }
-
-const char *format_size(char buffer[SIZE_TEXT_BYTES], uint64_t bytes)
-{
-	uint64_t unit = bytes >= GIB ? GIB : bytes >= MIB ? MIB : KIB;
-	int prefix = unit == GIB ? 'G' : unit == MIB ? 'M' : 'K';
-
-	if (bytes < KIB)
-		snprintf(buffer, SIZE_TEXT_BYTES, "%" PRIu64 " B", bytes);
-	else
-		snprintf(buffer, SIZE_TEXT_BYTES, "%.1f %ciB", (double)bytes / unit, prefix);
-	return buffer;
-}

@@ -37,10 +37,6 @@ const char *format_path(char buffer[ESCAPED_BYTES], const char *path);
 #define PRINTABLE(text) format_printable((char[ESCAPED_BYTES]){ 0 }, text)
 const char *format_printable(char buffer[ESCAPED_BYTES], const char *text);
 
-#define SIZE_TEXT_BYTES 32
-#define SIZE_TEXT(bytes) format_size((char[SIZE_TEXT_BYTES]){ 0 }, bytes)
-const char *format_size(char buffer[SIZE_TEXT_BYTES], uint64_t bytes);
-
 static inline const char *plural(uint64_t n)
 {
 	return n == 1 ? "" : "s";

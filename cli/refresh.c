@@ -1,6 +1,9 @@
 /* The verify and refresh verbs. */
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "blocklist/paths.h"
 #include "cli/hook.h"
 #include "cli/mending.h"
 #include "cli/message.h"
@@ -97,13 +100,31 @@ int verb_verify(const struct options *options)
 	return r < 0 ? r : mending.staleness.n_entries > 0 ? VERB_FOUND_STALE : 0;
 }
 
+/* A soft reboot keeps /run and starts the unit again, with no new boot to learn from. */
+static int pass_once(const struct options *options)
+{
+	AUTO_CLOSE int fd = open(PASS_MARK_PATH, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	int r;
+
+	if (fd < 0 && errno == EEXIST && geteuid() == 0) {
+		puts("The pass has run since the kernel started; 'bootwarm refresh' mends the list "
+		     "at "
+		     "any time.");
+		return 0;
+	}
+	r = upkeep_after_boot(options);
+	if (r < 0 && fd >= 0)
+		unlink(PASS_MARK_PATH);
+	return r;
+}
+
 int verb_refresh(const struct options *options)
 {
 	AUTO(mending_done) struct mending mending = NO_MENDING;
 	int r;
 
 	if (options->boot)
-		return upkeep_after_boot(options);
+		return pass_once(options);
 	if (options->hook)
 		return hook_after_update(options);
 	r = mending_begin(&mending, options, LOAD_LOCKED);

@@ -1,41 +1,12 @@
-/* The status verb: gathers the facts once, then prints them as text or as JSON. */
-#include <fcntl.h>
+/* The status verb: prints the facts and the verdict on them, as text or as JSON. */
 #include <stdio.h>
 #include <string.h>
 
-#include "blocklist/paths.h"
-#include "cli/lists.h"
 #include "cli/message.h"
-#include "cli/run_report.h"
-#include "cli/setup.h"
-#include "cli/status_figures.h"
-#include "replay/target.h"
+#include "cli/status_verdict.h"
+#include "replay/amounts.h"
 
 #define HEADING "%-18s"
-
-enum list_state {
-	LIST_USABLE,
-	LIST_ABSENT,
-	LIST_UNUSABLE,
-	LIST_CLOSED, /* to this user */
-};
-
-struct status {
-	bool enabled, partly_enabled, tracing, watching, requested, read_only, bad_settings;
-	struct settings settings;
-	struct fault settings_fault;
-	enum list_state list_state;
-	char list_path[LOCATED_PATH_BYTES];
-	struct fault list_fault;
-	struct list_totals totals;
-	struct run_report boot, recording, refresh;
-	struct measured measured;
-};
-
-struct next_boot {
-	const char *action; /* NULL if unknown */
-	const char *reason;
-};
 
 static const struct report_field boot_fields[] = {
 	{ "action", UNIT_TEXT, NULL },
@@ -45,12 +16,14 @@ static const struct report_field boot_fields[] = {
 	{ "grain_bytes", UNIT_BYTES, "Use seen to:" },
 	{ "mode", UNIT_TEXT, "Mode:" },
 	{ "disk", UNIT_TEXT, "Disk:" },
-	{ "files", UNIT_COUNT, "Files:" },
+	{ "files", UNIT_COUNT, NULL },
+	{ "listed_files", UNIT_COUNT, NULL },
+	{ "listed_bytes", UNIT_BYTES, NULL },
 	{ "skipped_files", UNIT_COUNT, "Skipped files:" },
 	{ "changed_files", UNIT_COUNT, "Changed files:" },
-	{ "data_bytes", UNIT_BYTES, "Data:" },
-	{ "metadata_bytes", UNIT_BYTES, "Metadata:" },
-	{ "batches", UNIT_COUNT, "Batches:" },
+	{ "data_bytes", UNIT_BYTES, NULL },
+	{ "metadata_bytes", UNIT_BYTES, NULL },
+	{ "batches", UNIT_COUNT, NULL },
 	{ "replay_ms", UNIT_MS, "Reading took:" },
 	{ "held_ms", UNIT_MS, "Boot waited:" },
 	{ "unwatched", UNIT_TEXT, NULL },
@@ -60,9 +33,9 @@ static const struct report_field boot_fields[] = {
 static const struct report_field recording_fields[] = {
 	{ "reason", UNIT_TEXT, "Reason:" },
 	{ "end", UNIT_TEXT, "Ended by:" },
-	{ "files", UNIT_COUNT, "Files:" },
-	{ "data_bytes", UNIT_BYTES, "Data:" },
-	{ "metadata_bytes", UNIT_BYTES, "Metadata:" },
+	{ "files", UNIT_COUNT, NULL },
+	{ "data_bytes", UNIT_BYTES, NULL },
+	{ "metadata_bytes", UNIT_BYTES, NULL },
 	{ "events", UNIT_COUNT, "Events:" },
 	{ "lost_events", UNIT_COUNT, "Lost events:" },
 	{ "unnamed_files", UNIT_COUNT, "Unnamed files:" },
@@ -79,125 +52,6 @@ static const struct report_field refresh_fields[] = {
 	{ 0 },
 };
 
-static void status_done(struct status *status)
-{
-	run_report_done(&status->boot);
-	run_report_done(&status->recording);
-	run_report_done(&status->refresh);
-	measured_done(&status->measured);
-}
-
-/* A mere folder is yet to become a file system, so the disk that holds it now says nothing. */
-static bool is_for_another_filesystem(const struct root *root, const struct list *list)
-{
-	AUTO(machine_close) struct machine machine = machine_open();
-	AUTO(target_close) struct target target = TARGET_CLOSED;
-
-	return target_open(&machine, root->fd, list, 0, &target) == -ESTALE;
-}
-
-static enum list_state examine_list(const struct root *root, struct status *status)
-{
-	AUTO_CLOSE int fd = locate_list(root->fd, &status->settings, status->list_path);
-	AUTO(list_done) struct list list = { 0 };
-
-	if (fd == -ENOENT)
-		return LIST_ABSENT;
-	if (fd < 0) {
-		fault_set(&status->list_fault, fd, "%s", error_text(fd));
-		return fd == -EACCES ? LIST_CLOSED : LIST_UNUSABLE;
-	}
-	if (list_read(fd, LIST_WITHOUT_PROFILE, &list, &status->list_fault) < 0)
-		return LIST_UNUSABLE;
-	if (list.n_extents == 0) {
-		fault_set(&status->list_fault, -ENODATA, "it lists nothing");
-		return LIST_UNUSABLE;
-	}
-	if (is_for_another_filesystem(root, &list)) {
-		fault_set(&status->list_fault, -ESTALE, "it was made for another file system");
-		return LIST_UNUSABLE;
-	}
-	status->totals = totals_of_list(&list);
-	return LIST_USABLE;
-}
-
-/* It may just have finished. */
-static void note_replayer_end(const struct root *root, struct status *status)
-{
-	run_report_done(&status->boot);
-	status->boot = run_report_load(root, BOOT_REPORT_PATH);
-	if (run_report_is(&status->boot, "state", "running"))
-		run_report_append(&status->boot, "state=killed");
-}
-
-static void gather(const struct root *root, struct status *status)
-{
-	status->enabled = setup_is_enabled(root);
-	status->partly_enabled = !status->enabled && setup_has_traces(root);
-	status->bad_settings = root_settings(root, &status->settings, &status->settings_fault) < 0;
-	status->list_state = examine_list(root, status);
-	status->requested = locate_record_request(root->fd, &status->settings);
-	status->read_only =
-		!status->settings.record && locate_state_fault(root->fd, &status->settings);
-	status->boot = run_report_load(root, BOOT_REPORT_PATH);
-	if (run_report_is(&status->boot, "action", "replay"))
-		status->watching = root_has_entry(root, GUARD_FIFO_PATH);
-	else
-		status->tracing = root_has_entry(root, GUARD_FIFO_PATH);
-	if (root->running && run_report_is(&status->boot, "state", "running") &&
-	    !run_report_replayer_runs(&status->boot))
-		note_replayer_end(root, status);
-	status->refresh = run_report_load(root, REFRESH_REPORT_PATH);
-	measured_load(&status->measured, root, &status->settings);
-	status->recording = run_report_load(root, RECORD_REPORT_PATH);
-}
-
-static struct next_boot predict_next_boot(const struct status *status)
-{
-	if (status->partly_enabled)
-		return (struct next_boot){ NULL,
-					   "the set-up is incomplete; run 'bootwarm enable'" };
-	if (!status->enabled)
-		return (struct next_boot){ "none",
-					   "bootwarm is not enabled; run 'bootwarm enable'" };
-	if (!status->settings.enabled)
-		return (struct next_boot){ "none", "bootwarm is switched off in " CONFIG_PATH
-						   " or by rd.bootwarm=0" };
-	if (status->settings.record)
-		return (struct next_boot){ "record", "the 'record' setting is on" };
-	if (status->tracing)
-		return (struct next_boot){ "replay", "this boot's recording will give it a list" };
-	if (status->read_only &&
-	    (status->list_state == LIST_ABSENT || status->list_state == LIST_UNUSABLE))
-		return (struct next_boot){
-			"none", "there is no usable list, and a recording could "
-				"not be kept: the state folder is read-only or volatile"
-		};
-	if (status->requested && !status->read_only)
-		return (struct next_boot){ "record", "a recording was asked for" };
-	if (status->list_state == LIST_ABSENT)
-		return (struct next_boot){ "record", "there is no list yet" };
-	if (status->list_state == LIST_UNUSABLE)
-		return (struct next_boot){ "record", "the list is unusable" };
-	if (status->measured.backing_off)
-		return (struct next_boot){ status->measured.limit_bytes ? "replay" : "none",
-					   status->measured.backoff_reason };
-	if (status->list_state == LIST_CLOSED)
-		return (struct next_boot){ NULL, "it replays if the list is sound, which only "
-						 "root can check" };
-	return (struct next_boot){ "replay", "there is a sound list" };
-}
-
-/* NULL if this boot has had no recording. */
-static const char *recording_state(const struct status *status)
-{
-	if (status->tracing)
-		return "running";
-	if (status->recording.error == -ENOENT)
-		return run_report_is(&status->boot, "action", "record") ? "unsaved" : NULL;
-	return run_report_text(&status->recording, "state") ?: "unknown";
-}
-
 static void add_list_json(json_object *object, const struct status *status)
 {
 	bool usable = status->list_state == LIST_USABLE;
@@ -209,14 +63,18 @@ static void add_list_json(json_object *object, const struct status *status)
 		json_add_bool(object, "usable", usable);
 	json_add_text(object, "reason", usable ? NULL : status->list_fault.text);
 	totals_add_json(object, usable ? &status->totals : NULL);
+	json_add_number_or_null(object, "looked_up_files", usable, status->totals.n_looked_up);
 }
 
-static int print_json(const struct status *status)
+static int print_json(const struct status *status, const struct verdict *verdict)
 {
 	AUTO_JSON json_object *object = json_object_new_object();
-	struct next_boot next = predict_next_boot(status);
+	struct next_boot next = status_next_boot(status);
 	json_object *member;
 
+	json_add_text(object, "summary", verdict->sentence.text);
+	json_add_bool(object, "healthy", verdict->healthy);
+	json_add_bool(object, "soft_reboot", status->soft_rebooted);
 	json_add_bool(object, "enabled", status->enabled);
 	if (status->list_state == LIST_ABSENT)
 		json_add_null(object, "list");
@@ -228,9 +86,9 @@ static int print_json(const struct status *status)
 	else
 		run_report_add_json(json_add_object(object, "boot"), &status->boot, boot_fields);
 
-	if (recording_state(status)) {
+	if (status_recording_state(status)) {
 		member = json_add_object(object, "recording");
-		json_add_text(member, "state", recording_state(status));
+		json_add_text(member, "state", status_recording_state(status));
 		run_report_add_json(member, &status->recording, recording_fields);
 	} else {
 		json_add_null(object, "recording");
@@ -247,7 +105,7 @@ static int print_json(const struct status *status)
 		      status->bad_settings ? status->settings_fault.text : NULL);
 	member = json_add_object(object, "next_boot");
 	json_add_text(member, "action", next.action);
-	json_add_text(member, "reason", next.reason);
+	json_add_text(member, "reason", next.reason.text);
 	return json_print(object);
 }
 
@@ -270,9 +128,8 @@ static void print_list(const struct status *status)
 
 static const char *describe_boot(const struct status *status)
 {
-	if (status->boot.error == -ENOENT && status->enabled)
-		return "bootwarm did not run (not rebooted since 'enable', rd.bootwarm=0,\n"
-		       "                  emergency mode, or an initramfs without the module)";
+	if (status->soft_rebooted)
+		return "a soft reboot, in which bootwarm does not run";
 	if (status->boot.error == -ENOENT)
 		return "bootwarm did not run";
 	if (run_report_is(&status->boot, "limit_bytes", "0"))
@@ -284,6 +141,42 @@ static const char *describe_boot(const struct status *status)
 	if (run_report_is(&status->boot, "action", "none"))
 		return "neither prefetched nor recorded";
 	return "unknown";
+}
+
+static void print_amount_read(const struct run_report *boot)
+{
+	struct amount read = { 0 }, listed;
+	uint64_t metadata_bytes = 0, n_changed = 0;
+
+	if (!run_report_number(boot, "data_bytes", &read.n_bytes))
+		return;
+	run_report_number(boot, "files", &read.n_files);
+	run_report_number(boot, "metadata_bytes", &metadata_bytes);
+	run_report_number(boot, "changed_files", &n_changed);
+	read.n_bytes += metadata_bytes;
+	printf("  %-16s", "Read:");
+	if (run_report_number(boot, "listed_files", &listed.n_files) &&
+	    run_report_number(boot, "listed_bytes", &listed.n_bytes))
+		puts(amount_compare(read, listed, n_changed > 0).text);
+	else
+		puts(SIZE_TEXT(read.n_bytes));
+}
+
+static void print_if_off(const char *what, bool on, const struct setting_origin *origin)
+{
+	if (!on)
+		printf(HEADING "%s, by %s\n", "Turned off:", what, origin->text);
+}
+
+static void print_settings(const struct status *status)
+{
+	const struct settings *settings = &status->settings;
+
+	print_if_off("measuring and learning", settings->watch, &settings->watch_by);
+	print_if_off("recording only the used pages", settings->exact, &settings->exact_by);
+	print_if_off("the refresh after updates", settings->hooks, &settings->hooks_by);
+	if (status->bad_settings)
+		printf(HEADING "%s\n", "Bad setting:", PRINTABLE(status->settings_fault.text));
 }
 
 static void print_recording(const struct status *status, const char *state)
@@ -324,23 +217,23 @@ static void print_refresh(const struct run_report *refresh)
 
 static void print_text(const struct status *status)
 {
-	struct next_boot next = predict_next_boot(status);
-	const char *recording = recording_state(status), *action = next.action ?: "unknown";
+	struct next_boot next = status_next_boot(status);
+	const char *recording = status_recording_state(status), *action = next.action ?: "unknown";
 
-	printf(HEADING "%s\n",
+	printf("\n" HEADING "%s\n",
 	       "Enabled:", status->enabled ? "yes" : (status->partly_enabled ? "in part" : "no"));
 	print_list(status);
 	printf(HEADING "%s\n", "This boot:", describe_boot(status));
+	print_amount_read(&status->boot);
 	run_report_print(&status->boot, boot_fields);
 	if (recording)
 		print_recording(status, recording);
 	print_measured(status);
 	print_refresh(&status->refresh);
 	measured_print_history(&status->measured);
-	if (status->bad_settings)
-		printf(HEADING "%s\n", "Bad setting:", PRINTABLE(status->settings_fault.text));
+	print_settings(status);
 	printf(HEADING "%s: %s\n", "Next boot:", strcmp(action, "none") == 0 ? "nothing" : action,
-	       next.reason);
+	       next.reason.text);
 }
 
 int verb_status(const struct options *options)
@@ -348,12 +241,17 @@ int verb_status(const struct options *options)
 	AUTO(root_done) struct root root = ROOT_CLOSED;
 	AUTO(status_done) struct status status = { 0 };
 	int r = root_open(options->root, &root);
+	struct verdict verdict;
 
 	if (r < 0)
 		return r;
-	gather(&root, &status);
+	status_gather(&root, &status);
+	verdict = status_judge(&status);
 	if (options->json)
-		return print_json(&status);
-	print_text(&status);
-	return 0;
+		r = print_json(&status, &verdict);
+	else
+		puts(PRINTABLE(verdict.sentence.text));
+	if (!options->json && !options->check)
+		print_text(&status);
+	return r == 0 && options->check && !verdict.healthy ? VERB_NEEDS_ATTENTION : r;
 }

@@ -26,10 +26,8 @@ static void describe_backoff(struct measured *measured)
 		 n_left, plural(n_left));
 }
 
-void measured_load(struct measured *measured, const struct root *root,
-		   const struct settings *settings)
+void measured_load_boot(struct measured *measured, const struct root *root)
 {
-	struct state_paths state = state_find(root, settings);
 	AUTO_FREE char *figures = NULL, *most_missed = NULL;
 
 	measured->has_boot = root_read_text(root, FIGURES_PATH, &figures) >= 0;
@@ -38,6 +36,13 @@ void measured_load(struct measured *measured, const struct root *root,
 	measured->has_most_missed =
 		root_read_text(root, MOST_MISSED_PATH, &most_missed) >= 0 &&
 		profile_parse(&measured->most_missed, most_missed, strlen(most_missed), NULL) >= 0;
+}
+
+void measured_load_history(struct measured *measured, const struct root *root,
+			   const struct settings *settings)
+{
+	struct state_paths state = state_find(root, settings);
+
 	measured->history = history_load(root, &state);
 	measured->backing_off =
 		settings->watch && locate_limit(root->fd, settings, &measured->limit_bytes);
@@ -161,7 +166,8 @@ void measured_print_boot(const struct measured *measured)
 	const struct profile *files = &measured->most_missed;
 
 	if (of[FIGURE_RECORDED] != 1) {
-		printf(LABEL "%s\n", "Prefetched:", size_cell(of[FIGURE_PREFETCHED_BYTES]).text);
+		printf(LABEL "%s from the disk, by the kernel's count\n",
+		       "Prefetched:", size_cell(of[FIGURE_PREFETCHED_BYTES]).text);
 		printf(LABEL "%s\n", "Data used:", size_cell(of[FIGURE_USED_BYTES]).text);
 		printf(LABEL "%s\n", "Data wasted:", size_cell(of[FIGURE_WASTED_BYTES]).text);
 	}

@@ -15,8 +15,9 @@ struct measured {
 	char backoff_reason[256];
 };
 
-void measured_load(struct measured *measured, const struct root *root,
-		   const struct settings *settings);
+void measured_load_boot(struct measured *measured, const struct root *root);
+void measured_load_history(struct measured *measured, const struct root *root,
+			   const struct settings *settings);
 void measured_done(struct measured *measured);
 
 /* Adds "measured", "history" and "backoff". */

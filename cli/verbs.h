@@ -7,6 +7,7 @@
 /* These are exit statuses too. */
 #define VERB_BAD_USAGE 2
 #define VERB_FOUND_STALE 3
+#define VERB_NEEDS_ATTENTION VERB_FOUND_STALE
 
 /* As typed, or NULL. */
 struct model_options {
@@ -19,8 +20,8 @@ struct options {
 	size_t n_operands;
 	const char *root, *image, *partition, *output, *name, *user; /* NULL if not given */
 	struct model_options model;
-	bool json, no_rebuild, boot, hook, settle, wait, shutdown, exact, sort, sorted, embed,
-		unbound, help, version;
+	bool json, check, no_rebuild, boot, hook, settle, wait, shutdown, exact, sort, sorted,
+		embed, unbound, help, version;
 };
 
 MODULE_EXPORT int verb_enable(const struct options *options);

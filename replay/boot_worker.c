@@ -10,13 +10,13 @@
 #include <unistd.h>
 
 #include "blocklist/paths.h"
+#include "replay/amounts.h"
 #include "replay/counters.h"
 #include "replay/engine.h"
 #include "replay/locate.h"
 #include "replay/machine.h"
 #include "replay/syscalls.h"
 
-#define FORCED_FSCK_TEXT "a file system check is forced"
 /* Less than this is the usual churn of settings and caches, and not an update. */
 #define CLOSE_LOOK_GUESSED_BYTES MIB
 
@@ -30,12 +30,21 @@ struct worker {
 	bool reading, may_look_closely;
 };
 
+/* The text lasts until the next call. */
+static const char *turned_off_by(const struct setting_origin *origin)
+{
+	static char text[sizeof(TURNED_OFF_TEXT) + sizeof(origin->text)];
+
+	snprintf(text, sizeof(text), TURNED_OFF_TEXT "%s", origin->text);
+	return text;
+}
+
 const char *boot_reason_to_stay_out(const struct settings *settings)
 {
 	if (!settings->enabled)
-		return "turned off by a setting";
+		return turned_off_by(&settings->enabled_by);
 	if (settings->rescue)
-		return "this is a rescue or maintenance boot";
+		return RESCUE_TEXT;
 	/* It may run on the real root, and repair what we would be reading. */
 	if (settings->forced_fsck)
 		return FORCED_FSCK_TEXT;
@@ -91,8 +100,9 @@ static void announce_replay(const struct worker *worker, enum disk_kind disk)
 		    worker->settings.mode == MODE_DEVICE ? "device" : "auto", disk_name(disk),
 		    (int)getpid());
 	if (worker->orders_fd < 0)
-		boot_report("unwatched=%s", worker->settings.watch ? worker->why_untraced.text
-								   : "turned off by a setting");
+		boot_report("unwatched=%s", worker->settings.watch
+						    ? worker->why_untraced.text
+						    : turned_off_by(&worker->settings.watch_by));
 	boot_trace_order(worker->orders_fd, GUARD_LET_BOOT_GO);
 }
 
@@ -112,15 +122,18 @@ static int on_progress(void *context, const struct replay_result *so_far)
 	return so_far->awaited && switch_went_ahead(worker) ? REPLAY_NOT_AWAITED : 0;
 }
 
-static void report_replay(const struct replay_result *result, uint64_t elapsed_ms)
+static void report_replay(const struct list *list, const struct replay_result *result,
+			  uint64_t elapsed_ms)
 {
+	struct amount read = { result->n_files, result->data_bytes + result->metadata_bytes };
+	struct amount listed = amount_of_list(list);
 	const char *reason = result->reason;
 
-	boot_log("prefetched %llu KiB of %llu files and %llu KiB of metadata in %llu ms%s%s",
-		 (unsigned long long)(result->data_bytes / KIB),
-		 (unsigned long long)result->n_files,
-		 (unsigned long long)(result->metadata_bytes / KIB), (unsigned long long)elapsed_ms,
-		 reason ? "; " : "", reason ?: "");
+	boot_log("prefetched %s in %llu ms%s%s",
+		 amount_compare(read, listed, result->n_changed_files > 0).text,
+		 (unsigned long long)elapsed_ms, reason ? "; " : "", reason ?: "");
+	boot_report("listed_files=%llu\nlisted_bytes=%llu", (unsigned long long)listed.n_files,
+		    (unsigned long long)listed.n_bytes);
 	if (reason)
 		boot_report("reason=%s", reason);
 	boot_report("data_bytes=%llu\nmetadata_bytes=%llu\nfiles=%llu\nskipped_files=%llu\n"
@@ -150,8 +163,7 @@ static int load_list(const struct worker *worker, char *path, struct list *ret, 
 	if (fd == -ENOENT)
 		fd = open_embedded_list(worker, path);
 	if (fd < 0)
-		return fault_set(fault, fd, "%s",
-				 fd == -ENOENT ? "it does not exist" : strerror(-fd));
+		return fault_set(fault, fd, "%s", strerror(-fd));
 	return list_read(fd, LIST_WITHOUT_PROFILE, ret, fault);
 }
 
@@ -172,6 +184,8 @@ static int replay_list(struct worker *worker, struct fault *why_unusable)
 	int r;
 
 	r = load_list(worker, path, &list, &fault);
+	if (r == -ENOENT)
+		return fault_set(why_unusable, r, "there is no list yet");
 	if (r >= 0 && list.n_extents == 0)
 		r = fault_set(&fault, -ENODATA, "it lists nothing");
 	if (r >= 0) {
@@ -190,7 +204,7 @@ static int replay_list(struct worker *worker, struct fault *why_unusable)
 		boot_report("read_bytes=%llu", (unsigned long long)read_bytes);
 
 	if (r >= 0) {
-		report_replay(&result, sys_uptime_ms() - start_ms - result.idle_ms);
+		report_replay(&list, &result, sys_uptime_ms() - start_ms - result.idle_ms);
 	} else if (worker->reading) {
 		boot_log("prefetch stopped: %s", fault.text);
 		boot_report("state=stopped\nreason=%s", fault.text);
@@ -224,7 +238,9 @@ static void replay_or_record(struct worker *worker)
 		fault_set(&worker->why_untraced, -EROFS, "%s", state_fault);
 		requested = false;
 	}
-	if (requested && start_recording(worker, "a new recording was asked for"))
+	fault_set(&fault, 0, "a new recording was asked for%s%s", settings->record ? " by " : "",
+		  settings->record ? settings->record_by.text : "");
+	if (requested && start_recording(worker, fault.text))
 		return;
 	if (settings->watch)
 		start_trace(worker);

@@ -56,12 +56,14 @@ only on a terminal. File names are escaped as in a profile.
 	Undoes all that *enable* did, and rebuilds the initramfs if dracut or
 	initramfs-tools still makes it. The list is kept.
 
-*status* [*--root* _DIR_] [*--json*]
-	Tells whether bootwarm is enabled, what the list holds, what this boot
-	prefetched, used, missed and wasted, how recent boots went, and what the
-	next will do if the kernel options stay the same. Needs no privilege, but
-	only root can look into a recorded list, see the names of missed files, or
-	tell that a list was made for another file system. A _DIR_ must be a mount point for that.
+*status* [*--root* _DIR_] [*--json*] [*--check*]
+	Opens with one sentence: what this boot gained, or what is wrong and what to
+	do. Then tells whether bootwarm is enabled, what the list holds, what this
+	boot prefetched, used, missed and wasted, how recent boots went, and what the
+	next will do if the kernel options stay the same. After a soft reboot it gives
+	no figures for this boot. Needs no privilege, but only root can look into a
+	recorded list, see the names of missed files, or tell that a list was made for
+	another file system. A _DIR_ must be a mount point for that.
 
 *reset* [*--root* _DIR_ | *--name* _NAME_]
 	Removes the machine's own list, and what was learnt and measured with it. The
@@ -209,6 +211,14 @@ Options may stand before or after the verb. Whatever follows a _COMMAND_ is its 
 *--json*
 	Prints one JSON object.
 
+*--check*
+	Has *status* print only its first sentence, or its JSON, and exit with 3 if a
+	person should look: bootwarm is not enabled, is turned off or did not run; a
+	setting is bad; the list is unusable; a recording, replay, measuring or refresh
+	failed; it is backing off; or three boots in a row missed more than was
+	prefetched. Stale entries, a boot that is being recorded, a rescue boot and a
+	soft reboot give 0.
+
 *--no-rebuild*
 	Leaves the initramfs alone. The change takes effect when it is next rebuilt.
 
@@ -216,7 +226,8 @@ Options may stand before or after the verb. Whatever follows a _COMMAND_ is its 
 	With *record*, for bootwarm-record.service: a prefetched boot is measured, a
 	boot that is not traced is a failure, and a shutdown before the boot has
 	finished is not. With *refresh*, for bootwarm-refresh.service: waits for the
-	boot to end, and then also learns from it.
+	boot to end, and then also learns from it. That is done once for each start of
+	the kernel, so not again after a soft reboot.
 
 *--hook*
 	For updaters, once a transaction is over. Runs at the lowest priority, prints
@@ -286,7 +297,7 @@ For *simulate* and *report*. Each changes one figure of the model that *--disk* 
 # EXIT STATUS
 
 0 for success, 1 for a failure, 2 for a usage error, 3 if *verify* finds a stale
-entry.
+entry or *status --check* finds something wrong.
 
 With a _COMMAND_, the status is the command's: 127 if it is not found, and 126 if
 it cannot be executed. *record* gives 1 if the command succeeded but no list was
@@ -298,7 +309,7 @@ These override /etc/bootwarm.conf. *bootwarm.conf*(5) has every setting and its
 default.
 
 *rd.bootwarm=0*
-	Neither prefetch nor record.
+	Neither prefetch nor record. The kernel's log and *status* name the option.
 
 *rd.bootwarm.record*
 	Record this boot even if there is a list.
@@ -380,17 +391,24 @@ filesystem    the list was made for another file system
 
 ## status
 
+*summary*, *healthy*
+	The first sentence, and false where *--check* would exit with 3.
+
+*soft_reboot*
+	True after a soft reboot. Then *boot*, *recording* and *measured* are null.
+
 *enabled*
 	True or false.
 
 *list*
-	Null if there is none. Otherwise *path*, *usable*, *reason* (why not) and
-	the totals.
+	Null if there is none. Otherwise *path*, *usable*, *reason* (why not), the
+	totals and *looked_up_files*: those of *files* that have no data to read.
 
 *boot*
 	Null if bootwarm did not run in this boot. Otherwise *action* (replay,
 	record or none), *reason*, *list*, *mode* and *disk*; for a replay also
-	*state* (running, finished, stopped or killed), the totals, *skipped_files*,
+	*state* (running, finished, stopped or killed), the totals of what was read,
+	*listed_files* and *listed_bytes* (what the list had to read), *skipped_files*,
 	*changed_files*, *replay_ms*, *held_ms* (how long the root switch waited)
 	and *unwatched* (why the boot is not measured). A finished replay has a
 	*reason* if it read less than the list. *grain_bytes* is how finely the use
@@ -533,6 +551,12 @@ Build a list for an image from a plain list of files, and look at it:
 ```
 bootwarm build files.txt --image root.ext4 -o boot.list
 bootwarm show boot.list
+```
+
+Have a monitoring job report only trouble:
+
+```
+summary=$(bootwarm status --check) || logger -p warning "$summary"
 ```
 
 Map one machine's recording for an image:

@@ -167,6 +167,21 @@ static void test_the_last_switch_wins(void **state UNUSED)
 	assert_true(from_cmdline("rd.bootwarmer=0 note=\"a rd.bootwarm=0 b\"", "").enabled);
 }
 
+static void test_a_switch_remembers_where_it_was_set(void **state UNUSED)
+{
+	struct settings settings =
+		from_file("\xef\xbb\xbf# Mine\r\nWatch=\"off\" # for now\r\nenabled = 0\n", "");
+
+	assert_string_equal(settings.watch_by.text, "'Watch = off' in /etc/bootwarm.conf, line 2");
+	assert_true(settings.enabled_by.in_file);
+	assert_int_equal(
+		settings_parse_cmdline(&settings, "ro rd.bootwarm=Off rd.bootwarm=maybe", NULL),
+		-EINVAL);
+	assert_string_equal(settings.enabled_by.text, "the kernel option rd.bootwarm=Off");
+	assert_false(settings.enabled_by.in_file);
+	assert_string_equal(settings.hooks_by.text, "");
+}
+
 static void test_rescue_modes_are_recognized(void **state UNUSED)
 {
 	static const char *const rescues[] = {
@@ -235,6 +250,7 @@ int main(void)
 		cmocka_unit_test(test_paths_and_excludes_keep_to_their_arrays),
 		cmocka_unit_test(test_kernel_options_take_the_same_keys),
 		cmocka_unit_test(test_the_last_switch_wins),
+		cmocka_unit_test(test_a_switch_remembers_where_it_was_set),
 		cmocka_unit_test(test_rescue_modes_are_recognized),
 	};
 

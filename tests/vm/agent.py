@@ -46,5 +46,11 @@ class Agent:
         texts = [self._transfer(self._replies.read, length) for length in lengths]
         return Result(status, *(text.decode(errors="surrogateescape") for text in texts))
 
+    def run_into_restart(self, script):
+        """Runs shell text that ends the agent, and waits until another has started."""
+        self.send(script)
+        while not self._read_line().endswith(b"hello\n"):
+            pass
+
     def close(self):
         self._replies.close()
