@@ -5,8 +5,8 @@
 
 #include "blocklist/boot_reads.h"
 #include "cli/message.h"
+#include "replay/disk_queue.h"
 
-#define DEFAULT_READ_AHEAD_BYTES (128 * KIB)
 #define MILLION 1e6
 
 /* The ranges keep the model's integer arithmetic from overflowing. */
@@ -93,7 +93,7 @@ int model_from_options(const struct model_options *options, struct disk_model *r
 	ret->command_nsec = named->command_nsec;
 	ret->n_parallel = named->n_parallel;
 	ret->rpm = named->rpm;
-	*ret_read_ahead_bytes = DEFAULT_READ_AHEAD_BYTES;
+	*ret_read_ahead_bytes = USUAL_READ_AHEAD_BYTES;
 	*ret_n_probes = DEFAULT_PROBES;
 	return change_figures(options, ret, ret_read_ahead_bytes, ret_n_probes);
 }

@@ -61,10 +61,11 @@ static void print_model(const struct simulation *simulation)
 		       model->rpm, (double)model->seek_min_nsec / MILLION,
 		       (double)model->seek_stroke_nsec / MILLION,
 		       SIZE_TEXT(model->look_ahead_bytes));
+	printf("Read-ahead:     %s", SIZE_TEXT(simulation->read_ahead_bytes));
 	if (simulation->modelled_bytes > 0)
-		printf("Read-ahead:     %s, modelled for %s of the cold start's reads\n",
-		       SIZE_TEXT(simulation->read_ahead_bytes),
+		printf(", modelled for %s of the cold start's reads",
 		       SIZE_TEXT(simulation->modelled_bytes));
+	putchar('\n');
 	if (simulation->is_boot)
 		printf("Probes:         %" PRIu64
 		       " assumed; with mounting, %.3f s of each scenario\n",

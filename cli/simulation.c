@@ -9,6 +9,7 @@
 #include "blocklist/cold_start.h"
 #include "cli/message.h"
 #include "cli/model_options.h"
+#include "replay/disk_queue.h"
 #include "replay/schedule.h"
 #include "replay/scouts.h"
 #include "replay/window.h"
@@ -64,12 +65,14 @@ static int play_schedule(const struct layout *layout, const struct schedule *sch
 	return 0;
 }
 
-static int play_replay(const struct layout *layout, struct player *player)
+static int play_replay(const struct layout *layout, uint64_t read_ahead_bytes,
+		       struct player *player)
 {
 	const struct list *list = &layout->list;
 	struct schedule_rules rules = { .disk = player->model->rpm ? DISK_HDD : DISK_FLASH,
 					.mode = MODE_AUTO,
-					.budget_bytes = UINT64_MAX };
+					.budget_bytes = UINT64_MAX,
+					.read_ahead_bytes = read_ahead_bytes };
 	AUTO_FREE uint64_t *places = calloc(list->n_extents + 1, sizeof(*places));
 	struct schedule schedule;
 	int r;
@@ -170,7 +173,7 @@ static int play_all(const struct chosen_list *chosen, struct simulation *simulat
 	if (r < 0)
 		return r;
 	note_guesses(simulation, &layout, sources);
-	r = play_replay(&layout, &players[SCENARIO_REPLAYED]);
+	r = play_replay(&layout, simulation->read_ahead_bytes, &players[SCENARIO_REPLAYED]);
 	return r < 0 ? r : play_contiguous(&layout.list, &players[SCENARIO_CONTIGUOUS]);
 }
 
@@ -184,6 +187,21 @@ static bool is_running_systems(const struct chosen_list *chosen, const struct op
 		return false;
 	fd = locate_list(chosen->root.fd, &chosen->settings, located);
 	return fd >= 0 && fstat(fd, &status) == 0 && path_is_file(chosen->path, &status);
+}
+
+/* For this machine's own lists, unless the model is of another kind of disk. */
+static void adopt_real_read_ahead(const struct chosen_list *chosen, const struct options *options,
+				  struct simulation *simulation)
+{
+	AUTO(machine_close) struct machine machine = machine_open();
+	int root_fd = chosen->root.fd;
+	bool rotates = chosen->settings.disk == DISK_DETECT
+			       ? machine_rotates(&machine, machine_find_device(&machine, root_fd))
+			       : chosen->settings.disk == DISK_HDD;
+
+	if (!options->model.read_ahead && rotates == (simulation->model.rpm > 0) &&
+	    (options->name ? chosen->root.running : is_running_systems(chosen, options)))
+		simulation->read_ahead_bytes = disk_read_ahead_bytes(&machine, root_fd);
 }
 
 /* A boot reads the modules of one kernel, while a named list is replayed whole. */
@@ -222,6 +240,7 @@ int simulation_run(const struct chosen_list *chosen, const struct options *optio
 			       &simulation.n_probes);
 	if (r != 0)
 		return r;
+	adopt_real_read_ahead(chosen, options, &simulation);
 	simulation.is_boot = !options->name && list_is_of_boot(list);
 	if (options->model.probes && !simulation.is_boot)
 		log_note("--probes is ignored, since %s",

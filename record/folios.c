@@ -27,7 +27,8 @@ static unsigned find_order(struct spreading *spreading, const struct page_chunk 
 	unsigned huge_order = folio_huge_order(log->page_bytes);
 	uint64_t page = chunk->key.first_page + slot;
 	uint64_t huge_end = ((page >> huge_order) + 1) << huge_order;
-	bool size_unseen = log->maps_whole_folios && !chunk_page_was_added(chunk, slot);
+	bool size_unseen =
+		log->of_command && log->maps_whole_folios && !chunk_page_was_added(chunk, slot);
 	bool may_be_huge = huge_end > spreading->probed_end && huge_end <= spreading->n_file_pages;
 	int order;
 

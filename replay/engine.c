@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include "blocklist/ima.h"
+#include "replay/disk_queue.h"
 #include "replay/memory.h"
 #include "replay/outdated.h"
 #include "replay/schedule.h"
@@ -318,6 +319,9 @@ static bool meet_filesystems(struct replay *replay, struct pass *pass)
 		found = replay->met[i] = true;
 		pass->is_first |= i == 0;
 		pass->rules.disk = disk_beneath(replay, target);
+		pass->rules.read_ahead_bytes =
+			MAX(pass->rules.read_ahead_bytes,
+			    disk_read_ahead_bytes(&replay->machine, target->mount_fd));
 	}
 	return found;
 }

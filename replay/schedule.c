@@ -7,11 +7,26 @@
 
 /* The head passes over a gap anyway, and a string of tiny commands falls behind the platter. */
 #define ROTATING_GAP_BYTES (64 * KIB)
+/* Up to this, reading across a gap takes no longer than half a turn of the platter. */
+#define WIDEST_GAP_BYTES (512 * KIB)
 /* On flash, neighbours are joined whenever they are used, up to this size. */
 #define FLASH_READ_BYTES (256 * KIB)
 /* In order of need, metadata goes this far ahead, so that opening a file does not wait for it. */
 #define METADATA_LEAD_MS 3000
 #define PAGE_BYTES (4 * KIB)
+
+/*
+ * The first use of a page that is not listed reads half of the read-ahead on each side of it, while
+ * the boot waits. So the larger that is, the wider the gaps in a file that are worth closing.
+ */
+static uint64_t widest_gap_bytes(const struct schedule_rules *rules, const struct list_extent *read)
+{
+	if (rules->disk != DISK_HDD)
+		return 0;
+	if (read->kind == EXTENT_METADATA)
+		return ROTATING_GAP_BYTES;
+	return MAX(ROTATING_GAP_BYTES, MIN(rules->read_ahead_bytes / 2, WIDEST_GAP_BYTES));
+}
 
 static bool join(const struct list *list, const struct schedule_rules *rules,
 		 struct list_extent *read, const struct list_extent *next)
@@ -30,7 +45,7 @@ static bool join(const struct list *list, const struct schedule_rules *rules,
 		return false;
 	/* The distance to something that lies behind is huge. */
 	if (distance < read->length_bytes ||
-	    distance - read->length_bytes > (rotating ? ROTATING_GAP_BYTES : 0) ||
+	    distance - read->length_bytes > widest_gap_bytes(rules, read) ||
 	    distance + next->length_bytes > (rotating ? MAX_EXTENT_BYTES : FLASH_READ_BYTES))
 		return false;
 	read->length_bytes = distance + next->length_bytes;
@@ -167,7 +182,7 @@ static bool is_wanted(const struct list *list, const struct schedule_rules *rule
 		!file_is_another_kernels(list, extent->file, rules->kernel_release));
 }
 
-int schedule_make(const struct list *list, const struct schedule_rules *rules, struct schedule *ret)
+static int make(const struct list *list, const struct schedule_rules *rules, struct schedule *ret)
 {
 	struct schedule schedule = { .reads =
 					     calloc(list->n_extents + 1, sizeof(*schedule.reads)) };
@@ -198,4 +213,17 @@ int schedule_make(const struct list *list, const struct schedule_rules *rules, s
 	schedule.spare_bytes = rules->budget_bytes - total_bytes(&schedule);
 	*ret = schedule;
 	return 0;
+}
+
+int schedule_make(const struct list *list, const struct schedule_rules *rules, struct schedule *ret)
+{
+	struct schedule_rules narrow = *rules;
+	int r = make(list, rules, ret);
+
+	if (r < 0 || ret->left_out_bytes == 0 || rules->read_ahead_bytes / 2 <= ROTATING_GAP_BYTES)
+		return r;
+	/* Wide gaps are not to take the place of what is listed. */
+	free(TAKE_PTR(ret->reads));
+	narrow.read_ahead_bytes = 0;
+	return make(list, &narrow, ret);
 }

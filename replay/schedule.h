@@ -8,6 +8,7 @@ struct schedule_rules {
 	enum disk_kind disk;
 	enum replay_mode mode;
 	uint64_t budget_bytes;
+	uint64_t read_ahead_bytes;    /* the kernel's, for this disk */
 	bool absent[MAX_FILESYSTEMS]; /* not mounted, so that their extents are left out */
 	const char *kernel_release; /* the modules of other kernels are left out too; may be NULL */
 	const uint64_t *places;	    /* stand in for the addresses that extents lack; may be NULL */

@@ -94,6 +94,38 @@ static void test_only_a_rotating_disk_reads_across_small_gaps(void **state UNUSE
 	free(flash.reads);
 }
 
+static void test_large_read_ahead_widens_gaps_unless_the_budget_is_short(void **state UNUSED)
+{
+	AUTO(list_done) struct list list = empty_list();
+	const struct {
+		enum disk_kind disk;
+		uint64_t read_ahead_bytes, budget_bytes, n_reads, first_bytes;
+	} cases[] = {
+		{ DISK_HDD, 128 * KIB, GIB, 3, PAGE },
+		{ DISK_HDD, 8 * MIB, GIB, 2, 130 * PAGE },
+		{ DISK_HDD, 512 * KIB, GIB, 3, PAGE },
+		{ DISK_FLASH, 8 * MIB, GIB, 3, PAGE },
+		{ DISK_HDD, 8 * MIB, 100 * PAGE, 3, PAGE },
+	};
+
+	add(&list, EXTENT_DATA, 0, 0, PAGE, 10);
+	add(&list, EXTENT_DATA, 0, 129 * PAGE, PAGE, 10);
+	add(&list, EXTENT_DATA, 0, 259 * PAGE, PAGE, 10);
+	assert_int_equal(plan_list(&list), 0);
+	for (size_t i = 0; i < N_ELEMENTS(cases); i++) {
+		struct schedule_rules rules = { .disk = cases[i].disk,
+						.budget_bytes = cases[i].budget_bytes,
+						.read_ahead_bytes = cases[i].read_ahead_bytes };
+		struct schedule schedule;
+
+		assert_int_equal(schedule_make(&list, &rules, &schedule), 0);
+		assert_int_equal(schedule.n_reads, cases[i].n_reads);
+		assert_int_equal(schedule.reads->length_bytes, cases[i].first_bytes);
+		assert_int_equal(schedule.left_out_bytes, 0);
+		free(schedule.reads);
+	}
+}
+
 static uint64_t paint(const struct list_extent *reads, size_t n_reads,
 		      bool pages[N_FILES][FILE_PAGES])
 {
@@ -255,6 +287,7 @@ int main(void)
 		cmocka_unit_test(test_what_is_needed_first_is_not_held_up_by_what_lies_first),
 		cmocka_unit_test(test_neighbours_and_untimed_files_share_a_batch),
 		cmocka_unit_test(test_only_a_rotating_disk_reads_across_small_gaps),
+		cmocka_unit_test(test_large_read_ahead_widens_gaps_unless_the_budget_is_short),
 		cmocka_unit_test(test_places_order_what_has_no_address),
 		cmocka_unit_test(test_places_do_not_mix_file_systems),
 		cmocka_unit_test(test_no_sweep_goes_back_and_forth_between_file_systems),
