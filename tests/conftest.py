@@ -4,28 +4,35 @@ import functools
 
 import pytest
 
-from vm.cycle import Cycle, measure, record
-from vm.guest import Guest
+from vm import BACKPORTS, DEBIAN_12_SERVER, SERVER, STOCK, Cycle, Guest, measure, record
+
+SYSTEMS = {
+    "debian-13": (SERVER, STOCK),
+    "backports": (SERVER, BACKPORTS),
+    "debian-12": (DEBIAN_12_SERVER, STOCK),
+}
 
 
 @functools.cache
-def recorded_on(kernel):
-    guest = Guest()
+def recorded_on(system):
+    recipe, kernel = SYSTEMS[system]
+    guest = Guest(recipe)
     return guest, record(guest, kernel=kernel)
 
 
 @pytest.fixture(scope="session")
 def recorded():
     """A guest as its recording left it. Boot only clones of it."""
-    return recorded_on("6.1")[0]
+    return recorded_on("debian-13")[0]
 
 
 @pytest.fixture(scope="session")
 def cycle_on():
-    """For a kernel: the recorded guest, and its cold, recording and prefetched boots."""
+    """For one of SYSTEMS: the recorded guest, and its cold, recording and prefetched boots."""
     @functools.cache
-    def run(kernel):
-        guest, recording = recorded_on(kernel)
+    def run(system):
+        guest, recording = recorded_on(system)
+        _, kernel = SYSTEMS[system]
         with guest.clone() as cold, guest.clone() as warm:
             return guest, Cycle(measure(cold, kernel=kernel, options="rd.bootwarm=0"), recording,
                                 measure(warm, kernel=kernel))
@@ -35,7 +42,7 @@ def cycle_on():
 
 @pytest.fixture(scope="session")
 def cycle(cycle_on):
-    return cycle_on("6.1")[1]
+    return cycle_on("debian-13")[1]
 
 
 @pytest.hookimpl(tryfirst=True)

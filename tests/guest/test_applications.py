@@ -9,7 +9,7 @@ import pytest
 
 from probes import (DROP_CACHES, FAULT_AROUND, KNOWN_FILE, KNOWN_PAGES, USE_KNOWN_PAGES, blocks,
                     resident_pages)
-from vm.guest import Guest
+from vm import DEBIAN_12_SERVER, SERVER, Guest
 
 LISTS = "/home/user/.local/state/bootwarm"
 TRACE_STATE = f"cd /sys/kernel/tracing; ls instances; cat kprobe_events {FAULT_AROUND}"
@@ -17,13 +17,13 @@ WAIT_FOR_PREFETCH = "while pgrep ^bootwarm >/dev/null; do sleep 0.1; done"
 
 
 @contextlib.contextmanager
-def booted(kernel):
-    with Guest() as guest:
+def booted(recipe):
+    with Guest(recipe) as guest:
         guest.put("/srv/known", KNOWN_FILE)
         guest.put("/srv/other", KNOWN_FILE)
         guest.put("/usr/local/bin/toucher", "#!/bin/sh" + USE_KNOWN_PAGES, 0o755)
         guest.put("/etc/sudoers.d/user", "user ALL=NOPASSWD: ALL\n", 0o440)
-        with guest.boot(kernel=kernel, model="instant", observe=False, timeout=1200,
+        with guest.boot(model="instant", observe=False, timeout=1200,
                         options="rd.bootwarm=0") as boot:
             boot.wait_ready().check("useradd --create-home --uid 1000 user")
             yield boot
@@ -32,7 +32,7 @@ def booted(kernel):
 
 @pytest.fixture(scope="module")
 def boot():
-    with booted("6.1") as boot:
+    with booted(SERVER) as boot:
         yield boot
 
 
@@ -221,6 +221,6 @@ def test_a_named_list_follows_an_update_and_stays_its_owners(boot, mend):
     assert resident_pages(boot, "/usr/local/lib/libv.so.1.1") == 24
 
 
-def test_the_same_pages_are_recorded_by_the_events_of_newer_kernels():
-    with booted("6.12") as boot:
+def test_the_same_pages_are_recorded_by_kprobes_on_an_older_kernel():
+    with booted(DEBIAN_12_SERVER) as boot:
         check_known_pages(boot)

@@ -88,7 +88,7 @@ def superblock(guest):
 def signal_worker(signal):
     """For initramfs_files: sends the signal once the worker has opened the bait."""
     hook = SIGNAL_THE_BAITS_READER.format(bait=BAIT, signal=signal)
-    return {"/lib/dracut/hooks/cmdline/10-signal.sh": hook}
+    return {"/var/lib/dracut/hooks/cmdline/10-signal.sh": hook}
 
 
 def assert_boot_outlived_worker(boot):

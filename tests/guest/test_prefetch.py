@@ -10,21 +10,35 @@ from vm.host import run
 from vm.measures import share_prefetched
 from vm.rootfs import root_tree
 
+SYSTEMS = ["debian-13", "backports", "debian-12"]
 
-@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
-def test_prefetched_boot_spares_the_disk(cycle_on, kernel):
-    _, (cold, _, prefetched) = cycle_on(kernel)
-    assert share_prefetched(cold, prefetched) >= 0.95
-    assert prefetched.figures().disk_seconds <= 0.35 * cold.figures().disk_seconds
-    assert prefetched.figures().seeks <= 0.35 * cold.figures().seeks
+
+# Megabytes of read-ahead spare the backport's cold boot a third of its seeks.
+@pytest.mark.parametrize("system, most_time, most_seeks", [
+    ("debian-13", 0.35, 0.35), ("backports", 0.40, 0.50), ("debian-12", 0.35, 0.35),
+])
+def test_prefetched_boot_spares_the_disk(cycle_on, system, most_time, most_seeks):
+    _, (cold, _, prefetched) = cycle_on(system)
+    share = share_prefetched(cold, prefetched)
+    print(f"\n{system}: {share:.1%} prefetched\n{cold.figures()}\n{prefetched.figures()}")
+    assert share >= 0.95
+    assert prefetched.figures().disk_seconds <= most_time * cold.figures().disk_seconds
+    assert prefetched.figures().seeks <= most_seeks * cold.figures().seeks
     assert prefetched.figures().bytes_read <= 0.9 * cold.figures().bytes_read
 
 
-@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
-def test_blocks_of_a_folder_that_was_only_listed_are_recorded(cycle_on, kernel):
-    extents = shown_list(cycle_on(kernel)[0])["extents"]
-    block = run("debugfs", "-R", "bmap /etc/rc2.d 0", cycle_on(kernel)[0].disk).stdout
-    assert int(block) in listed_blocks(extents)
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_idle_servers_recording_ends_by_itself(cycle_on, system):
+    seconds = cycle_on(system)[1].recording.settling_seconds
+    print(f"\n{system}: ended {seconds:.1f} s after the target")
+    assert 20 <= seconds <= 30
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_blocks_of_a_folder_that_was_only_listed_are_recorded(cycle_on, system):
+    guest, _ = cycle_on(system)
+    block = run("debugfs", "-R", "bmap /etc/rc2.d 0", guest.disk).stdout
+    assert int(block) in listed_blocks(shown_list(guest)["extents"])
 
 
 def test_flash_is_read_in_order_of_need_with_no_gap_filled(recorded, cycle):

@@ -11,7 +11,7 @@ from probes import (KNOWN_FILE, KNOWN_PAGES, USE_KNOWN_PAGES, WAIT_FOR_GUARD, is
 from vm.cycle import finish_recording
 from vm.guest import Guest
 from vm.host import run
-from vm.recipes import SERVER
+from vm.recipes import BACKPORTS, SERVER
 
 N_FOLDERS, N_FILES = 100, 30
 
@@ -81,12 +81,13 @@ def exported_fields(boot):
 
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
-    hook = {"/lib/dracut/hooks/cmdline/10-other.sh": OTHER_TRACER.format(settings=TRACER_SETTINGS)}
+    tracer = OTHER_TRACER.format(settings=TRACER_SETTINGS)
+    hook = {"/var/lib/dracut/hooks/cmdline/10-other.sh": tracer}
     with Guest(recipe_with_other_media(tmp_path_factory.mktemp("media"))) as guest:
         guest.put("/srv/known", KNOWN_FILE)
         with guest.boot(model="instant", options="rd.bootwarm=0", observe=False) as boot:
             boot.wait_ready().check(MAKE_FILES)
-        with guest.boot(model="instant", options="rd.bootwarm.settle=600",
+        with guest.boot(BACKPORTS, model="instant", options="rd.bootwarm.settle=600",
                         initramfs_files=hook) as boot:
             boot.wait_ready().check(USE_FILES + USE_KNOWN_PAGES)
             finish_recording(boot)
@@ -128,7 +129,7 @@ def test_names_that_the_remount_evicted_are_found(recording):
     assert "/usr/lib/systemd/system/dracut-mount.service" in recording.fields
 
 
-def test_only_used_pages_are_listed_without_access_events(recording):
+def test_only_used_pages_are_listed(recording):
     assert listed_pages(recording.boot, "/srv/known") == KNOWN_PAGES
 
 

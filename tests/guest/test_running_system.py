@@ -6,12 +6,12 @@ import json
 import pytest
 
 from probes import DROP_CACHES, resident_pages
-from vm.guest import Guest
+from vm import BACKPORTS, Guest
 
 
 @pytest.fixture(scope="module")
 def boot():
-    with Guest() as guest, guest.boot(model="instant", observe=False, timeout=900,
+    with Guest() as guest, guest.boot(BACKPORTS, model="instant", observe=False, timeout=900,
                                       options="rd.bootwarm=0") as boot:
         yield boot.wait_ready()
 
@@ -113,7 +113,7 @@ def test_live_mapping_and_replay_leave_no_read_to_do(boot, mke2fs_options):
 
 def test_enable_and_disable_rebuild_the_initramfs_that_boots(boot):
     # One kernel and few modules, since dracut is slow on an emulated CPU.
-    boot.check("""rm -r /boot/*6.12* /usr/lib/modules/6.12*
+    boot.check("""ls -d /boot/*-amd64 /usr/lib/modules/* | grep -vF $(uname -r) | xargs rm -r
         echo 'dracutmodules=" base "; no_kernel=yes; compress=cat' >/etc/dracut.conf.d/small.conf
         bootwarm disable --no-rebuild""")
     snapshot = "find /etc | sort"

@@ -10,11 +10,12 @@ from vm.host import build_dir, run
 from vm.measures import total_bytes
 
 
-@pytest.fixture(params=["6.1", "6.12"])
+@pytest.fixture(params=["debian-13", "backports", "debian-12"])
 def simulated_and_booted(request, cycle_on, tmp_path):
     guest, cycle = cycle_on(request.param)
     (tmp_path / "list").write_bytes(guest.get(LIST))
-    output = run(build_dir() / "bootwarm", "simulate", "--json", tmp_path / "list").stdout
+    output = run(build_dir() / "bootwarm", "simulate", "--json", tmp_path / "list",
+                 "--read-ahead", cycle.recording.read_ahead_kib).stdout
     return json.loads(output), cycle
 
 

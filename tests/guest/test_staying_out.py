@@ -11,6 +11,7 @@ from probes import (INSTANCE, KNOWN_FILE, KNOWN_PAGES, USE_KNOWN_PAGES, WAIT_FOR
                     with_options)
 from vm.cycle import LIST, finish_recording
 from vm.host import SOURCE
+from vm.recipes import BACKPORTS
 
 VERSION_OFFSET, CRC_OFFSET = 8, 12
 
@@ -47,12 +48,13 @@ class TestInOneBoot:
         with recorded.clone() as guest:
             good = guest.get(LIST)
             guest.put("/srv/known", KNOWN_FILE)
+            guest.put("/srv/slow", b"x" * 15 * 2**20)
             guest.put("/lists/good", good)
             guest.put("/lists/flipped", flip_a_bit(good))
             guest.put("/lists/newer", as_next_version(good))
             guest.put("/lists/foreign", SOURCE / "tests/fixtures/v1.list")
             options = "systemd.mask=bootwarm-record.service rd.bootwarm.record"
-            with guest.boot("6.12", model="instant", options=options) as boot:
+            with guest.boot(BACKPORTS, model="instant", options=options) as boot:
                 yield boot.wait_ready()
 
     def test_trace_memory_is_capped(self, boot):
@@ -72,6 +74,24 @@ class TestInOneBoot:
         assert "/usr/bin/sha512sum\t0+" in boot.check("bootwarm export")
         boot.check(WAIT_FOR_GUARD)
         assert not is_tracing(boot)
+
+    @pytest.mark.parametrize("options", ["rd.bootwarm.record", "rd.bootwarm.wait=all"])
+    def test_trace_goes_on_while_the_boot_needs_new_pages(self, boot, options):
+        """They come for three times the settling time: from the disk, or prefetched."""
+        boot.check(f"""rm -f {LIST}
+            echo /srv/slow | bootwarm build - -o {LIST}; dd if=/srv/slow iflag=nocache count=0""")
+        rerun_replayer(boot, with_options(options))
+        boot.check(f"""bootwarm done --settle
+            for part in $(seq 0 14); do
+                dd if=/srv/slow of=/dev/null bs=128k count=8 skip=$((8 * part)); sleep 1
+            done &
+            unshare --mount sh -c "{with_options('rd.bootwarm.settle=5')} bootwarm record --boot"
+            wait""")
+        if "record" in options:
+            assert status(boot)["recording"]["end"] == "settled"
+            assert len(listed_pages(boot, "/srv/slow")) == 15 * 256
+        else:
+            assert status(boot)["measured"]["used_bytes"] == 15 * 2**20
 
     def test_exact_request_overrides_the_setting(self, boot):
         for request in ("bootwarm record", "bootwarm record --exact"):

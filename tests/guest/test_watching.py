@@ -77,7 +77,7 @@ def test_own_prefetch_is_no_use(boot):
 
 
 def test_replayer_notices_a_changed_file_and_passes_over_other_kernels(boot):
-    other = boot.check("find /usr/lib/modules/6.12* -name ext4.ko.xz").strip()
+    other = boot.check("find /usr/lib/modules -name ext4.ko.xz | grep -vF $(uname -r)").strip()
     boot.check("head -c 100K /dev/urandom >/srv/library")
     use_profile(boot, f"/srv/library\\t0+4096\\n{other}\\n")
     boot.check("head -c 200K /dev/urandom >/srv/new; mv /srv/new /srv/library; sync")

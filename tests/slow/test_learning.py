@@ -62,7 +62,7 @@ def test_services_come_and_go(recorded):
 
 
 def test_later_boots_fill_the_gap_of_an_overflow(cycle):
-    shrink = {"/lib/dracut/hooks/cleanup/10-shrink.sh": f"echo 16 >{INSTANCE}/buffer_size_kb\n"}
+    shrink = {"/var/lib/dracut/hooks/cleanup/10-shrink.sh": f"echo 16 >{INSTANCE}/buffer_size_kb\n"}
     with Guest() as guest:
         with guest.boot(model="instant", initramfs_files=shrink) as boot:
             finish_recording(boot)

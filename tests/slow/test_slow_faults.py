@@ -11,6 +11,7 @@ from test_faults import (FSCK_IS_FORCED, HOLD_FOR_EVER, KEEP_LIST, SHOW_SHUTDOWN
                          disk_ranges, signal_worker, stall_then_shut_down, superblock)
 from vm.cycle import LIST
 from vm.launcher import DiskFaults
+from vm.recipes import BACKPORTS
 
 # With the services that write stopped, no write before the mark can be the resumed system's.
 HIBERNATE = """
@@ -52,7 +53,7 @@ def test_crashed_worker_releases_an_initramfs_without_systemd(guest):
 
 
 def test_stall_and_shutdown_on_a_rotating_disk_without_systemd_in_the_initramfs(guest):
-    boot = stall_then_shut_down(guest, kernel="6.12", initramfs="plain", model="hdd")
+    boot = stall_then_shut_down(guest, kernel=BACKPORTS, initramfs="plain", model="hdd")
     assert_boot_passed_stall(boot)
     assert_shutdown_stopped_replay(boot)
 

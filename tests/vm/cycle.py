@@ -7,6 +7,8 @@ from .host import GuestError
 
 LIST = "/var/lib/bootwarm/boot.list"
 WAIT_FOR_RECORDER = "until test -e /run/bootwarm/recording; do sleep 0.5; done"
+WAIT_FOR_TRACE = "while test -p /run/bootwarm/tracing; do sleep 0.5; done"
+WAIT_FOR_SAVING = "while pgrep -f 'bootwarm recor[d]' >/dev/null; do sleep 0.5; done"
 WAIT_FOR_PASS = ("systemctl is-system-running --wait >/dev/null || :; "
                  "while pgrep -f 'bootwarm refres[h]' >/dev/null; do sleep 0.5; done")
 
@@ -17,13 +19,36 @@ class Cycle(NamedTuple):
     prefetched: Boot
 
 
-def finish_recording(boot):
-    """Ends a running boot's recording, and waits until its list is written."""
+def target_seconds(boot):
+    """When the default target was reached, since the kernel's start."""
+    return int(boot.check("systemctl show --value --property=ActiveEnterTimestampMonotonic "
+                          "default.target")) / 1e6
+
+
+def wait_for_trace(boot):
+    """Lets the boot's trace end by itself. Returns when that was, since the kernel's start."""
     boot.wait_ready()
-    boot.check("bootwarm done --wait")
+    return float(boot.check(f"{WAIT_FOR_TRACE}; read -r now _ </proc/uptime; echo $now"))
+
+
+def check_list_was_written(boot):
     if boot.run(f"test -s {LIST}").status != 0:
         journal = boot.run("journalctl --boot --no-pager | grep -i bootwarm").stdout
         raise GuestError(f"the recording boot left no {LIST}:\n{journal}")
+
+
+def wait_for_recording(boot):
+    """As wait_for_trace(), and then waits until the list is written."""
+    ended_seconds = wait_for_trace(boot)
+    boot.check(WAIT_FOR_SAVING)
+    check_list_was_written(boot)
+    return ended_seconds
+
+
+def finish_recording(boot):
+    """Ends a running boot's recording, and waits until its list is written."""
+    boot.wait_ready().check("bootwarm done --wait")
+    check_list_was_written(boot)
 
 
 def finish_pass(boot):
@@ -35,7 +60,8 @@ def finish_pass(boot):
 def record(guest, **settings):
     """Boots a guest that has no list, which leaves it with one. settings go to Guest.boot()."""
     with guest.boot(**settings) as boot:
-        finish_recording(boot)
+        boot.settling_seconds = wait_for_recording(boot) - target_seconds(boot)
+        boot.read_ahead_kib = int(boot.check("cat /sys/block/sda/queue/read_ahead_kb"))
     return boot
 
 

@@ -8,6 +8,8 @@ from .cycle import run_cycle
 from .guest import Guest
 from .host import GuestError, progress, uses_kvm
 from .measures import share_prefetched
+from .recipes import BACKPORTS, SERVER, STOCK
+from .rootfs import kernel_release
 
 # An emulated CPU is many times slower than a real one, and would hide a disk at its true speed.
 EMULATED_STRETCH = 3
@@ -42,7 +44,7 @@ def factor(text):
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python3 -m vm.demo", description=__doc__)
-    parser.add_argument("--kernel", choices=("6.1", "6.12"), default="6.1")
+    parser.add_argument("--kernel", choices=(STOCK, BACKPORTS), default=STOCK)
     parser.add_argument("--stretch", type=factor, default=1 if uses_kvm() else EMULATED_STRETCH,
                         help="multiplies the simulated disk's times (default: %(default)s)")
     return parser.parse_args()
@@ -52,7 +54,8 @@ def demo(kernel, stretch):
     with Guest() as guest:
         cycle = run_cycle(guest, lambda step: progress(STEPS[step]), kernel=kernel,
                           stretch=stretch, timeout=600 + 60 * stretch)
-    print(f"\nDebian 12 with OpenSSH, nginx and PostgreSQL, on Linux {kernel}\n")
+    print("\nDebian 13 with OpenSSH, nginx and PostgreSQL, on Linux "
+          f"{kernel_release(SERVER, kernel)}\n")
     print(table(cycle.cold.figures(), cycle.prefetched.figures()))
     print(f"\nShare prefetched: {share_prefetched(cycle.cold, cycle.prefetched):.1%}\n")
     print(f"The disk is a simulated 5400 rpm drive, with its times stretched {stretch:g}-fold.")
