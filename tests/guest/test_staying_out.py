@@ -102,7 +102,7 @@ class TestInOneBoot:
             assert pages == KNOWN_PAGES if "--exact" in request else pages > KNOWN_PAGES, pages
 
     @pytest.mark.parametrize("make_list, cause", [
-        (":", "does not exist"),
+        (":", "no list yet"),
         (f": >{LIST}", "empty"),
         (f"head -c 5000 /lists/good >{LIST}", "cut short"),
         (f"cp /lists/flipped {LIST}", "checksum"),
@@ -114,7 +114,7 @@ class TestInOneBoot:
     def test_unusable_list_gives_one_line_and_a_recording(self, boot, make_list, cause):
         (line,) = rerun_replayer(boot, f"rm -f {LIST}; {make_list}; {with_options('')}")
         assert cause in line and line.endswith("recording this boot")
-        assert cause in (status(boot)["list"] or {"reason": "does not exist"})["reason"]
+        assert cause in (status(boot)["list"] or {"reason": "no list yet"})["reason"]
         assert is_tracing(boot)
 
     @pytest.mark.parametrize("hide, cause", [

@@ -29,8 +29,8 @@ def watched(recorded):
         guest.put("/srv/odd", b"x" * 3 * MIB)
         with guest.boot(options="rd.bootwarm.settle=600", timeout=900) as boot:
             boot.wait_ready().check(f"cat /srv/odd >/dev/null; {WAIT_FOR_REPLAY}")
-            priority = boot.check("pid=$(pgrep -f 'bootwarm refres[h]'); ps -o nice= $pid; "
-                                  "ionice -p $pid").split()
+            priority = boot.check("until pid=$(pgrep -f 'bootwarm refres[h]'); do sleep 0.5; done\n"
+                                  "ps -o nice= $pid; ionice -p $pid").split()
             ended = end_watch(boot)
             boot.check(WAIT_FOR_PASS)
             yield SimpleNamespace(boot=boot, ended=ended, status=status(boot), priority=priority,

@@ -8,9 +8,9 @@ from .host import GuestError
 LIST = "/var/lib/bootwarm/boot.list"
 WAIT_FOR_RECORDER = "until test -e /run/bootwarm/recording; do sleep 0.5; done"
 WAIT_FOR_TRACE = "while test -p /run/bootwarm/tracing; do sleep 0.5; done"
-WAIT_FOR_SAVING = "while pgrep -f 'bootwarm recor[d]' >/dev/null; do sleep 0.5; done"
+WAIT_FOR_UNIT = "while systemctl --quiet is-active bootwarm-{}.service; do sleep 0.5; done"
 WAIT_FOR_PASS = ("systemctl is-system-running --wait >/dev/null || :; "
-                 "while pgrep -f 'bootwarm refres[h]' >/dev/null; do sleep 0.5; done")
+                 + WAIT_FOR_UNIT.format("refresh"))
 
 
 class Cycle(NamedTuple):
@@ -40,7 +40,7 @@ def check_list_was_written(boot):
 def wait_for_recording(boot):
     """As wait_for_trace(), and then waits until the list is written."""
     ended_seconds = wait_for_trace(boot)
-    boot.check(WAIT_FOR_SAVING)
+    boot.check(WAIT_FOR_UNIT.format("record"))
     check_list_was_written(boot)
     return ended_seconds
 

@@ -84,17 +84,4 @@ DESKTOP = Recipe(
 WORKSTATION = replace(DESKTOP, name="workstation",
                       packages=DESKTOP.packages + ("firefox-esr", "gdb", "clang"))
 
-# It can run from a read-only root, and has the tools for every storage stack.
-APPLIANCE = Recipe(
-    name="appliance",
-    packages=BASE_PACKAGES + (
-        KERNEL_PACKAGE, "openssh-server", "nginx", "python3",
-        "btrfs-progs", "cryptsetup-bin", "f2fs-tools", "lvm2", "xfsprogs",
-    ),
-    overlays=("common", "appliance"),
-    masked=UNREPEATABLE_UNITS + ("e2scrub_reap.service", "lvm2-monitor.service"),
-    drivers=("xfs", "btrfs", "f2fs", "crc32_generic", "erofs", "squashfs", "overlay", "dm-crypt",
-             "dm-verity", "xts", "ecb"),
-)
-
 RECIPES = {recipe.name: recipe for recipe in (SERVER, DEBIAN_12_SERVER, DESKTOP)}
