@@ -3,7 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "blocklist/paths.h"
 #include "blocklist/text.h"
+
+#define POLICY_MARK_PATH RUN_FOLDER "/ima"
 
 /* Where systemd and dracut load a policy from. */
 static const char *const policy_files[] = { "/etc/ima/ima-policy", "/etc/sysconfig/ima-policy" };
@@ -72,6 +75,17 @@ static bool policy_asks(int dir_fd, const char *path)
 	return ima_is_asked_for(NULL, policy);
 }
 
+/* Reading it takes CAP_SYS_ADMIN. Whoever has that leaves a mark for the pass after boot. */
+static bool policy_in_force_asks(void)
+{
+	AUTO_CLOSE int mark_fd = -1;
+
+	if (!policy_asks(AT_FDCWD, "/sys/kernel/security/ima/policy"))
+		return access(POLICY_MARK_PATH, F_OK) == 0;
+	mark_fd = open(POLICY_MARK_PATH, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+	return true;
+}
+
 bool ima_checks_opens(int root_fd)
 {
 	AUTO_FREE char *cmdline = read_text(AT_FDCWD, "/proc/cmdline");
@@ -81,6 +95,5 @@ bool ima_checks_opens(int root_fd)
 		if (policy_asks(AT_FDCWD, policy_files[i]) ||
 		    policy_asks(root_fd, policy_files[i] + 1))
 			return true;
-	return ima_is_asked_for(cmdline, NULL) ||
-	       policy_asks(AT_FDCWD, "/sys/kernel/security/ima/policy");
+	return ima_is_asked_for(cmdline, NULL) || policy_in_force_asks();
 }
