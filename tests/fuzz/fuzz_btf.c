@@ -8,8 +8,12 @@
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t n_bytes)
 {
 	static const char names[] = "\0file\0f_inode";
-	const struct btf_header header = { BTF_MAGIC, 1,       0,	sizeof(header),
-					   0,	      n_bytes, n_bytes, sizeof(names) };
+	const struct btf_header header = { .magic = BTF_MAGIC,
+					   .version = 1,
+					   .hdr_len = sizeof(header),
+					   .type_len = n_bytes,
+					   .str_off = n_bytes,
+					   .str_len = sizeof(names) };
 	AUTO_FREE char *wrapped = malloc(sizeof(header) + n_bytes + sizeof(names));
 	AUTO(btf_done) struct btf plain = { 0 }, typed = { 0 };
 

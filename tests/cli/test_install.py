@@ -1,0 +1,72 @@
+"""Where `make install` puts things, and which hooks it chooses."""
+
+import shutil
+
+import pytest
+
+from vm.host import SOURCE, GuestError, build_dir, run
+
+KERNEL_INSTALL = {"usr/lib/kernel/install.d/95-bootwarm.install"}
+APT = {"etc/apt/apt.conf.d/90bootwarm"}
+DEBIAN = APT | {
+    "etc/dpkg/dpkg.cfg.d/bootwarm",
+    "etc/kernel/postinst.d/zz-bootwarm", "etc/kernel/postrm.d/zz-bootwarm",
+    "usr/share/initramfs-tools/hooks/bootwarm",
+    "usr/share/initramfs-tools/scripts/init-bottom/bootwarm",
+}
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    """Another LIBDIR links the program again, which the other tests must not see."""
+    folder = tmp_path_factory.mktemp("build")
+    for part in ("obj", "klibc"):
+        shutil.copytree(build_dir() / part, folder / part)
+    return folder
+
+
+@pytest.fixture
+def make(build, tmp_path):
+    def make_and_list(*arguments):
+        run("make", "-C", SOURCE, f"BUILD={build}", f"DESTDIR={tmp_path}", *arguments)
+        return {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*")
+                if path.is_file() and "bootwarm" in str(path.relative_to(tmp_path))}
+
+    return make_and_list
+
+
+@pytest.mark.parametrize("present, arguments, hooks", [
+    ([], [], KERNEL_INSTALL | DEBIAN),
+    (["usr/lib/os-release", "etc/debian_version"], [], KERNEL_INSTALL | DEBIAN),
+    (["usr/lib/os-release"], [], KERNEL_INSTALL),
+    (["usr/lib/os-release"], ["HOOKS=apt"], APT),
+    ([], ["HOOKS="], set()),
+])
+def test_only_the_hooks_that_fit_are_installed(make, tmp_path, present, arguments, hooks):
+    for path in present:
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).touch()
+    assert make("install", *arguments) & (KERNEL_INSTALL | DEBIAN) == hooks
+    assert make("uninstall") == set()
+
+
+@pytest.mark.parametrize("setting", ["HOOKS=yum", "REPLAYER_LIBC=uclibc"])
+def test_an_unknown_choice_is_refused_before_anything_is_installed(make, tmp_path, setting):
+    with pytest.raises(GuestError, match=f"'{setting.split('=')[1]}'; give"):
+        make("install", setting)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("libdir", ["/usr/lib64", "/opt/elsewhere/lib"])
+def test_everything_finds_the_programs_in_libdir(make, tmp_path, libdir):
+    files = make("install", "PREFIX=/usr", f"LIBDIR={libdir}")
+    assert {f"{libdir[1:]}/bootwarm/bootwarm-{name}" for name in ("replay", "verbs.so")} <= files
+    assert not (tmp_path / "usr/lib/bootwarm").exists()
+    assert b"libc.so.6" in run(tmp_path / "usr/bin/bootwarm", "predict", "/bin/sh").stdout
+
+    callers = [text for text in ((tmp_path / path).read_bytes() for path in files)
+               if b"\0" not in text and b"/bootwarm/bootwarm-replay" in text
+               and not text.startswith(b'.\\"')]
+    assert len(callers) >= 5
+    assert [text for text in callers if b"/usr/lib/bootwarm/bootwarm-replay" in text] == []
+    assert make("uninstall", "PREFIX=/usr", f"LIBDIR={libdir}") == set()
