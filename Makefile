@@ -40,8 +40,8 @@ MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd)
 
 export BOOTWARM_BUILD := $(abspath $(BUILD))
 
-.PHONY: all test-programs server-image install uninstall deb demo bench check check-slow \
-	check-storage check-platforms lint fuzz clean FORCE
+.PHONY: all test-programs server-image install uninstall deb rpm demo bench check check-slow \
+	check-storage check-platforms check-fresh lint fuzz clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -151,15 +151,27 @@ uninstall:
 	for folder in '$(MODULE_FOLDER)' '$(PROGRAM_FOLDER)'; do \
 		test ! -d "$$folder" || rmdir --ignore-fail-on-non-empty "$$folder"; done
 
+SOURCE_TREE = $(filter-out build $(BUILD),$(wildcard *))
+# A package's own rules choose these.
+UNSET_SETTINGS := unset MAKEFLAGS BUILD DESTDIR PREFIX LIBDIR HOOKS REPLAYER_LIBC
+
 # From a copy, since dpkg-buildpackage litters its tree and writes into the folder above.
 deb:
 	@tests/install-packages build deb
 	@mkdir -p $(BUILD)
 	work=$$(mktemp -d) && trap 'rm -rf "$$work"' EXIT && mkdir "$$work/bootwarm" && \
-		cp -R $(filter-out build $(BUILD),$(wildcard *)) "$$work/bootwarm" && \
-		(cd "$$work/bootwarm" && unset MAKEFLAGS BUILD DESTDIR PREFIX LIBDIR HOOKS REPLAYER_LIBC && \
-			dpkg-buildpackage --build=binary --no-sign) && \
+		cp -R $(SOURCE_TREE) "$$work/bootwarm" && \
+		(cd "$$work/bootwarm" && $(UNSET_SETTINGS) && dpkg-buildpackage --build=binary --no-sign) && \
 		cp "$$work"/bootwarm_*.deb $(BUILD)
+
+rpm:
+	@mkdir -p $(BUILD)
+	work=$$(mktemp -d) && trap 'rm -rf "$$work"' EXIT && \
+		tar --create --gzip --file="$$work/bootwarm-$(VERSION).tar.gz" \
+			--transform='s|^|bootwarm-$(VERSION)/|S' $(SOURCE_TREE) && \
+		($(UNSET_SETTINGS) && rpmbuild -bb --define "_topdir $$work" --define "_sourcedir $$work" \
+			$(RPMBUILD_FLAGS) rpm/bootwarm.spec) && \
+		cp "$$work"/RPMS/*/bootwarm-$(VERSION)-*.rpm $(BUILD)
 
 $(BUILD)/sanitized/%.o: %.c $(HEADERS)
 	@mkdir -p $(@D)
@@ -226,6 +238,14 @@ check-storage:
 check-platforms:
 	@tests/install-packages $(notdir $(wildcard tests/packages/platforms-*))
 	@$(MAKE) --no-print-directory check TESTS=tests/platforms
+
+FRESH_SUITES ?= bookworm trixie
+FRESH_GOALS ?= deb demo check
+
+check-fresh:
+	@tests/install-packages guest
+	for suite in $(FRESH_SUITES); do PYTHONPATH=tests $(PYTHON) -m vm.fresh_root $$suite \
+		make WERROR=-Werror $(FRESH_GOALS) || exit; done
 
 C_FILES := $(wildcard */*.c tests/*/*.c)
 SHELL_FILES = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci debian dracut-module initramfs-tools tests) \
