@@ -46,7 +46,7 @@ int verb_done(const struct options *options)
 		return log_write_error(r, SIGNAL_FIFO_PATH);
 	else
 		printf("The %s ends %s.\n", only_watched ? "measuring of this boot" : "recording",
-		       options->settle ? "after the settling time" : "now");
+		       options->settle ? "once the reading has died down" : "now");
 	if (r == 0 && (options->wait || options->shutdown))
 		wait_for_recorder(fd);
 	return 0;

@@ -248,8 +248,8 @@ Options may stand before or after the verb. Whatever follows a _COMMAND_ is its 
 	Stopping bootwarm-finished.service does this.
 
 *--settle*
-	Says that the boot has finished, so that recording ends after the settling
-	time. bootwarm-finished.service does this.
+	Says that the boot has finished, so that recording ends once it has needed
+	under 1 MiB of new pages for the *settle* time. bootwarm-finished.service does this.
 
 *-h*, *--help*
 	Prints help, for the verb if one is given.
@@ -287,8 +287,10 @@ For *simulate* and *report*. Each changes one figure of the model that *--disk* 
 	How far past one read the next may begin with no seek. Default: 512.
 
 *--read-ahead* _KIB_
-	The kernel's read-ahead in a cold start, for data whose reads were not
-	recorded. Default: 128.
+	The kernel's read-ahead. It sets how wide a gap the replay reads across, and
+	what a cold start reads of data whose reads were not recorded. Default: the
+	root disk's own for this machine's lists, if the model is of the same kind of
+	disk, and else 128.
 
 *--probes* _N_
 	How often a boot probes the bare disk for file systems. Unless the list holds
