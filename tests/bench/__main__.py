@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from vm import BACKPORTS, STOCK
 from vm.demo import factor
 from vm.host import GuestError, build_dir, locked
 
@@ -17,12 +18,13 @@ from .report import report
 from .resources import measure_resources
 from .runner import Runner, calibrate
 from .schedule import COUNTED, COUNTED_ROWS, DISKS, ROWS, round_order
+from .schedulers import measure_schedulers
 from .store import BenchError, Store
 
 # Multiplies every disk's times, to keep them in proportion to an emulated CPU. See --calibrate.
 STRETCH = 2.5
 GUEST_STEPS = ("boots", "counted", "usage", "resources", "refresh")
-STEPS = ("build", "page", "delay", "programs", *GUEST_STEPS)
+STEPS = ("build", "page", "delay", "programs", "schedulers", *GUEST_STEPS)
 
 
 def some_of(choices):
@@ -57,6 +59,8 @@ def parse_arguments():
         help=f"some of {','.join(STEPS)}")
     add("--output", default=build_dir() / "bench", metavar="DIR",
         help="holds the results; a stopped run resumes from them (default: build/bench)")
+    add("--kernel", choices=(STOCK, BACKPORTS), default=BACKPORTS,
+        help="of the boots (default: %(default)s)")
     add("--stretch", type=factor, default=STRETCH,
         help="multiplies the disks' times (default: %(default)s)")
     add("--options", default="", help="kernel options for the rows that run bootwarm")
@@ -77,8 +81,8 @@ def parse_arguments():
     return parser.parse_args()
 
 
-def print_calibration(stretch):
-    instant, cold = calibrate(stretch)
+def print_calibration(kernel, stretch):
+    instant, cold = calibrate(kernel, stretch)
     print(f"Instant: {instant:.1f} s. Cold hdd at a stretch of {stretch:g}: {cold:.1f} s.")
     if cold <= instant:
         raise BenchError("the disk's delay was lost in the noise; give a greater --stretch")
@@ -94,6 +98,8 @@ def run_steps(store, settings):
         measure_delay(store, settings.discard_stale)
     if "programs" in settings.only:
         measure_programs(store, settings)
+    if "schedulers" in settings.only:
+        measure_schedulers(store, settings)
     if not set(GUEST_STEPS) & set(settings.only):
         return
     runner = Runner(store, settings)
@@ -118,7 +124,7 @@ def main():
     store = Store(settings.output)
     try:
         if settings.calibrate:
-            print_calibration(settings.stretch)
+            print_calibration(settings.kernel, settings.stretch)
         elif settings.misses:
             print_misses(store, settings.misses)
         else:

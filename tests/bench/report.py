@@ -106,6 +106,13 @@ def program_table(programs):
                       for row, starts in rows.items())])
 
 
+def scheduler_table(schedulers):
+    columns = (("Ready, s", "boot_seconds", 1, 1), ("Longest hold, s", "hold_seconds", 1, 1))
+    return aligned([("Disk", "Scheduler", "Class", *(column[0] for column in columns)),
+                    *((*case.split(), *(cell(boots, *column[1:]) for column in columns))
+                      for case, boots in schedulers["rows"].items())])
+
+
 def delay_note(delay):
     return "A warm start, ms: " + "; ".join(f"{row} {cell(starts, 'seconds', 1000, 2)}"
                                             for row, starts in delay["rows"].items())
@@ -146,7 +153,8 @@ def report_boots(store, recorded):
 
 def report(store):
     steps = {"build": (build_table, build_verdicts), "page": (page_note, page_verdicts),
-             "delay": (delay_note, delay_verdicts), "programs": (program_table, program_verdicts)}
+             "delay": (delay_note, delay_verdicts), "programs": (program_table, program_verdicts),
+             "schedulers": (scheduler_table, lambda _: ())}
     recorded, saved = store.read("recorded"), {name: store.read(name) for name in steps}
     if not recorded and not any(saved.values()):
         raise BenchError(f"there are no results in {store.folder}")

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from vm import Guest
-from vm.cycle import LIST, finish_recording
+from vm.cycle import LIST, target_seconds, wait_for_recording
 from vm.host import build_dir, copy_disk, progress, run, tree_contents
 from vm.images import disk_image
 from vm.launcher import KERNEL_OPTIONS
@@ -20,8 +20,6 @@ from .store import BenchError, boot_name, write_json
 
 FILES = Path(__file__).resolve().parent / "files"
 OFF = "rd.bootwarm=0"
-# A stretched boot on a busy host can outlast the usual deadline, which would cut its list short.
-RECORDING = "rd.bootwarm.deadline=3600"
 TIMEOUT_SECONDS = 3600
 COUNTING_MACHINE = {"model": "instant", "cpus": 1, "counted": True}
 
@@ -46,8 +44,8 @@ def digest(value):
     return hashlib.sha256(repr(value).encode()).hexdigest()[:12]
 
 
-def product_digest():
-    stage = staged_product(DESKTOP)
+def product_digest(recipe=DESKTOP):
+    stage = staged_product(recipe)
     return digest([tree_contents(stage / part) for part in ("etc", "usr/bin", "usr/lib")])
 
 
@@ -59,12 +57,12 @@ def bootwarm(*arguments):
     return run(build_dir() / "bootwarm", *arguments).stdout
 
 
-def calibrate(stretch):
+def calibrate(kernel, stretch):
     """Boots instant and cold hdd, and returns both times."""
     seconds = []
     for model in ("instant", "hdd"):
         progress(f"Booting cold from {model}")
-        with Guest(DESKTOP) as guest, guest.boot(model=model, stretch=stretch, options=OFF,
+        with Guest(DESKTOP) as guest, guest.boot(kernel, model=model, stretch=stretch, options=OFF,
                                                  timeout=TIMEOUT_SECONDS) as boot:
             seconds.append(boot.figures().boot_seconds)
             boot.cut_power()
@@ -76,7 +74,8 @@ class Runner:
         """Records the list if there is none yet, and makes sure that saved results still count."""
         self.store, self.settings = store, settings
         self.current = {
-            "guest": digest([disk_image(DESKTOP).parent.name, KERNEL_OPTIONS, DESKTOP]),
+            "guest": digest([disk_image(DESKTOP).parent.name, KERNEL_OPTIONS, DESKTOP,
+                             settings.kernel]),
             "product": product_digest(), "stretch": settings.stretch, "options": settings.options,
             "record_options": settings.record_options, "vmtouch_form": settings.vmtouch,
         }
@@ -101,16 +100,20 @@ class Runner:
     def saving(self, name, kind=None):
         return self.store.saving(name, {key: self.current[key] for key in DEPENDS_ON[kind or name]})
 
+    def boot(self, guest, **settings):
+        return guest.boot(self.settings.kernel, timeout=TIMEOUT_SECONDS, **settings)
+
     def _record(self):
         progress("Recording the list, on hdd")
         with Guest(DESKTOP) as guest, self.saving("recorded") as (folder, summary):
             guest.symlink(f"/usr/bin/{PEER_COMM}", "vmtouch")
-            with guest.boot(model="hdd", stretch=self.settings.stretch, timeout=TIMEOUT_SECONDS,
-                            options=f"{RECORDING} {self.settings.record_options}") as boot:
+            with self.boot(guest, model="hdd", stretch=self.settings.stretch,
+                           options=self.settings.record_options) as boot:
                 summary.update(boot.figures()._asdict())
                 sizes = boot.check((FILES / "watch-recorder").read_text()).split()
                 summary["buffers_kib"], summary["recorder_kib"] = map(int, sizes)
-                finish_recording(boot)
+                wait_for_recording(boot)
+                summary["target_seconds"] = target_seconds(boot)
                 summary["status"] = json.loads(boot.check("bootwarm status --json"))
             (folder / "boot.list").write_bytes(guest.get(LIST))
             copy_disk(guest.disk, folder / "disk")
@@ -133,7 +136,7 @@ class Runner:
         return files
 
     def _kernel_options(self, row):
-        own = {"bootwarm": "", "device": "rd.bootwarm.mode=device", "recording": RECORDING,
+        own = {"bootwarm": "", "device": "rd.bootwarm.mode=device", "recording": "",
                "unwatched": "rd.bootwarm.watch=0"}
         return f"{own[row]} {self.settings.options}" if row in own else OFF
 
@@ -145,10 +148,10 @@ class Runner:
             if row == "recording":
                 guest.remove(LIST)
             machine = COUNTING_MACHINE if disk == COUNTED else {"model": disk}
-            with guest.boot(**machine, stretch=self.settings.stretch, timeout=TIMEOUT_SECONDS,
-                            options=self._kernel_options(row),
-                            initramfs_files=self._vmtouch_files() if row == "vmtouch" else None
-                            ) as boot:
+            with self.boot(guest, **machine, stretch=self.settings.stretch,
+                           options=self._kernel_options(row),
+                           initramfs_files=self._vmtouch_files() if row == "vmtouch" else None
+                           ) as boot:
                 summary.update(disk=disk, row=row, round=number, product=self.current["product"],
                                **save_boot(boot, folder))
                 check_row(boot, row, folder)
@@ -162,9 +165,8 @@ class Runner:
             return
         progress("Booting with no read-ahead, to see which blocks are really used")
         with self.clone() as guest, self.saving("usage") as (folder, summary):
-            with guest.boot(model="instant", options=f"{OFF} rootflags=inode_readahead_blks=0",
-                            initramfs_files=NO_READ_AHEAD, observe=False,
-                            timeout=TIMEOUT_SECONDS) as boot:
+            with self.boot(guest, model="instant", initramfs_files=NO_READ_AHEAD, observe=False,
+                           options=f"{OFF} rootflags=inode_readahead_blks=0") as boot:
                 summary.update(boot.figures()._asdict())
                 if boot.check(f"cat {READ_AHEAD_SETTINGS}").split() != ["0", "0"]:
                     raise BenchError("read-ahead was on in the boot that should have had none")

@@ -70,6 +70,7 @@ DESKTOP = Recipe(
         "adwaita-icon-theme", "tango-icon-theme", "librsvg2-common", "fonts-dejavu-core",
     ),
     overlays=("common", "desktop"),
+    backports=True,
     left_out=(
         *DOCUMENTATION, *(pattern for pattern in UNUSABLE_MODULES if "/gpu/" not in pattern),
         *(f"*/modules/*/kernel/drivers/gpu/drm/{card}/*"
@@ -81,7 +82,7 @@ DESKTOP = Recipe(
 )
 
 # The desktop with large programs that its boot does not start.
-WORKSTATION = replace(DESKTOP, name="workstation",
+WORKSTATION = replace(DESKTOP, name="workstation", backports=False,
                       packages=DESKTOP.packages + ("firefox-esr", "gdb", "clang"))
 
 RECIPES = {recipe.name: recipe for recipe in (SERVER, DEBIAN_12_SERVER, DESKTOP)}
