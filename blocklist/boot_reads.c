@@ -4,15 +4,7 @@
 #include <string.h>
 
 #include "blocklist/kernel_modules.h"
-
-/* Leaves room for every read below. */
-#define MIN_DISK_BYTES (256 * MIB)
-
-/* A negative offset counts from the disk's end. */
-struct bare_read {
-	int32_t offset_kib;
-	uint32_t length_kib;
-};
+#include "blocklist/probed_blocks.h"
 
 /* The tables are from the disk's log of Debian 12 guests, with util-linux 2.38. */
 /* clang-format off */
@@ -116,23 +108,23 @@ struct bare_disk {
 	int error;
 };
 
-static void read_at(struct bare_disk *disk, uint64_t physical_bytes, uint32_t length_bytes)
+static void submit(struct bare_disk *disk, struct list_extent read)
 {
-	const struct list_extent read = { .physical_bytes = physical_bytes,
-					  .length_bytes = length_bytes,
-					  .kind = EXTENT_METADATA };
-
 	if (disk->error == 0)
 		disk->error = player_submit(disk->player, &read);
 }
 
+static void read_at(struct bare_disk *disk, uint64_t physical_bytes, uint32_t length_bytes)
+{
+	submit(disk, (struct list_extent){ .physical_bytes = physical_bytes,
+					   .length_bytes = length_bytes,
+					   .kind = EXTENT_METADATA });
+}
+
 static void read_each(struct bare_disk *disk, const struct bare_read *reads, size_t n)
 {
-	for (const struct bare_read *read = reads; read < reads + n; read++)
-		read_at(disk,
-			read->offset_kib < 0 ? disk->size_bytes - (uint64_t)-read->offset_kib * KIB
-					     : (uint64_t)read->offset_kib * KIB,
-			read->length_kib * KIB);
+	for (size_t i = 0; i < n; i++)
+		submit(disk, bare_read_extent(reads[i], disk->size_bytes));
 }
 
 static void check_and_mount_ext(struct bare_disk *disk)
@@ -152,8 +144,10 @@ static void check_and_mount_ext(struct bare_disk *disk)
 int boot_reads_play(const struct layout *layout, unsigned n_probes, uint64_t list_bytes,
 		    struct player *player)
 {
-	struct bare_disk disk = { .player = player, .size_bytes = MIN_DISK_BYTES };
+	struct bare_disk disk = { .player = player, .size_bytes = MIN_PROBED_BYTES };
 	const struct list *list = &layout->list;
+	bool prefetches_probe =
+		list_bytes > 0 && n_probes > 0 && player->model->rpm && list_has_libblkid(list);
 
 	for (size_t i = 0; i < list->n_extents; i++)
 		disk.size_bytes = MAX(disk.size_bytes, list->extents[i].physical_bytes +
@@ -163,7 +157,7 @@ int boot_reads_play(const struct layout *layout, unsigned n_probes, uint64_t lis
 
 	read_each(&disk, partition_scan, N_ELEMENTS(partition_scan));
 	/* The kernel drops a disk's cache at its last close, so each probe reads it all again. */
-	for (unsigned i = 0; i < n_probes; i++)
+	for (unsigned i = 0; i < n_probes - prefetches_probe; i++)
 		read_each(&disk, probe, N_ELEMENTS(probe));
 	if (strncmp(list->filesystems[0].type, "ext", strlen("ext")) == 0)
 		check_and_mount_ext(&disk);
@@ -171,6 +165,8 @@ int boot_reads_play(const struct layout *layout, unsigned n_probes, uint64_t lis
 		read_each(&disk, superblock, N_ELEMENTS(superblock));
 	/* A list does not know its own address. */
 	read_at(&disk, disk.size_bytes / 4, MIN(list_bytes, MAX_INPUT_BYTES));
+	if (prefetches_probe)
+		read_each(&disk, probed_blocks, N_ELEMENTS(probed_blocks));
 	player_drain(player);
 	return disk.error;
 }

@@ -1,4 +1,4 @@
-/* The reads of a boot that belong to no file of its list, and that no prefetch removes. Pure. */
+/* The reads of a boot that belong to no file of its list. Pure. */
 #pragma once
 
 #include "blocklist/layout.h"
@@ -21,8 +21,8 @@ void list_choose_kernel(const struct list *list, const char *preferred,
 
 /*
  * Plays the search for partitions, libblkid's probes, the check and mount of the root, and the
- * reading of a list file of list_bytes, which may be 0. The disk is taken to end with the last
- * listed block. Sets the player's window.
+ * reading of a list file of list_bytes, which is 0 for a cold boot. A replay may prefetch the last
+ * probe. The disk is taken to end with the last listed block. Sets the player's window.
  */
 int boot_reads_play(const struct layout *layout, unsigned n_probes, uint64_t list_bytes,
 		    struct player *player);

@@ -28,10 +28,11 @@ void simulation_done(struct simulation *simulation)
 	*simulation = (struct simulation){ 0 };
 }
 
-static void use_replayers_window(struct player *player)
+static void use_replayers_window(struct player *player, uint64_t read_ahead_bytes)
 {
 	player->max_reads = player->model->rpm ? ROTATING_WINDOW_REQUESTS : FLASH_WINDOW_REQUESTS;
-	player->max_bytes = player->model->rpm ? ROTATING_WINDOW_BYTES : FLASH_WINDOW_BYTES;
+	player->max_bytes =
+		player->model->rpm ? rotating_window_bytes(read_ahead_bytes) : FLASH_WINDOW_BYTES;
 }
 
 /* Metadata that is not listed is left to the scouts, who each wait for one read. */
@@ -42,7 +43,7 @@ static bool is_scouted(const struct layout *layout, const struct list_extent *re
 }
 
 static int play_schedule(const struct layout *layout, const struct schedule *schedule,
-			 struct player *player)
+			 uint64_t read_ahead_bytes, struct player *player)
 {
 	for (size_t i = 0; i < schedule->n_reads; i++) {
 		const struct list_extent *read = &schedule->reads[i];
@@ -54,7 +55,7 @@ static int play_schedule(const struct layout *layout, const struct schedule *sch
 		if (i > 0 && player->model->rpm && is_scouted(layout, read - 1) &&
 		    !is_scouted(layout, read))
 			player_drain(player);
-		use_replayers_window(player);
+		use_replayers_window(player, read_ahead_bytes);
 		if (is_scouted(layout, read))
 			player->max_reads = N_SCOUTS;
 		r = player_submit(player, read);
@@ -86,7 +87,7 @@ static int play_replay(const struct layout *layout, uint64_t read_ahead_bytes,
 	r = schedule_make(list, &rules, &schedule);
 	if (r < 0)
 		return r;
-	r = play_schedule(layout, &schedule, player);
+	r = play_schedule(layout, &schedule, read_ahead_bytes, player);
 	free(schedule.reads);
 	return r;
 }
@@ -99,10 +100,8 @@ static int play_contiguous(const struct list *list, struct player *player)
 
 	for (size_t i = 0; i < list->n_extents; i++)
 		total_bytes += list->extents[i].length_bytes;
-	use_replayers_window(player);
 	/* Given a choice, a rotating disk would begin in the middle and have to come back. */
-	if (player->model->rpm)
-		player->max_reads = 1;
+	player->max_reads = player->model->rpm ? 1 : FLASH_WINDOW_REQUESTS;
 	/* One such request would fill the window on flash, and no commands would overlap. */
 	player->max_bytes = UINT64_MAX;
 	for (size_t i = 0; r >= 0 && i < list->n_extents; i++) {

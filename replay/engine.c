@@ -5,8 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "blocklist/ima.h"
+#include "blocklist/probed_blocks.h"
 #include "replay/disk_queue.h"
 #include "replay/memory.h"
 #include "replay/outdated.h"
@@ -184,23 +186,13 @@ static int report_progress(struct replay *replay)
 	return MIN(r, 0);
 }
 
-static int read_extent(struct replay *replay, const struct list_extent *extent)
+/* The request's length is left to this, which splits the read as the kernel needs. */
+static int read_range(struct replay *replay, const struct target *target, struct request request,
+		      const struct list_extent *extent)
 {
-	const struct list *list = replay->job->list;
-	const struct target *target = &replay->targets[list_extent_filesystem(list, extent)];
-	struct request request = { target->device_fd, true, 0, extent->physical_bytes };
 	uint64_t *total_bytes = extent->kind == EXTENT_DATA ? &replay->result.data_bytes
 							    : &replay->result.metadata_bytes;
 	int r = 0;
-
-	if (!goes_through_device(replay->job->settings->mode, extent)) {
-		if (!open_file(replay, target, extent->file))
-			return 0;
-		request = replay->open_request;
-		request.offset_bytes = extent->offset_bytes;
-	}
-	if (request.fd < 0)
-		return 0;
 
 	for (uint32_t left = extent->length_bytes; left > 0 && r >= 0;
 	     left -= request.length_bytes) {
@@ -215,6 +207,21 @@ static int read_extent(struct replay *replay, const struct list_extent *extent)
 			r = report_progress(replay);
 	}
 	return r;
+}
+
+static int read_extent(struct replay *replay, const struct list_extent *extent)
+{
+	const struct list *list = replay->job->list;
+	const struct target *target = &replay->targets[list_extent_filesystem(list, extent)];
+	struct request request = { target->device_fd, true, 0, extent->physical_bytes };
+
+	if (!goes_through_device(replay->job->settings->mode, extent)) {
+		if (!open_file(replay, target, extent->file))
+			return 0;
+		request = replay->open_request;
+		request.offset_bytes = extent->offset_bytes;
+	}
+	return request.fd < 0 ? 0 : read_range(replay, target, request, extent);
 }
 
 static int read_outdated(struct replay *replay)
@@ -370,6 +377,35 @@ static int schedule_pass(struct replay *replay, struct pass *pass)
 	return 0;
 }
 
+static int read_probed_blocks(struct replay *replay)
+{
+	const struct target *root = &replay->targets[0];
+	off_t device_bytes = lseek(root->device_fd, 0, SEEK_END);
+	int r = 0;
+
+	if (device_bytes < (off_t)MIN_PROBED_BYTES || !list_has_libblkid(replay->job->list))
+		return 0;
+	for (size_t i = 0; r >= 0 && i < N_ELEMENTS(probed_blocks); i++) {
+		struct list_extent read = bare_read_extent(probed_blocks[i], device_bytes);
+		struct request request = { root->device_fd, true, 0, read.physical_bytes };
+
+		if (read.length_bytes > replay->spare_bytes)
+			break;
+		replay->spare_bytes -= read.length_bytes;
+		r = read_range(replay, root, request, &read);
+	}
+	return r;
+}
+
+static void size_window(struct replay *replay, const struct schedule_rules *rules)
+{
+	if (rules->disk == DISK_HDD)
+		window_set_size(&replay->window, ROTATING_WINDOW_REQUESTS,
+				rotating_window_bytes(rules->read_ahead_bytes));
+	else
+		window_set_size(&replay->window, FLASH_WINDOW_REQUESTS, FLASH_WINDOW_BYTES);
+}
+
 static int read_late_mounts(struct replay *replay, int wait_ms);
 
 static int read_batches(struct replay *replay, const struct pass *pass)
@@ -379,11 +415,7 @@ static int read_batches(struct replay *replay, const struct pass *pass)
 	int r = 0;
 
 	for (size_t i = 0; i < n_reads && r >= 0; i++) {
-		if (pass->rules.disk == DISK_HDD)
-			window_set_size(&replay->window, ROTATING_WINDOW_REQUESTS,
-					ROTATING_WINDOW_BYTES);
-		else
-			window_set_size(&replay->window, FLASH_WINDOW_REQUESTS, FLASH_WINDOW_BYTES);
+		size_window(replay, &pass->rules);
 		r = read_listed(replay, &reads[i]);
 		/* What the boot has just mounted, it is about to read. On flash it does not wait
 		 * long. */
@@ -417,6 +449,10 @@ static int read_next_pass(struct replay *replay)
 		replay->start_ns = sys_clock_ns(SYS_CLOCK_UPTIME);
 		replay->start_cpu_ns = sys_clock_ns(SYS_CLOCK_CPU);
 	}
+	size_window(replay, &pass.rules);
+	if (r >= 0 && pass.is_first && replay->job->at_boot && pass.rules.disk == DISK_HDD &&
+	    pass.rules.mode == MODE_AUTO)
+		r = read_probed_blocks(replay);
 	if (r >= 0)
 		r = read_batches(replay, &pass);
 	if (r >= 0)

@@ -6,9 +6,14 @@
 #define WINDOW_SLOTS 128
 /* A rotating disk chooses among many reads. On flash a read of the boot's waits behind them all. */
 #define ROTATING_WINDOW_REQUESTS 64
-#define ROTATING_WINDOW_BYTES (4 * MIB)
 #define FLASH_WINDOW_REQUESTS 8
 #define FLASH_WINDOW_BYTES (512 * KIB)
+
+/* A large read-ahead makes reads longer, and the kernel itself keeps two of that size in flight. */
+static inline uint64_t rotating_window_bytes(uint64_t read_ahead_bytes)
+{
+	return MAX(4 * MIB, MIN(2 * read_ahead_bytes, 16 * MIB));
+}
 
 struct request {
 	int fd;

@@ -41,6 +41,15 @@ def test_blocks_of_a_folder_that_was_only_listed_are_recorded(cycle_on, system):
     assert int(block) in listed_blocks(shown_list(guest)["extents"])
 
 
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_probes_of_the_roots_device_find_their_blocks_cached(cycle_on, system):
+    def probing_reads(boot):
+        return [read for read in boot.observed("mounted") if read.comm == "systemd-gpt-aut"]
+
+    _, (cold, _, prefetched) = cycle_on(system)
+    assert len(probing_reads(cold)) > 30 and probing_reads(prefetched) == []
+
+
 def test_flash_is_read_in_order_of_need_with_no_gap_filled(recorded, cycle):
     extents = shown_list(recorded)["extents"]
     with recorded.clone() as guest:

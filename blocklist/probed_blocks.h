@@ -1,0 +1,42 @@
+/*
+ * Once the root is mounted, udev or systemd has libblkid look for signatures at both ends of its
+ * device: some 40 reads, one after the other, of blocks that belong to no path. Builds with klibc.
+ */
+#pragma once
+
+#include <string.h>
+
+#include "blocklist/list.h"
+
+/* A negative offset counts from the device's end. */
+struct bare_read {
+	int32_t offset_kib;
+	uint32_t length_kib;
+};
+
+/* These cover them, for util-linux 2.38 to 2.41. */
+static const struct bare_read probed_blocks[] __attribute__((unused)) = {
+	{ 0, 516 },   { 1024, 4 },  { 2048, 4 },   { 4096, 4 },
+	{ -1544, 4 }, { -1024, 4 }, { -512, 512 },
+};
+
+/* Leaves room for every bare read. */
+#define MIN_PROBED_BYTES (256 * MIB)
+
+static inline struct list_extent bare_read_extent(struct bare_read read, uint64_t device_bytes)
+{
+	return (struct list_extent){
+		.physical_bytes = (read.offset_kib < 0 ? device_bytes : 0) +
+				  (int64_t)read.offset_kib * (int64_t)KIB,
+		.length_bytes = read.length_kib * KIB,
+		.kind = EXTENT_METADATA,
+	};
+}
+
+static inline bool list_has_libblkid(const struct list *list)
+{
+	for (size_t i = 0; i < list->n_files; i++)
+		if (strstr(list_file_path(list, i), "/libblkid.so"))
+			return true;
+	return false;
+}
