@@ -101,7 +101,7 @@ $(BUILD)/man/%: docs/man/%.scd
 
 MODULE_FOLDER := $(DESTDIR)$(DRACUT_MODULES)/50bootwarm
 UNIT_FOLDER := $(DESTDIR)$(PREFIX)/lib/systemd/system
-MODULE_FILES := module-setup.sh bootwarm-replay.service bootwarm-pre-pivot.sh
+MODULE_FILES := module-setup.sh bootwarm-replay.service bootwarm-replay-late.service bootwarm-pre-pivot.sh
 UNITS := bootwarm-record.service bootwarm-finished.service bootwarm-refresh.service
 USER_UNIT := $(DESTDIR)$(PREFIX)/lib/systemd/user/bootwarm-replay@.service
 PROGRAM_FOLDER := $(DESTDIR)$(LIBDIR)/bootwarm

@@ -11,6 +11,11 @@ depends() {
 	return 0
 }
 
+bootwarm_install_unit() {
+	inst_simple "$moddir/$1" "$systemdsystemunitdir/$1"
+	$SYSTEMCTL -q --root "$initdir" add-wants initrd.target "$1"
+}
+
 install() {
 	[[ -z $IN_KDUMP ]] || return 0
 	if [[ ! -x $dracutsysrootdir@LIBDIR@/bootwarm/bootwarm-replay ]]; then
@@ -22,9 +27,8 @@ install() {
 	# After the hook that mounts /usr. With systemd too, for what the unit could not serve.
 	inst_hook pre-pivot 60 "$moddir/bootwarm-pre-pivot.sh"
 
-	if dracut_module_included systemd; then
-		inst_simple "$moddir/bootwarm-replay.service" \
-			"$systemdsystemunitdir/bootwarm-replay.service"
-		$SYSTEMCTL -q --root "$initdir" add-wants initrd.target bootwarm-replay.service
-	fi
+	dracut_module_included systemd || return 0
+	bootwarm_install_unit bootwarm-replay.service
+	# Under systemd, it is dracut-systemd that runs the hooks.
+	dracut_module_included dracut-systemd || bootwarm_install_unit bootwarm-replay-late.service
 }

@@ -8,6 +8,9 @@
 /* Opens the log and the report, and asks to be spared at the root switch. -EEXIST on a rerun. */
 int boot_process_init(char *program_name);
 
+/* Leaves the session, the output and the systemd unit of whatever ran us. */
+void boot_process_detach(void);
+
 /* True once a signal asks us to end. Call it often: it also gives up the plea to be spared. */
 bool boot_should_stop(void);
 

@@ -48,6 +48,38 @@ int boot_process_init(char *program_name)
 	return 0;
 }
 
+/*
+ * The unit that ran us is stopped before the root switch, and systemd complains of what is left in
+ * its cgroup. From the root cgroup, systemd adopts us into init.scope, which lasts until shutdown.
+ */
+static void leave_unit(void)
+{
+	/* cgroup v2, and the two trees that systemd tracks units with beside v1. */
+	static const char *const paths[] = { "/sys/fs/cgroup/cgroup.procs",
+					     "/sys/fs/cgroup/unified/cgroup.procs",
+					     "/sys/fs/cgroup/systemd/cgroup.procs" };
+
+	if (access(INITRAMFS_MARK, F_OK) < 0)
+		return;
+	for (size_t i = 0; i < N_ELEMENTS(paths); i++) {
+		AUTO_CLOSE int fd = open(paths[i], O_WRONLY);
+
+		if (fd >= 0)
+			write_all(fd, "0", 1);
+	}
+}
+
+/* A process that kept the console or the journal's pipe would be hung up on, or waited for. */
+void boot_process_detach(void)
+{
+	AUTO_CLOSE int null_fd = open("/dev/null", O_RDWR);
+
+	setsid();
+	leave_unit();
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		dup2(null_fd, fd);
+}
+
 bool boot_should_stop(void)
 {
 	/* The '@' would spare us at shutdown too, when our open files stand in the way. */
