@@ -1,11 +1,14 @@
 /* The enable and disable verbs: check, change, rebuild, and go back if that fails. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "blocklist/paths.h"
+#include "cli/boot_images.h"
 #include "cli/initramfs.h"
 #include "cli/message.h"
+#include "cli/rebuild.h"
 #include "cli/setup.h"
 #include "cli/state.h"
 #include "cli/verbs.h"
@@ -46,6 +49,20 @@ static unsigned check_kernel(void)
 	return 1;
 }
 
+/* An upper layer that is out of sight is taken to be on a disk: each boot checks that again. */
+static unsigned check_overlay(const struct mounts *mounts)
+{
+	const char *upper = mounts->items[0].upper_folder;
+	AUTO_FREE char *resolved = upper ? realpath(upper, NULL) : NULL;
+	const struct mount_info *holder = upper ? mounts_find(mounts, resolved ?: upper) : NULL;
+
+	if (holder && (holder == mounts->items || holder->device_path))
+		return 0;
+	log_note("the root is an overlay that keeps no changes on a disk; boot without the overlay "
+		 "and run this again, or set up its lower layer with --root");
+	return 1;
+}
+
 static unsigned check_root_kind(void)
 {
 	AUTO(mounts_done) struct mounts mounts = { 0 };
@@ -59,6 +76,8 @@ static unsigned check_root_kind(void)
 		return 1;
 	}
 	type = mounts.items[0].type;
+	if (strcmp(type, "overlay") == 0)
+		return check_overlay(&mounts);
 	if (!mounts.items[0].local_disk) {
 		log_note("the root file system is %s, not on a local disk, so there are no blocks "
 			 "to prefetch; to set up another system, use --root",
@@ -87,28 +106,29 @@ static int refuse(unsigned n_faults)
 			 n_faults == 1 ? "fault" : "faults");
 }
 
-/* undo is NULL if there is nothing to go back to. */
-static int change_setup(const struct root *root, int (*change)(const struct root *root),
-			int (*undo)(const struct root *root), bool rebuild)
+/* images is NULL for no rebuild. */
+static int change_setup(const struct root *root, bool enable, const struct boot_images *images)
 {
-	size_t n_changed = 0, n_restored;
-	int r = change(root);
+	/* A repeated enable has nothing to go back to. */
+	bool may_undo = !enable || !setup_has_traces(root), images_restored = true;
+	int r = enable ? setup_add(root) : setup_remove(root);
 
-	if (r == 0 && rebuild)
-		r = initramfs_rebuild(root, SIZE_MAX, &n_changed);
+	if (r == 0 && images)
+		r = rebuild_images(root, images, enable, &images_restored);
 	if (r == 0)
 		return 0;
-	if (!undo)
-		return log_error(r, "mend the fault above and run this again");
-	if (undo(root) < 0 || initramfs_rebuild(root, n_changed, &n_restored) < 0)
+	if ((may_undo && (enable ? setup_remove(root) : setup_add(root)) < 0) || !images_restored)
 		return log_error(r, "not every change could be taken back; mend the faults above "
 				    "and run this again before you reboot");
+	if (!may_undo)
+		return log_error(r, "mend the fault above and run this again");
 	return log_error(r, "the changes were taken back; mend the fault above and run this again");
 }
 
 int verb_enable(const struct options *options)
 {
 	AUTO(root_done) struct root root = ROOT_CLOSED;
+	AUTO(boot_images_done) struct boot_images images = { 0 };
 	bool rebuild = !options->no_rebuild;
 	unsigned n_faults;
 	int r;
@@ -124,11 +144,11 @@ int verb_enable(const struct options *options)
 		n_faults += check_root_kind();
 	}
 	if (rebuild)
-		n_faults += initramfs_count_obstacles(&root);
+		n_faults += boot_images_find(&root, &images);
 	if (n_faults > 0)
 		return refuse(n_faults);
 
-	r = change_setup(&root, setup_add, setup_has_traces(&root) ? NULL : setup_remove, rebuild);
+	r = change_setup(&root, true, rebuild ? &images : NULL);
 	if (r < 0)
 		return r;
 	puts("bootwarm is enabled. A boot with no list is recorded, and later ones are "
@@ -153,6 +173,7 @@ static void mention_kept_list(const struct root *root)
 int verb_disable(const struct options *options)
 {
 	AUTO(root_done) struct root root = ROOT_CLOSED;
+	AUTO(boot_images_done) struct boot_images images = { 0 };
 	unsigned n_faults;
 	bool rebuild;
 	int r;
@@ -169,11 +190,11 @@ int verb_disable(const struct options *options)
 	rebuild = !options->no_rebuild && initramfs_find_generator(&root, NULL) >= 0;
 	n_faults = check_privilege(&root, rebuild);
 	if (rebuild)
-		n_faults += initramfs_count_obstacles(&root);
+		n_faults += boot_images_find(&root, &images);
 	if (n_faults > 0)
 		return refuse(n_faults);
 
-	r = change_setup(&root, setup_remove, setup_add, rebuild);
+	r = change_setup(&root, false, rebuild ? &images : NULL);
 	if (r < 0)
 		return r;
 	puts("bootwarm is disabled.");

@@ -1,4 +1,4 @@
-/* Rebuilds a root's initramfs images with its own generator. */
+/* A root's initramfs generator: which it is, making an image with it, and looking into one. */
 #pragma once
 
 #include "cli/root.h"
@@ -9,14 +9,17 @@ enum generator {
 	N_GENERATORS
 };
 
+/* Debian's dracut would otherwise hand an image to the boot loader before it has been checked. */
+#define DRACUT_WITHOUT_LOADER_HOOKS "NO_POST_UPDATE_HOOKS=1"
+
 /* Returns the one that makes this root's initramfs. If none does, the fault has the remedy. */
 int initramfs_find_generator(const struct root *root, struct fault *fault);
 
-/* Reports each thing that a rebuild would lack, and returns how many. */
-unsigned initramfs_count_obstacles(const struct root *root);
+bool initramfs_is_made_by_dracut(const struct root *root);
 
-/*
- * Rebuilds the images of the first max_kernels installed kernels, and stops at a failure, which it
- * reports. *ret_n_changed, set in either case, is how many kernels have a new image.
- */
-int initramfs_rebuild(const struct root *root, size_t max_kernels, size_t *ret_n_changed);
+/* These report their own failure. Only dracut makes a unified kernel image. */
+int initramfs_make(const struct root *root, const char *version, const char *path);
+int initramfs_make_uki(const struct root *root, const char *version, const char *path);
+
+/* Returns 1 or 0, or reports why it cannot tell. */
+int initramfs_holds_replayer(const struct root *root, const char *path);

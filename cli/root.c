@@ -1,11 +1,14 @@
 #include "cli/root.h"
 
 #include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
 #include <linux/openat2.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
@@ -16,6 +19,7 @@
 
 #define MAX_TEXT_BYTES (64 * KIB)
 #define MAX_RESOLVE_TRIES 16
+#define MAX_OPEN_FOLDERS 16
 
 int root_open(const char *folder, struct root *ret)
 {
@@ -51,6 +55,17 @@ void root_settings_or_warn(const struct root *root, struct settings *ret)
 
 	if (root_settings(root, ret, &fault) < 0)
 		log_note("warning: %s", fault.text);
+}
+
+const char *format_whole_path(char path[PATH_MAX], const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vsnprintf(path, PATH_MAX, format, arguments) >= PATH_MAX)
+		path[0] = '\0';
+	va_end(arguments);
+	return path;
 }
 
 int root_open_path(const struct root *root, const char *path, int flags)
@@ -108,15 +123,119 @@ static int open_parent(const struct root *root, const char *path)
 	return parent ? root_open_path(root, parent, O_PATH | O_DIRECTORY) : -ENOMEM;
 }
 
+/* Spells a path for calls that take no descriptor. It is valid while the result stays open. */
+static int spell_from_outside(const struct root *root, const char *path, char spelling[PATH_MAX])
+{
+	int parent_fd = open_parent(root, path);
+
+	if (root->running)
+		snprintf(spelling, PATH_MAX, "%s", path);
+	else
+		snprintf(spelling, PATH_MAX, "/proc/self/fd/%d/%s", parent_fd, basename(path));
+	return parent_fd;
+}
+
 int root_write_text(const struct root *root, const char *path, const char *text)
 {
-	AUTO_CLOSE int parent_fd = open_parent(root, path);
-	char resolved[PATH_MAX];
+	char spelling[PATH_MAX];
+	AUTO_CLOSE int parent_fd = spell_from_outside(root, path, spelling);
 
 	if (parent_fd < 0)
 		return parent_fd;
-	snprintf(resolved, sizeof(resolved), "/proc/self/fd/%d/%s", parent_fd, basename(path));
-	return write_file_atomically(root->running ? path : resolved, text, strlen(text), 0644);
+	return write_file_atomically(spelling, text, strlen(text), 0644);
+}
+
+int root_map_file(const struct root *root, const char *path, struct mapped_file *ret)
+{
+	AUTO_CLOSE int fd = root_open_path(root, path, O_RDONLY | O_NONBLOCK);
+	struct stat status;
+	const char *bytes;
+
+	if (fd < 0)
+		return fd;
+	if (fstat(fd, &status) < 0)
+		return -errno;
+	if (!S_ISREG(status.st_mode) || status.st_size == 0)
+		return -ENODATA;
+	bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (bytes == MAP_FAILED)
+		return -errno;
+	*ret = (struct mapped_file){ { bytes, bytes + status.st_size }, status.st_mode & 0777 };
+	return 0;
+}
+
+void mapped_file_done(struct mapped_file *file)
+{
+	if (file->bytes.at)
+		munmap((void *)file->bytes.at, text_bytes(file->bytes));
+	*file = (struct mapped_file){ 0 };
+}
+
+int root_replace_file(const struct root *root, const char *path, struct text bytes, mode_t mode)
+{
+	AUTO_CLOSE int fd = root_open_path(root, path, O_PATH);
+	char spelling[PATH_MAX], link[32];
+
+	if (fd >= 0) {
+		snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+		if (!realpath(link, spelling))
+			return -errno;
+	} else if (fd == -ENOENT) {
+		fd = spell_from_outside(root, path, spelling);
+	}
+	return fd < 0 ? fd : write_file_atomically(spelling, bytes.at, text_bytes(bytes), mode);
+}
+
+static int is_shown(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+struct folder_names root_list_folder(const struct root *root, const char *path)
+{
+	AUTO_CLOSE int fd = root_open_path(root, path, O_RDONLY | O_DIRECTORY);
+	struct folder_names names = { 0 };
+	int n_found = fd < 0 ? 0 : scandirat(fd, ".", &names.entries, is_shown, versionsort);
+
+	names.n_entries = MAX(n_found, 0);
+	return names;
+}
+
+void folder_names_done(struct folder_names *names)
+{
+	for (size_t i = 0; i < names->n_entries; i++)
+		free(names->entries[i]);
+	free(names->entries);
+	*names = (struct folder_names){ 0 };
+}
+
+int root_make_temporary_folder(const struct root *root, char *template)
+{
+	char spelling[PATH_MAX], *name = basename(template);
+	AUTO_CLOSE int parent_fd = spell_from_outside(root, template, spelling);
+
+	if (parent_fd < 0)
+		return parent_fd;
+	if (!mkdtemp(spelling))
+		return -errno;
+	memcpy(name, basename(spelling), strlen(name));
+	return 0;
+}
+
+static int remove_visited(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+	(void)status, (void)type, (void)walk;
+	remove(path);
+	return 0;
+}
+
+void root_remove_tree(const struct root *root, const char *path)
+{
+	char spelling[PATH_MAX];
+	AUTO_CLOSE int parent_fd = spell_from_outside(root, path, spelling);
+
+	if (parent_fd >= 0)
+		nftw(spelling, remove_visited, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }
 
 int root_symlink(const struct root *root, const char *target, const char *path)

@@ -1,10 +1,15 @@
 """enable, disable, reset and status on scratch roots, and make install."""
 import json
 import os
+import re
 import shutil
+import struct
 import subprocess
+from pathlib import Path
 
 import pytest
+
+from vm.host import content_bytes
 
 CONFIG = "etc/dracut.conf.d/50-bootwarm.conf"
 TOOLS_CONFIG = "etc/initramfs-tools/conf.d/bootwarm"
@@ -17,29 +22,13 @@ IS_ROOT = os.geteuid() == 0
 MAY_CHROOT = () if IS_ROOT else ("unshare", "--map-root-user")
 OBEYS_MODES = ("setpriv", "--bounding-set=-dac_override,-dac_read_search") if IS_ROOT else ()
 
-# Logs whether bootwarm is configured, and its arguments. Fails for a kernel called "broken".
-MOCK_PROGRAM = r"""
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
-int main(int argc, char **argv)
-{
-    FILE *log = fopen("/calls", "a");
-    int status = 0;
-    fputs(access("/%s", F_OK) == 0 || access("/%s", F_OK) == 0 ? "on:" : "off:", log);
-    for (int i = 0; i < argc; i++) {
-        fprintf(log, " %%s", argv[i]);
-        status |= strcmp(argv[i], "broken") == 0;
-    }
-    fputs("\n", log);
-    return status;
-}
-""" % (CONFIG, TOOLS_CONFIG)
+REPLAYER_LINE = b"usr/lib/bootwarm/bootwarm-replay\n"
+OLD_IMAGE = "old image\n"
 
 
-def put(root, path, text=""):
+def put(root, path, content=""):
     (root / path).parent.mkdir(parents=True, exist_ok=True)
-    (root / path).write_text(text)
+    (root / path).write_bytes(content_bytes(content))
 
 
 def snapshot(root):
@@ -51,38 +40,59 @@ def snapshot(root):
 
 
 def take_calls(root):
-    calls = (root / "calls").read_text().replace(" --force --quiet --kver", "").splitlines()
+    calls = (root / "calls").read_text().replace(" --force --quiet", "")
     (root / "calls").unlink()
-    return calls
+    return re.sub(r"/var/tmp/\S*", "NEW", calls).splitlines()
+
+
+def holds_replayer(root, path):
+    return REPLAYER_LINE in (root / path).read_bytes()
+
+
+def make_uki(signed=False, **sections):
+    """A PE file with just enough in it. The keywords are sections, without their dot."""
+    sections = {"linux": b"kernel", "initrd": b"init\n", **sections}
+    table, body = b"", b""
+    for name, content in sections.items():
+        table += struct.pack("<8sIIII16x", f".{name}".encode(), len(content), 0, len(content),
+                             1024 + len(body))
+        body += content
+    optional = struct.pack("<H106xI32xII", 0x20b, 5, 1024, 8 * signed)
+    header = struct.pack("<2s58xI4s2xH12xH2x", b"MZ", 64, b"PE", len(sections), len(optional))
+    return (header + optional + table).ljust(1024, b"\0") + body
 
 
 @pytest.fixture(scope="module")
-def mock_program(tmp_path_factory):
-    program = tmp_path_factory.mktemp("mock") / "program"
-    subprocess.run(["cc", "-static", "-xc", "-", "-o", program], input=MOCK_PROGRAM, text=True,
+def stand_in(tmp_path_factory):
+    program = tmp_path_factory.mktemp("stand-in") / "program"
+    subprocess.run(["cc", "-static", Path(__file__).with_name("stand_in.c"), "-o", program],
                    check=True)
     return program
 
 
 @pytest.fixture
-def root(tmp_path, mock_program):
+def root(tmp_path, stand_in):
     """A system with dracut, bootwarm and one kernel installed."""
     root = tmp_path / "root"
     for path in ("usr/lib/dracut/modules.d/50bootwarm/module-setup.sh", "usr/bin/dracut",
                  "etc/fstab", "proc/self", "dev/null", "lib/modules/6.1/modules.dep",
-                 "boot/initrd.img-6.1", *(f"usr/local/lib/systemd/system/{u}" for u in LINKS)):
+                 "var/tmp/other", *(f"usr/local/lib/systemd/system/{u}" for u in LINKS)):
         put(root, path)
-    shutil.copy(mock_program, root / "usr/bin/dracut")
+    put(root, "boot/initrd.img-6.1", OLD_IMAGE)
+    for name in ("dracut", "lsinitrd", "run-parts"):
+        shutil.copy(stand_in, root / "usr/bin" / name)
     return root
 
 
 @pytest.fixture
-def add_initramfs_tools(root, mock_program):
+def add_initramfs_tools(root, stand_in):
     """dracut stays, as Debian's dracut-core may."""
     def add():
-        for path in ("usr/sbin/mkinitramfs", *TOOLS_FILES):
+        for path in TOOLS_FILES:
             put(root, path)
-        shutil.copy(mock_program, root / "usr/sbin/update-initramfs")
+        put(root, "usr/sbin/update-initramfs", "mkinitramfs -o ...")
+        for name in ("mkinitramfs", "lsinitramfs"):
+            shutil.copy(stand_in, root / "usr/sbin" / name)
     return add
 
 
@@ -155,15 +165,24 @@ def test_initramfs_tools_is_served(on_root, root, status, add_initramfs_tools):
     for path in ("lib/modules/6.12/modules.dep", "boot/vmlinuz-6.12",
                  "lib/modules/5.10/modules.dep"):
         put(root, path)
-    before = snapshot(root)
-    expected = [f"update-initramfs -c -k {version}" for version in ("6.1", "6.12")]
+    expected = [f"mkinitramfs -o NEW {version}" for version in ("6.1", "6.12")]
     on_root("enable", wrapper=MAY_CHROOT)
     assert take_calls(root) == [f"on: {call}" for call in expected]
+    assert holds_replayer(root, "boot/initrd.img-6.1")
+    assert holds_replayer(root, "boot/initrd.img-6.12")
     assert (root / TOOLS_CONFIG).exists() and not (root / CONFIG).parent.exists()
     assert status()["enabled"] and status()["next_boot"]["action"] == "record"
     on_root("disable", wrapper=MAY_CHROOT)
     assert take_calls(root) == [f"off: {call}" for call in expected]
-    assert snapshot(root) == before
+    assert not holds_replayer(root, "boot/initrd.img-6.1")
+
+
+def test_dracuts_update_initramfs_is_not_initramfs_tools(on_root, root, add_initramfs_tools):
+    add_initramfs_tools()
+    put(root, "usr/sbin/update-initramfs", "# Taken from initramfs-tools\ndracut --force ...")
+    on_root("enable", wrapper=MAY_CHROOT)
+    assert take_calls(root) == ["on: dracut --no-uefi --kver 6.1 NEW"]
+    assert (root / CONFIG).exists() and not (root / TOOLS_CONFIG).exists()
 
 
 @pytest.mark.parametrize("missing", TOOLS_FILES)
@@ -181,8 +200,7 @@ def test_a_failure_of_initramfs_tools_is_rolled_back(on_root, root, add_initramf
     put(root, "boot/initrd.img-broken")
     before = snapshot(root)
     assert "were taken back" in on_root("enable", wrapper=MAY_CHROOT, status=1).stderr
-    assert [call.replace(" update-initramfs -c -k", "") for call in take_calls(root)] == [
-        "on: 6.1", "on: broken", "off: 6.1"]
+    assert take_calls(root) == ["on: mkinitramfs -o NEW 6.1", "on: mkinitramfs -o NEW broken"]
     assert snapshot(root) == before
 
 
@@ -197,35 +215,114 @@ def test_enable_follows_a_change_of_generator(on_root, root, status, add_initram
 
 
 def test_the_images_that_boot_are_rebuilt(on_root, root):
-    for path in ("lib/modules/6.12/modules.dep", "boot/initramfs-6.12.img",
-                 "lib/modules/6.13/modules.dep", "lib/modules/5.10/left-over"):
-        put(root, path)
-    expected = ["dracut 6.1 /boot/initrd.img-6.1", "dracut 6.12 /boot/initramfs-6.12.img",
-                "dracut 6.13"]
-    on_root("enable", wrapper=MAY_CHROOT)
-    assert take_calls(root) == [f"on: {call}" for call in expected]
-    on_root("disable", wrapper=MAY_CHROOT)
-    assert take_calls(root) == [f"off: {call}" for call in expected]
+    for path in ("lib/modules/6.12/modules.dep", "images/real", "lib/modules/6.13/modules.dep",
+                 "boot/vmlinuz-6.13", "lib/modules/5.9/modules.dep", "lib/modules/5.10/left-over"):
+        put(root, path, OLD_IMAGE)
+    (root / "boot/initramfs-6.12.img").symlink_to("/images/real")
+    (root / "images/real").chmod(0o600)
+    images = ("boot/initrd.img-6.1", "images/real", "boot/initramfs-6.13.img")
+    for verb, state in (("enable", "on"), ("disable", "off")):
+        on_root(verb, wrapper=MAY_CHROOT)
+        assert take_calls(root) == [f"{state}: dracut --no-uefi --kver {version} NEW"
+                                    for version in ("6.1", "6.12", "6.13")]
+        assert {holds_replayer(root, image) for image in images} == {verb == "enable"}
+    assert (root / "images/real").stat().st_mode & 0o777 == 0o600
+    assert os.listdir(root / "var/tmp") == ["other"]
 
 
-def test_boot_loaders_hear_of_the_new_image(on_root, root, mock_program):
-    put(root, "etc/initramfs/post-update.d/systemd-boot")
-    shutil.copy(mock_program, root / "usr/bin/run-parts")
+def test_boot_loaders_hear_of_the_new_image(on_root, root):
+    put(root, "etc/initramfs/post-update.d/flash-kernel")
     on_root("enable", wrapper=MAY_CHROOT)
     assert take_calls(root)[1:] == [
         "on: run-parts --arg 6.1 --arg /boot/initrd.img-6.1 /etc/initramfs/post-update.d"]
 
 
-@pytest.mark.parametrize("verb, tried, back", [("enable", "on", "off"), ("disable", "off", "on")])
-def test_a_failed_rebuild_is_rolled_back(on_root, root, verb, tried, back):
-    put(root, "lib/modules/broken/modules.dep")
+@pytest.mark.parametrize("verb", ["enable", "disable"])
+@pytest.mark.parametrize("fault, message", [
+    ({"lib/modules/broken/modules.dep": "", "boot/vmlinuz-broken": ""}, "dracut failed"),
+    ({"etc/initramfs/post-update.d/hook": "", "run-parts-fails": ""}, "run-parts failed"),
+    ({"lib/modules/7/modules.dep": "", "boot/initrd.img-7/in-the-way": ""}, "cannot replace"),
+    ({"made-on": "init\n", "made-off": REPLAYER_LINE}, "bootwarm-replay"),
+    ({"made-on": make_uki(), "made-off": make_uki()}, "not an initramfs"),
+    ({"made-on": "", "made-off": ""}, "cannot read the new"),
+])
+def test_a_failed_rebuild_changes_nothing(on_root, root, verb, fault, message):
+    for path, content in fault.items():
+        put(root, path, content)
     if verb == "disable":
         on_root("enable", "--no-rebuild")
     before = snapshot(root)
-    assert "were taken back" in on_root(verb, wrapper=MAY_CHROOT, status=1).stderr
-    good = "dracut 6.1 /boot/initrd.img-6.1"
-    assert take_calls(root) == [f"{tried}: {good}", f"{tried}: dracut broken", f"{back}: {good}"]
+    assert message in on_root(verb, wrapper=MAY_CHROOT, status=1).stderr
+    take_calls(root)
     assert snapshot(root) == before
+
+
+@pytest.mark.parametrize("path", ["boot/efi/EFI/Linux/linux-6.1.efi", "boot/initrd.img-6.1",
+                                  "efi/EFI/Linux/linux-6.1-Default-12+2-1.efi"])
+def test_a_uki_of_dracuts_stays_one(on_root, root, path):
+    new = make_uki(signed=True, cmdline=b"quiet root=/dev/a\0", initrd=REPLAYER_LINE)
+    (root / "boot/initrd.img-6.1").unlink()
+    put(root, path, make_uki(signed=True, cmdline=b" root=/dev/a\n"))
+    put(root, "made-on", new)
+    on_root("enable", wrapper=MAY_CHROOT)
+    assert take_calls(root) == ["on: dracut --uefi --kver 6.1 NEW"]
+    assert (root / path).read_bytes() == new
+
+
+@pytest.mark.parametrize("old, new, message", [
+    (make_uki(signed=True), make_uki(initrd=REPLAYER_LINE), "lose its signature"),
+    (make_uki(pcrsig=b"{}"), make_uki(initrd=REPLAYER_LINE), "lose its section .pcrsig"),
+    (make_uki(cmdline=b"root=/dev/a"), make_uki(cmdline=b"root=/dev/ab"), "option root=/dev/a;"),
+    (make_uki(), make_uki(linux=REPLAYER_LINE), "lacks bootwarm-replay"),
+    *((make_uki(), make_uki()[:n_bytes], "not be a unified") for n_bytes in (2, 70, 250, 1026)),
+], ids=lambda value: value if isinstance(value, str) else "")
+def test_a_worse_uki_replaces_nothing(on_root, root, old, new, message):
+    put(root, "boot/initrd.img-6.1", old)
+    put(root, "made-on", new)
+    assert message in on_root("enable", wrapper=MAY_CHROOT, status=1).stderr
+    assert (root / "boot/initrd.img-6.1").read_bytes() == old
+
+
+@pytest.mark.parametrize("files, message", [
+    ({"efi/EFI/BOOT/BOOTX64.EFI": make_uki(uname=b"6.1")}, "cannot rebuild /efi/EFI/BOOT/"),
+    ({"efi/other-os/6.1/initrd": OLD_IMAGE}, "cannot rebuild /efi/other-os/6.1/initrd"),
+    ({"etc/fstab": "/dev/a /efi vfat defaults\n", "usr/lib/systemd/boot/efi/stub": ""}, "mount it"),
+])
+def test_an_image_that_is_out_of_reach_is_no_success(on_root, root, files, message):
+    for path, content in files.items():
+        put(root, path, content)
+    before = snapshot(root)
+    assert message in on_root("enable", wrapper=MAY_CHROOT, status=1).stderr
+    assert snapshot(root) == before
+
+
+def test_an_entrys_copy_is_replaced_and_another_systems_is_not(on_root, root, stand_in):
+    shutil.copy(stand_in, root / "usr/bin/kernel-install")
+    # As systemd 252 prints it.
+    put(root, "inspection", "KERNEL_INSTALL_ENTRY_TOKEN: my os\nKERNEL_INSTALL_BOOT_ROOT: /esp\n")
+    put(root, "etc/initramfs/post-update.d/systemd-boot")
+    for token in ("my os", "other"):
+        put(root, f"esp/{token}/6.1/initrd.img-6.1", OLD_IMAGE)
+    assert "/esp/other/6.1/initrd.img-6.1 is left" in on_root("enable", wrapper=MAY_CHROOT).stderr
+    assert holds_replayer(root, "esp/my os/6.1/initrd.img-6.1")
+    assert not holds_replayer(root, "esp/other/6.1/initrd.img-6.1")
+    generator, hooks = take_calls(root)
+    assert "dracut" in generator and hooks.endswith("post-update.d (no plugins)")
+
+
+def test_removing_the_package_does_not_say_that_the_list_is_kept(on_root, root, add_list, tmp_path,
+                                                                 pytestconfig):
+    """dpkg runs the same script for a purge."""
+    add_list(OWN_LIST)
+    program = on_root("enable", "--no-rebuild").args[0]
+    for name, script in {"bootwarm": f'exec "{program}" "$@" --root "{root}"',
+                         "deb-systemd-invoke": "", "dpkg-trigger": ""}.items():
+        put(tmp_path, f"bin/{name}", f"#!/bin/sh\n{script}\n")
+        (tmp_path / "bin" / name).chmod(0o755)
+    said = subprocess.check_output(
+        [*MAY_CHROOT, "env", f"PATH={tmp_path}/bin", "/bin/sh",
+         pytestconfig.rootpath / "debian/prerm", "remove"], stderr=subprocess.STDOUT, text=True)
+    assert not (root / CONFIG).exists() and "rebuilding" in said and "kept" not in said
 
 
 def test_a_failed_write_is_rolled_back(on_root, root):
@@ -238,6 +335,8 @@ def test_a_failed_write_is_rolled_back(on_root, root):
 def test_status_follows_the_life_of_a_list(on_root, root, status, add_list):
     fresh = status()
     assert fresh.pop("next_boot")["action"] == "none" and fresh.pop("enabled") is False
+    assert "not enabled" in fresh.pop("summary")
+    assert (fresh.pop("healthy"), fresh.pop("soft_reboot")) == (False, False)
     assert fresh.pop("history") == [] and set(fresh.values()) == {None}
 
     on_root("enable", "--no-rebuild")
