@@ -192,13 +192,16 @@ static int read_range(struct replay *replay, const struct target *target, struct
 {
 	uint64_t *total_bytes = extent->kind == EXTENT_DATA ? &replay->result.data_bytes
 							    : &replay->result.metadata_bytes;
+	/* A disk may serve the pieces of one read out of order, but the window is to hold several.
+	 */
+	uint32_t piece_bytes =
+		MIN(target->max_request_bytes, MAX(replay->window.max_bytes / 4, MIB));
 	int r = 0;
 
 	for (uint32_t left = extent->length_bytes; left > 0 && r >= 0;
 	     left -= request.length_bytes) {
 		/* The limit counts pages, and a block smaller than a page may begin inside one. */
-		request.length_bytes =
-			MIN(left, target->max_request_bytes - request.offset_bytes % (4 * KIB));
+		request.length_bytes = MIN(left, piece_bytes - request.offset_bytes % (4 * KIB));
 		window_submit(&replay->window, request);
 		request.offset_bytes += request.length_bytes;
 		*total_bytes += request.length_bytes;

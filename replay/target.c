@@ -15,7 +15,7 @@
 
 #define USR "/usr"
 #define DEFAULT_REQUEST_BYTES (128 * KIB)
-#define LARGEST_REQUEST_BYTES MIB
+#define LARGEST_REQUEST_BYTES (4 * MIB)
 
 /* libblkid is not in the initramfs, and before Linux 6.9 no call gives a mount's UUID. */
 static const struct known_type {
