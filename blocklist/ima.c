@@ -78,11 +78,12 @@ static bool policy_asks(int dir_fd, const char *path)
 /* Reading it takes CAP_SYS_ADMIN. Whoever has that leaves a mark for the pass after boot. */
 static bool policy_in_force_asks(void)
 {
-	AUTO_CLOSE int mark_fd = -1;
+	int mark_fd;
 
 	if (!policy_asks(AT_FDCWD, "/sys/kernel/security/ima/policy"))
 		return access(POLICY_MARK_PATH, F_OK) == 0;
 	mark_fd = open(POLICY_MARK_PATH, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+	closep(&mark_fd);
 	return true;
 }
 
