@@ -1,13 +1,15 @@
 """Building the sources against another Debian release than this machine's, in a cached root."""
 
+import atexit
 import contextlib
 import shutil
 import tempfile
 from pathlib import Path
 
-from .debian import bootstrap
+from .debian import bootstrap, host_suite
 from .host import SOURCE, cached, progress, remove_tree, run, run_as_root
 
+OLDEST_SUITE = "bookworm"
 TOOLS = ("musl-tools", "rpm", "file", "elfutils", "cpio")
 CLEAN_ENVIRONMENT = ("env", "-i", "PATH=/usr/local/bin:/usr/sbin:/usr/bin", "HOME=/root")
 
@@ -49,3 +51,18 @@ def building_in(suite):
         yield root / "src", lambda *command: run_as_root(
             "unshare", "--mount", f"--root={root}", "--wd=/src", "--mount-proc",
             *CLEAN_ENVIRONMENT, *command)
+
+
+def runs_host_programs(suite):
+    """A program needs at least the glibc that it was built with."""
+    return suite != OLDEST_SUITE or host_suite() == OLDEST_SUITE
+
+
+def install_built_in(suite):
+    """A new folder with what `make install` leaves there, which is deleted when Python exits."""
+    stage = Path(tempfile.mkdtemp(prefix="bootwarm-stage-"))
+    atexit.register(shutil.rmtree, stage)
+    with building_in(suite) as (sources, run_there):
+        run_there("make", "install", "DESTDIR=/src/stage", "PREFIX=/usr")
+        shutil.copytree(sources / "stage", stage, dirs_exist_ok=True)
+    return stage
