@@ -54,7 +54,8 @@ are a whole number from 0 to 86400.
 	The folder of the machine's own list. Default, or if empty:
 	_/var/lib/bootwarm_, or _/.bootwarm_ if _/var_ is a file system of its
 	own. A folder on another file system than the root must be mounted by the
-	initramfs, as with *x-initrd.mount* in _/etc/fstab_.
+	initramfs, as with *x-initrd.mount* in _/etc/fstab_. A folder behind a
+	writable bind mount that _/etc/fstab_ makes later is used at the bind's source.
 
 	A/B slots may share such a folder, so each keeps its files in a subfolder,
 	_slot-KEY_. The same holds on an overlay root, and with the kernel options
@@ -70,7 +71,7 @@ are a whole number from 0 to 86400.
 *disk* = *auto*|*hdd*|*flash*
 	The kind of disk. *auto*, the default, asks the kernel whether the disk
 	beneath each file system rotates. Set it where that is wrong, as with virtio
-	and USB bridges. *hdd* is read in disk order, with gaps up to 64 KiB filled;
+	and USB bridges. *hdd* is read in disk order, with short gaps filled;
 	*flash* in order of need. With *disk* and *wait* both *auto*, files that are
 	listed whole are passed over on flash that is faster than the CPU.
 
@@ -98,8 +99,9 @@ are a whole number from 0 to 86400.
 	waited for, but starting up may still take up to a second. Default: 30.
 
 *settle* = _SECONDS_
-	How long tracing goes on after the boot has finished, or after a recorded
-	command has ended while its children have not. Default: 20.
+	After the default target, tracing goes on until the boot has needed less than
+	1 MiB of new pages for this long. After a recorded command has ended while
+	its children have not, it goes on for this long. Default: 20.
 
 *deadline* = _SECONDS_
 	The longest that a boot or a command is traced, and that a replay waits for a
@@ -107,6 +109,7 @@ are a whole number from 0 to 86400.
 
 *exclude* = _PATH_
 	Leave this file, or this folder and all beneath it, out of recordings.
+	A file that a bind mount shows there is left out under its other path too.
 	May be given up to 32 times.
 
 # KERNEL OPTIONS

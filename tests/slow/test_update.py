@@ -10,7 +10,9 @@ import pytest
 from probes import assert_status_agrees, end_watch, list_identity, status
 from vm.cycle import LIST, WAIT_FOR_PASS, measure
 from vm.host import build_dir, run
-from vm.update import INSTALL, NEW_KERNEL, PREPARE, update_disk
+from vm.recipes import BACKPORTS
+from vm.rootfs import kernel_release
+from vm.update import INSTALL, PREPARE, update_disk
 
 OLD_LIST = "/root/old.list"
 COUNT_HOOK_CALLS = """
@@ -33,21 +35,22 @@ def update(recorded):
             n_hook_calls = len(boot.check("cat /run/calls"))
             old = json.loads(boot.run(f"bootwarm verify --json {OLD_LIST}").stdout)
             after = boot.run("bootwarm verify")
-        cold = measure(guest.clone(), kernel=NEW_KERNEL, options="rd.bootwarm=0")
+        cold = measure(guest.clone(), kernel=BACKPORTS, options="rd.bootwarm=0")
         yield SimpleNamespace(guest=guest, output=output, n_hook_calls=n_hook_calls, old=old,
                               after=after, cold=cold)
 
 
 def boot_after(update, guest, title):
     """Returns the share prefetched, the status, and whether the pass rewrote the list."""
-    with guest.boot(NEW_KERNEL, options="rd.bootwarm.settle=600") as boot:
+    with guest.boot(BACKPORTS, options="rd.bootwarm.settle=600") as boot:
         boot.wait_ready()
         before = list_identity(boot)
         ended = end_watch(boot)
         boot.check(WAIT_FOR_PASS)
         assert_status_agrees(boot, ended)
         result = SimpleNamespace(status=status(boot), rewritten=list_identity(boot) != before,
-                                 verified=boot.run("bootwarm verify").stdout)
+                                 verified=boot.run("bootwarm verify").stdout,
+                                 report=boot.check("cat /run/bootwarm/boot"))
     result.share, result.figures = show(update, boot, title), boot.figures()
     print("Then:", result.status["refresh"])
     return result
@@ -71,7 +74,8 @@ def test_transaction_is_large_and_gets_one_refresh(update):
     stale = {entry["path"] for entry in update.old["stale"]}
     print(f"\nStale: {update.old['stale_bytes']} of {update.old['data_bytes']} bytes")
     assert {"/usr/lib/x86_64-linux-gnu/libc.so.6", "/usr/lib/systemd/systemd"} <= stale
-    assert any(path.startswith(f"/usr/lib/modules/{NEW_KERNEL}.") for path in stale)
+    new_modules = f"/usr/lib/modules/{kernel_release(update.guest.recipe, BACKPORTS)}/"
+    assert any(path.startswith(new_modules) for path in stale)
     assert update.old["stale_bytes"] >= update.old["data_bytes"] / 3
     assert update.n_hook_calls == 1 and update.output.count("Refreshed ") == 1
     assert update.after.status == 0, update.after.stdout
@@ -85,7 +89,7 @@ def test_the_very_next_boot_is_prefetched(update, with_hooks):
 
 def test_only_the_first_boot_rewrites_the_list(with_hooks):
     assert [boot.rewritten for boot in with_hooks] == [True, False, False]
-    assert [boot.status["boot"]["grain_bytes"] for boot in with_hooks] == [4096, 65536, 65536]
+    assert ["grain_bytes=4096\n" in boot.report for boot in with_hooks] == [True, False, False]
 
 
 def test_without_hooks_the_pass_after_boot_mends_the_update(update):
@@ -112,7 +116,7 @@ def test_guess_misses_less_than_old_offsets_and_reads_less_than_whole_files(upda
             bootwarm("build", "-", "--image", guest.disk, "-o", work / "list",
                      input="\n".join(lines).encode())
             guest.put(LIST, work / "list", 0o600)
-            boot = measure(guest, kernel=NEW_KERNEL)
+            boot = measure(guest, kernel=BACKPORTS)
         return show(update, boot, title), boot.figures().bytes_read
 
     offsets_share, _ = boot_with("Old offsets", profiles["old"].get)

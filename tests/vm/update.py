@@ -5,23 +5,23 @@ import re
 import shutil
 
 from .host import cached, progress, run, run_as_root
+from .recipes import BACKPORTS
 from .rootfs import kernel_release, root_tree
 
 # The packages of a group must have the same version.
 GROUPS = (
     ("libc6", "libc-bin"),
     ("systemd", "systemd-sysv", "libsystemd0", "libsystemd-shared", "udev", "libudev1"),
-    ("libssl3",),
-    ("postgresql-15", "postgresql-client-15", "libpq5"),
+    ("libssl3t64", "openssl-provider-legacy"),
+    ("postgresql-17", "postgresql-client-17", "libpq5"),
     ("openssh-server", "openssh-client", "openssh-sftp-server"),
     ("nginx", "nginx-common"),
 )
-NEW_KERNEL = "6.12"
 
 # The guest comes with both kernels, so the newer is first taken away. Services are not restarted,
 # and the tests bring their own initramfs.
-PREPARE = f"""
-rm -r /usr/lib/modules/{NEW_KERNEL}.*
+PREPARE = """
+ls -d /usr/lib/modules/* | grep -vF $(uname -r) | xargs rm -r
 printf '#!/bin/sh\\nexit 101\\n' >/usr/sbin/policy-rc.d; chmod +x /usr/sbin/policy-rc.d
 mount -o ro /dev/vda /mnt
 """
@@ -37,15 +37,23 @@ def apt_options(root, work):
     return [f"-o{name}={value}" for name, value in {
         "Dir::State::Lists": work / "lists", "Dir::Cache": work / "cache",
         "Dir::State::status": root / "var/lib/dpkg/status", "APT::Architecture": "amd64",
-        "Dir::Etc::SourceList": root / "etc/apt/sources.list", "Dir::Etc::SourceParts": "-",
+        "Dir::Etc::SourceList": root / "etc/apt/sources.list",
+        "Dir::Etc::SourceParts": root / "etc/apt/sources.list.d",
     }.items()]
 
 
 def other_version(apt, package):
-    """The archive's newest that is not installed, be it older. Failing that, the same again."""
+    """The suite's newest that is not installed, be it older. Failing that, the same again."""
     policy = run("apt-cache", *apt, "policy", package, env={"LC_ALL": "C"}).stdout.decode()
-    others = re.findall(r"^ {5}(\S+) \d+$", policy, re.MULTILINE)
+    others = re.findall(r"^ {5}(\S+) 500$", policy, re.MULTILINE)
     return others[0] if others else re.search(r"Installed: (\S+)", policy)[1]
+
+
+def kernel_packages(recipe):
+    """Debian splits a kernel into several, whose names end with its release."""
+    installed = (root_tree(recipe) / "var/lib/dpkg/status").read_text()
+    release = re.escape(kernel_release(recipe, BACKPORTS))
+    return re.findall(rf"^Package: (linux-.*-{release})$", installed, re.MULTILINE)
 
 
 def repack(package, left_out, target):
@@ -71,12 +79,11 @@ def update_disk(recipe):
         run("apt-get", *apt, "update")
         wanted = [f"{package}={other_version(apt, group[0])}"
                   for group in GROUPS for package in group]
-        run("apt-get", *apt, "download", *wanted,
-            f"linux-image-{kernel_release(recipe, NEW_KERNEL)}", cwd=work)
+        run("apt-get", *apt, "download", *wanted, *kernel_packages(recipe), cwd=work)
         (work / "packages").mkdir()
         for package in work.glob("*.deb"):
             repack(package, recipe.left_out, work / "packages" / package.name)
         run("mke2fs", "-t", "ext4", "-d", work / "packages", folder / "disk", "600M")
         shutil.rmtree(work)
 
-    return cached("update", [root, GROUPS, NEW_KERNEL], build) / "disk"
+    return cached("update", [root, GROUPS], build) / "disk"
