@@ -9,8 +9,8 @@ struct kernel_install {
 	char layout[32], uki_generator[32];
 };
 
-/* In the environment, this makes it do nothing. */
-#define KERNEL_INSTALL_DISABLED "KERNEL_INSTALL_PLUGINS=:"
+/* In the environment, this makes it do nothing. The documented ":" fails in systemd 257. */
+#define KERNEL_INSTALL_DISABLED "KERNEL_INSTALL_PLUGINS=/bin/true"
 
 void kernel_install_inspect(const struct root *root, struct kernel_install *ret);
 
