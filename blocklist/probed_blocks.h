@@ -14,7 +14,7 @@ struct bare_read {
 	uint32_t length_kib;
 };
 
-/* These cover them, for util-linux 2.38 to 2.41. */
+/* Ranges that hold every probed block, in util-linux 2.38 to 2.41. */
 static const struct bare_read probed_blocks[] __attribute__((unused)) = {
 	{ 0, 516 },   { 1024, 4 },  { 2048, 4 },   { 4096, 4 },
 	{ -1544, 4 }, { -1024, 4 }, { -512, 512 },

@@ -56,7 +56,7 @@ struct settings {
 	bool watch;	     /* trace prefetched boots too, to measure them and learn */
 	bool hooks;	     /* refresh the list when an updater says so */
 	uint32_t timeout_s;  /* the longest hold on the root switch; 30 */
-	uint32_t settle_s;   /* recording goes on this long after the boot has finished; 20 */
+	uint32_t settle_s;   /* a finished boot that is quiet this long ends the trace; 20 */
 	uint32_t deadline_s; /* and this long at most; 300 */
 	char exclude[MAX_EXCLUDES][SETTING_PATH_BYTES];
 	size_t n_excludes;

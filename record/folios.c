@@ -13,7 +13,7 @@ struct spreading {
 	const struct traced_inode *inode;
 	struct folio_probe *probe; /* NULL to go by the trace alone */
 	uint64_t n_file_pages;
-	uint64_t probed_end; /* of the last huge page's place that was probed */
+	uint64_t probed_end; /* pages before this have been checked for a huge page */
 };
 
 bool folios_are_mapped_whole(const char *kernel_release)

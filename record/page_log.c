@@ -32,6 +32,11 @@ struct page_chunk *page_log_find_chunk(const struct page_log *log, struct inode_
 	return table_find(&log->table, &key, sizeof(key));
 }
 
+bool page_log_is_crowded(const struct page_log *log)
+{
+	return log->n_chunks >= MAX_CHUNKS / 2;
+}
+
 static struct page_chunk *add_chunk(struct page_log *log, bool for_reading, struct inode_key inode,
 				    uint64_t page)
 {
@@ -39,7 +44,7 @@ static struct page_chunk *add_chunk(struct page_log *log, bool for_reading, stru
 	struct page_chunk *chunk = NULL;
 
 	/* A boot that writes a lot must leave room for what it reads. */
-	if (log->n_chunks < (for_reading ? MAX_CHUNKS : MAX_CHUNKS / 2))
+	if (for_reading ? log->n_chunks < MAX_CHUNKS : !page_log_is_crowded(log))
 		chunk = table_add(&log->table, &key, sizeof(key), sizeof(*chunk));
 	if (!chunk)
 		return NULL;

@@ -93,6 +93,9 @@ void page_log_done(struct page_log *log);
 int page_log_mark(struct page_log *log, struct inode_key key, enum page_mark mark,
 		  uint64_t first_page, uint64_t n_pages, uint32_t time_ms);
 
+/* It is half full, and from now on takes in only what is read. */
+bool page_log_is_crowded(const struct page_log *log);
+
 /* When the log is filling up, lookups are dropped in silence: they say nothing of pages. */
 void page_log_note_lookup(struct page_log *log, struct inode_key key, bool opened,
 			  uint32_t time_ms);

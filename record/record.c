@@ -9,10 +9,13 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "record/greeter.h"
 #include "record/trace_reader.h"
 #include "replay/syscalls.h"
 
 #define DRAIN_INTERVAL_MS 250
+/* After the default target. On some machines nobody ever logs in. */
+#define LOGIN_WAIT_MS 120000
 
 /* Everything that can end a recording, in the order of its poll slots. */
 enum cue {
@@ -91,11 +94,28 @@ static int cues_open(struct cues *cues, struct fault *fault)
 	return 0;
 }
 
+/* *busy_ms is the last time at which the boot is known to have been going on. */
+static bool has_settled(struct trace_reader *reader, struct page_log *log, uint32_t settle_s,
+			uint64_t finished_ms, uint64_t *busy_ms)
+{
+	uint64_t settle_ms = settle_s * UINT64_C(1000), now_ms = sys_uptime_ms(), quiet_ms;
+
+	if (now_ms < finished_ms + LOGIN_WAIT_MS && greeter_is_waiting())
+		*busy_ms = now_ms;
+	/* Decoding takes CPU time from the boot, so it waits until the answer could be yes. */
+	if (now_ms < MAX(finished_ms, *busy_ms) + settle_ms)
+		return false;
+	quiet_ms = trace_reader_quiet_ms(reader, log);
+	*busy_ms = now_ms - MIN(now_ms, quiet_ms);
+	/* A reader that never stops would fill the log, and the boot's own pages would suffer. */
+	return quiet_ms >= settle_ms || page_log_is_crowded(log);
+}
+
 /* Returns how the recording ended, or -EINTR for a boot that never finished. */
 static int collect(struct cues *cues, struct trace_reader *reader, struct page_log *log,
 		   uint32_t settle_s, uint64_t *finished_ms)
 {
-	uint64_t settle_ms = settle_s * UINT64_C(1000), busy_ms = 0;
+	uint64_t busy_ms = 0;
 
 	for (;;) {
 		char signals[64] = "";
@@ -110,16 +130,8 @@ static int collect(struct cues *cues, struct trace_reader *reader, struct page_l
 			return RECORD_DONE;
 		if (cues->slots[CUE_SHUTDOWN].revents)
 			return *finished_ms ? RECORD_SHUTDOWN : -EINTR;
-		/* Looking takes CPU time from the boot, so it waits until the answer could be yes.
-		 */
-		if (*finished_ms && sys_uptime_ms() >= MAX(*finished_ms, busy_ms) + settle_ms) {
-			uint64_t now_ms = sys_uptime_ms();
-			uint64_t quiet_ms = trace_reader_quiet_ms(reader, log);
-
-			if (quiet_ms >= settle_ms)
-				return RECORD_SETTLED;
-			busy_ms = now_ms - quiet_ms;
-		}
+		if (*finished_ms && has_settled(reader, log, settle_s, *finished_ms, &busy_ms))
+			return RECORD_SETTLED;
 		if (cues->slots[CUE_GUARD].revents)
 			return RECORD_DEADLINE;
 	}

@@ -186,7 +186,7 @@ static int report_progress(struct replay *replay)
 	return MIN(r, 0);
 }
 
-/* The request's length is left to this, which splits the read as the kernel needs. */
+/* Reads the extent's length from the request's offset, in pieces that the kernel takes whole. */
 static int read_range(struct replay *replay, const struct target *target, struct request request,
 		      const struct list_extent *extent)
 {

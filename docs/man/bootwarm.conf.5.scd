@@ -100,7 +100,8 @@ are a whole number from 0 to 86400.
 
 *settle* = _SECONDS_
 	After the default target, tracing goes on until the boot has needed less than
-	1 MiB of new pages for this long. After a recorded command has ended while
+	1 MiB of new pages for this long. A graphical login screen counts as busy for
+	two minutes. After a recorded command has ended while
 	its children have not, it goes on for this long. Default: 20.
 
 *deadline* = _SECONDS_

@@ -93,6 +93,16 @@ class TestInOneBoot:
         else:
             assert status(boot)["measured"]["used_bytes"] == 15 * 2**20
 
+    def test_reader_that_never_stops_does_not_hold_the_trace_open(self, boot):
+        rerun_replayer(boot, "truncate --size=1T /srv/endless; " + with_options(
+            "rd.bootwarm.record rd.bootwarm.deadline=3600"))
+        boot.check(f"""bootwarm done --settle; cat /usr/bin/sha384sum >/dev/null
+            dd if=/srv/endless of=/dev/null bs=1M &
+            unshare --mount sh -c "{with_options('rd.bootwarm.settle=2')} bootwarm record --boot"
+            kill $!; rm /srv/endless""")
+        recording = status(boot)["recording"]
+        assert (recording["end"], recording["lost_events"]) == ("settled", 0)
+
     def test_exact_request_overrides_the_setting(self, boot):
         for request in ("bootwarm record", "bootwarm record --exact"):
             set_up = f"{request}; sync; echo 1 >/proc/sys/vm/drop_caches\n"

@@ -1,15 +1,17 @@
 """A desktop that comes up long after the default target. Run with -s to see the figures."""
 
 from probes import status
-from vm import Guest, measure, share_prefetched
+from vm import BACKPORTS, Guest, measure, share_prefetched
 from vm.cycle import target_seconds, wait_for_recording, wait_for_trace
 
-# Slow enough that the session takes over a minute, and yet within the default deadline.
-SETTINGS = {"stretch": 4, "timeout": 1800}
+# The login screen is idle for longer than the settling time, and then the session is busy.
+LOGIN_SCREEN = "[Seat:*]\nautologin-user-timeout=30\n"
+SETTINGS = {"kernel": BACKPORTS, "stretch": 2.5, "timeout": 1800}
 
 
 def test_late_desktop_is_recorded_and_watched_to_its_end():
     with Guest("desktop") as guest:
+        guest.put("/etc/lightdm/lightdm.conf.d/late.conf", LOGIN_SCREEN)
         cold = measure(guest, options="rd.bootwarm=0", **SETTINGS)
         with guest.boot(**SETTINGS) as recording:
             wait_for_recording(recording)
