@@ -92,8 +92,9 @@ $(REPLAYER_OBJECTS): $(BUILD)/$(REPLAYER_LIBC)/%.o: %.c $(HEADERS) | \
 	@mkdir -p $(@D)
 	$(REPLAYER_CC) $(COMMON_FLAGS) -Os -ffunction-sections -c $< -o $@
 
+# Code in a segment of its own would be padded by two pages.
 $(BUILD)/bootwarm-replay: $(REPLAYER_OBJECTS) $(BUILD)/settings/REPLAYER_LIBC
-	$(REPLAYER_CC) -static -s -Wl,--gc-sections $(REPLAYER_OBJECTS) -o $@
+	$(REPLAYER_CC) -static -s -Wl,--gc-sections,-z,noseparate-code $(REPLAYER_OBJECTS) -o $@
 
 $(BUILD)/man/%: docs/man/%.scd
 	@mkdir -p $(@D)
