@@ -44,7 +44,8 @@ def put(root, path, text, mode):
 def lend_cache(cache, root):
     """At the same path, since the keys of its entries hold that."""
     entries = [entry for entry in cache.iterdir() if entry.suffix not in (".partial", ".lock")]
-    run_as_root("cp", "--archive", "--link", "--parents", *entries, root)
+    run_as_root("mkdir", "--parents", f"{root}{cache}")
+    run_as_root("cp", "--archive", "--link", *entries, f"{root}{cache}")
 
 
 def main(suite, *command):
