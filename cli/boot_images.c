@@ -3,17 +3,15 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
+#include "cli/booted_uki.h"
 #include "cli/initramfs.h"
 #include "cli/message.h"
 #include "cli/uki.h"
 #include "replay/fstab.h"
 
-/* systemd's UKI stub and its boot loader each leave a variable that tells of their part. */
-#define LOADER_VARIABLE(name)                                                                      \
-	"/sys/firmware/efi/efivars/" name "-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
-#define BOOTED_BY_STUB LOADER_VARIABLE("StubInfo")
-#define BOOTED_BY_ENTRY LOADER_VARIABLE("LoaderEntrySelected")
+#define FOREIGN_TEXT "it was not made by dracut or this system's kernel-install"
 #define OWN_REBUILD_REMEDY "use --no-rebuild, and then make it again as you did before"
 
 static const char *const partitions[] = { "/efi", "/boot", "/boot/efi" };
@@ -269,6 +267,26 @@ static unsigned check_writable(const struct root *root, const struct boot_images
 	return 0;
 }
 
+static void refuse_foreign(const char *path)
+{
+	log_note("cannot rebuild %s, since " FOREIGN_TEXT "; " OWN_REBUILD_REMEDY, ESCAPED(path));
+}
+
+/* The firmware's names may differ in case, which FAT ignores. */
+static unsigned check_booted_uki(const struct root *root, const struct boot_images *images,
+				 const char *partition)
+{
+	char path[PATH_MAX];
+
+	if (!booted_uki_find(root, partition, path))
+		return 0;
+	for (size_t i = 0; i < images->n_items; i++)
+		if (strcasecmp(images->items[i].path, path) == 0)
+			return 0;
+	refuse_foreign(path);
+	return 1;
+}
+
 /* Rebuilding only images that the machine does not boot from would be a false success. */
 static unsigned check_boot_is_served(const struct search *search)
 {
@@ -276,9 +294,9 @@ static unsigned check_boot_is_served(const struct search *search)
 	const struct boot_images *images = search->images;
 	bool has_uki = false, has_loader_image = false;
 	bool needs_uki = strcmp(images->kernel_install.layout, "uki") == 0 ||
-			 (root->running && root_has(root, BOOTED_BY_STUB));
+			 (root->running && booted_by_uki_stub(root));
 	bool needs_loader_image =
-		search->foreign[0] && (!root->running || root_has(root, BOOTED_BY_ENTRY));
+		search->foreign[0] && (!root->running || booted_by_loader_entry(root));
 
 	for (size_t i = 0; i < images->n_items; i++) {
 		has_uki |= boot_image_is_uki(&images->items[i]);
@@ -287,15 +305,12 @@ static unsigned check_boot_is_served(const struct search *search)
 	if (images->n_items > 0 &&
 	    (has_uki || (!needs_uki && (has_loader_image || !needs_loader_image)))) {
 		if (search->foreign[0])
-			log_note("warning: %s is left as it is, since neither dracut nor this "
-				 "system's kernel-install gave it that name",
+			log_note("warning: %s is left as it is, since " FOREIGN_TEXT,
 				 ESCAPED(search->foreign));
 		return 0;
 	}
 	if (search->foreign[0])
-		log_note("cannot rebuild %s, since neither dracut nor this system's kernel-install "
-			 "gave it that name; " OWN_REBUILD_REMEDY,
-			 ESCAPED(search->foreign));
+		refuse_foreign(search->foreign);
 	else if (needs_uki)
 		log_note("this system boots a unified kernel image, but none by dracut or "
 			 "kernel-install was found; mount its partition, or " OWN_REBUILD_REMEDY);
@@ -315,7 +330,11 @@ unsigned boot_images_find(const struct root *root, struct boot_images *images)
 	search_kernels(&search);
 	if (search.out_of_memory)
 		return log_out_of_memory() < 0;
-	for (size_t i = 0; i < N_ELEMENTS(partitions); i++)
+	n_faults += check_writable(root, images);
+	for (size_t i = 0; i < N_ELEMENTS(partitions); i++) {
 		n_faults += check_mounted(root, partitions[i]);
-	return n_faults + check_writable(root, images) + check_boot_is_served(&search);
+		if (check_booted_uki(root, images, partitions[i]) > 0)
+			return n_faults + 1;
+	}
+	return n_faults + check_boot_is_served(&search);
 }

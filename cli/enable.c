@@ -16,7 +16,9 @@
 #include "record/record.h"
 #include "replay/locate.h"
 
-#define REBUILD_REMINDER "The initramfs is unchanged: this takes effect once it is rebuilt."
+#define REBUILD_REMINDER                                                                           \
+	"The initramfs is unchanged: this takes effect once it, or the UKI that holds it, is "     \
+	"rebuilt."
 
 /* Each check reports what it finds and returns how many faults, so that one run names them all. */
 

@@ -4,6 +4,7 @@
 #include "cli/message.h"
 #include "cli/root_program.h"
 #include "cli/uki.h"
+#include "cli/work_label.h"
 
 /* On Debian, boot loaders that keep their own copy of the image fetch the new one from here. */
 #define LOCAL_LOADER_HOOKS "/etc/initramfs/post-update.d"
@@ -54,15 +55,20 @@ static bool uki_needs_initramfs(const struct rebuild *rebuild, const char *versi
 static void find_staged_file(const struct rebuild *rebuild, const struct boot_image *image,
 			     const char *stage, char path[PATH_MAX])
 {
+	const char *token = rebuild->images->kernel_install.entry_token;
+	const char *stem = PATH_OF("%s-%s", token, image->version);
 	const char *folder = PATH_OF("%s/EFI/Linux", stage);
 	AUTO(folder_names_done) struct folder_names ukis = root_list_folder(rebuild->root, folder);
 
-	if (image->kind == IMAGE_ENTRY_INITRD)
-		format_whole_path(path, "%s/%s/%s/initrd", stage,
-				  rebuild->images->kernel_install.entry_token, image->version);
-	else
-		format_whole_path(path, "%s/%s", folder,
-				  ukis.n_entries > 0 ? ukis.entries[0]->d_name : "");
+	if (image->kind == IMAGE_ENTRY_INITRD) {
+		format_whole_path(path, "%s/%s/%s/initrd", stage, token, image->version);
+		return;
+	}
+	format_whole_path(path, "%s/%s.efi", folder, stem);
+	/* Its name may have a boot counter, and a plugin may have put a rescue image beside it. */
+	for (size_t i = 0; i < ukis.n_entries; i++)
+		if (strncmp(ukis.entries[i]->d_name, stem, strlen(stem)) == 0)
+			format_whole_path(path, "%s/%s", folder, ukis.entries[i]->d_name);
 }
 
 /* Only the image is taken, so an entry keeps its options, and a UKI its boot counter. */
@@ -158,29 +164,45 @@ static int make_and_check(const struct rebuild *rebuild, const struct boot_image
 	return check_replayer(rebuild, image, path);
 }
 
-static int replace_image(const struct rebuild *rebuild, size_t index)
+static int back_up_image(const struct rebuild *rebuild, size_t index)
 {
-	const struct boot_image *image = &rebuild->images->items[index];
-	int r = copy_file(rebuild->root, image->path, BACKUP_PATH(rebuild, index));
+	const char *path = rebuild->images->items[index].path;
+	int r = copy_file(rebuild->root, path, BACKUP_PATH(rebuild, index));
 
-	if (r < 0 && r != -ENOENT && r != -ENODATA)
-		return log_errno(r, "cannot back up %s in %s", ESCAPED(image->path),
-				 rebuild->work_folder);
-	r = copy_file(rebuild->root, NEW_PATH(rebuild, image->version, image->kind), image->path);
+	if (r == 0 || r == -ENOENT || r == -ENODATA)
+		return 0;
+	return log_errno(r, "cannot back up %s in %s", ESCAPED(path), rebuild->work_folder);
+}
+
+static int replace_image(const struct rebuild *rebuild, const struct boot_image *image)
+{
+	int r = copy_file(rebuild->root, NEW_PATH(rebuild, image->version, image->kind),
+			  image->path);
+
 	return r < 0 ? log_errno(r, "cannot replace %s", ESCAPED(image->path)) : 0;
 }
 
+/* Even a replacement that failed may have got as far as its rename, so the bytes decide. */
 static int restore_image(const struct rebuild *rebuild, size_t index)
 {
 	const char *path = rebuild->images->items[index].path;
-	AUTO(mapped_file_done) struct mapped_file old = { 0 };
-	int r = root_map_file(rebuild->root, BACKUP_PATH(rebuild, index), &old);
+	const char *backup = BACKUP_PATH(rebuild, index);
+	AUTO(mapped_file_done) struct mapped_file old = { 0 }, current = { 0 };
+	bool is_there = root_map_file(rebuild->root, path, &current) == 0;
+	int r = root_map_file(rebuild->root, backup, &old);
 
-	if (r == -ENOENT)
-		r = root_remove(rebuild->root, path, 0);
-	else if (r == 0)
+	if (r == -ENOENT) {
+		r = is_there ? root_remove(rebuild->root, path, 0) : 0;
+		return r < 0 ? log_errno(r, "cannot remove the new %s", ESCAPED(path)) : 0;
+	}
+	if (r == 0 && is_there && text_bytes(current.bytes) == text_bytes(old.bytes) &&
+	    memcmp(current.bytes.at, old.bytes.at, text_bytes(old.bytes)) == 0)
+		return 0;
+	if (r == 0)
 		r = root_replace_file(rebuild->root, path, old.bytes, old.mode);
-	return r < 0 ? log_errno(r, "cannot put the old %s back", ESCAPED(path)) : 0;
+	return r < 0 ? log_errno(r, "cannot copy the old image %s back to %s", backup,
+				 ESCAPED(path))
+		     : 0;
 }
 
 /* systemd-boot's hook runs kernel-install, which must not write over what has been checked. */
@@ -206,8 +228,8 @@ static int install_images(const struct rebuild *rebuild, bool *ret_restored)
 	size_t n_replaced = 0, n_announced = 0;
 	int r = 0;
 
-	while (n_replaced < images->n_items && (r = replace_image(rebuild, n_replaced)) == 0)
-		n_replaced++;
+	while (r == 0 && n_replaced < images->n_items)
+		r = replace_image(rebuild, &images->items[n_replaced++]);
 	while (r == 0 && n_announced < images->n_items)
 		r = run_loader_hooks(rebuild, &images->items[n_announced++]);
 	if (r == 0)
@@ -230,10 +252,14 @@ int rebuild_images(const struct root *root, const struct boot_images *images, bo
 	*ret_restored = true;
 	if (r < 0)
 		return log_errno(r, "cannot create a folder in %s", "/var/tmp");
+	label_work_folder(root, work_folder);
 	for (size_t i = 0; r == 0 && i < images->n_items; i++)
-		r = make_and_check(&rebuild, &images->items[i]);
+		r = make_and_check(&rebuild, &images->items[i]) ?: back_up_image(&rebuild, i);
 	if (r == 0)
 		r = install_images(&rebuild, ret_restored);
-	root_remove_tree(root, work_folder);
+	if (*ret_restored)
+		root_remove_tree(root, work_folder);
+	else
+		log_note("the old images are kept in %s", work_folder);
 	return r;
 }

@@ -105,6 +105,19 @@ static bool has_option(struct text options, struct text wanted)
 	return false;
 }
 
+static int check_options_are_among(struct text options, struct text others, const char *change,
+				   struct fault *fault)
+{
+	while (options.at < options.end) {
+		struct text option = take_option(&options);
+
+		if (text_bytes(option) > 0 && !has_option(others, option))
+			return fault_set(fault, -EINVAL, "would %s the kernel option %.*s", change,
+					 (int)text_bytes(option), option.at);
+	}
+	return 0;
+}
+
 int uki_check_successor(struct text old, struct text new, struct fault *fault)
 {
 	/* What unlocks a disk through the TPM, the board's device tree, and further entries. */
@@ -120,12 +133,8 @@ int uki_check_successor(struct text old, struct text new, struct fault *fault)
 		if (has_section(old, vital_sections[i]) && !has_section(new, vital_sections[i]))
 			return fault_set(fault, -ENODATA, "would lose its section %s",
 					 vital_sections[i]);
-	while (old_options.at < old_options.end) {
-		struct text option = take_option(&old_options);
-
-		if (text_bytes(option) > 0 && !has_option(new_options, option))
-			return fault_set(fault, -ENODATA, "would lose the kernel option %.*s",
-					 (int)text_bytes(option), option.at);
-	}
-	return 0;
+	/* Unless they are configured, the tools copy the options of this boot, even one-off ones.
+	 */
+	return check_options_are_among(old_options, new_options, "lose", fault)
+		       ?: check_options_are_among(new_options, old_options, "gain", fault);
 }

@@ -9,5 +9,5 @@ struct text uki_section(struct text file, const char *name);
 
 bool uki_is_one(struct text file);
 
-/* Fails if the new image lacks something that the boot of the old may depend on, and says what. */
+/* Fails if the new image may not boot as the old one does, and says why. */
 int uki_check_successor(struct text old, struct text new, struct fault *fault);

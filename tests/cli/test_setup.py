@@ -23,6 +23,7 @@ MAY_CHROOT = () if IS_ROOT else ("unshare", "--map-root-user")
 OBEYS_MODES = ("setpriv", "--bounding-set=-dac_override,-dac_read_search") if IS_ROOT else ()
 
 REPLAYER_LINE = b"usr/lib/bootwarm/bootwarm-replay\n"
+BOOTED_IMAGE = "sys/firmware/efi/efivars/StubImageIdentifier-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
 OLD_IMAGE = "old image\n"
 
 
@@ -254,6 +255,11 @@ def test_a_failed_rebuild_changes_nothing(on_root, root, verb, fault, message):
     before = snapshot(root)
     assert message in on_root(verb, wrapper=MAY_CHROOT, status=1).stderr
     take_calls(root)
+    # A hook that fails for the old image too leaves the loader's copy in doubt.
+    if "run-parts-fails" in fault:
+        (kept,) = root.glob("var/tmp/bootwarm-*")
+        assert (kept / "old-0").read_text() == OLD_IMAGE
+        shutil.rmtree(kept)
     assert snapshot(root) == before
 
 
@@ -262,8 +268,9 @@ def test_a_failed_rebuild_changes_nothing(on_root, root, verb, fault, message):
 def test_a_uki_of_dracuts_stays_one(on_root, root, path):
     new = make_uki(signed=True, cmdline=b"quiet root=/dev/a\0", initrd=REPLAYER_LINE)
     (root / "boot/initrd.img-6.1").unlink()
-    put(root, path, make_uki(signed=True, cmdline=b" root=/dev/a\n"))
+    put(root, path, make_uki(signed=True, cmdline=b" root=/dev/a  quiet\n"))
     put(root, "made-on", new)
+    put(root, BOOTED_IMAGE, bytes(4) + re.sub("^(boot/efi|boot|efi)", "", path).encode("utf-16-le"))
     on_root("enable", wrapper=MAY_CHROOT)
     assert take_calls(root) == ["on: dracut --uefi --kver 6.1 NEW"]
     assert (root / path).read_bytes() == new
@@ -273,6 +280,7 @@ def test_a_uki_of_dracuts_stays_one(on_root, root, path):
     (make_uki(signed=True), make_uki(initrd=REPLAYER_LINE), "lose its signature"),
     (make_uki(pcrsig=b"{}"), make_uki(initrd=REPLAYER_LINE), "lose its section .pcrsig"),
     (make_uki(cmdline=b"root=/dev/a"), make_uki(cmdline=b"root=/dev/ab"), "option root=/dev/a;"),
+    (make_uki(), make_uki(cmdline=b"init=/bin/sh"), "gain the kernel option init=/bin/sh;"),
     (make_uki(), make_uki(linux=REPLAYER_LINE), "lacks bootwarm-replay"),
     *((make_uki(), make_uki()[:n_bytes], "not be a unified") for n_bytes in (2, 70, 250, 1026)),
 ], ids=lambda value: value if isinstance(value, str) else "")
@@ -285,6 +293,9 @@ def test_a_worse_uki_replaces_nothing(on_root, root, old, new, message):
 
 @pytest.mark.parametrize("files, message", [
     ({"efi/EFI/BOOT/BOOTX64.EFI": make_uki(uname=b"6.1")}, "cannot rebuild /efi/EFI/BOOT/"),
+    ({"efi/EFI/Linux/linux-6.1.efi": make_uki(), "efi/EFI/Linux/signed.efi": make_uki(),
+      BOOTED_IMAGE: b"\6\0\0\0" + "\\EFI\\Linux\\signed.efi\0".encode("utf-16-le")},
+     "cannot rebuild /efi/EFI/Linux/signed.efi"),
     ({"efi/other-os/6.1/initrd": OLD_IMAGE}, "cannot rebuild /efi/other-os/6.1/initrd"),
     ({"etc/fstab": "/dev/a /efi vfat defaults\n", "usr/lib/systemd/boot/efi/stub": ""}, "mount it"),
 ])
