@@ -30,31 +30,37 @@ only on a terminal. File names are escaped as in a profile.
 # VERBS
 
 *enable* [*--root* _DIR_] [*--no-rebuild*]
-	Adds the replayer and three systemd units to the boot, and rebuilds the
-	initramfs of every installed kernel. It first checks that dracut or
+	Adds the replayer and three systemd units to the boot, and rebuilds each
+	image that an installed kernel boots from. It first checks that dracut or
 	initramfs-tools makes the initramfs and that bootwarm is installed; on the
-	running system, also that
-	the kernel can record and that the root is on a local disk. If a check
-	fails, nothing is changed. If a rebuild fails, the changes are taken back.
-	Running it again only rebuilds.
+	running system, also that the kernel can record and that the root is on a
+	local disk, or is an overlay whose upper layer is. If a check fails,
+	nothing is changed. Running it again only rebuilds.
 
-	initramfs-tools is taken to be in use if both update-initramfs and mkinitramfs
-	are installed. *update-initramfs -c* is then run for each kernel in /boot,
-	whatever update-initramfs.conf says. After a change of generator, *status*
-	says that bootwarm is enabled in part, until *enable* is run again.
+	The images are /boot/initrd.img-VERSION, /boot/initramfs-VERSION.img and
+	/boot/initrd-VERSION; the initrds and unified kernel images (UKIs) that
+	*kernel-install*(8) has made under this system's entry token; and the UKIs
+	that dracut has named. A kernel in /boot with no image gets an initramfs.
+	The hooks in /etc/initramfs/post-update.d are run last. For a UKI that was
+	built or signed by hand, use *--no-rebuild* and make it again yourself.
 
-	With dracut, the images rebuilt are those that exist of /boot/initrd.img-VERSION,
-	/boot/initramfs-VERSION.img and /boot/initrd-VERSION, after which the boot
-	loader's hooks in /etc/initramfs/post-update.d are run. For a kernel with
-	none of these images, dracut chooses the name.
+	Each image is made in /var/tmp. None is replaced unless all hold the
+	replayer, and no UKI would lose its signature, a kernel option, its PCR
+	policy or its device tree. After a failure the old images and
+	configuration are put back.
+
+	initramfs-tools is taken to be in use if mkinitramfs and its own
+	update-initramfs are installed. After a change of generator, *status* says
+	that bootwarm is enabled in part, until *enable* is run again.
 
 	On a root without systemd, have its init start *bootwarm record --boot*
 	early and in the background. Last, have it run *bootwarm done --settle*, and
 	start *bootwarm refresh --boot* in the background.
 
 *disable* [*--root* _DIR_] [*--no-rebuild*]
-	Undoes all that *enable* did, and rebuilds the initramfs if dracut or
-	initramfs-tools still makes it. The list is kept.
+	Undoes all that *enable* did. If dracut or initramfs-tools still makes the
+	images, rebuilds them in the same way and checks that the replayer is gone.
+	The list is kept.
 
 *status* [*--root* _DIR_] [*--json*] [*--check*]
 	Opens with one sentence: what this boot gained, or what is wrong and what to
