@@ -70,6 +70,8 @@ static bool is_more_direct(const struct mounts *mounts, const struct mount_info 
 {
 	if (mount == mounts->items || other == mounts->items)
 		return mount == mounts->items;
+	if (mount->walled_off != other->walled_off)
+		return other->walled_off;
 	return (COMPARE(strlen(mount->inner_path), strlen(other->inner_path))
 			?: COMPARE(mount, other)) < 0;
 }

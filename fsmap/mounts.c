@@ -233,6 +233,16 @@ static void find_siblings(struct mounts *mounts)
 				mount->has_sibling = other->has_sibling = true;
 }
 
+static void find_walled_off(struct mounts *mounts)
+{
+	struct mount_info *end = mounts->items + mounts->n_items;
+
+	for (struct mount_info *mount = mounts->items; mount < end; mount++)
+		for (const struct mount_info *outer = mounts->items; outer < end; outer++)
+			mount->walled_off |= !mounts_is_for_boot(mounts, outer) &&
+					     path_is_under(mount->mount_point, outer->mount_point);
+}
+
 bool mounts_are_siblings(const struct mount_info *mount, const struct mount_info *other)
 {
 	return mount->device == other->device && mount->subvolume == other->subvolume;
@@ -289,6 +299,7 @@ int mounts_load_from(const char *mountinfo_path, const char *devices_folder, con
 		mounts.items->encrypted =
 			mounts_find(&mounts, mounts.items->upper_folder)->encrypted;
 	find_siblings(&mounts);
+	find_walled_off(&mounts);
 	*ret = TAKE_STRUCT(mounts);
 	return 0;
 }

@@ -14,6 +14,7 @@ struct mount_info {
 	dev_t device; /* as mountinfo gives it, which is how trace events name the file system */
 	uint64_t subvolume; /* on btrfs, whose subvolumes share a device */
 	bool read_only;
+	bool walled_off;  /* the way to it leads through a mount that is not entered, as /run is */
 	bool has_sibling; /* another mount shows the same file system */
 	/* On a block device, and the root or else neither removable nor under /media or /mnt. */
 	bool local_disk;

@@ -7,6 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "fsmap/aliases.h"
+
 /* With the option xino, an overlay puts the layer's number into an inode number's top bits. */
 #define REAL_INODE_MASK (UINT64_MAX >> 8)
 
@@ -59,8 +61,11 @@ struct layers layers_find(const struct mounts *mounts, const struct page_log *lo
 /* One that was moved or covered since the overlay was made has its old name there. */
 static bool is_in_layer(const struct mounts *mounts, const char *path, const char *layer)
 {
+	char direct[MAX_PATH_BYTES + 1];
+
 	return *layer == '/' && mounts_find(mounts, layer) != mounts->items &&
-	       path_is_under(path, layer);
+	       (path_is_under(path, layer) ||
+		(alias_find_direct(mounts, layer, direct) && path_is_under(path, direct)));
 }
 
 bool layers_hold_path(const struct mounts *mounts, const char *path)

@@ -212,6 +212,18 @@ static void test_ostree_layout(void **state __attribute__((unused)))
 	assert_true(mounts_find(&mounts, "/usr")->local_disk);
 }
 
+static void test_no_direct_path_leads_through_run(void **state __attribute__((unused)))
+{
+	AUTO(mounts_done)
+	struct mounts mounts = load_table("1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
+					  "2 1 0:30 / /run rw - tmpfs none rw\n"
+					  "3 2 8:2 / /run/disk rw - ext4 /dev/sda2 rw\n"
+					  "4 1 8:2 /app /app rw - ext4 /dev/sda2 rw\n");
+
+	assert_direct(&mounts, "/app/file", "/app/file");
+	assert_direct(&mounts, "/run/disk/app/file", "/app/file");
+}
+
 static void test_subvolumes_are_no_aliases(void **state __attribute__((unused)))
 {
 	AUTO(mounts_done)
@@ -275,6 +287,7 @@ int main(void)
 		cmocka_unit_test(test_another_root),
 		cmocka_unit_test(test_bound_files_go_by_their_source),
 		cmocka_unit_test(test_ostree_layout),
+		cmocka_unit_test(test_no_direct_path_leads_through_run),
 		cmocka_unit_test(test_subvolumes_are_no_aliases),
 		cmocka_unit_test(test_every_spelling_of_an_overlays_layers),
 		cmocka_unit_test(test_fstab_names_a_binds_source),
