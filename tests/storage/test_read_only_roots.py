@@ -40,7 +40,7 @@ def record_earlier(earlier_tree, tree, tmp_path):
         assert_lists_the_used_data_alone(files)
         changed = [path for path in files if (tree / path[1:]).exists()
                    and (tree / path[1:]).read_bytes() != (earlier_tree / path[1:]).read_bytes()]
-        assert any("libc.so" in path for path in changed) and len(changed) > 30
+        assert any("libc.so" in path for path in changed) and len(changed) > 5
         (tmp_path / "profile").write_text(profile)
         return tmp_path / "profile"
 

@@ -63,15 +63,16 @@ def test_ext4_on_lvm_on_luks():
 
 
 def test_separate_usr_var_and_home():
-    # udev probes each of the five partitions, which is about 7% of what the cold boot reads.
-    with prefetched_boot("separate", "separate /usr, /var and /home", 0.88) as (cold, warm):
+    # udev probes five partitions, and mounting each ext4 reads its orphan file of 2 MiB.
+    with prefetched_boot("separate", "separate /usr, /var and /home", 0.8) as (cold, warm):
         assert report(warm)["list"] == "/.bootwarm/boot.list"
         assert status(finish_pass(warm))["measured"]["missed_bytes"] > 0
 
     def on_partition(reads, index):
         start, size = sum(FIRST_PARTITION), STACKS["separate"].sizes_mib[0]
         return [read for read in reads
-                if (read.offset // MIB - start) // size == index and "udev" not in read.comm]
+                if (read.offset // MIB - start) // size == index
+                and "udev" not in read.comm and read.comm != "mount"]
 
     # The initramfs mounts /usr, and the real root mounts /var and /home.
     assert on_partition(replayer_reads(warm, "mounted", "switch"), 1)

@@ -9,14 +9,16 @@ from pathlib import Path
 from .appliance import APPLIANCE, MIB, Appliance, lay_over, write_ext4, write_partitioned_disk
 from .host import build_dir, cached, content_bytes, progress, run, run_as_root
 from .rootfs import root_tree
-from .update import GROUPS, apt_options, other_version
+from .update import apt_options, other_version
 
 VENDOR_LIST = "usr/lib/bootwarm/boot.list"
 FSTAB = "".join(f"tmpfs {folder} tmpfs defaults 0 0\n" for folder in (
     "/tmp", "/var/tmp", "/var/log", "/var/log/nginx", "/var/lib/nginx", "/var/lib/systemd"))
 RECORDING = "rd.bootwarm.record rd.bootwarm.state=/run/recording"
 ROOT_MIB = 1024
-PYTHON = ("python3.11", "python3.11-minimal", "libpython3.11-minimal", "libpython3.11-stdlib")
+# Those of which the archive has a second version. The packages of a group share theirs.
+GROUPS = (("libc6", "libc-bin"), ("libssl3t64",), ("nginx",),
+          ("openssh-server", "openssh-client"))
 
 
 def bootwarm(*arguments):
@@ -36,17 +38,15 @@ def make_read_only(tree):
 
 
 def earlier_packages():
-    groups = [group for group in (*GROUPS, PYTHON) if "libpq5" not in group]
-
     def build(folder):
         progress("Fetching earlier versions of the appliance's packages (once)")
         apt = apt_options(root_tree(APPLIANCE), folder / "apt")
         run("apt-get", *apt, "update")
         run("apt-get", *apt, "download", *(f"{package}={other_version(apt, group[0])}"
-                                           for group in groups for package in group), cwd=folder)
+                                           for group in GROUPS for package in group), cwd=folder)
         shutil.rmtree(folder / "apt")
 
-    return sorted(cached("earlier-packages", [root_tree(APPLIANCE), groups], build).glob("*.deb"))
+    return sorted(cached("earlier-packages", [root_tree(APPLIANCE), GROUPS], build).glob("*.deb"))
 
 
 def make_earlier(tree):

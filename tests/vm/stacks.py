@@ -31,7 +31,8 @@ STACKS = {
     "xfs": Stack(),
     "btrfs": Stack("root=/dev/sda2 rootflags=subvol=@,compress=zstd:1"),
     "f2fs": Stack(),
-    "encrypted": Stack("root=/dev/mapper/guest-root rd.lvm.lv=guest/root", modules=("crypt", "lvm"),
+    "encrypted": Stack("root=/dev/mapper/guest-root rd.lvm.lv=guest/root",
+                       modules=("crypt", "systemd-cryptsetup", "lvm"),
                        files={"/etc/crypttab": "vault /dev/sda2 /key luks\n", "/key": KEY}),
     "separate": Stack(sizes_mib=(10000,) * 4, modules=("usrmount",)),
 }
