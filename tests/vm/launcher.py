@@ -100,6 +100,13 @@ def qemu_devices(hardware, disk_socket):
     return [*devices, *hardware.qemu_options]
 
 
+def direct_boot(kernel, initramfs, options):
+    """With no kernel, the firmware boots what is on the disk."""
+    if not kernel:
+        return []
+    return ["-kernel", kernel, "-initrd", initramfs, "-append", f"{KERNEL_OPTIONS} {options}"]
+
+
 class Machine:
     """A running guest, with its logs in folder. Every wait ends at the time limit."""
 
@@ -123,8 +130,7 @@ class Machine:
                     "-device", "virtio-serial-pci,max_ports=2",
                     "-device", "virtserialport,chardev=agent",
                     "-serial", f"file:{folder / 'console.log'}", "-no-reboot",
-                    "-kernel", kernel, "-initrd", initramfs,
-                    "-append", f"{KERNEL_OPTIONS} {options}", pass_fds=[guest_end.fileno()])
+                    *direct_boot(kernel, initramfs, options), pass_fds=[guest_end.fileno()])
             if hardware.faults.stall:
                 threading.Thread(target=self._keep_replies_coming, daemon=True).start()
             self._cleanup = self._cleanup.pop_all()
