@@ -16,7 +16,7 @@
 
 #define MOST_MISSED_FILES 10
 
-static uint64_t reported(const struct run_report *report, const char *key)
+static uint64_t reported(const void *report, const char *key)
 {
 	uint64_t number;
 
@@ -72,8 +72,7 @@ struct figures watch_measure(const struct root *root, struct page_log *log,
 {
 	AUTO(run_report_done) struct run_report boot = run_report_load(root, BOOT_REPORT_PATH);
 	bool recorded = !run_report_is(&boot, "action", "replay");
-	uint64_t disk_bytes = record_count_disk_reads();
-	uint64_t earlier_bytes = reported(&boot, "earlier_read_bytes");
+	uint64_t disk_bytes = record_count_disk_reads(reported, &boot);
 	struct figures figures = figures_unknown();
 	uint64_t *of = figures.of;
 
@@ -85,10 +84,8 @@ struct figures watch_measure(const struct root *root, struct page_log *log,
 		of[FIGURE_REPLAY_MS] = reported(&boot, "replay_ms");
 		of[FIGURE_LIMIT_BYTES] = reported(&boot, "limit_bytes");
 	}
-	if (disk_bytes != FIGURE_UNKNOWN && earlier_bytes != FIGURE_UNKNOWN &&
-	    of[FIGURE_PREFETCHED_BYTES] != FIGURE_UNKNOWN)
-		of[FIGURE_MISSED_BYTES] =
-			disk_bytes - MIN(disk_bytes, earlier_bytes + of[FIGURE_PREFETCHED_BYTES]);
+	if (disk_bytes != FIGURE_UNKNOWN && of[FIGURE_PREFETCHED_BYTES] != FIGURE_UNKNOWN)
+		of[FIGURE_MISSED_BYTES] = disk_bytes - MIN(disk_bytes, of[FIGURE_PREFETCHED_BYTES]);
 	forget_own_list(log, run_report_text(&boot, "list"));
 	record_measure(log, result, &figures);
 	return figures;

@@ -1,6 +1,8 @@
 /* Sums a traced boot up. Only local disks count: a file in tmpfs is in the page cache too. */
 #include "record/record.h"
 
+#include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "record/layers.h"
@@ -21,23 +23,30 @@ static dev_t block_device(const struct mount_info *mount)
 	return mount->local_disk && stat(mount->device_path, &status) == 0 ? status.st_rdev : 0;
 }
 
-uint64_t record_count_disk_reads(void)
+uint64_t record_count_disk_reads(uint64_t (*reported)(const void *boot, const char *key),
+				 const void *boot)
 {
 	AUTO(mounts_done) struct mounts mounts = { 0 };
-	uint64_t total_bytes = 0, n_bytes;
+	uint64_t total_bytes = 0, n_bytes, earlier_bytes;
+	bool counted = false;
 
 	if (mounts_load("/", &mounts) < 0)
 		return FIGURE_UNKNOWN;
 	for (size_t i = 0; i < mounts.n_items; i++) {
 		dev_t device = block_device(&mounts.items[i]);
+		char key[64], *number = stpcpy(key, EARLIER_READS_KEY);
 		size_t first = 0;
 
 		while (device && first < i && block_device(&mounts.items[first]) != device)
 			first++;
-		if (device && first == i && count_device_reads(device, &n_bytes) >= 0)
-			total_bytes += n_bytes;
+		sprintf(number, "%u:%u", major(device), minor(device));
+		if (!device || first < i || count_device_reads(number, &n_bytes) < 0)
+			continue;
+		earlier_bytes = reported(boot, key);
+		total_bytes += n_bytes - (earlier_bytes <= n_bytes ? earlier_bytes : 0);
+		counted = true;
 	}
-	return total_bytes ?: FIGURE_UNKNOWN;
+	return counted ? total_bytes : FIGURE_UNKNOWN;
 }
 
 static void sum_up(struct page_log *log, const struct record_result *result, uint64_t *of)
@@ -73,7 +82,8 @@ static void sum_up(struct page_log *log, const struct record_result *result, uin
 	}
 	if (!result->removals_traced)
 		return;
-	of[FIGURE_PAGES_EVICTED] = data.n_removed + metadata.n_removed;
+	/* A device's cache is also dropped when it is mounted, and after each of udev's probes. */
+	of[FIGURE_PAGES_EVICTED] = data.n_removed + metadata.n_evicted;
 	of[FIGURE_EVICTED_BYTES] = data.n_evicted * log->page_bytes;
 	if (log->use_known) {
 		of[FIGURE_PAGES_EVICTED_UNUSED] = data.n_evicted_unused;

@@ -42,8 +42,12 @@ bool record_remove_leftovers(const char *fault_around_bytes);
 /* Removes an instance with its kprobes, and puts that value back unless it is NULL or empty. */
 void record_undo_trace(const char *instance, const char *fault_around_bytes);
 
-/* Bytes that the local disks have read since the kernel's start, or FIGURE_UNKNOWN. */
-uint64_t record_count_disk_reads(void);
+/*
+ * Bytes that the devices of the local file systems have read since the root was mounted, or
+ * FIGURE_UNKNOWN. reported() gives a number from the boot's report, or FIGURE_UNKNOWN.
+ */
+uint64_t record_count_disk_reads(uint64_t (*reported)(const void *boot, const char *key),
+				 const void *boot);
 
 /* Sets the figures that the trace shows. */
 void record_measure(struct page_log *log, const struct record_result *result,

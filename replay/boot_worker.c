@@ -1,6 +1,7 @@
 /* The process that decides what this boot gets, and then replays the list. */
 #include "replay/boot.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -214,14 +215,18 @@ static int replay_list(struct worker *worker, struct fault *why_unusable)
 	return 0;
 }
 
-/* What the root's device has read so far is no part of the boot that bootwarm can speed up. */
-static void report_earlier_reads(int root_fd)
+/* What the devices have read so far, mostly for udev's probes, is nothing that a list can miss. */
+static void report_earlier_reads(void)
 {
-	AUTO(machine_close) struct machine machine = machine_open();
+	DIR *devices = opendir(BLOCK_DEVICES_PATH);
 	uint64_t n_bytes;
 
-	if (count_device_reads(machine_find_device(&machine, root_fd), &n_bytes) >= 0)
-		boot_report("earlier_read_bytes=%llu", (unsigned long long)n_bytes);
+	for (struct dirent *entry; devices && (entry = readdir(devices));)
+		if (count_device_reads(entry->d_name, &n_bytes) >= 0 && n_bytes > 0)
+			boot_report(EARLIER_READS_KEY "%s=%llu", entry->d_name,
+				    (unsigned long long)n_bytes);
+	if (devices)
+		closedir(devices);
 }
 
 static void replay_or_record(struct worker *worker)
@@ -270,7 +275,7 @@ void boot_work(const char *root, const char *cmdline, bool early, int hold_fd)
 	if (worker.root_fd < 0)
 		return boot_stay_out("the root is not mounted");
 	worker.io_fd = open("/proc/self/io", O_RDONLY);
-	report_earlier_reads(worker.root_fd);
+	report_earlier_reads();
 	if (faccessat(worker.root_fd, "forcefsck", F_OK, 0) == 0)
 		return boot_stay_out(FORCED_FSCK_TEXT);
 	r = locate_settings(worker.root_fd, cmdline, &worker.settings, &fault);

@@ -5,18 +5,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #define SECTOR_BYTES 512
 
-int count_device_reads(dev_t device, uint64_t *ret_bytes)
+int count_device_reads(const char *device, uint64_t *ret_bytes)
 {
 	char path[64], line[256], *rest = line;
 	int r;
 
-	snprintf(path, sizeof(path), "/sys/dev/block/%u:%u/stat", (unsigned)major(device),
-		 (unsigned)minor(device));
+	snprintf(path, sizeof(path), BLOCK_DEVICES_PATH "/%.32s/stat", device);
 	r = read_line_file(AT_FDCWD, path, line, sizeof(line));
 	/* Requests and merges come before the sectors. */
 	for (int field = 0; r >= 0 && field < 3; field++)

@@ -83,6 +83,16 @@ def test_a_boot_lists_them_too_and_status_gives_the_true_grain(boot):
     assert_listed_to_the_grain(listed_pages(boot, "/srv/ext4/file"), grain_bytes)
 
 
+def test_probes_of_other_devices_are_no_evictions_and_early_ones_no_misses(boot):
+    probe = "dd if=/dev/vda of=/dev/null bs=1M count={} status=none; blockdev --flushbufs /dev/vda"
+    rerun_replayer(boot, f"{probe.format(64)}; {with_options('rd.bootwarm.record')}")
+    boot.check(f"{probe.format(1)}; cat /usr/bin/sha1sum >/dev/null\n"
+               "bootwarm done; bootwarm record --boot")
+    measured = status(boot)["measured"]
+    assert 2**20 <= measured["missed_bytes"] < 32 * 2**20
+    assert measured["pages_added"] >= 256 > measured["pages_evicted"]
+
+
 @pytest.mark.parametrize("read_ahead_kib, n_pages", [(128, 3), (8192, 102)])
 def test_replay_and_simulate_go_by_the_disks_read_ahead(boot, read_ahead_kib, n_pages):
     before = boot.check(f"cat {READ_AHEAD}").strip()
