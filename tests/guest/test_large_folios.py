@@ -77,7 +77,9 @@ def test_small_folios_are_still_seen_to_the_page(boot):
 
 def test_a_boot_lists_them_too_and_status_gives_the_true_grain(boot):
     rerun_replayer(boot, f"{DROP_CACHES}; {with_options('rd.bootwarm.record')}")
-    boot.check("toucher /srv/ext4/file; bootwarm done; bootwarm record --boot")
+    # Reading the start makes the kernel read on in ever larger folios.
+    boot.check("dd if=/srv/ext4/file of=/dev/null bs=64k count=64; toucher /srv/ext4/file\n"
+               "bootwarm done; bootwarm record --boot")
     grain_bytes = status(boot)["boot"]["grain_bytes"]
     assert grain_bytes > 4096
     assert_listed_to_the_grain(listed_pages(boot, "/srv/ext4/file"), grain_bytes)
