@@ -103,11 +103,12 @@ bool alias_is_under(const struct mounts *mounts, const char *path, const char *f
 
 	for (size_t i = 0; own->has_sibling && i < mounts->n_items; i++) {
 		const struct mount_info *mount = &mounts->items[i];
-
 		/* A second mount of the whole root must not put every file in the folder. */
-		if (mounts_is_for_boot(mounts, mount) &&
-		    strlen(mount->inner_path) > strlen(own->inner_path) &&
-		    spell_through(mounts, path, own, mount, spelling) &&
+		bool repeats_root = own == mounts->items &&
+				    strlen(mount->inner_path) <= strlen(own->inner_path) &&
+				    path_is_under(mount->mount_point, folder);
+
+		if (!repeats_root && spell_through(mounts, path, own, mount, spelling) &&
 		    path_is_under(spelling, folder))
 			return true;
 	}

@@ -10,7 +10,7 @@
 /* False if the path is direct already. */
 bool alias_find_direct(const struct mounts *mounts, const char *path, char ret[MAX_PATH_BYTES + 1]);
 
-/* Whether a direct path lies in the folder, itself or as a narrower bind mount shows it. */
+/* Whether a direct path lies in the folder, itself or as a bind mount shows it. */
 bool alias_is_under(const struct mounts *mounts, const char *path, const char *folder);
 
 /* The mount that a folder's bind on itself adds nothing to. For any other mount, that mount. */

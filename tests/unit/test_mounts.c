@@ -198,6 +198,19 @@ static void test_bound_files_go_by_their_source(void **state __attribute__((unus
 	assert_false(alias_is_under(&mounts, "/etc/passwd", "/jail"));
 }
 
+static void test_a_bind_of_a_whole_disk_is_excluded(void **state __attribute__((unused)))
+{
+	AUTO(mounts_done)
+	struct mounts mounts = load_table("1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
+					  "2 1 8:2 / /data rw - ext4 /dev/sda2 rw\n"
+					  "3 1 8:2 / /home rw - ext4 /dev/sda2 rw\n");
+
+	assert_direct(&mounts, "/home/me/diary", "/data/me/diary");
+	assert_true(alias_is_under(&mounts, "/data/me/diary", "/home"));
+	assert_true(alias_is_under(&mounts, "/data/me/diary", "/home/me"));
+	assert_false(alias_is_under(&mounts, "/data/you/diary", "/home/me"));
+}
+
 static void test_ostree_layout(void **state __attribute__((unused)))
 {
 	AUTO(mounts_done)
@@ -286,6 +299,7 @@ int main(void)
 		cmocka_unit_test(test_encryption_shows_through_lvm),
 		cmocka_unit_test(test_another_root),
 		cmocka_unit_test(test_bound_files_go_by_their_source),
+		cmocka_unit_test(test_a_bind_of_a_whole_disk_is_excluded),
 		cmocka_unit_test(test_ostree_layout),
 		cmocka_unit_test(test_no_direct_path_leads_through_run),
 		cmocka_unit_test(test_subvolumes_are_no_aliases),
