@@ -107,9 +107,8 @@ static int pass_once(const struct options *options)
 	int r;
 
 	if (fd < 0 && errno == EEXIST && geteuid() == 0) {
-		puts("The pass has run since the kernel started; 'bootwarm refresh' mends the list "
-		     "at "
-		     "any time.");
+		puts("The pass has run since the kernel started; "
+		     "'bootwarm refresh' mends the list at any time.");
 		return 0;
 	}
 	r = upkeep_after_boot(options);

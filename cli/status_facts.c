@@ -57,7 +57,7 @@ static enum list_state examine_list(const struct root *root, struct status *stat
 	return LIST_USABLE;
 }
 
-/* It may just have finished. */
+/* The replayer may have finished since its report was read, so that is read again first. */
 static void note_replayer_end(const struct root *root, struct status *status)
 {
 	run_report_done(&status->boot);

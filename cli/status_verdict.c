@@ -8,6 +8,7 @@
 
 /* One poor boot follows any update that no hook saw, and the pass after it mends the list. */
 #define POOR_BOOTS 3
+#define FAST_PERCENT 90 /* of the recorded boot's time */
 #define SEE_RECORDER "see 'journalctl -b -u bootwarm-record'"
 
 enum health {
@@ -119,12 +120,15 @@ static int judge_other_boot(const struct status *status, struct fault *say)
 				 "measured; the next full boot %s.",
 				 next);
 	if (status->boot.error == -ENOENT && (!status->running || status->enabled_since_boot))
-		return fault_set(say, HEALTHY, "bootwarm is enabled, and the next boot %s.", next);
+		return fault_set(
+			say, HEALTHY,
+			"bootwarm is enabled, and the next boot from a rebuilt initramfs %s.",
+			next);
 	if (status->boot.error == -ENOENT && !status->settings.rescue)
 		return fault_set(
 			say, NEEDS_ATTENTION,
 			"bootwarm did not run in this boot, so its initramfs lacks the replayer; "
-			"run 'bootwarm enable' and reboot.");
+			"run 'bootwarm enable', or rebuild your own image, and reboot.");
 	if (run_report_is(&status->boot, "action", "record"))
 		return fault_set(say, HEALTHY, "This boot was recorded, and the next %s.", next);
 	if (strcmp(reason, RESCUE_TEXT) == 0 || strcmp(reason, FORCED_FSCK_TEXT) == 0)
@@ -141,21 +145,42 @@ static int judge_other_boot(const struct status *status, struct fault *say)
 			 reason);
 }
 
-static bool missed_most(const struct figures *boot)
+static uint64_t recorded_boot_ms(const struct history *history)
+{
+	for (size_t i = 0; i < history->n_boots; i++)
+		if (history->boots[i].of[FIGURE_RECORDED] == 1)
+			return history->boots[i].of[FIGURE_BOOT_MS];
+	return FIGURE_UNKNOWN;
+}
+
+static uint64_t useful_bytes(const uint64_t *of)
+{
+	uint64_t prefetched = of[FIGURE_PREFETCHED_BYTES], wasted = of[FIGURE_WASTED_BYTES];
+
+	if (prefetched == FIGURE_UNKNOWN || wasted == FIGURE_UNKNOWN)
+		return prefetched;
+	return prefetched - MIN(wasted, prefetched);
+}
+
+/* A fast boot's misses are later work, such as a backup, that came while it was still measured. */
+static bool is_poor(const struct figures *boot, uint64_t cold_ms)
 {
 	const uint64_t *of = boot->of;
 
+	if (cold_ms != FIGURE_UNKNOWN && of[FIGURE_BOOT_MS] < cold_ms * FAST_PERCENT / 100)
+		return false;
 	return of[FIGURE_RECORDED] != 1 && of[FIGURE_LIMIT_BYTES] == FIGURE_UNKNOWN &&
 	       of[FIGURE_MISSED_BYTES] != FIGURE_UNKNOWN &&
-	       of[FIGURE_MISSED_BYTES] > of[FIGURE_PREFETCHED_BYTES];
+	       of[FIGURE_MISSED_BYTES] > useful_bytes(of);
 }
 
 static bool keeps_missing(const struct history *history)
 {
+	uint64_t cold_ms = recorded_boot_ms(history);
 	size_t n_poor = 0;
 
 	while (n_poor < history->n_boots &&
-	       missed_most(&history->boots[history->n_boots - 1 - n_poor]))
+	       is_poor(&history->boots[history->n_boots - 1 - n_poor], cold_ms))
 		n_poor++;
 	return n_poor >= POOR_BOOTS;
 }
@@ -197,26 +222,19 @@ static int judge_replay(const struct status *status, struct fault *say)
 	/* With a reason, the replayer left part of the list out on purpose. */
 	if (!run_report_text(boot, "reason") && !status->requested &&
 	    keeps_missing(&status->measured.history))
-		return fault_set(say, NEEDS_ATTENTION,
-				 "The last %d boots each missed more than was prefetched; "
-				 "run 'bootwarm record' and reboot.",
-				 POOR_BOOTS);
+		return fault_set(
+			say, NEEDS_ATTENTION,
+			"The last %d boots gained little, and missed most of what they read; "
+			"run 'bootwarm record' and reboot.",
+			POOR_BOOTS);
 	return 0;
-}
-
-static uint64_t recorded_boot_ms(const struct history *history)
-{
-	for (size_t i = 0; i < history->n_boots; i++)
-		if (history->boots[i].of[FIGURE_RECORDED] == 1)
-			return history->boots[i].of[FIGURE_BOOT_MS];
-	return FIGURE_UNKNOWN;
 }
 
 static int tell_gain(const struct status *status, struct fault *say)
 {
 	const uint64_t *of = status->measured.boot.of;
 	uint64_t cold_ms = recorded_boot_ms(&status->measured.history);
-	uint64_t prefetched = of[FIGURE_PREFETCHED_BYTES], missed = of[FIGURE_MISSED_BYTES];
+	uint64_t prefetched = useful_bytes(of), missed = of[FIGURE_MISSED_BYTES];
 	const char *unwatched = run_report_text(&status->boot, "unwatched");
 	const char *reason = run_report_text(&status->boot, "reason");
 	struct fault share = { "was prefetched" }, times = { "" };

@@ -45,8 +45,8 @@ only on a terminal. File names are escaped as in a profile.
 	built or signed by hand, use *--no-rebuild* and make it again yourself.
 
 	Each image is made in /var/tmp. None is replaced unless all hold the
-	replayer, and no UKI would lose its signature, a kernel option, its PCR
-	policy or its device tree. After a failure the old images and
+	replayer, and no UKI would lose its signature, PCR policy or device tree,
+	or have other kernel options. After a failure the old images and
 	configuration are put back.
 
 	initramfs-tools is taken to be in use if mkinitramfs and its own
@@ -221,8 +221,8 @@ Options may stand before or after the verb. Whatever follows a _COMMAND_ is its 
 	Has *status* print only its first sentence, or its JSON, and exit with 3 if a
 	person should look: bootwarm is not enabled, is turned off or did not run; a
 	setting is bad; the list is unusable; a recording, replay, measuring or refresh
-	failed; it is backing off; or three boots in a row missed more than was
-	prefetched. Stale entries, a boot that is being recorded, a rescue boot and a
+	failed; it is backing off; or three boots in a row missed most of what they
+	read and were not 10% faster than the recorded one. Stale entries, a boot that is being recorded, a rescue boot and a
 	soft reboot give 0.
 
 *--no-rebuild*

@@ -12,7 +12,7 @@ HISTORY, SETTINGS = "var/lib/bootwarm/history", "etc/bootwarm.conf"
 REPLAYED = ("action=replay\nstate=finished\nfiles=1\nlisted_files=1\nlisted_bytes=8192\n"
             "data_bytes=12288\nmetadata_bytes=0\nskipped_files=0\nchanged_files=0\n")
 GOOD_BOOT = "recorded=0 boot_ms=3580 prefetched_bytes=6400 missed_bytes=400\n"
-POOR_BOOT = "recorded=0 boot_ms=8000 prefetched_bytes=6400 missed_bytes=9600\n"
+POOR_BOOT = "recorded=0 boot_ms=9000 prefetched_bytes=6400 missed_bytes=9600\n"
 RECORDED = "cause=0\nrecorded=1 boot_ms=9460\n"
 HEALTHY = {BOOT: REPLAYED, FIGURES: GOOD_BOOT, HISTORY: RECORDED + GOOD_BOOT}
 
@@ -72,7 +72,7 @@ def test_files_that_change_by_themselves_need_nobody(bootwarm, root, check):
 
 
 @pytest.mark.parametrize("files, status, words", [
-    ({BOOT: None, FIGURES: None, LIST: None}, 0, "the next boot will be recorded"),
+    ({BOOT: None, FIGURES: None, LIST: None}, 0, "from a rebuilt initramfs will be recorded"),
     ({BOOT: "action=record\n", "run/bootwarm/recording": "state=saved\n"}, 0,
      "was recorded, and the next will be prefetched"),
     ({BOOT: "action=none\nreason=a file system check is forced\n"}, 0, "left alone"),
@@ -80,6 +80,8 @@ def test_files_that_change_by_themselves_need_nobody(bootwarm, root, check):
     ({HISTORY: RECORDED + POOR_BOOT * 2, FIGURES: POOR_BOOT}, 0, "40%"),
     ({HISTORY: RECORDED + POOR_BOOT * 3, BOOT: f"{REPLAYED}reason=memory is short\n"}, 0,
      "; memory is short."),
+    ({HISTORY: RECORDED + POOR_BOOT.replace("9000", "3500") * 3}, 0, "94%"),
+    ({FIGURES: GOOD_BOOT.replace("\n", " wasted_bytes=6300\n")}, 0, "20%"),
     ({HISTORY: RECORDED + POOR_BOOT * 3}, 3, "run 'bootwarm record'"),
     ({"etc/dracut.conf.d/50-bootwarm.conf": None}, 3, "run 'bootwarm enable'"),
     ({SETTINGS: "\ufeff# Mine\r\nenabled = \"no\"\r\n"}, 3,
