@@ -45,9 +45,12 @@ GENERATOR_FILES = {
 class FreshGuest(Guest):
     """It has no bootwarm. Each boot takes the initramfs that is in the guest's /boot by then."""
 
-    def __init__(self, generator):
-        super().__init__(RECIPES[generator], product=False)
+    def __init__(self, generator, recipe=None, disk=None):
+        """disk is the saved disk of an earlier FreshGuest. Its copy stays as it is."""
+        super().__init__(recipe or RECIPES[generator], product=False, disk=disk)
         self.image_path = f"/boot/initrd.img-{kernel_release(self.recipe, KERNEL)}"
+        if disk:
+            return
         self.put(self.image_path, dracut_image(self.recipe, KERNEL, "systemd", None))
         for path, content in GENERATOR_FILES[generator].items():
             self.put(path, content, 0o755)
