@@ -10,7 +10,7 @@ from vm.firmware import CERTIFICATE, FirmwareGuest
 from vm.measures import total_bytes
 
 SECURE_BOOT = "od -An -tu1 -j4 /sys/firmware/efi/efivars/SecureBoot-*"
-STATE = "systemctl is-system-running --wait"
+STATE = "systemctl is-system-running --wait; systemctl --failed --no-legend"
 
 
 def live(loader):
