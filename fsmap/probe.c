@@ -34,8 +34,9 @@ static blkid_probe probe_new(struct region region)
 	if (!probe ||
 	    blkid_probe_set_device(probe, region.fd, region.offset_bytes, region.size_bytes) < 0)
 		return NULL;
-	blkid_probe_set_superblocks_flags(probe, BLKID_SUBLKS_TYPE | BLKID_SUBLKS_UUIDRAW |
-							 BLKID_SUBLKS_LABEL);
+	/* Newer releases verify checksums, and would not even name a damaged file system. */
+	blkid_probe_set_superblocks_flags(probe, BLKID_SUBLKS_TYPE | BLKID_SUBLKS_BADCSUM |
+							 BLKID_SUBLKS_UUIDRAW | BLKID_SUBLKS_LABEL);
 	return TAKE_PTR(probe);
 }
 

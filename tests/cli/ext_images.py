@@ -2,6 +2,9 @@
 import os
 import re
 import subprocess
+from pathlib import Path
+
+from vm import host
 
 
 def tool(*command, statuses=(0,), **kwargs):
@@ -23,6 +26,11 @@ def write_at(path, offset, data):
         os.pwrite(file.fileno(), data, offset)
 
 
+def mke2fs_takes_revision():
+    """From 1.47.2 it is an extended option."""
+    return b"-r option has been removed" not in Path(host.tool("mke2fs")).read_bytes()
+
+
 class Image:
     def __init__(self, path):
         self.path = path
@@ -30,6 +38,8 @@ class Image:
 
     @classmethod
     def make(cls, path, tree, options="-t ext4 -b 4096", size="32M"):
+        if "-r 0" in options and not mke2fs_takes_revision():
+            options = options.replace("-r 0", "-E revision=0")
         tool("mke2fs", "-qF", "-E", "nodiscard,lazy_itable_init,lazy_journal_init",
              *options.split(), "-d", tree, path, size)
         return cls(path)

@@ -32,7 +32,7 @@ def avb_footer():
 
 CLOSED = {
     "xfs": xfs(),
-    "btrfs": volume(65536 + 64, b"_BHRfS_M"),
+    "btrfs": volume(65536 + 64, struct.pack("<8s72xI", b"_BHRfS_M", 4096)),  # and the sector size
     "f2fs": volume(1024, struct.pack("<IHH", 0xf2f52010, 1, 0)),
     "LUKS": volume(0, b"LUKS\xba\xbe\0\1"),
     "LVM": lvm(),

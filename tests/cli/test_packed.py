@@ -101,7 +101,7 @@ def test_a_file_far_larger_than_its_image_is_no_damage(kind, build, tmp_path):
 
 
 def cut(image):
-    os.truncate(image, 2048)
+    os.truncate(image, 4096)
 
 
 def spoil_inodes(image):

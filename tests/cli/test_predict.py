@@ -464,7 +464,8 @@ def test_survives_damaged_elf_files(bootwarm, tmp_path):
     assert len(parse(plain.stdout)) > 100 and plain.stdout == cramped.stdout
 
 
-@pytest.mark.parametrize("kind", ["ext2 -b1024", "squashfs -noI -noD -noF -b 4096", "erofs"])
+@pytest.mark.parametrize("kind", ["ext2 -b1024", "squashfs -noI -noD -noF -b 4096",
+                                  "erofs -Enosbcrc"])
 def test_survives_damaged_images(bootwarm, tmp_path, kind):
     tree = put(tmp_path / "tree", {"tool": made_up_elf("x" * 20000, "a"), "lib/a": made_up_elf()})
     image, chance = pack(kind, tree, tmp_path / "image"), random.Random(3)
