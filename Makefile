@@ -218,7 +218,7 @@ demo:
 bench:
 	@tests/install-packages build guest browser
 	@$(MAKE) --no-print-directory -s -j$$(nproc) all $(BUILD)/simdisk.so
-	@BOOTWARM_QEMU=$${BOOTWARM_QEMU-qemu-system-x86_64} PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
+	@PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
 # With simdisk.so there already, the image is the first job, and is built beside all the rest.
 check:

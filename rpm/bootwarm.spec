@@ -87,7 +87,7 @@ cat >/dev/null
 
 %files
 %license LICENSE
-%doc README.md docs/*.md docs/*.png docs/*.svg
+%doc README.md CHANGELOG.md docs/*.md docs/*.png docs/*.svg
 %{_bindir}/bootwarm
 %{_libdir}/bootwarm/
 %{_prefix}/lib/dracut/modules.d/50bootwarm/
