@@ -146,10 +146,30 @@ int locate_vendor_list(int root_fd, const struct settings *settings, int holder_
 	return open_in_root(holder_fd, path);
 }
 
+static bool is_in_memory(int fd)
+{
+	uint32_t magic = filesystem_magic(fd);
+
+	return magic == TMPFS_MAGIC || magic == RAMFS_MAGIC;
+}
+
+/* An upper layer that is out of reach was most likely made for this boot, as by systemd.volatile.
+ */
+static bool forgets_writes(int root_fd)
+{
+	AUTO(machine_close) struct machine machine = machine_open();
+	AUTO_CLOSE int upper_fd = -1;
+
+	if (filesystem_magic(root_fd) != OVERLAYFS_SUPER_MAGIC)
+		return is_in_memory(root_fd);
+	upper_fd = machine_open_layer(&machine, root_fd, LAYER_UPPER);
+	return upper_fd < 0 || is_in_memory(upper_fd);
+}
+
 int locate_list(int root_fd, const struct settings *settings, char path[LOCATED_PATH_BYTES])
 {
 	int fd = settings->list[0] ? open_in_root(root_fd, settings->list) : -ENOENT;
-	char vendors[LOCATED_PATH_BYTES];
+	char other[LOCATED_PATH_BYTES];
 
 	snprintf(path, LOCATED_PATH_BYTES, "%s", settings->list);
 	if (fd != -ENOENT)
@@ -158,9 +178,14 @@ int locate_list(int root_fd, const struct settings *settings, char path[LOCATED_
 	fd = open_in_root(root_fd, path);
 	if (fd != -ENOENT)
 		return fd;
-	fd = locate_vendor_list(root_fd, settings, root_fd, vendors);
+	/* A boot that keeps nothing has no list of its own, but one may lie beneath its overlay. */
+	snprintf(other, sizeof(other), "%s/" LIST_NAME, locate_state_folder(root_fd, settings));
+	if (settings->of_this_boot && !settings->state[0] && forgets_writes(root_fd))
+		fd = open_in_root(root_fd, other);
+	if (fd == -ENOENT)
+		fd = locate_vendor_list(root_fd, settings, root_fd, other);
 	if (fd != -ENOENT)
-		memcpy(path, vendors, sizeof(vendors));
+		memcpy(path, other, sizeof(other));
 	return fd;
 }
 
@@ -203,26 +228,6 @@ static bool cannot_be_written(int root_fd)
 
 	read_number_file(sysfs_fd, "ro", &read_only);
 	return read_only || magic == EROFS_SUPER_MAGIC_V1 || magic == SQUASHFS_MAGIC;
-}
-
-static bool is_in_memory(int fd)
-{
-	uint32_t magic = filesystem_magic(fd);
-
-	return magic == TMPFS_MAGIC || magic == RAMFS_MAGIC;
-}
-
-/* An upper layer that is out of reach was most likely made for this boot, as by systemd.volatile.
- */
-static bool forgets_writes(int root_fd)
-{
-	AUTO(machine_close) struct machine machine = machine_open();
-	AUTO_CLOSE int upper_fd = -1;
-
-	if (filesystem_magic(root_fd) != OVERLAYFS_SUPER_MAGIC)
-		return is_in_memory(root_fd);
-	upper_fd = machine_open_layer(&machine, root_fd, LAYER_UPPER);
-	return upper_fd < 0 || is_in_memory(upper_fd);
 }
 
 /* The default folder keeps off other file systems, but not off a folder that is bound on itself. */

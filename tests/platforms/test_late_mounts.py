@@ -13,6 +13,7 @@ OVERLAY = {"initramfs": "systemd+overlayfs", "timeout": 1200}
 OVERLAY_OPTION = "rd.live.overlay.overlayfs=1"
 # As dracut's own modules for live systems do it.
 KEEP_CHANGES_ON_DISK = {"/var/lib/dracut/hooks/pre-mount/00-keep.sh": """
+    until [ -b /dev/vda ]; do sleep 0.1; done
     mkdir -p /run/kept && mount -t ext4 /dev/vda /run/kept
     mkdir -p /run/kept/upper /run/kept/work
     ln -s kept/upper /run/overlayfs && ln -s kept/work /run/ovlwork
