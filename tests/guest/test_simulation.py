@@ -27,6 +27,11 @@ def test_whole_boot_is_simulated_within_a_fifth(simulated_and_booted, scenario, 
     print(f"{scenario}: simulated {played['disk_ms'] / 1000:.2f} s of disk time, "
           f"and measured {measured.disk_seconds:.2f} s")
     assert played["disk_ms"] / 1000 == pytest.approx(measured.disk_seconds, rel=0.2)
+    if scenario == "cold":
+        # The list also has the reads of the settling time, in which khugepaged reads megabytes.
+        measured = measured._replace(bytes_read=total_bytes(
+            read for read in cycle.recording.observed(None, None)
+            if read.time <= cycle.recording.ended_seconds))
     assert played["bytes"] == pytest.approx(measured.bytes_read, rel=0.2)
 
 

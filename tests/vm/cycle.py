@@ -60,7 +60,8 @@ def finish_pass(boot):
 def record(guest, **settings):
     """Boots a guest that has no list, which leaves it with one. settings go to Guest.boot()."""
     with guest.boot(**settings) as boot:
-        boot.settling_seconds = wait_for_recording(boot) - target_seconds(boot)
+        boot.ended_seconds = wait_for_recording(boot)
+        boot.settling_seconds = boot.ended_seconds - target_seconds(boot)
         boot.read_ahead_kib = int(boot.check("cat /sys/block/sda/queue/read_ahead_kb"))
     return boot
 
