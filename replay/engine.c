@@ -163,11 +163,10 @@ static int give_way_to_boot(struct replay *replay, uint32_t request_bytes)
 
 static void stop_being_awaited(struct replay *replay)
 {
-	enum replay_priority priority = replay->job->settings->priority;
-
 	replay->result.awaited = false;
-	/* A sweeping disk always has a nearer read of ours, and starves a far one of the boot's. */
-	if (priority == PRIORITY_IDLE || (priority == PRIORITY_AUTO && replay->sweeping))
+	/* Not by default: mq-deadline holds an idle read for 10 s, even if the boot waits for it.
+	 */
+	if (replay->job->settings->priority == PRIORITY_IDLE)
 		sys_set_idle_io_priority();
 }
 

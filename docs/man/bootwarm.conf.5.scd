@@ -81,7 +81,8 @@ are a whole number from 0 to 86400.
 
 *priority* = *auto*|*normal*|*idle*
 	The I/O class of the batches that are read beside the boot. *auto*, the
-	default, is *idle* on *hdd* and *normal* on *flash*.
+	default, is *normal*. With *idle*, the mq-deadline scheduler can hold a read
+	for 10 seconds while the boot waits for it.
 
 *budget* = *auto*|_SIZE_
 	The most that a replay reads: a whole number of bytes, or of K, M or G,

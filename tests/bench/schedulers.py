@@ -19,14 +19,14 @@ CHOICES = (("mq-deadline", "idle"), ("mq-deadline", "normal"), ("bfq", "idle"), 
            ("none", "normal"))
 LOADS = ("quiet", "busy")
 SET_SCHEDULER = 'KERNEL=="sda", ATTR{{queue/scheduler}}="{}"\n'
-# Two readers far apart, as from a database's recovery, so that one always has a read waiting.
-OTHER_READING = """[Unit]
-DefaultDependencies=no
-[Service]
-RuntimeMaxSec=30
-ExecStart=sh -c 'for gib in 5 30; do \\
-    dd if=/dev/sda of=/dev/null iflag=direct bs=64k skip=$$((gib << 14)) & done; wait'
-"""
+# Two readers far apart, as from a database's recovery, so that one always has a read waiting. They
+# start just before the root switch, outlive it, and go on for half a minute.
+OTHER_READING = {"/var/lib/dracut/hooks/cleanup/50-read.sh": """
+    for gib in 5 30; do (
+        trap '' TERM HUP
+        dd if=/dev/sda of=/dev/null iflag=direct bs=1M skip=$((gib << 10)) count=200 &
+    ) </dev/null >/dev/null 2>&1; done
+    """}
 
 
 def longest_hold(boot):
@@ -45,12 +45,10 @@ def longest_hold(boot):
 
 
 def measure_boot(recorded, kernel, load, scheduler, priority):
-    options = f"rd.bootwarm.priority={priority}"
-    if load == "busy":
-        options += " systemd.wants=other-reading.service"
-    rule = {"/etc/udev/rules.d/10-scheduler.rules": SET_SCHEDULER.format(scheduler)}
-    with recorded.clone() as guest, guest.boot(kernel, stretch=STRETCH, options=options,
-                                               initramfs_files=rule,
+    files = {"/etc/udev/rules.d/10-scheduler.rules": SET_SCHEDULER.format(scheduler),
+             **(OTHER_READING if load == "busy" else {})}
+    with recorded.clone() as guest, guest.boot(kernel, options=f"rd.bootwarm.priority={priority}",
+                                               stretch=STRETCH, initramfs_files=files,
                                                timeout=TIMEOUT_SECONDS) as boot:
         figures = {**boot.figures()._asdict(), "hold_seconds": longest_hold(boot)}
         if f"[{scheduler}]" not in boot.check("cat /sys/block/sda/queue/scheduler"):
@@ -67,7 +65,6 @@ def measure_schedulers(store, settings):
         return
     cases = [(load, *choice) for load in LOADS for choice in CHOICES]
     with Guest(RECIPE) as guest, store.saving("schedulers", conditions) as (_, summary):
-        guest.put("/etc/systemd/system/other-reading.service", OTHER_READING)
         record(guest, kernel=settings.kernel, stretch=STRETCH, timeout=TIMEOUT_SECONDS)
         summary["rows"] = rows = {" ".join(case): [] for case in cases}
         for number in range(1, settings.rounds + 1):

@@ -123,6 +123,7 @@ def stall_then_shut_down(guest, **settings):
         boot.end_stall()
         boot.wait_until(lambda: len(bait_blocks & blocks_read(boot.reads) - read_so_far) > 512,
                         "the replay to go on")
+        boot.replayers_class = boot.check("ionice -p $(pgrep -x bootwarm-replay)")
     return boot
 
 
@@ -144,10 +145,13 @@ class TestStalledDisk:
     @pytest.fixture(scope="class")
     def boot(self):
         with baited().guest.clone() as guest:
-            yield stall_then_shut_down(guest, model="instant")
+            yield stall_then_shut_down(guest, model="instant", says_it_rotates=True)
 
     def test_boot_goes_on_while_the_worker_waits(self, boot):
         assert_boot_passed_stall(boot)
+
+    def test_reads_beside_the_boot_are_not_in_the_idle_class(self, boot):
+        assert boot.replayers_class.startswith(("none", "best-effort"))
 
     def test_shutdown_stops_a_replay_that_outlasted_the_switch(self, boot):
         assert_shutdown_stopped_replay(boot)
