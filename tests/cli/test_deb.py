@@ -61,7 +61,7 @@ def test_it_holds_every_part(tree, pytestconfig):
 
 
 def test_nothing_in_it_switches_bootwarm_on(bootwarm, tree):
-    assert bootwarm("status", "--root", tree).stdout.split()[:2] == ["Enabled:", "no"]
+    assert bootwarm("status", "--root", tree).stdout.startswith("bootwarm is not enabled;")
     assert not (tree / "DEBIAN/triggers").exists()
     assert "deb-systemd-helper" not in (tree / "DEBIAN/postinst").read_text()
 
