@@ -57,12 +57,10 @@ class Baited(NamedTuple):
 
 
 def disk_ranges(guest, path):
-    numbers = map(int, run("debugfs", "-R", f"blocks {path}", guest.disk).stdout.split())
-    ranges = []
-    for _, pairs in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
-        adjacent = [number for _, number in pairs]
-        ranges.append((adjacent[0] * 4096, len(adjacent) * 4096))
-    return tuple(ranges)
+    """The data alone. A process that waits for a stalled block of the extent tree cannot die."""
+    leaves = run("debugfs", "-R", f"dump_extents -l {path}", guest.disk).stdout.decode()
+    return tuple((int(first) * 4096, int(count) * 4096)
+                 for first, count in re.findall(r"(\d+) - +\d+ +(\d+) *$", leaves, re.MULTILINE))
 
 
 @functools.cache
