@@ -49,6 +49,8 @@ def cycle(cycle_on):
 def pytest_collection_modifyitems(items):
     """A file stays on one worker. So do all that use a cycle, or each worker would boot its own."""
     cycling = {item.path for item in items if "cycle_on" in item.fixturenames}
+    # That group takes longest. Started last, it would leave the other worker idle.
+    items.sort(key=lambda item: item.path not in cycling)
     for item in items:
         item.add_marker(pytest.mark.xdist_group("cycle" if item.path in cycling
                                                 else item.path.stem))

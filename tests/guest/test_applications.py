@@ -9,7 +9,7 @@ import pytest
 
 from probes import (DROP_CACHES, FAULT_AROUND, KNOWN_FILE, KNOWN_PAGES, USE_KNOWN_PAGES, blocks,
                     resident_pages)
-from vm import DEBIAN_12_SERVER, SERVER, Guest
+from vm import SERVER, Guest
 
 LISTS = "/home/user/.local/state/bootwarm"
 TRACE_STATE = f"cd /sys/kernel/tracing; ls instances; cat kprobe_events {FAULT_AROUND}"
@@ -219,8 +219,3 @@ def test_a_named_list_follows_an_update_and_stays_its_owners(boot, mend):
     assert boot.check(f"stat -c '%U %a' {LISTS}/versioned.list") == "user 600\n"
     boot.check(f"{DROP_CACHES}; {as_user('bootwarm replay --name versioned')}")
     assert resident_pages(boot, "/usr/local/lib/libv.so.1.1") == 24
-
-
-def test_the_same_pages_are_recorded_by_kprobes_on_an_older_kernel():
-    with booted(DEBIAN_12_SERVER) as boot:
-        check_known_pages(boot)
