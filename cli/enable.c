@@ -55,8 +55,7 @@ static unsigned check_kernel(void)
 static unsigned check_overlay(const struct mounts *mounts)
 {
 	const char *upper = mounts->items[0].upper_folder;
-	AUTO_FREE char *resolved = upper ? realpath(upper, NULL) : NULL;
-	const struct mount_info *holder = upper ? mounts_find(mounts, resolved ?: upper) : NULL;
+	const struct mount_info *holder = upper ? mounts_find(mounts, upper) : NULL;
 
 	if (holder && (holder == mounts->items || holder->device_path))
 		return 0;

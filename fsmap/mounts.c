@@ -119,8 +119,12 @@ static int describe_overlay(struct mount_info *mount, struct libmnt_fs *fs)
 
 	mount->overlay_options = strdup(mnt_fs_get_fs_options(fs) ?: "");
 	for (reader = mount_read_layers(mount); overlay_next_layer(&reader, &layer);)
-		if (layer.kind == LAYER_UPPER && !mount->upper_folder)
-			mount->upper_folder = strdup(layer.folder);
+		if (layer.kind == LAYER_UPPER && !mount->upper_folder) {
+			/* dracut names an upper layer on a disk by a link in /run. */
+			mount->upper_folder = realpath(layer.folder, NULL) ?: strdup(layer.folder);
+			if (!mount->upper_folder)
+				return -ENOMEM;
+		}
 	return mount->overlay_options ? 0 : -ENOMEM;
 }
 

@@ -58,12 +58,15 @@ struct layers layers_find(const struct mounts *mounts, const struct page_log *lo
 	return layers;
 }
 
-/* One that was moved or covered since the overlay was made has its old name there. */
+/*
+ * One that was moved or covered since the overlay was made has its old name there. dracut's lower
+ * layer is even covered by the overlay itself, whose mount propagates to it.
+ */
 static bool is_in_layer(const struct mounts *mounts, const char *path, const char *layer)
 {
 	char direct[MAX_PATH_BYTES + 1];
 
-	return *layer == '/' && mounts_find(mounts, layer) != mounts->items &&
+	return *layer == '/' && !mounts_are_siblings(mounts_find(mounts, layer), mounts->items) &&
 	       (path_is_under(path, layer) ||
 		(alias_find_direct(mounts, layer, direct) && path_is_under(path, direct)));
 }
@@ -76,7 +79,10 @@ bool layers_hold_path(const struct mounts *mounts, const char *path)
 	/* No inode number leads from the overlay to a data layer's files, so they go by their own
 	 * paths. */
 	while (overlay_next_layer(&reader, &layer))
-		if (layer.kind != LAYER_DATA && is_in_layer(mounts, path, layer.folder))
+		if (layer.kind != LAYER_DATA &&
+		    is_in_layer(mounts, path,
+				layer.kind == LAYER_UPPER ? mounts->items->upper_folder
+							  : layer.folder))
 			return true;
 	return false;
 }

@@ -4,7 +4,7 @@ import pytest
 
 from probes import KNOWN_FILE, WAIT_FOR_REPLAY, is_tracing, resident_pages, status
 from vm import Guest, initramfs
-from vm.cycle import LIST, finish_recording
+from vm.cycle import LIST
 from vm.host import build_dir, run
 from vm.measures import REPLAYER_COMM, total_bytes
 
@@ -52,13 +52,14 @@ def test_an_overlay_on_a_disk_is_enabled_recorded_and_prefetched(tmp_path):
                 "initramfs_files": KEEP_CHANGES_ON_DISK}
     with Guest() as guest:
         with guest.boot(model="instant", **settings) as boot:
-            finish_recording(boot)
+            boot.wait_ready().check("bootwarm done --wait")
+            assert status(boot)["recording"]["state"] == "saved"
             assert boot.check(ROOT_TYPE) == "overlay\n"
             assert "is enabled" in boot.check("bootwarm enable --no-rebuild")
         assert not guest.exists(LIST)
         settings["initramfs_files"] = {**KEEP_CHANGES_ON_DISK, **OPTION_IN_RUN}
         with guest.boot(**settings) as boot:
-            assert "setting" in status(boot.wait_ready())["boot"]["unwatched"]
+            assert "rd.bootwarm.watch=0" in status(boot.wait_ready())["boot"]["unwatched"]
     print(f"\nThe replayer read {replayed_share(boot):.1%} of the boot's bytes")
     assert replayed_share(boot) >= 0.8
 

@@ -15,6 +15,7 @@
 
 #include "fsmap/aliases.h"
 #include "fsmap/mounts_source.h"
+#include "record/layers.h"
 #include "replay/fstab.h"
 
 /* As after a root switch, where the mounts of the initramfs stand before the root. */
@@ -275,6 +276,21 @@ static void test_every_spelling_of_an_overlays_layers(void **state __attribute__
 	assert_layers("rw,xlowerdir=/a,lowerdir=", "");
 }
 
+static void test_dracuts_overlay_covers_its_lower_layer(void **state __attribute__((unused)))
+{
+	AUTO(mounts_done)
+	struct mounts mounts =
+		load_table("1 0 0:29 / / rw - overlay none "
+			   "rw,lowerdir=/run/base,upperdir=/proc/self/root/dev\n"
+			   "2 1 0:20 / /run rw - tmpfs tmpfs rw\n"
+			   "3 2 8:1 / /run/base ro - ext4 /dev/sda1 ro\n"
+			   "4 3 0:29 / /run/base rw - overlay none rw,lowerdir=/run/base\n");
+
+	assert_false(layers_hold_path(&mounts, "/usr/bin/ls"));
+	/* The upper layer is named by way of a link. */
+	assert_string_equal(mounts.items->upper_folder, "/dev");
+}
+
 static void test_fstab_names_a_binds_source(void **state __attribute__((unused)))
 {
 	static const char table[] = "/dev/sda1 / ext4 ro\n"
@@ -304,6 +320,7 @@ int main(void)
 		cmocka_unit_test(test_no_direct_path_leads_through_run),
 		cmocka_unit_test(test_subvolumes_are_no_aliases),
 		cmocka_unit_test(test_every_spelling_of_an_overlays_layers),
+		cmocka_unit_test(test_dracuts_overlay_covers_its_lower_layer),
 		cmocka_unit_test(test_fstab_names_a_binds_source),
 	};
 
