@@ -1,6 +1,7 @@
 """Guests that install bootwarm as a user would, and boot from an initramfs of their own making."""
 
 import gzip
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -67,7 +68,9 @@ class FreshGuest(Guest):
     def in_initramfs(self, pattern):
         """The files of its initramfs whose path matches, as {path: bytes}."""
         image = self.get(self.image_path)
-        archive = gzip.decompress(image) if image.startswith(b"\x1f\x8b") else image
+        # initramfs-tools may put a plain archive of modules before its compressed one.
+        packed = re.search(rb"(?:\A|TRAILER!!!\0+)(\x1f\x8b.*)", image, re.DOTALL)
+        archive = gzip.decompress(packed[1]) if packed else image
         work = Path(tempfile.mkdtemp(dir=self.folder))
         run("cpio", "--extract", "--make-directories", pattern, input=archive, cwd=work)
         return {f"/{path.relative_to(work)}": path.read_bytes()
