@@ -2,6 +2,7 @@
  * Plays a generator or one of its fellow tools, by its name, in a scratch root that has no shell.
  * An image is its own listing. A test can choose what is made, in /made-on and /made-off.
  */
+#include <err.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,9 +20,18 @@ static bool print_file(const char *path, FILE *output)
 	return fclose(input) == 0;
 }
 
+static FILE *open_output(const char *path, const char *mode)
+{
+	FILE *output = fopen(path, mode);
+
+	if (!output)
+		err(1, "%s", path);
+	return output;
+}
+
 static void log_call(char **arguments, bool enabled)
 {
-	FILE *log = fopen("/calls", "a");
+	FILE *log = open_output("/calls", "a");
 
 	fputs(enabled ? "on:" : "off:", log);
 	for (; *arguments; arguments++)
@@ -33,7 +43,7 @@ static void log_call(char **arguments, bool enabled)
 /* For the kernel called "broken" it fails halfway. */
 static int make_image(const char *path, const char *version, bool enabled)
 {
-	FILE *image = fopen(path, "w");
+	FILE *image = open_output(path, "w");
 
 	if (!print_file(enabled ? "/made-on" : "/made-off", image))
 		fputs(enabled ? "init\nusr/lib/bootwarm/bootwarm-replay\n" : "init\n", image);
