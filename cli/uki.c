@@ -30,8 +30,8 @@ static uint64_t number_at(struct text file, uint64_t offset, size_t n_bytes)
 	struct text bytes = part_of(file, offset, n_bytes);
 	uint64_t number = 0;
 
-	while (bytes.end > bytes.at)
-		number = number << 8 | (uint8_t) * --bytes.end;
+	for (; bytes.end > bytes.at; bytes.end--)
+		number = number << 8 | (uint8_t)bytes.end[-1];
 	return number;
 }
 

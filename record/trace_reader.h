@@ -3,14 +3,16 @@
 
 #include "record/event_decoder.h"
 
+struct cpu_buffer {
+	int cpu;
+	struct tracefs_cpu *handle;
+};
+
 struct trace_reader {
 	struct tracefs_instance *instance;
 	struct event_decoder decoder;
 	struct kbuffer *parser;
-	struct cpu_buffer {
-		int cpu;
-		struct tracefs_cpu *handle;
-	} * buffers;
+	struct cpu_buffer *buffers;
 	size_t n_buffers, buffers_capacity;
 	char *blocks; /* read, and not yet decoded */
 	size_t n_blocks, max_blocks, block_bytes;

@@ -7,14 +7,16 @@
 #include "blocklist/guess.h"
 #include "blocklist/list.h"
 
+struct outdated_file {
+	uint64_t inode, listed_bytes, size_bytes;
+	bool same_contents, is_read_whole;
+};
+
 /* All zeroes but for the list is an empty queue. */
 struct outdated {
 	const struct list *list;
-	struct outdated_file {
-		uint64_t inode, listed_bytes, size_bytes;
-		bool same_contents, is_read_whole;
-	} * files;		   /* one for each of the list's, once any is outdated */
-	struct list_extent *reads; /* put off; each has its file's new inode for an address */
+	struct outdated_file *files; /* one for each of the list's, once any is outdated */
+	struct list_extent *reads;   /* put off; each has its file's new inode for an address */
 	size_t n_reads, n_taken, capacity;
 };
 
