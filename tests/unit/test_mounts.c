@@ -41,13 +41,8 @@ static void make_parents(const char *path)
 
 static void put(const char *path, const char *text)
 {
-	FILE *file;
-
 	make_parents(path);
-	file = fopen(path, "we");
-	assert_non_null(file);
-	fputs(text, file);
-	assert_int_equal(fclose(file), 0);
+	assert_int_equal(write_file_atomically(path, text, strlen(text), 0600), 0);
 }
 
 static void put_link(const char *path, const char *target)
