@@ -120,12 +120,24 @@ static int describe_overlay(struct mount_info *mount, struct libmnt_fs *fs)
 	mount->overlay_options = strdup(mnt_fs_get_fs_options(fs) ?: "");
 	for (reader = mount_read_layers(mount); overlay_next_layer(&reader, &layer);)
 		if (layer.kind == LAYER_UPPER && !mount->upper_folder) {
-			/* dracut names an upper layer on a disk by a link in /run. */
-			mount->upper_folder = realpath(layer.folder, NULL) ?: strdup(layer.folder);
+			mount->upper_folder = strdup(layer.folder);
 			if (!mount->upper_folder)
 				return -ENOMEM;
 		}
 	return mount->overlay_options ? 0 : -ENOMEM;
+}
+
+/* dracut names an upper layer on a disk by a link in /run. */
+static void follow_roots_upper_layer(struct mounts *mounts)
+{
+	struct mount_info *root = mounts->items;
+	char *resolved = realpath(root->upper_folder, NULL);
+
+	if (resolved) {
+		free(root->upper_folder);
+		root->upper_folder = resolved;
+	}
+	root->encrypted = mounts_find(mounts, root->upper_folder)->encrypted;
 }
 
 static uint64_t subvolume_of(struct libmnt_fs *fs)
@@ -300,8 +312,7 @@ int mounts_load_from(const char *mountinfo_path, const char *devices_folder, con
 	if (r < 0)
 		return r;
 	if (mounts.items->upper_folder)
-		mounts.items->encrypted =
-			mounts_find(&mounts, mounts.items->upper_folder)->encrypted;
+		follow_roots_upper_layer(&mounts);
 	find_siblings(&mounts);
 	find_walled_off(&mounts);
 	*ret = TAKE_STRUCT(mounts);
