@@ -175,9 +175,37 @@ static bool has_file_not_in(const struct profile *files, const struct profile *o
 	return false;
 }
 
+/* What this boot's replay was to read of the profile's files. */
+static uint64_t data_bytes(const struct profile *profile, const struct list *list,
+			   const struct observation *boot)
+{
+	uint64_t n_bytes = 0;
+
+	for (size_t i = 0; i < list->n_files; i++) {
+		const struct list_file *file = &list->files[i];
+		const struct profile_entry *entry = profile_find(profile, list_file_path(list, i));
+
+		if (entry && has_data(entry, file) &&
+		    !path_is_another_kernels(entry->path, boot->kernel_release))
+			n_bytes += entry->flags & USE_WHOLE ? file->size_bytes
+							    : profile_entry_bytes(entry);
+	}
+	return n_bytes;
+}
+
+static bool is_mostly_waste(const struct profile *profile, const struct profile *unused,
+			    const struct list *list, const struct observation *boot)
+{
+	uint64_t wasted_bytes = data_bytes(unused, list, boot);
+
+	return wasted_bytes >= NOTABLE_WASTE_BYTES &&
+	       wasted_bytes > data_bytes(profile, list, boot) / 2;
+}
+
+/* *cut gets what is dropped on this boot's word alone. */
 static int drop_unused(struct profile *profile, const struct list *list,
 		       const struct observation *boot, struct evidence *evidence,
-		       struct lesson *lesson)
+		       struct profile *cut, struct lesson *lesson)
 {
 	struct profile *streaks = &evidence->parts[EVIDENCE_UNUSED];
 	struct profile *trial = &evidence->parts[EVIDENCE_TRIAL];
@@ -189,6 +217,8 @@ static int drop_unused(struct profile *profile, const struct list *list,
 	r = find_unused(profile, list, boot, &unused);
 	if (r >= 0)
 		r = profile_select(&unused, PROFILE_INSIDE, &streaks[REMEMBERED_DISUSE - 1], &due);
+	if (r >= 0 && is_mostly_waste(profile, &unused, list, boot))
+		r = profile_add_all(cut, &unused) ?: profile_add_all(&due, &unused);
 	for (size_t i = REMEMBERED_DISUSE - 1; r >= 0 && i > 0; i--)
 		r = profile_select(&unused, PROFILE_INSIDE, &streaks[i - 1], &streaks[i]);
 	if (r >= 0)
@@ -274,14 +304,18 @@ int learn_from_boot(struct profile *profile, const struct list *list, struct obs
 		    struct evidence *evidence, struct lesson *ret)
 {
 	struct lesson lesson = { 0 };
+	AUTO_PROFILE cut = { 0 };
 	int r = adopt_listed_clock(profile, boot);
 
 	if (r >= 0)
 		r = replace_guesses(profile, boot);
 	if (r >= 0 && boot->use_known)
-		r = drop_unused(profile, list, boot, evidence, &lesson);
+		r = drop_unused(profile, list, boot, evidence, &cut, &lesson);
 	if (r >= 0)
 		r = add_missed(profile, boot, evidence, &lesson);
+	/* This boot may have been the odd one, as when nobody logs in. One miss undoes the cut. */
+	if (r >= 0)
+		r = profile_add_all(&evidence->parts[EVIDENCE_MISSED], &cut);
 	if (r < 0)
 		return r;
 	*ret = lesson;

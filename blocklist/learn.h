@@ -8,6 +8,8 @@
 #define REMEMBERED_MISSES 2
 /* What this boot and this many before it all left unused is dropped. */
 #define REMEMBERED_DISUSE 3
+/* A list is cut after one boot that left most of it unused, if that is at least this. */
+#define NOTABLE_WASTE_BYTES (8 * MIB)
 
 enum evidence_part {
 	EVIDENCE_MISSED, /* in the last boot, the one before, and so on */

@@ -109,6 +109,35 @@ static void test_one_odd_boot_changes_nothing(void **state UNUSED)
 	assert_int_equal(machine.n_rewrites, 0);
 }
 
+#define DESKTOP "/desktop\t0+30000000\tat=2\n"
+#define PHOTO "/photo\t0+400000000\tat=3\n"
+
+static void test_a_list_that_is_mostly_waste_is_cut_after_one_boot(void **state UNUSED)
+{
+	MACHINE(machine, BASE DESKTOP PHOTO);
+
+	boot(&machine, BASE DESKTOP);
+	expect(&machine, BASE DESKTOP);
+}
+
+static void test_lesser_waste_waits_for_four_boots(void **state UNUSED)
+{
+	MACHINE(machine, BASE DESKTOP PHOTO);
+
+	boots(&machine, 3, BASE PHOTO);
+	assert_int_equal(machine.n_rewrites, 0);
+}
+
+static void test_one_miss_undoes_the_cut_after_a_boot_with_no_login(void **state UNUSED)
+{
+	MACHINE(machine, BASE DESKTOP);
+
+	boot(&machine, BASE);
+	expect(&machine, BASE);
+	boot(&machine, BASE DESKTOP);
+	expect(&machine, BASE DESKTOP);
+}
+
 static void test_after_a_change_a_first_miss_is_on_trial(void **state UNUSED)
 {
 	MACHINE(machine, BASE);
@@ -216,6 +245,9 @@ int main(void)
 		cmocka_unit_test(test_what_keeps_being_missed_is_added),
 		cmocka_unit_test(test_what_four_boots_in_a_row_leave_unused_is_dropped),
 		cmocka_unit_test(test_one_odd_boot_changes_nothing),
+		cmocka_unit_test(test_a_list_that_is_mostly_waste_is_cut_after_one_boot),
+		cmocka_unit_test(test_lesser_waste_waits_for_four_boots),
+		cmocka_unit_test(test_one_miss_undoes_the_cut_after_a_boot_with_no_login),
 		cmocka_unit_test(test_after_a_change_a_first_miss_is_on_trial),
 		cmocka_unit_test(test_a_few_pages_wait_for_the_next_rewrite),
 		cmocka_unit_test(test_what_cannot_be_judged_or_creeps_stays),
