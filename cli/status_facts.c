@@ -144,6 +144,7 @@ void status_gather(const struct root *root, struct status *status)
 	status->bad_settings = root_settings(root, &status->settings, &status->settings_fault) < 0;
 	status->list_state = examine_list(root, status);
 	status->requested = locate_record_request(root->fd, &status->settings);
+	status->update_pending = locate_offline_update(root->fd);
 	status->read_only =
 		!status->settings.record && locate_state_fault(root->fd, &status->settings);
 	measured_load_history(&status->measured, root, &status->settings);
@@ -167,6 +168,8 @@ struct next_boot status_next_boot(const struct status *status)
 		return next_boot("none", "bootwarm is not enabled; run 'bootwarm enable'", "");
 	if (!settings->enabled)
 		return next_boot("none", "bootwarm is " TURNED_OFF_TEXT, settings->enabled_by.text);
+	if (status->update_pending)
+		return next_boot("none", "it installs updates offline", "");
 	if (settings->record)
 		return next_boot("record", "a recording is asked for by ",
 				 settings->record_by.text);

@@ -14,7 +14,8 @@ enum list_state {
 
 struct status {
 	bool enabled, partly_enabled, tracing, watching, requested, read_only, bad_settings;
-	bool soft_rebooted; /* the reports under /run are of the boot before, and are left out */
+	bool soft_rebooted;  /* the reports under /run are of the boot before, and are left out */
+	bool update_pending; /* an offline one */
 	bool recorder_runs, enabled_since_boot, running;
 	struct settings settings;
 	struct fault settings_fault;

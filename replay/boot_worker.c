@@ -275,9 +275,12 @@ void boot_work(const char *root, const char *cmdline, bool early, int hold_fd)
 	if (worker.root_fd < 0)
 		return boot_stay_out("the root is not mounted");
 	worker.io_fd = open("/proc/self/io", O_RDONLY);
+	boot_report("start_ms=%llu", (unsigned long long)sys_uptime_ms());
 	report_earlier_reads();
 	if (faccessat(worker.root_fd, "forcefsck", F_OK, 0) == 0)
 		return boot_stay_out(FORCED_FSCK_TEXT);
+	if (locate_offline_update(worker.root_fd))
+		return boot_stay_out(RESCUE_TEXT);
 	r = locate_settings(worker.root_fd, cmdline, &worker.settings, &fault);
 	if (early && locate_awaits_mount(worker.root_fd, settings))
 		return boot_leave_to_next_run();

@@ -198,6 +198,21 @@ bool locate_record_request(int root_fd, struct settings *settings)
 	return exists_in_root(root_fd, path);
 }
 
+/* The link counts even if it leads nowhere: its target may be on a file system not yet mounted. */
+bool locate_offline_update(int root_fd)
+{
+	static const char *const links[] = { "/system-update", "/etc/system-update" };
+
+	for (size_t i = 0; i < N_ELEMENTS(links); i++) {
+		AUTO_CLOSE int fd =
+			sys_open_resolving(root_fd, links[i], O_PATH | O_NOFOLLOW, RESOLVE_IN_ROOT);
+
+		if (fd >= 0)
+			return true;
+	}
+	return false;
+}
+
 bool locate_limit(int root_fd, const struct settings *settings, uint64_t *ret_bytes)
 {
 	char path[LOCATED_PATH_BYTES], digits[24];

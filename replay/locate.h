@@ -35,6 +35,9 @@ const char *locate_state_fault(int root_fd, const struct settings *settings);
 /* Whether /usr, or a state folder that a setting names, has yet to be mounted. */
 bool locate_awaits_mount(int root_fd, const struct settings *settings);
 
+/* Whether systemd will install updates at the next boot, in place of the usual start. */
+bool locate_offline_update(int root_fd);
+
 /* False unless bootwarm is backing off. */
 bool locate_limit(int root_fd, const struct settings *settings, uint64_t *ret_bytes);
 
