@@ -63,7 +63,7 @@ static void count_run(uint64_t *n_boots, bool goes_on)
 /* Returns whether it has set a new limit. */
 static bool judge_prefetched_boot(uint64_t *state, const uint64_t *boot)
 {
-	uint64_t lost_bytes = bytes_lost_to_eviction(boot), boot_ms = boot[FIGURE_BOOT_MS];
+	uint64_t lost_bytes = bytes_lost_to_eviction(boot), boot_ms = boot[FIGURE_WORKING_MS];
 	bool slow = is_slower(boot_ms, state[BACKOFF_COLD_MS]);
 
 	if (slow && (state[BACKOFF_SLOW_BOOTS] == 0 || boot_ms < state[BACKOFF_WARM_MS]))
@@ -92,14 +92,14 @@ void backoff_update(struct backoff *backoff, const struct figures *figures)
 
 	if (boot[FIGURE_RECORDED] == 1)
 		*backoff = (struct backoff){ 0 };
-	if (cold && boot[FIGURE_BOOT_MS] != FIGURE_UNKNOWN)
-		state[BACKOFF_COLD_MS] = boot[FIGURE_BOOT_MS];
+	if (cold && boot[FIGURE_WORKING_MS] != FIGURE_UNKNOWN)
+		state[BACKOFF_COLD_MS] = boot[FIGURE_WORKING_MS];
 	if (!cold && judge_prefetched_boot(state, boot))
 		return;
 
 	/* A pause is a trial too: the system itself may have slowed since its last cold boot. */
 	if (state[BACKOFF_CAUSE] == BACKOFF_SLOWER && cold &&
-	    is_slower(boot[FIGURE_BOOT_MS], state[BACKOFF_WARM_MS]))
+	    is_slower(boot[FIGURE_WORKING_MS], state[BACKOFF_WARM_MS]))
 		state[BACKOFF_BOOTS_LEFT] = state[BACKOFF_RELAPSES] = 0;
 	if (state[BACKOFF_BOOTS_LEFT] > 1)
 		state[BACKOFF_BOOTS_LEFT]--;

@@ -12,10 +12,12 @@ enum figure {
 	FIGURE_RECORDED,    /* 1 for the cold boot that made the list */
 	FIGURE_LIMIT_BYTES, /* set by backing off */
 	FIGURE_BOOT_MS,
+	FIGURE_WORKING_MS, /* of that: since the root was mounted, and with CPU or disk busy */
 	FIGURE_REPLAY_MS,
 	FIGURE_HELD_MS,
 	FIGURE_PREFETCHED_BYTES,
 	FIGURE_MISSED_BYTES,
+	FIGURE_BULK_BYTES, /* read by a backup or the like, and neither listed nor learnt */
 	FIGURE_USED_BYTES, /* from here on counted from events; four of prefetched file data */
 	FIGURE_WASTED_BYTES,
 	FIGURE_EVICTED_BYTES,

@@ -10,6 +10,9 @@ enum event_meaning {
 	EVENT_PAGES_REMOVED,
 	EVENT_RECLAIM_BEGINS,
 	EVENT_RECLAIM_ENDS,
+	/* These two tell the priority of a short-lived task. Their one field is given as start. */
+	EVENT_TASK_FORKED,
+	EVENT_TASK_EXITED,
 	/* These three are on only with the "exact" setting. A run of pages is given by its last. */
 	EVENT_PAGES_USED,
 	EVENT_PAGES_MAPPED,
@@ -45,6 +48,8 @@ static const struct trace_event trace_events[] __attribute__((unused)) = {
 	{ "vmscan", "mm_vmscan_direct_reclaim_begin", EVENT_RECLAIM_BEGINS, NULL, NULL, NULL,
 	  NULL },
 	{ "vmscan", "mm_vmscan_direct_reclaim_end", EVENT_RECLAIM_ENDS, NULL, NULL, NULL, NULL },
+	{ "sched", "sched_process_fork", EVENT_TASK_FORKED, NULL, NULL, "child_pid", NULL },
+	{ "sched", "sched_process_exit", EVENT_TASK_EXITED, NULL, NULL, "prio", NULL },
 	{ "filemap", "mm_filemap_fault", EVENT_PAGES_MAPPED, "s_dev", "i_ino", "index", "index" },
 	{ "filemap", "mm_filemap_map_pages", EVENT_PAGES_MAPPED, "s_dev", "i_ino", "index",
 	  "last_index" },

@@ -108,13 +108,15 @@ static void report_failure(const struct root *root, int error, const struct faul
 }
 
 static void report_success(const struct root *root, const struct record_result *result,
-			   const struct list_totals *totals)
+			   const struct list_totals *totals, uint64_t bulk_bytes)
 {
 	char text[512];
 
 	fputs("Recorded ", stdout);
 	totals_print(totals);
 	printf("; ended because %s", endings[result->end].clause);
+	if (bulk_bytes > 0)
+		printf("; %s of bulk reading left out", SIZE_TEXT(bulk_bytes));
 	if (result->n_lost_events > 0)
 		printf("; %" PRIu64 " trace event%s lost", result->n_lost_events,
 		       plural(result->n_lost_events));
@@ -178,6 +180,7 @@ static int record_this_boot(const struct root *root, const struct settings *sett
 		figures = watch_measure(root, &log, &result);
 		r = record_name_pages(&log, settings, state.shared_folder, &profile, NULL, &result,
 				      &fault);
+		figures.of[FIGURE_BULK_BYTES] = log.bulk_bytes;
 		watch_report_grain(&log);
 	}
 	page_log_done(&log);
@@ -190,7 +193,7 @@ static int record_this_boot(const struct root *root, const struct settings *sett
 		return r == -EINTR && options->boot ? 0 : r;
 	}
 	watch_save_figures(root, &state, &figures);
-	report_success(root, &result, &totals);
+	report_success(root, &result, &totals, figures.of[FIGURE_BULK_BYTES]);
 	return 0;
 }
 

@@ -176,6 +176,10 @@ void measured_print_boot(const struct measured *measured)
 		printf(LABEL "%-10s %s\n", i == 0 ? "Missed most:" : "",
 		       SIZE_TEXT(profile_entry_bytes(&files->entries[i])),
 		       ESCAPED(files->entries[i].path));
+	if (of[FIGURE_BULK_BYTES] != FIGURE_UNKNOWN && of[FIGURE_BULK_BYTES] > 0)
+		printf(LABEL "%s, which is not listed\n",
+		       "Bulk reading:", SIZE_TEXT(of[FIGURE_BULK_BYTES]));
+	printf(LABEL "%s\n", "Working time:", thousands_cell(of[FIGURE_WORKING_MS], "s").text);
 	printf(LABEL "%s\n", "Pages added:", count_cell(of[FIGURE_PAGES_ADDED]).text);
 	printf(LABEL "%s; prefetched and not yet used: %s\n",
 	       "Pages evicted:", count_cell(of[FIGURE_PAGES_EVICTED]).text,

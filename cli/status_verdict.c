@@ -1,14 +1,17 @@
 #include "cli/status_verdict.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "blocklist/learn.h"
 #include "blocklist/paths.h"
 #include "cli/message.h"
 
 /* One poor boot follows any update that no hook saw, and the pass after it mends the list. */
 #define POOR_BOOTS 3
 #define FAST_PERCENT 90 /* of the recorded boot's time */
+#define NOTABLE_WAIT_MS 5000
 #define SEE_RECORDER "see 'journalctl -b -u bootwarm-record'"
 
 enum health {
@@ -104,6 +107,8 @@ static const char *next_boot_clause(const struct status *status)
 {
 	const char *action = status_next_boot(status).action ?: "replay";
 
+	if (status->update_pending)
+		return "will be left to an offline update";
 	return strcmp(action, "record") == 0 ? "will be recorded" : "will be prefetched";
 }
 
@@ -145,12 +150,20 @@ static int judge_other_boot(const struct status *status, struct fault *say)
 			 reason);
 }
 
-static uint64_t recorded_boot_ms(const struct history *history)
+static struct figures recorded_boot(const struct history *history)
 {
 	for (size_t i = 0; i < history->n_boots; i++)
 		if (history->boots[i].of[FIGURE_RECORDED] == 1)
-			return history->boots[i].of[FIGURE_BOOT_MS];
-	return FIGURE_UNKNOWN;
+			return history->boots[i];
+	return figures_unknown();
+}
+
+/* The time to compare two boots by: the working time, where both have one. */
+static enum figure common_time(const struct figures *boot, const struct figures *other)
+{
+	return MAX(boot->of[FIGURE_WORKING_MS], other->of[FIGURE_WORKING_MS]) == FIGURE_UNKNOWN
+		       ? FIGURE_BOOT_MS
+		       : FIGURE_WORKING_MS;
 }
 
 static uint64_t useful_bytes(const uint64_t *of)
@@ -162,25 +175,42 @@ static uint64_t useful_bytes(const uint64_t *of)
 	return prefetched - MIN(wasted, prefetched);
 }
 
-/* A fast boot's misses are later work, such as a backup, that came while it was still measured. */
-static bool is_poor(const struct figures *boot, uint64_t cold_ms)
+/* No list is meant to hold bulk reading. */
+static uint64_t missed_bytes(const uint64_t *of)
 {
+	uint64_t missed = of[FIGURE_MISSED_BYTES], bulk = of[FIGURE_BULK_BYTES];
+
+	return MAX(missed, bulk) == FIGURE_UNKNOWN ? missed : missed - MIN(bulk, missed);
+}
+
+static bool was_mostly_wasted(const struct measured *measured)
+{
+	const uint64_t *of = measured->boot.of;
+
+	return measured->has_boot && of[FIGURE_WASTED_BYTES] != FIGURE_UNKNOWN &&
+	       of[FIGURE_WASTED_BYTES] >= NOTABLE_WASTE_BYTES &&
+	       of[FIGURE_WASTED_BYTES] > useful_bytes(of);
+}
+
+/* A fast boot's misses are later work, such as a backup, that came while it was still measured. */
+static bool is_poor(const struct figures *boot, const struct figures *cold)
+{
+	const enum figure time = common_time(boot, cold);
 	const uint64_t *of = boot->of;
 
-	if (cold_ms != FIGURE_UNKNOWN && of[FIGURE_BOOT_MS] < cold_ms * FAST_PERCENT / 100)
+	if (cold->of[time] != FIGURE_UNKNOWN && of[time] < cold->of[time] * FAST_PERCENT / 100)
 		return false;
 	return of[FIGURE_RECORDED] != 1 && of[FIGURE_LIMIT_BYTES] == FIGURE_UNKNOWN &&
-	       of[FIGURE_MISSED_BYTES] != FIGURE_UNKNOWN &&
-	       of[FIGURE_MISSED_BYTES] > useful_bytes(of);
+	       of[FIGURE_MISSED_BYTES] != FIGURE_UNKNOWN && missed_bytes(of) > useful_bytes(of);
 }
 
 static bool keeps_missing(const struct history *history)
 {
-	uint64_t cold_ms = recorded_boot_ms(history);
+	const struct figures cold = recorded_boot(history);
 	size_t n_poor = 0;
 
 	while (n_poor < history->n_boots &&
-	       is_poor(&history->boots[history->n_boots - 1 - n_poor], cold_ms))
+	       is_poor(&history->boots[history->n_boots - 1 - n_poor], &cold))
 		n_poor++;
 	return n_poor >= POOR_BOOTS;
 }
@@ -219,6 +249,12 @@ static int judge_replay(const struct status *status, struct fault *say)
 			say, NEEDS_ATTENTION,
 			"Most listed files have changed, and a read-only list cannot follow; "
 			"make a new one with 'bootwarm build'.");
+	if (was_mostly_wasted(&status->measured) && status->settings.list[0] &&
+	    run_report_is(boot, "list", status->settings.list))
+		return fault_set(
+			say, NEEDS_ATTENTION,
+			"Most of what was prefetched went unused, and a list that a setting "
+			"names is never cut; make a new one with 'bootwarm build'.");
 	/* With a reason, the replayer left part of the list out on purpose. */
 	if (!run_report_text(boot, "reason") && !status->requested &&
 	    keeps_missing(&status->measured.history))
@@ -230,14 +266,35 @@ static int judge_replay(const struct status *status, struct fault *say)
 	return 0;
 }
 
+/* Whole boots are what people know, unless waiting for a passphrase or the like distorts them. */
+static struct fault compare_times(const struct figures *boot, const struct figures *cold)
+{
+	const enum figure time = common_time(boot, cold);
+	const uint64_t *now = boot->of, *then = cold->of;
+	int64_t more_waiting_ms = (int64_t)(now[FIGURE_BOOT_MS] - now[time]) -
+				  (int64_t)(then[FIGURE_BOOT_MS] - then[time]);
+	struct fault text = { "" };
+
+	if (MAX(now[FIGURE_BOOT_MS], then[FIGURE_BOOT_MS]) == FIGURE_UNKNOWN)
+		return text;
+	if (llabs(more_waiting_ms) < NOTABLE_WAIT_MS)
+		fault_set(&text, 0, " and took %.1f s, against %.1f s when it was recorded",
+			  (double)now[FIGURE_BOOT_MS] / 1000, (double)then[FIGURE_BOOT_MS] / 1000);
+	else
+		fault_set(&text, 0,
+			  " and took %.1f s of working time, against %.1f s when it was recorded",
+			  (double)now[time] / 1000, (double)then[time] / 1000);
+	return text;
+}
+
 static int tell_gain(const struct status *status, struct fault *say)
 {
 	const uint64_t *of = status->measured.boot.of;
-	uint64_t cold_ms = recorded_boot_ms(&status->measured.history);
-	uint64_t prefetched = useful_bytes(of), missed = of[FIGURE_MISSED_BYTES];
+	const struct figures cold = recorded_boot(&status->measured.history);
+	uint64_t prefetched = useful_bytes(of), missed = missed_bytes(of);
 	const char *unwatched = run_report_text(&status->boot, "unwatched");
 	const char *reason = run_report_text(&status->boot, "reason");
-	struct fault share = { "was prefetched" }, times = { "" };
+	struct fault share = { "was prefetched" }, waste = { "" };
 
 	if (!status->measured.has_boot && unwatched)
 		return fault_set(say, HEALTHY,
@@ -248,10 +305,11 @@ static int tell_gain(const struct status *status, struct fault *say)
 	if (prefetched != FIGURE_UNKNOWN && missed != FIGURE_UNKNOWN && prefetched + missed > 0)
 		fault_set(&share, 0, "had %" PRIu64 "%% of its reading prefetched",
 			  prefetched * 100 / (prefetched + missed));
-	if (of[FIGURE_BOOT_MS] != FIGURE_UNKNOWN && cold_ms != FIGURE_UNKNOWN)
-		fault_set(&times, 0, " and took %.1f s, against %.1f s when it was recorded",
-			  (double)of[FIGURE_BOOT_MS] / 1000, (double)cold_ms / 1000);
-	return fault_set(say, HEALTHY, "This boot %.64s%.96s%s%s.", share.text, times.text,
+	if (was_mostly_wasted(&status->measured))
+		fault_set(&waste, 0, "; %s was prefetched for nothing",
+			  SIZE_TEXT(of[FIGURE_WASTED_BYTES]));
+	return fault_set(say, HEALTHY, "This boot %.64s%.128s%.64s%s%s.", share.text,
+			 compare_times(&status->measured.boot, &cold).text, waste.text,
 			 reason ? "; " : "", reason ?: "");
 }
 

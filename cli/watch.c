@@ -73,11 +73,14 @@ struct figures watch_measure(const struct root *root, struct page_log *log,
 	AUTO(run_report_done) struct run_report boot = run_report_load(root, BOOT_REPORT_PATH);
 	bool recorded = !run_report_is(&boot, "action", "replay");
 	uint64_t disk_bytes = record_count_disk_reads(reported, &boot);
+	uint64_t start_ms = reported(&boot, "start_ms");
 	struct figures figures = figures_unknown();
 	uint64_t *of = figures.of;
 
 	of[FIGURE_TIME] = time(NULL);
 	of[FIGURE_RECORDED] = recorded;
+	if (start_ms != FIGURE_UNKNOWN && result->finished_ms > start_ms + result->waited_ms)
+		of[FIGURE_WORKING_MS] = result->finished_ms - start_ms - result->waited_ms;
 	of[FIGURE_HELD_MS] = reported(&boot, "held_ms");
 	of[FIGURE_PREFETCHED_BYTES] = recorded ? 0 : count_prefetched_bytes(&boot);
 	if (!recorded) {

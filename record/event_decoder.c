@@ -45,14 +45,16 @@ int event_decoder_learn(struct event_decoder *decoder, const struct trace_event 
 		.type = tep_find_common_field(parsed, "common_type"),
 		.pid = tep_find_common_field(parsed, "common_pid"),
 	};
+	if (event->start)
+		layout.start = tep_find_field(parsed, event->start);
 	if (event->device) {
 		layout.device = tep_find_field(parsed, event->device);
 		layout.inode = tep_find_field(parsed, event->inode);
-		layout.start = tep_find_field(parsed, event->start);
 		layout.amount = tep_find_field(parsed, event->amount);
 	}
-	if (!layout.type || (event->device && (!layout.device || !layout.inode || !layout.start ||
-					       (!layout.amount && !may_lack_amount(&layout)))))
+	if (!layout.type || (event->start && !layout.start) ||
+	    (event->device &&
+	     (!layout.device || !layout.inode || (!layout.amount && !may_lack_amount(&layout)))))
 		return -EPROTO;
 	decoder->layouts[decoder->n_layouts++] = layout;
 	return 0;
@@ -75,55 +77,100 @@ static uint64_t field_value(struct tep_format_field *field, const void *record)
 	return value;
 }
 
-static int apply_layout(const struct event_layout *layout, const void *record, uint64_t time_ns,
-			struct page_log *log)
-{
-	struct inode_key key = { field_value(layout->device, record),
-				 field_value(layout->inode, record) };
-	uint32_t time_ms = MIN((time_ns - MIN(time_ns, log->start_ns)) / 1000000, TIME_UNKNOWN - 1);
-	uint32_t pid = field_value(layout->pid, record);
-	uint64_t start = field_value(layout->start, record);
-	uint64_t amount = field_value(layout->amount, record);
-	uint64_t page = start / log->page_bytes;
-	uint64_t n_pages = amount ? (start + amount - 1) / log->page_bytes - page + 1 : 0;
-	uint64_t n_folio_pages = UINT64_C(1) << MIN(amount, 32);
-	bool own = log->prefetcher_pid != 0 && pid == log->prefetcher_pid;
-
-	switch (layout->meaning) {
-	case EVENT_PAGES_ADDED:
-		return page_log_mark(log, key, own ? PAGE_PREFETCHED : PAGE_ADDED, start,
-				     n_folio_pages, time_ms);
-	case EVENT_PAGES_REMOVED:
-		return page_log_mark(log, key, PAGE_REMOVED, start, n_folio_pages, time_ms);
-	case EVENT_BYTES_WRITTEN:
-		return page_log_mark(log, key, PAGE_WRITTEN, page, n_pages, time_ms);
-	case EVENT_PAGES_USED:
-		return own ? 0
-			   : page_log_mark(log, key, PAGE_USED, start, amount - start + 1, time_ms);
-	case EVENT_PAGES_MAPPED:
-		return own ? 0
-			   : page_log_mark(log, key, PAGE_MAPPED, start, amount - start + 1,
-					   time_ms);
-	case EVENT_BYTES_USED:
-		return own ? 0 : page_log_mark(log, key, PAGE_USED, page, n_pages, time_ms);
-	case EVENT_LOOKED_UP:
-		page_log_note_lookup(log, key, amount & KERNEL_MAY_READ, time_ms);
-		return 0;
-	default:
-		return reclaim_log_add(
-			&log->reclaims,
-			(struct reclaim_event){ time_ns, pid,
-						layout->meaning == EVENT_RECLAIM_BEGINS });
-	}
-}
-
-int event_decoder_apply(const struct event_decoder *decoder, const void *record, uint64_t time_ns,
-			struct page_log *log)
+static const struct event_layout *find_layout(const struct event_decoder *decoder,
+					      const void *record)
 {
 	int id = decoder->n_layouts ? (int)field_value(decoder->layouts[0].type, record) : 0;
 
 	for (size_t i = 0; i < decoder->n_layouts; i++)
 		if (decoder->layouts[i].id == id)
-			return apply_layout(&decoder->layouts[i], record, time_ns, log);
-	return 0;
+			return &decoder->layouts[i];
+	return NULL;
+}
+
+void event_decoder_note_task(const struct event_decoder *decoder, const void *record)
+{
+	const struct event_layout *layout = find_layout(decoder, record);
+
+	if (layout && layout->meaning == EVENT_TASK_FORKED)
+		task_priorities_note_fork(&decoder->background->priorities,
+					  field_value(layout->pid, record),
+					  field_value(layout->start, record));
+	if (layout && layout->meaning == EVENT_TASK_EXITED)
+		task_priorities_note_exit(&decoder->background->priorities,
+					  field_value(layout->pid, record),
+					  field_value(layout->start, record));
+}
+
+/* Sets the mark and the pages. False if the event is not about pages. */
+static bool decode_pages(const struct event_layout *layout, const void *record, uint32_t page_bytes,
+			 struct page_event *event)
+{
+	uint64_t start = field_value(layout->start, record);
+	uint64_t amount = field_value(layout->amount, record);
+
+	switch (layout->meaning) {
+	case EVENT_PAGES_ADDED:
+	case EVENT_PAGES_REMOVED:
+		event->mark = layout->meaning == EVENT_PAGES_ADDED ? PAGE_ADDED : PAGE_REMOVED;
+		event->first_page = start;
+		event->n_pages = UINT64_C(1) << MIN(amount, 32);
+		return true;
+	case EVENT_PAGES_USED:
+	case EVENT_PAGES_MAPPED:
+		event->mark = layout->meaning == EVENT_PAGES_USED ? PAGE_USED : PAGE_MAPPED;
+		event->first_page = start;
+		event->n_pages = amount - start + 1;
+		return true;
+	case EVENT_BYTES_USED:
+	case EVENT_BYTES_WRITTEN:
+		event->mark = layout->meaning == EVENT_BYTES_USED ? PAGE_USED : PAGE_WRITTEN;
+		event->first_page = start / page_bytes;
+		event->n_pages =
+			amount ? (start + amount - 1) / page_bytes - event->first_page + 1 : 0;
+		return true;
+	default:
+		return false;
+	}
+}
+
+static int mark_pages(const struct event_decoder *decoder, uint32_t pid, struct page_event event,
+		      struct page_log *log)
+{
+	bool by_replayer = log->prefetcher_pid != 0 && pid == log->prefetcher_pid;
+
+	if (by_replayer && (event.mark == PAGE_USED || event.mark == PAGE_MAPPED))
+		return 0;
+	if (by_replayer && event.mark == PAGE_ADDED)
+		event.mark = PAGE_PREFETCHED;
+	if (decoder->background)
+		return background_sort_mark(decoder->background, log, pid, event);
+	return page_log_mark(log, event.inode, event.mark, event.first_page, event.n_pages,
+			     event.time_ms);
+}
+
+int event_decoder_apply(const struct event_decoder *decoder, const void *record, uint64_t time_ns,
+			struct page_log *log)
+{
+	const struct event_layout *layout = find_layout(decoder, record);
+	struct page_event event = { 0 };
+	uint32_t pid;
+
+	if (!layout)
+		return 0;
+	pid = field_value(layout->pid, record);
+	event.inode.device = field_value(layout->device, record);
+	event.inode.inode = field_value(layout->inode, record);
+	event.time_ms = MIN((time_ns - MIN(time_ns, log->start_ns)) / 1000000, TIME_UNKNOWN - 1);
+	if (decode_pages(layout, record, log->page_bytes, &event))
+		return mark_pages(decoder, pid, event, log);
+	if (layout->meaning == EVENT_LOOKED_UP)
+		page_log_note_lookup(log, event.inode,
+				     field_value(layout->amount, record) & KERNEL_MAY_READ,
+				     event.time_ms);
+	if (layout->meaning != EVENT_RECLAIM_BEGINS && layout->meaning != EVENT_RECLAIM_ENDS)
+		return 0;
+	return reclaim_log_add(
+		&log->reclaims,
+		(struct reclaim_event){ time_ns, pid, layout->meaning == EVENT_RECLAIM_BEGINS });
 }

@@ -4,7 +4,7 @@
 #include <event-parse.h>
 
 #include "blocklist/trace_events.h"
-#include "record/page_log.h"
+#include "record/background.h"
 
 struct event_layout {
 	int id;
@@ -16,6 +16,7 @@ struct event_decoder {
 	struct tep_handle *tep;
 	struct event_layout layouts[N_ELEMENTS(trace_events)];
 	size_t n_layouts;
+	struct background *background; /* NULL if every task counts alike, as a command's do */
 };
 
 int event_decoder_init(struct event_decoder *decoder);
@@ -26,6 +27,9 @@ int event_decoder_learn(struct event_decoder *decoder, const struct trace_event 
 			const char *format);
 
 bool event_decoder_knows(const struct event_decoder *decoder, enum event_meaning meaning);
+
+/* Needs a background. A task's last event tells its priority, so give it those first. */
+void event_decoder_note_task(const struct event_decoder *decoder, const void *record);
 
 /* Events that were not learnt are passed over. */
 int event_decoder_apply(const struct event_decoder *decoder, const void *record, uint64_t time_ns,

@@ -57,6 +57,7 @@ static void sum_up(struct page_log *log, const struct record_result *result, uin
 	struct layers layers;
 
 	of[FIGURE_LOST_EVENTS] = result->n_lost_events;
+	of[FIGURE_BULK_BYTES] = log->bulk_bytes;
 	if (result->finished_ms > 0)
 		of[FIGURE_BOOT_MS] = result->finished_ms;
 	if (result->reclaim_traced) {

@@ -7,6 +7,7 @@
 
 #include "blocklist/ima.h"
 #include "fsmap/probe.h"
+#include "record/bulk.h"
 #include "record/walk.h"
 
 #define HANDLE_INODE_AND_GENERATION 1
@@ -222,6 +223,9 @@ int record_name_pages(struct page_log *log, const struct settings *settings,
 	}
 	if (r >= 0)
 		r = profile_normalize(profile);
+	if (r >= 0)
+		r = bulk_drop_copied_files(&walk);
+	profile_done(&walk.copied);
 	if (r >= 0 && watched)
 		r = profile_normalize(&watched->used);
 	return r < 0 ? fault_set(fault, r, "cannot name the files that were read: %s", strerror(-r))

@@ -30,5 +30,13 @@ static inline bool chunk_page_was_added(const struct page_chunk *chunk, size_t s
 	return chunk->time_ms[PAGE_ADDED][slot] != TIME_UNKNOWN || (chunk->prefetched >> slot & 1);
 }
 
+/* TIME_UNKNOWN if it was never read, or if a write brought it in. */
+static inline uint32_t chunk_read_time(const struct page_chunk *chunk, size_t slot)
+{
+	uint32_t added_ms = chunk->time_ms[PAGE_ADDED][slot];
+
+	return added_ms < chunk->time_ms[PAGE_WRITTEN][slot] ? added_ms : TIME_UNKNOWN;
+}
+
 struct page_chunk *page_log_find_chunk(const struct page_log *log, struct inode_key inode,
 				       uint64_t page);

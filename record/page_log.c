@@ -18,6 +18,7 @@
 void page_log_done(struct page_log *log)
 {
 	table_done(&log->table);
+	table_done(&log->bulk_inodes);
 	reclaim_log_done(&log->reclaims);
 	free(log->chunks);
 	free(log->inodes);
@@ -53,13 +54,6 @@ static struct page_chunk *add_chunk(struct page_log *log, bool for_reading, stru
 	chunk->lookup_ms = TIME_UNKNOWN;
 	memset(chunk->time_ms, 0xff, sizeof(chunk->time_ms));
 	return chunk;
-}
-
-static uint32_t chunk_read_time(const struct page_chunk *chunk, size_t slot)
-{
-	uint32_t added_ms = chunk->time_ms[PAGE_ADDED][slot];
-
-	return added_ms < chunk->time_ms[PAGE_WRITTEN][slot] ? added_ms : TIME_UNKNOWN;
 }
 
 /* It came from the disk and, as far as can be seen, was used. */

@@ -37,6 +37,14 @@ struct inode_key {
 	uint64_t inode;
 };
 
+/* The arguments of page_log_mark(), as one trace event gives them. */
+struct page_event {
+	struct inode_key inode;
+	enum page_mark mark;
+	uint64_t first_page, n_pages;
+	uint32_t time_ms;
+};
+
 struct page_chunk;
 
 struct traced_inode {
@@ -55,7 +63,8 @@ struct traced_inode {
 
 struct page_log {
 	uint32_t page_bytes;
-	uint32_t prefetcher_pid;     /* 0 in a boot with no replay */
+	uint32_t prefetcher_pid; /* 0 in a boot with no replay */
+	uint32_t recorder_pid;
 	bool of_command;	     /* and not of a boot, so that the cache may have been warm */
 	uint64_t start_ns;	     /* a command's, on the trace's clock */
 	struct timespec start_time;  /* and on that of files */
@@ -63,6 +72,9 @@ struct page_log {
 	uint32_t fault_around_bytes; /* while the trace ran */
 	bool maps_whole_folios;	     /* see folios.h */
 	uint64_t largest_mapped_folio_bytes;
+	uint32_t target_ms;	  /* from when the boot waits for no more reading; 0 if unknown */
+	uint64_t bulk_bytes;	  /* read, and left out; see background.h */
+	struct table bulk_inodes; /* the files of that, as a set of struct inode_key */
 	struct demand demand;
 	struct reclaim_log reclaims;
 	struct table table;

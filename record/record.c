@@ -11,9 +11,11 @@
 
 #include "record/greeter.h"
 #include "record/trace_reader.h"
+#include "record/waiting.h"
 #include "replay/syscalls.h"
 
 #define DRAIN_INTERVAL_MS 250
+#define SAMPLE_INTERVAL_MS 750
 /* After the default target. On some machines nobody ever logs in. */
 #define LOGIN_WAIT_MS 120000
 
@@ -113,24 +115,35 @@ static bool has_settled(struct trace_reader *reader, struct page_log *log, uint3
 
 /* Returns how the recording ended, or -EINTR for a boot that never finished. */
 static int collect(struct cues *cues, struct trace_reader *reader, struct page_log *log,
-		   uint32_t settle_s, uint64_t *finished_ms)
+		   uint32_t settle_s, struct record_result *result)
 {
-	uint64_t busy_ms = 0;
+	struct waiting waiting = { 0 };
+	uint64_t busy_ms = 0, next_sample_ms = 0;
 
 	for (;;) {
 		char signals[64] = "";
 
+		if (sys_uptime_ms() >= next_sample_ms) {
+			task_priorities_sample(&reader->decoder.background->priorities);
+			if (!result->finished_ms)
+				waiting_sample(&waiting);
+			next_sample_ms = sys_uptime_ms() + SAMPLE_INTERVAL_MS;
+		}
 		trace_reader_drain(reader, log);
 		poll(cues->slots, N_CUES, DRAIN_INTERVAL_MS);
 		if (read(cues->slots[CUE_BOOT].fd, signals, sizeof(signals) - 1) > 0 &&
-		    !*finished_ms &&
-		    (strchr(signals, BOOT_SIGNAL_FINISHED) || strchr(signals, BOOT_SIGNAL_DONE)))
-			*finished_ms = sys_uptime_ms();
+		    !result->finished_ms &&
+		    (strchr(signals, BOOT_SIGNAL_FINISHED) || strchr(signals, BOOT_SIGNAL_DONE))) {
+			result->finished_ms = sys_uptime_ms();
+			result->waited_ms = waiting.total_ms;
+			log->target_ms = trace_reader_now_ms(reader);
+		}
 		if (strchr(signals, BOOT_SIGNAL_DONE))
 			return RECORD_DONE;
 		if (cues->slots[CUE_SHUTDOWN].revents)
-			return *finished_ms ? RECORD_SHUTDOWN : -EINTR;
-		if (*finished_ms && has_settled(reader, log, settle_s, *finished_ms, &busy_ms))
+			return result->finished_ms ? RECORD_SHUTDOWN : -EINTR;
+		if (result->finished_ms &&
+		    has_settled(reader, log, settle_s, result->finished_ms, &busy_ms))
 			return RECORD_SETTLED;
 		if (cues->slots[CUE_GUARD].revents)
 			return RECORD_DEADLINE;
@@ -146,27 +159,34 @@ int record_boot(const struct settings *settings, struct page_log *log, struct re
 		struct fault *fault)
 {
 	AUTO(cues_close) struct cues cues = { { { .fd = -1 }, { .fd = -1 }, { .fd = -1 } } };
+	AUTO(background_done) struct background background = { 0 };
 	AUTO(trace_reader_done) struct trace_reader reader = { 0 };
-	uint64_t finished_ms = 0;
+	struct record_result times = { 0 };
 	int r;
 
 	log->page_bytes = sysconf(_SC_PAGESIZE);
+	log->recorder_pid = getpid();
 	r = cues_open(&cues, fault);
 	if (r >= 0)
 		r = trace_reader_open(&reader, TRACE_INSTANCE, fault);
 	if (r < 0)
 		return r;
 
-	r = collect(&cues, &reader, log, settings->settle_s, &finished_ms);
+	reader.decoder.background = &background;
+	r = collect(&cues, &reader, log, settings->settle_s, &times);
 	if (r < 0)
 		return fault_set(fault, r,
 				 "the recording was stopped before the boot had finished");
+	/* Whoever ends a recording by hand has waited for all of it. */
+	if (r == RECORD_DONE)
+		log->target_ms = 0;
 	if (trace_reader_finish(&reader, log) < 0)
 		return fault_set(fault, -ENOMEM, "out of memory");
 	*ret = (struct record_result){
 		.end = r,
 		.signal_fd = cues.slots[CUE_BOOT].fd,
-		.finished_ms = finished_ms,
+		.finished_ms = times.finished_ms,
+		.waited_ms = times.waited_ms,
 		.removals_traced = event_decoder_knows(&reader.decoder, EVENT_PAGES_REMOVED),
 		.reclaim_traced = event_decoder_knows(&reader.decoder, EVENT_RECLAIM_BEGINS) &&
 				  event_decoder_knows(&reader.decoder, EVENT_RECLAIM_ENDS),

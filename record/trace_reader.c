@@ -101,8 +101,21 @@ static void decode_block(struct trace_reader *reader, void *block, struct page_l
 	}
 }
 
+static void note_tasks(struct trace_reader *reader, void *block)
+{
+	unsigned long long time_ns;
+
+	if (kbuffer_load_subbuffer(reader->parser, block) < 0)
+		return;
+	for (void *record = kbuffer_read_event(reader->parser, &time_ns); record;
+	     record = kbuffer_next_event(reader->parser, &time_ns))
+		event_decoder_note_task(&reader->decoder, record);
+}
+
 static void decode_backlog(struct trace_reader *reader, struct page_log *log)
 {
+	for (size_t i = 0; reader->decoder.background && i < reader->n_blocks; i++)
+		note_tasks(reader, reader->blocks + i * reader->block_bytes);
 	for (size_t i = 0; i < reader->n_blocks; i++)
 		decode_block(reader, reader->blocks + i * reader->block_bytes, log);
 	reader->n_blocks = 0;
@@ -124,6 +137,9 @@ void trace_reader_drain(struct trace_reader *reader, struct page_log *log)
 		for (unsigned n_taken = 0; n_taken < MAX_BLOCKS_IN_A_TURN; n_taken++)
 			if (!take_block(reader, reader->buffers[i].handle, log))
 				break;
+	/* Better now than in the next turn, when a task's exit may lie in another CPU's buffer. */
+	if (reader->n_blocks > reader->max_blocks - reader->max_blocks / 8)
+		decode_backlog(reader, log);
 }
 
 /* 0 if the buffer's statistics lack that line. */
@@ -139,10 +155,14 @@ static double buffer_statistic(const struct trace_reader *reader, size_t buffer,
 	return line ? strtod(line + strlen(label), NULL) : 0;
 }
 
+uint64_t trace_reader_now_ms(const struct trace_reader *reader)
+{
+	return (uint64_t)(buffer_statistic(reader, 0, "now ts: ") * 1000);
+}
+
 uint64_t trace_reader_quiet_ms(struct trace_reader *reader, struct page_log *log)
 {
-	/* The trace's clock is not the system's. */
-	uint64_t now_ms = (uint64_t)(buffer_statistic(reader, 0, "now ts: ") * 1000);
+	uint64_t now_ms = trace_reader_now_ms(reader);
 
 	trace_reader_drain(reader, log);
 	decode_backlog(reader, log);
@@ -158,7 +178,9 @@ int trace_reader_finish(struct trace_reader *reader, struct page_log *log)
 	decode_backlog(reader, log);
 	for (size_t i = 0; i < reader->n_buffers; i++)
 		reader->n_lost_events += (uint64_t)buffer_statistic(reader, i, "dropped events: ");
-	if (page_log_seal(log) < 0)
+	if ((reader->decoder.background &&
+	     background_settle(reader->decoder.background, log) < 0) ||
+	    page_log_seal(log) < 0)
 		return -ENOMEM;
 	if (reader->n_lost_events > 0)
 		page_log_doubt_use(log);

@@ -25,6 +25,9 @@ int trace_reader_open(struct trace_reader *reader, const char *instance, struct 
 /* Takes what is there, and does not wait for more. */
 void trace_reader_drain(struct trace_reader *reader, struct page_log *log);
 
+/* By the trace's clock, which is not the system's. */
+uint64_t trace_reader_now_ms(const struct trace_reader *reader);
+
 /* Decodes all that has come, and returns for how long a boot has needed next to nothing. */
 uint64_t trace_reader_quiet_ms(struct trace_reader *reader, struct page_log *log);
 

@@ -15,9 +15,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "record/folios.h"
 #include "fsmap/aliases.h"
+#include "record/bulk.h"
+#include "record/folios.h"
 #include "record/journal.h"
+#include "record/traced_metadata.h"
 
 /* Each level holds a descriptor. */
 #define MAX_DEPTH 256
@@ -44,6 +46,7 @@ enum alias {
 };
 
 static const char *const passing_folders[] = { "/tmp", "/var/log", "/var/tmp" };
+static const char *const home_folders[] = { "/home", "/root", "/var/home" };
 
 /* What the walk has found out about the inode at walk->path. */
 struct node {
@@ -98,41 +101,6 @@ static bool changed_in_this_boot(const struct walk *walk, const struct node *nod
 {
 	return in_this_boot(walk, node->status.stx_mtime) ||
 	       (node->traced && node->traced->written);
-}
-
-/* The start of the device's page that holds an inode. False if metadata is not traced here. */
-static bool find_inode_page(const struct walk *walk, uint64_t inode, uint64_t *ret)
-{
-	if (!walk->device_pages ||
-	    fsmap_inode_address(walk->map, walk->mount->mount_point, inode, ret) < 0)
-		return false;
-	*ret -= *ret % walk->log->page_bytes;
-	return true;
-}
-
-static uint32_t metadata_read_time(const struct walk *walk, uint64_t address_bytes)
-{
-	return page_log_read_time(walk->log, walk->device_pages->key, address_bytes);
-}
-
-static bool is_explained(const struct walk *walk, uint64_t inode_page)
-{
-	const uint64_t key[] = { walk->device, inode_page };
-
-	return table_find(&walk->explained_pages, key, sizeof(key));
-}
-
-/* Notes that a listed path now accounts for the inode's block, and returns when that was read. */
-static uint32_t explain_inode(struct walk *walk, uint64_t inode)
-{
-	uint64_t page;
-
-	if (!find_inode_page(walk, inode, &page))
-		return TIME_UNKNOWN;
-	if (!is_explained(walk, page))
-		table_add(&walk->explained_pages, (uint64_t[]){ walk->device, page },
-			  2 * sizeof(page), 0);
-	return metadata_read_time(walk, page);
 }
 
 struct folder_blocks {
@@ -192,6 +160,18 @@ static int add_commands_use(struct walk *walk, const struct node *node, uint64_t
 	return page_log_add_touched(walk->log, node->traced, size_bytes, walk->profile, entry);
 }
 
+static int note_copied_file(struct walk *walk, const struct node *node,
+			    const struct profile_entry *entry)
+{
+	if (walk->watched || walk->log->of_command ||
+	    !bulk_may_have_copied(entry, node->traced, node->status.stx_size))
+		return 0;
+	for (size_t i = 0; i < N_ELEMENTS(home_folders); i++)
+		if (is_in_folder(walk, home_folders[i]))
+			return profile_add_copy(&walk->copied, entry->path, entry);
+	return 0;
+}
+
 static int add_entry(struct walk *walk, const struct node *node)
 {
 	uint32_t page_bytes = walk->log->page_bytes;
@@ -218,7 +198,8 @@ static int add_entry(struct walk *walk, const struct node *node)
 		r = page_log_add_ranges(walk->log, node->traced, 0, size_bytes, 0, walk->profile,
 					blocks.entry);
 	if (r >= 0 && S_ISREG(node->status.stx_mode) && blocks.entry->n_ranges > 0)
-		r = describe_data(walk, node, blocks.entry);
+		r = describe_data(walk, node, blocks.entry)
+			    ?: note_copied_file(walk, node, blocks.entry);
 	if (r < 0 || !numbers_repeat(walk) || !walk->may_open_files || blocks.entry->n_ranges == 0)
 		return r;
 	return keep_own_pages(walk->log, node->traced, walk->profile, blocks.entry);
@@ -265,8 +246,12 @@ static bool was_read(const struct walk *walk, const struct traced_inode *traced)
 	       traced_use_is_known(walk->log, traced);
 }
 
-static bool worth_listing(const struct walk *walk, const struct node *node)
+static bool worth_listing(const struct walk *walk, const struct node *node,
+			  const struct node *parent)
 {
+	if (bulk_alone_met(walk, &node->status, node->traced,
+			   parent->depth > 1 ? parent->status.stx_ino : 0))
+		return false;
 	/* The other cached names are other processes' doing. */
 	if (node->listing == LIST_NOTHING || is_new(walk, node) ||
 	    (walk->log->of_command && !node->traced))
@@ -357,28 +342,10 @@ static int visit(struct walk *walk, int parent_fd, const char *name, const struc
 		/* Only a run of boots can show which of its entries journald comes back to. */
 		node.listing = LIST_ALL;
 	}
-	r = worth_listing(walk, &node) ? add_entry(walk, &node) : 0;
+	r = worth_listing(walk, &node, parent) ? add_entry(walk, &node) : 0;
 	if (r < 0 || step != STEP_ENTER || !S_ISDIR(node.status.stx_mode))
 		return r;
 	return enter(walk, parent_fd, name, &node);
-}
-
-static int note_first_block(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
-			    uint64_t length_bytes)
-{
-	if (offset_bytes == 0 && length_bytes > 0)
-		*(uint64_t *)context = physical_bytes;
-	return 0;
-}
-
-/* Every lookup in a folder, and every use of a long link, begins at its first block. */
-static bool first_block_was_read(const struct walk *walk, uint64_t inode, uint64_t if_no_block)
-{
-	uint64_t address_bytes = if_no_block;
-
-	fsmap_directory_runs(walk->map, walk->mount->mount_point, inode, note_first_block,
-			     &address_bytes);
-	return address_bytes > 0 && metadata_read_time(walk, address_bytes) != TIME_UNKNOWN;
 }
 
 static enum step follow_traced_blocks(const struct walk *walk, int folder_fd,

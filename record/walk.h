@@ -28,6 +28,7 @@ struct walk {
 	const struct mounts *mounts;
 	struct layers layers;
 	bool may_open_files;
+	struct profile copied; /* the files that a backup may have read; see bulk.h */
 
 	const struct mount_info *mount;
 	uint64_t device;			 /* the mount's, as trace events give it */

@@ -432,7 +432,8 @@ filesystem    the list was made for another file system
 *measured*
 	Null until this boot has been measured. Then *kind* (recorded, prefetched,
 	limited or paused), *time* (seconds since 1970), *limit_bytes*, *boot_ms*,
-	*replay_ms*, *held_ms*, *prefetched_bytes* and *missed_bytes*; of prefetched
+	*working_ms*, *replay_ms*, *held_ms*, *prefetched_bytes*, *missed_bytes* and
+	*bulk_bytes*; of prefetched
 	file data *used_bytes*, *wasted_bytes*, *evicted_bytes* and
 	*evicted_unused_bytes*; *pages_added*, *pages_evicted* and
 	*pages_evicted_unused*; *direct_reclaims*, with *direct_reclaim_us* and

@@ -65,6 +65,33 @@ def test_the_gain_comes_first(root, check):
                         "against 9.5 s when it was recorded.")
 
 
+def test_time_at_a_prompt_is_not_told_as_slowness(root, check):
+    typed = GOOD_BOOT.replace("boot_ms=3580", "boot_ms=33580 working_ms=2500")
+    put_all(root, {**HEALTHY, FIGURES: typed,
+                   HISTORY: RECORDED.replace("\nrecorded", "\nworking_ms=8400 recorded") + typed})
+    assert check(0).endswith("took 2.5 s of working time, against 8.4 s when it was recorded.")
+
+
+def test_bulk_reading_is_no_miss(root, check):
+    backup = POOR_BOOT.replace("\n", " bulk_bytes=9200\n")
+    put_all(root, {**HEALTHY, FIGURES: backup, HISTORY: RECORDED + 3 * backup})
+    assert check(0).startswith("This boot had 94% of its reading prefetched")
+
+
+def test_a_prefetch_that_was_mostly_waste_is_told(root, check):
+    put_all(root, {**HEALTHY, FIGURES: f"prefetched_bytes={40 << 20} wasted_bytes={30 << 20}\n"})
+    assert check(0).endswith("; 30.0 MiB was prefetched for nothing.")
+    put_all(root, {BOOT: f"{REPLAYED}list=/{LIST}\n", SETTINGS: f"list = /{LIST}\n"})
+    assert "went unused" in check(3)
+
+
+@pytest.mark.parametrize("link", ["system-update", "etc/system-update"])
+def test_a_pending_offline_update_is_the_next_boot(bootwarm, root, link):
+    (root / link).symlink_to("/var/lib/not-mounted")
+    facts = json.loads(bootwarm("status", "--json", "--root", root).stdout)
+    assert facts["next_boot"] == {"action": "none", "reason": "it installs updates offline"}
+
+
 def test_files_that_change_by_themselves_need_nobody(bootwarm, root, check):
     put_all(root, {**HEALTHY, "etc/read": "rewritten"})
     bootwarm("verify", "--root", root, status=3)

@@ -148,6 +148,29 @@ class TestInOneBoot:
         boot.check(WAIT_FOR_REPLAY)
         assert resident_pages(boot, "/srv/known") == n_pages
 
+    @pytest.mark.parametrize("link", ["/system-update", "/etc/system-update"])
+    def test_offline_update_is_left_alone(self, boot, link):
+        lines = rerun_replayer(boot, f"ln -s /var/lib/not-mounted {link}")
+        boot.check(f"rm {link}")
+        assert lines == ["doing nothing: this is a rescue or maintenance boot"]
+        assert not is_tracing(boot)
+
+    @pytest.mark.parametrize("job, kept", [
+        ("nice -n 19 cat /srv/slow", False),
+        ("ionice -c 3 sh -c 'sleep 3; cat /srv/slow; :'", False),
+        ("chrt --idle 0 sh -c 'sleep 3; cat /srv/slow; :'", False),
+        ("nice -n 19 head -c 1M /srv/slow", True),
+    ])
+    def test_bulk_reading_in_the_background_is_not_listed(self, boot, job, kept):
+        """The boot's own read of page 7 is, whoever brought that page in."""
+        rerun_replayer(boot, f"rm -f {LIST}; dd if=/srv/slow iflag=nocache count=0\n"
+                       + with_options("rd.bootwarm.record"))
+        boot.check(f"""bootwarm record --boot &
+            until ls -l /proc/$!/fd | grep -q trace_pipe_raw; do sleep 0.1; done
+            {job} >/dev/null; dd if=/srv/slow of=/dev/null bs=4k skip=7 count=1
+            bootwarm done; wait $!""")
+        assert listed_pages(boot, "/srv/slow") == (set(range(256)) if kept else {7})
+
     def test_kdump_kernel_is_left_alone(self, boot):
         lines = rerun_replayer(boot, "mount -t tmpfs none /proc; : >/proc/vmcore")
         assert lines == ["doing nothing: this is a kdump kernel"]

@@ -1,0 +1,140 @@
+#include "record/background.h"
+
+#include <errno.h>
+
+#include "record/page_chunk.h"
+
+/* Above what the usual timers and bootwarm's own units read. */
+#define BULK_BYTES (8 * MIB)
+/* 3 MiB of memory, for up to 512 MiB of data. */
+#define MAX_BACKGROUND_CHUNKS 8192
+#define MAX_BACKGROUND_INODES 65536
+
+void background_done(struct background *background)
+{
+	task_priorities_done(&background->priorities);
+	page_log_done(&background->log);
+	table_done(&background->inodes);
+}
+
+static int mark(struct page_log *log, struct page_event event)
+{
+	return page_log_mark(log, event.inode, event.mark, event.first_page, event.n_pages,
+			     event.time_ms);
+}
+
+static bool is_in_background(struct background *background, const struct page_log *boot,
+			     uint32_t pid, struct page_event event)
+{
+	if (event.mark == PAGE_PREFETCHED)
+		return false;
+	/* Any task may evict a page, so that goes by whose page it is. */
+	if (event.mark == PAGE_REMOVED)
+		return !page_log_find_chunk(boot, event.inode, event.first_page) &&
+		       table_find(&background->inodes, &event.inode, sizeof(event.inode));
+	return pid != boot->recorder_pid && task_is_background(&background->priorities, pid);
+}
+
+int background_sort_mark(struct background *background, struct page_log *boot, uint32_t pid,
+			 struct page_event event)
+{
+	if (!is_in_background(background, boot, pid, event))
+		return mark(boot, event);
+	if (event.mark == PAGE_ADDED && background->inodes.n_rows < MAX_BACKGROUND_INODES)
+		table_add_key(&background->inodes, &event.inode, sizeof(event.inode));
+	if (background->log.n_chunks < MAX_BACKGROUND_CHUNKS)
+		return mark(&background->log, event);
+	if (event.mark == PAGE_ADDED)
+		background->n_unlogged_pages += event.n_pages;
+	if (event.mark == PAGE_WRITTEN)
+		background->n_unlogged_pages -= MIN(background->n_unlogged_pages, event.n_pages);
+	return 0;
+}
+
+static bool is_used(const struct page_chunk *chunk, size_t slot)
+{
+	return chunk && chunk->time_ms[PAGE_USED][slot] != TIME_UNKNOWN;
+}
+
+/* Those that the background read for itself, and that it would put into a list. */
+static uint64_t count_read_pages(const struct page_log *log)
+{
+	uint64_t n_pages = 0;
+
+	for (const struct traced_inode *at = log->inodes; at < log->inodes + log->n_inodes; at++)
+		for (size_t i = 0; i < at->n_chunks; i++)
+			for (size_t slot = 0; slot < CHUNK_PAGES; slot++)
+				n_pages += chunk_read_time(at->chunks[i], slot) != TIME_UNKNOWN &&
+					   (!at->use_seen || is_used(at->chunks[i], slot));
+	return n_pages;
+}
+
+/* Those that a list already holds for the background alone. */
+static uint64_t count_prefetched_pages(const struct page_log *log, const struct page_log *boot)
+{
+	uint64_t n_pages = 0;
+
+	for (struct page_chunk *chunk = NULL; (chunk = table_next(&boot->table, chunk));) {
+		const struct traced_inode *inode = page_log_find(log, chunk->key.inode);
+		const struct page_chunk *twin =
+			page_log_find_chunk(log, chunk->key.inode, chunk->key.first_page);
+
+		for (size_t slot = 0; inode && slot < CHUNK_PAGES; slot++)
+			n_pages += (chunk->prefetched >> slot & 1) && !is_used(chunk, slot) &&
+				   (inode->streamed_ms != TIME_UNKNOWN || is_used(twin, slot));
+	}
+	return n_pages;
+}
+
+static void copy_page(const struct page_chunk *from, size_t slot, bool with_use,
+		      struct page_log *boot)
+{
+	struct page_event event = { .inode = from->key.inode,
+				    .first_page = from->key.first_page + slot,
+				    .n_pages = 1 };
+	struct page_chunk *to;
+
+	for (enum page_mark kind = 0; kind < N_TIMED_MARKS; kind++) {
+		event.time_ms = from->time_ms[kind][slot];
+		event.mark = kind == PAGE_USED && (from->mapped >> slot & 1) ? PAGE_MAPPED : kind;
+		if (event.time_ms != TIME_UNKNOWN && (kind != PAGE_USED || with_use))
+			mark(boot, event);
+	}
+	to = page_log_find_chunk(boot, event.inode, event.first_page);
+	if (to)
+		to->order[slot] = MAX(to->order[slot], from->order[slot]);
+	if (to && with_use && (from->streamed >> slot & 1)) {
+		to->streamed |= 1u << slot;
+		to->streamed_pages = MAX(to->streamed_pages, from->streamed_pages);
+	}
+}
+
+int background_settle(struct background *background, struct page_log *boot)
+{
+	struct page_log *log = &background->log;
+	uint64_t n_bytes;
+	bool bulk;
+
+	if (page_log_seal(log) < 0)
+		return -ENOMEM;
+	n_bytes = (count_read_pages(log) + background->n_unlogged_pages +
+		   count_prefetched_pages(log, boot)) *
+		  boot->page_bytes;
+	bulk = n_bytes >= BULK_BYTES;
+	if (bulk) {
+		boot->bulk_bytes = n_bytes;
+		boot->bulk_inodes = TAKE_STRUCT(background->inodes);
+	}
+
+	/* A page that the boot used is needed, even if a backup happened to read it first. */
+	for (size_t i = 0; i < log->n_chunks; i++) {
+		const struct page_chunk *chunk = log->chunks[i];
+		const struct page_chunk *boots =
+			page_log_find_chunk(boot, chunk->key.inode, chunk->key.first_page);
+
+		for (size_t slot = 0; slot < CHUNK_PAGES; slot++)
+			if (!bulk || is_used(boots, slot))
+				copy_page(chunk, slot, !bulk, boot);
+	}
+	return 0;
+}

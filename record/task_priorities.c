@@ -1,0 +1,113 @@
+#include "record/task_priorities.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* What nice(1) gives by default. */
+#define BACKGROUND_NICE 10
+#define KERNEL_PRIORITY_OF_NICE_0 120
+#define IO_PRIORITY_OF_TASK 1
+#define IO_CLASS_SHIFT 13
+#define IO_CLASS_IDLE 3
+/* Both bound the cost of a boot that forks without end. */
+#define MAX_TASKS 65536
+#define MAX_ANCESTORS 16
+
+struct task {
+	uint32_t parent;  /* 0 if unknown */
+	bool niced, idle; /* the latter for the disk or for the CPU */
+	bool asked, answered, exited;
+};
+
+void task_priorities_done(struct task_priorities *priorities)
+{
+	table_done(&priorities->tasks);
+}
+
+static struct task *find_task(struct task_priorities *priorities, uint32_t pid)
+{
+	struct task *task = table_find(&priorities->tasks, &pid, sizeof(pid));
+
+	if (task || pid == 0 || priorities->tasks.n_rows >= MAX_TASKS)
+		return task;
+	return table_add(&priorities->tasks, &pid, sizeof(pid), sizeof(*task));
+}
+
+static void ask_kernel(struct task *task, uint32_t pid)
+{
+	long io_priority;
+	int nice, policy;
+
+	task->asked = true;
+	errno = 0;
+	nice = getpriority(PRIO_PROCESS, pid);
+	policy = sched_getscheduler((pid_t)pid);
+	io_priority = syscall(SYS_ioprio_get, IO_PRIORITY_OF_TASK, pid);
+	if (errno != 0)
+		return;
+	task->answered = true;
+	task->niced = nice >= BACKGROUND_NICE;
+	task->idle = (policy & ~SCHED_RESET_ON_FORK) == SCHED_IDLE ||
+		     io_priority >> IO_CLASS_SHIFT == IO_CLASS_IDLE;
+}
+
+void task_priorities_sample(struct task_priorities *priorities)
+{
+	DIR *processes = opendir("/proc");
+
+	for (struct dirent *entry; processes && (entry = readdir(processes));) {
+		uint32_t pid = strtoul(entry->d_name, NULL, 10);
+		struct task *task = find_task(priorities, pid);
+
+		if (task)
+			ask_kernel(task, pid);
+	}
+	if (processes)
+		closedir(processes);
+}
+
+void task_priorities_note_fork(struct task_priorities *priorities, uint32_t parent, uint32_t child)
+{
+	struct task *task = find_task(priorities, child);
+
+	if (task)
+		task->parent = parent;
+}
+
+void task_priorities_note_exit(struct task_priorities *priorities, uint32_t pid,
+			       uint64_t kernel_priority)
+{
+	struct task *task = find_task(priorities, pid);
+
+	if (!task)
+		return;
+	task->asked = task->exited = true;
+	task->niced = kernel_priority >= KERNEL_PRIORITY_OF_NICE_0 + BACKGROUND_NICE;
+}
+
+/* What was never seen of a task is taken from its parent, as the kernel passes it on. */
+bool task_is_background(struct task_priorities *priorities, uint32_t pid)
+{
+	bool nice_known = false;
+
+	for (unsigned depth = 0; depth < MAX_ANCESTORS; depth++) {
+		struct task *task = find_task(priorities, pid);
+
+		if (!task)
+			break;
+		if (!task->asked)
+			ask_kernel(task, pid);
+		if (task->idle || (task->niced && !nice_known))
+			return true;
+		if (task->answered)
+			break;
+		nice_known |= task->exited;
+		pid = task->parent;
+	}
+	return false;
+}

@@ -1,0 +1,22 @@
+/* Which of a boot's tasks ran in the background: at nice 10 or more, or in an idle class. */
+#pragma once
+
+#include "blocklist/util.h"
+#include "fsmap/table.h"
+
+/* All zeroes knows of no task. */
+struct task_priorities {
+	struct table tasks;
+};
+
+void task_priorities_done(struct task_priorities *priorities);
+
+/* Call it often: no trace event shows an idle class, so a task must be asked while it runs. */
+void task_priorities_sample(struct task_priorities *priorities);
+
+/* From trace events, for the tasks that end between two samples. */
+void task_priorities_note_fork(struct task_priorities *priorities, uint32_t parent, uint32_t child);
+void task_priorities_note_exit(struct task_priorities *priorities, uint32_t pid,
+			       uint64_t kernel_priority);
+
+bool task_is_background(struct task_priorities *priorities, uint32_t pid);
