@@ -8,6 +8,7 @@
 
 #include <ext2fs/ext2fs.h>
 
+#include "fsmap/image_change.h"
 #include "fsmap/probe.h"
 #include "fsmap/table.h"
 
@@ -29,12 +30,15 @@ struct ext_inode {
 
 enum ext_access {
 	EXT_IMAGE,
-	EXT_WRITABLE_IMAGE,
 	EXT_MOUNTED,
 };
 
 /* Works on a copy of the descriptor. The fault is a clause such as "it is cut short". */
 int ext_open(struct region region, enum ext_access access, struct ext **ret, struct fault *fault);
+
+/* For writing too. It sees the change, adds to it, and must be freed first. */
+int ext_open_staged(struct image_change *change, struct region region, struct ext **ret,
+		    struct fault *fault);
 void ext_freep(struct ext **ext);
 
 int ext_damaged(struct ext *ext, const char *cause);
@@ -58,9 +62,17 @@ int ext_read_data(struct ext *ext, struct ext_inode *inode, uint64_t offset_byte
 uint64_t ext_block_bitmap(const struct ext *ext, dgrp_t group);
 uint64_t ext_inode_bitmap(const struct ext *ext, dgrp_t group);
 
+/* ext_staged.c */
+
+errcode_t ext_staged_filsys(struct image_change *change, struct region region, int flags,
+			    ext2_filsys *ret);
+
 /* ext_store.c */
 
-/* Makes or overwrites a file, and the folders on its way. The fault is set on every failure. */
+/*
+ * Makes or overwrites a file, and the folders on its way. The fault is set on every failure, after
+ * which the change must not be committed.
+ */
 int ext_store(struct ext *ext, const char *path, const void *bytes, size_t n_bytes,
 	      struct fault *fault);
 

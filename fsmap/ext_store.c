@@ -6,9 +6,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* For the folders on the way, the growth of theirs, and the file's own block map. */
+/* For the folders on the way, the growth of theirs, labels, and the file's own block map. */
 #define SPARE_BLOCKS 16
 #define SPARE_INODES 4
+
+#define LABEL_ATTRIBUTE "security.selinux"
 
 static const char *why_not_writable(struct ext2_super_block *super)
 {
@@ -57,6 +59,35 @@ static errcode_t make_file(ext2_filsys fs, ext2_ino_t parent, const char *name, 
 		       ?: add_name(fs, parent, name, *ret, EXT2_FT_REG_FILE);
 }
 
+static void attributes_closep(struct ext2_xattr_handle **attributes)
+{
+	if (*attributes)
+		ext2fs_xattrs_close(attributes);
+}
+
+static errcode_t read_attributes(ext2_filsys fs, ext2_ino_t number, struct ext2_xattr_handle **ret)
+{
+	return ext2fs_xattrs_open(fs, number, ret) ?: ext2fs_xattrs_read(*ret);
+}
+
+/* The kernel gives a new file its folder's SELinux label. One that has a label keeps it. */
+static errcode_t inherit_label(ext2_filsys fs, ext2_ino_t parent, ext2_ino_t number)
+{
+	AUTO(attributes_closep) struct ext2_xattr_handle *parents = NULL, *own = NULL;
+	AUTO_FREE void *label = NULL;
+	size_t n_bytes;
+	errcode_t code = read_attributes(fs, number, &own)
+				 ?: ext2fs_xattr_get(own, LABEL_ATTRIBUTE, &label, &n_bytes);
+
+	if (code != EXT2_ET_EA_KEY_NOT_FOUND)
+		return code == EXT2_ET_MISSING_EA_FEATURE ? 0 : code;
+	code = read_attributes(fs, parent, &parents)
+		       ?: ext2fs_xattr_get(parents, LABEL_ATTRIBUTE, &label, &n_bytes);
+	if (code)
+		return code == EXT2_ET_EA_KEY_NOT_FOUND ? 0 : code;
+	return ext2fs_xattr_set(own, LABEL_ATTRIBUTE, label, n_bytes);
+}
+
 /* Links to folders are followed, inside the image. */
 static errcode_t find_or_make(ext2_filsys fs, char *path, ext2_ino_t *ret)
 {
@@ -65,12 +96,18 @@ static errcode_t find_or_make(ext2_filsys fs, char *path, ext2_ino_t *ret)
 	*ret = EXT2_ROOT_INO;
 	for (path++; !code && path;) {
 		const char *name = strsep(&path, "/");
+		/* The file and its own folder may be left from a run that gave no labels. */
+		bool is_ours = !path || !strchr(path, '/');
 		ext2_ino_t parent = *ret;
 
 		code = ext2fs_lookup(fs, parent, name, strlen(name), NULL, ret);
-		if (code == EXT2_ET_FILE_NOT_FOUND)
+		if (code == EXT2_ET_FILE_NOT_FOUND) {
 			code = (path ? make_folder : make_file)(fs, parent, name, ret);
-		else if (!code && path)
+			is_ours = true;
+		}
+		if (!code && is_ours)
+			code = inherit_label(fs, parent, *ret);
+		if (!code && path)
 			code = ext2fs_follow_link(fs, EXT2_ROOT_INO, parent, *ret, ret);
 	}
 	return code;
@@ -112,7 +149,7 @@ int ext_store(struct ext *ext, const char *path, const void *bytes, size_t n_byt
 	AUTO_FREE char *names = strdup(path);
 	ext2_filsys fs = ext->fs;
 	struct ext2_inode inode;
-	errcode_t code, flush_code;
+	errcode_t code;
 	ext2_ino_t number;
 
 	if (refusal)
@@ -129,8 +166,7 @@ int ext_store(struct ext *ext, const char *path, const void *bytes, size_t n_byt
 	if (!code && (!S_ISREG(inode.i_mode) || inode.i_links_count != 1))
 		return fault_set(fault, -EEXIST, "its %s is not a file of its own", path);
 	code = code ?: overwrite(fs, number, bytes, n_bytes);
-	/* After a failure too, since the bitmaps must agree with what was made. */
-	flush_code = fs->flags & EXT2_FLAG_CHANGED ? ext2fs_flush(fs) : io_channel_flush(fs->io);
-	code = code ?: flush_code;
+	if (!code && (fs->flags & EXT2_FLAG_CHANGED))
+		code = ext2fs_flush(fs);
 	return code ? fault_set(fault, ext_translate(ext, code), "%s", error_message(code)) : 0;
 }

@@ -9,6 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fsmap/ext_mark.h"
+#include "fsmap/image_lock.h"
+
+#define OPEN_FLAGS (EXT2_FLAG_64BITS | EXT2_FLAG_SKIP_MMP)
+
 /* libext2fs has a macro for this test, but not under one name in all releases. */
 #define MTIME_EXTRA_END (offsetof(struct ext2_inode_large, i_mtime_extra) + sizeof(uint32_t))
 
@@ -68,10 +73,20 @@ static int check_image(struct ext *ext, uint64_t size_bytes, struct fault *fault
 	return code ? refuse_image(code, fault) : 0;
 }
 
+static int check_unmarked(struct region region, struct fault *fault)
+{
+	char super[EXT_SUPER_BYTES];
+
+	if (region_read(region, EXT_SUPER_OFFSET_BYTES, super, sizeof(super)) == 0 &&
+	    ext_is_marked(super))
+		return fault_set(fault, ERROR_HALF_CHANGED, "a change to it was interrupted");
+	return 0;
+}
+
 int ext_open(struct region region, enum ext_access access, struct ext **ret, struct fault *fault)
 {
 	AUTO(ext_freep) struct ext *ext = calloc(1, sizeof(*ext));
-	int flags = EXT2_FLAG_64BITS | EXT2_FLAG_SKIP_MMP, copy_fd, r;
+	int flags = OPEN_FLAGS, copy_fd, r;
 	bool mounted = access == EXT_MOUNTED;
 	char fd_name[16], io_options[32];
 	errcode_t code;
@@ -83,8 +98,9 @@ int ext_open(struct region region, enum ext_access access, struct ext **ret, str
 	/* The kernel changes a block first and its checksum later. */
 	if (mounted)
 		flags |= EXT2_FLAG_IGNORE_CSUM_ERRORS;
-	if (access == EXT_WRITABLE_IMAGE)
-		flags |= EXT2_FLAG_RW;
+	r = mounted ? 0 : check_unmarked(region, fault);
+	if (r < 0)
+		return r;
 
 	/* libext2fs closes the copy, also when it fails. */
 	copy_fd = fcntl(region.fd, F_DUPFD_CLOEXEC, 0);
@@ -105,6 +121,26 @@ int ext_open(struct region region, enum ext_access access, struct ext **ret, str
 		if (r < 0)
 			return r;
 	}
+	*ret = TAKE_PTR(ext);
+	return 0;
+}
+
+int ext_open_staged(struct image_change *change, struct region region, struct ext **ret,
+		    struct fault *fault)
+{
+	AUTO(ext_freep) struct ext *ext = calloc(1, sizeof(*ext));
+	errcode_t code;
+	int r = check_unmarked(region, fault);
+
+	if (r < 0)
+		return r;
+	if (!ext)
+		return refuse_image(EXT2_ET_NO_MEMORY, fault);
+	initialize_ext2_error_table();
+	code = ext_staged_filsys(change, region, OPEN_FLAGS, &ext->fs);
+	r = code ? refuse_image(code, fault) : check_image(ext, region.size_bytes, fault);
+	if (r < 0)
+		return r;
 	*ret = TAKE_PTR(ext);
 	return 0;
 }

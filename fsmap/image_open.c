@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "fsmap/image_lock.h"
+
 #define READABLE_TYPES "ext2, ext3, ext4, erofs or squashfs"
 
 static bool can_be_read(const char *type)
@@ -132,7 +134,7 @@ static bool shows_a_root(const struct partition *partition, const char *unused)
 static bool is_marked_as_root(const struct partition *partition, const char *unused)
 {
 	(void)unused;
-	return partition->marked_as_root;
+	return partition->holds == ROLE_ROOT;
 }
 
 struct candidates {
@@ -252,19 +254,14 @@ static int open_image_file(const char *path, struct fault *fault)
 	return fd < 0 ? fault_from_errno(fault, fd) : fd;
 }
 
-int fsmap_open_image(const char *path, const char *partition, struct fsmap **ret,
-		     struct fault *fault)
+static int open_contents(int fd, const char *partition, struct fsmap **ret, struct fault *fault)
 {
-	AUTO_CLOSE int fd = open_image_file(path, fault);
 	AUTO_FREE struct partition *partitions = NULL;
 	struct list_filesystem identity = { 0 };
 	struct region whole = { .fd = fd };
-	off_t size_bytes;
+	off_t size_bytes = lseek(fd, 0, SEEK_END);
 	int n = 0;
 
-	if (fd < 0)
-		return fd;
-	size_bytes = lseek(fd, 0, SEEK_END);
 	if (size_bytes < 0)
 		return fault_from_errno(fault, -errno);
 	whole.size_bytes = size_bytes;
@@ -283,4 +280,19 @@ int fsmap_open_image(const char *path, const char *partition, struct fsmap **ret
 		return fault_set(fault, -EINVAL,
 				 "it has no partition table; leave out --partition");
 	return open_filesystem(whole, ret, fault);
+}
+
+int fsmap_open_image(const char *path, const char *partition, struct fsmap **ret,
+		     struct fault *fault)
+{
+	AUTO_CLOSE int fd = open_image_file(path, fault);
+	struct fault obstacle;
+	int r;
+
+	if (fd < 0)
+		return fd;
+	/* The map's copy of the descriptor keeps the lock. */
+	image_lock_for_reading(fd, path, &obstacle);
+	r = open_contents(fd, partition, ret, fault);
+	return r == ERROR_HALF_CHANGED ? fault_set(fault, r, "%s", obstacle.text) : r;
 }

@@ -8,13 +8,27 @@
 
 #define SECTOR_BYTES 512 /* libblkid's unit, whatever the disk's */
 
-/* Of the Discoverable Partitions Specification. */
-static const char *const root_types[] = {
-	"44479540-f297-41b2-9af7-d131d5f0458a", /* x86 */
-	"4f68bce3-e8cd-4db1-96e7-fbcaf984b709", /* x86-64 */
-	"69dad710-2ce4-4e3c-b16c-21a1d49abed3", /* arm */
-	"b921b045-1df0-41c3-af44-4c6f280d3fae", /* arm64 */
-	"72ec70a6-cf74-40e6-bd49-4bda08e8f224", /* riscv64 */
+/* Of the Discoverable Partitions Specification, each for x86, x86-64, arm, arm64 and riscv64. */
+static const struct {
+	enum partition_role holds, holds_hashes_of;
+	const char *types[5];
+} gpt_types[] = {
+	{ .holds = ROLE_ROOT,
+	  .types = { "44479540-f297-41b2-9af7-d131d5f0458a", "4f68bce3-e8cd-4db1-96e7-fbcaf984b709",
+		     "69dad710-2ce4-4e3c-b16c-21a1d49abed3", "b921b045-1df0-41c3-af44-4c6f280d3fae",
+		     "72ec70a6-cf74-40e6-bd49-4bda08e8f224" } },
+	{ .holds = ROLE_USR,
+	  .types = { "75250d76-8cc6-458e-bd66-bd47cc81a812", "8484680c-9521-48c6-9c11-b0720656f69e",
+		     "7d0359a3-02b3-4f0a-865c-654403e70625", "b0e01050-ee5f-4390-949a-9101b17104e9",
+		     "beaec34b-8442-439b-a40b-984381ed097d" } },
+	{ .holds_hashes_of = ROLE_ROOT,
+	  .types = { "d13c5d3b-b5d1-422a-b29f-9454fdc89d76", "2c7357ed-ebd2-46d9-aec1-23d437ec2bf5",
+		     "7386cdf2-203c-47a9-a498-f2ecce45a2d6", "df3300ce-d69f-4c92-978c-9bfb0f38d820",
+		     "b6ed5582-440b-4209-b8da-5ff7c419ea3d" } },
+	{ .holds_hashes_of = ROLE_USR,
+	  .types = { "8f461b0d-14ee-4e81-9aa9-049b6fb97abd", "77ff5f63-e7b6-4633-acf4-1565b864c0e6",
+		     "c215d751-7bcd-4649-be90-6627490a4c05", "6e11a4e7-fbca-4ded-b9e9-e1a512bb664e",
+		     "8f1056be-9b05-47c4-81d6-be53128e5b54" } },
 };
 
 bool type_is_ext(const char *type)
@@ -79,12 +93,21 @@ static void probe_contents(struct partition *partition)
 	copy_value(probe, "LABEL", partition->label, sizeof(partition->label));
 }
 
+static void read_role(const char *type, struct partition *partition)
+{
+	for (size_t i = 0; i < N_ELEMENTS(gpt_types); i++)
+		for (size_t j = 0; j < N_ELEMENTS(gpt_types[i].types); j++)
+			if (strcasecmp(type, gpt_types[i].types[j]) == 0) {
+				partition->holds = gpt_types[i].holds;
+				partition->holds_hashes_of = gpt_types[i].holds_hashes_of;
+			}
+}
+
 static void read_partition(struct region disk, blkid_partition entry, struct partition *ret)
 {
 	uint64_t start =
 		MIN((uint64_t)blkid_partition_get_start(entry) * SECTOR_BYTES, disk.size_bytes);
 	uint64_t size_bytes = (uint64_t)blkid_partition_get_size(entry) * SECTOR_BYTES;
-	const char *type = blkid_partition_get_type_string(entry) ?: "";
 
 	*ret = (struct partition){
 		.region = { disk.fd, start, MIN(size_bytes, disk.size_bytes - start) },
@@ -93,8 +116,7 @@ static void read_partition(struct region disk, blkid_partition entry, struct par
 	};
 	snprintf(ret->name, sizeof(ret->name), "%s", blkid_partition_get_name(entry) ?: "");
 	snprintf(ret->uuid, sizeof(ret->uuid), "%s", blkid_partition_get_uuid(entry) ?: "");
-	for (size_t i = 0; i < N_ELEMENTS(root_types); i++)
-		ret->marked_as_root |= strcasecmp(type, root_types[i]) == 0;
+	read_role(blkid_partition_get_type_string(entry) ?: "", ret);
 	if (ret->region.size_bytes > 0 && !blkid_partition_is_extended(entry))
 		probe_contents(ret);
 }

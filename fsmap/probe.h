@@ -2,13 +2,7 @@
 #pragma once
 
 #include "blocklist/list.h"
-
-/* A stretch of a file or device. The descriptor is borrowed. */
-struct region {
-	int fd;
-	uint64_t offset_bytes;
-	uint64_t size_bytes; /* to probe_identity(), 0 means all the rest */
-};
+#include "fsmap/region.h"
 
 bool type_is_ext(const char *type);
 
@@ -20,10 +14,17 @@ void probe_identity(struct region region, struct list_filesystem *identity);
 
 #define PARTITION_TEXT_BYTES 128
 
+/* What a GPT type says that a partition is for. */
+enum partition_role {
+	ROLE_UNKNOWN,
+	ROLE_ROOT,
+	ROLE_USR,
+};
+
 struct partition {
 	struct region region; /* cut at the image's end */
 	int number;
-	bool marked_as_root; /* by its GPT type */
+	enum partition_role holds, holds_hashes_of;
 	bool past_end;
 	char type[FS_TYPE_BYTES]; /* of the file system in it, or "" */
 	char name[PARTITION_TEXT_BYTES], label[PARTITION_TEXT_BYTES], uuid[PARTITION_TEXT_BYTES];

@@ -1,6 +1,7 @@
 """Putting a list into the image that it describes, judged by e2fsprogs."""
 import os
 import random
+import re
 import shutil
 import time
 
@@ -13,6 +14,15 @@ from test_mapping import LAYOUTS
 VENDOR_LIST = "/usr/lib/bootwarm/boot.list"
 LIBRARIES = [f"/usr/lib/lib{number:03}".ljust(49, "x") for number in range(165)]
 PROFILE = ["/usr/lib", "/etc/state\twhole\twritten", *LIBRARIES]
+LABEL = "system_u:object_r:lib_t:s0"
+GPT_TYPES = {
+    "plain": "0FC63DAF-8483-4772-8E79-3D69D8477DE4",
+    "root": "B921B045-1DF0-41C3-AF44-4C6F280D3FAE",
+    "root-verity": "DF3300CE-D69F-4C92-978C-9BFB0F38D820",
+    "usr": "8484680C-9521-48C6-9C11-B0720656F69E",
+    "usr-verity": "77FF5F63-E7B6-4633-ACF4-1565B864C0E6",
+}
+HASHES = random.Random(2).randbytes(4096)
 
 
 @pytest.fixture(scope="module")
@@ -31,10 +41,10 @@ def image(tree, tmp_path):
 
 @pytest.fixture
 def embed(bootwarm, tmp_path):
-    def run(path, lines=PROFILE, status=0):
+    def run(path, lines=PROFILE, status=0, options=()):
         before = read_at(path, 0, os.path.getsize(path))
         result = bootwarm("build", "-", "-o", tmp_path / "list", "--image", path, "--embed",
-                          input="\n".join(lines), status=status)
+                          *options, input="\n".join(lines), status=status)
         if status:
             assert read_at(path, 0, len(before)) == before and not (tmp_path / "list").exists()
         return result.stderr
@@ -135,6 +145,74 @@ def test_only_the_roots_own_hash_partition_forbids_it(image, embed, tmp_path):
 
     assert "hash tree in another partition" in embed(disk_with_hashes_of(4 << 20), status=1)
     assert embed(disk_with_hashes_of(8 << 20)) == ""
+
+
+@pytest.mark.parametrize("in_partition", [False, True], ids=["bare", "partition"])
+@pytest.mark.parametrize("padding, tail", [(b"", HASHES), (bytes(5 << 20), HASHES),
+                                           (b"\xff" * 70000, b"\1")],
+                         ids=["at-once", "far", "one-byte"])
+def test_any_data_behind_the_file_system_forbids_it(padding, tail, in_partition, image, embed,
+                                                    tmp_path):
+    write_at(image.path, 4 << 20, padding + tail)
+    os.truncate(image.path, 10 << 20)
+    path = disk_of(tmp_path / "disk", "gpt", [(image.path, "")]) if in_partition else image.path
+    at = ((4 + in_partition) << 20) + len(padding)
+    assert f"data follows its file system, at byte {at}," in embed(path, status=1)
+
+
+@pytest.mark.parametrize("byte", [b"\0", b"\xff"], ids=["zeroes", "erased-flash"])
+def test_padding_is_no_data(byte, image, embed, assert_shipped):
+    write_at(image.path, 4 << 20, byte * 100001)
+    embed(image.path)
+    assert_shipped(image)
+    assert read_at(image.path, 4 << 20, 1 << 20) == byte * 100001
+
+
+@pytest.mark.parametrize("types, contents, is_hashed", [
+    ("root root-verity", HASHES, True),
+    ("usr usr-verity", HASHES, True),
+    ("plain root-verity", HASHES, True),
+    ("root root-verity", b"", False),
+    ("root usr-verity", HASHES, False),
+    ("plain root-verity root", HASHES, False),
+    ("root plain", HASHES, False),
+], ids=lambda value: str(len(value)) if isinstance(value, bytes) else str(value))
+def test_a_gpt_type_gives_away_a_tree_with_no_superblock(types, contents, is_hashed, image, embed,
+                                                         tmp_path):
+    (tmp_path / "other").write_bytes(contents.ljust(1 << 20, b"\0"))
+    disk = disk_of(tmp_path / "disk", "gpt",
+                   [(tmp_path / "other" if number else image.path, f"type={GPT_TYPES[name]}")
+                    for number, name in enumerate(types.split())])
+    said = embed(disk, status=int(is_hashed), options=["--partition=1"])
+    assert ("hash tree in another partition" in said) == is_hashed
+
+
+def label_of(image, path):
+    found = re.search(r'security.selinux \(\d+\) = "(.*)"', image.ask(f"ea_list {path}"))
+    return found and found[1]
+
+
+@pytest.mark.parametrize("layout", ["ext2-1k", "ext4-2k-small-inodes", "bigalloc", "inline-data",
+                                    "large-dir-casefold-ea-inode"])
+@pytest.mark.parametrize("has_earlier_copy", [False, True], ids=["first", "again"])
+def test_the_list_and_its_folder_get_the_label_above_them(layout, has_earlier_copy, tree, embed,
+                                                          assert_shipped, tmp_path):
+    image = Image.make(tmp_path / "image", tree, LAYOUTS[layout], "8M")
+    if has_earlier_copy:
+        embed(image.path)
+        assert label_of(image, VENDOR_LIST) is None
+    image.change("ea_set / security.selinux root", f"ea_set /usr/lib security.selinux {LABEL}")
+    embed(image.path, [*PROFILE, VENDOR_LIST])
+    assert_shipped(image)
+    assert [label_of(image, path) for path in ("/usr", "/usr/lib/bootwarm", VENDOR_LIST)] == [
+        None, LABEL, LABEL]
+
+
+def test_a_label_that_is_there_is_kept(image, embed):
+    image.change("mkdir /usr/lib/bootwarm", "ea_set /usr/lib/bootwarm security.selinux own",
+                 f"ea_set /usr/lib security.selinux {LABEL}")
+    embed(image.path)
+    assert label_of(image, "/usr/lib/bootwarm") == label_of(image, VENDOR_LIST) == "own"
 
 
 @pytest.mark.parametrize("output", ["nowhere/list", "."])
