@@ -204,7 +204,14 @@ Options may stand before or after the verb. Whatever follows a _COMMAND_ is its 
 	Also stores the list in the image, as /usr/lib/bootwarm/boot.list. Only free
 	blocks are taken, so nothing that it lists moves. Do this before the image is
 	hashed or signed. It needs an unmounted ext2, ext3 or ext4 in a regular file,
-	without quotas or a dm-verity hash tree. For erofs and squashfs, build the list into the source tree.
+	without quotas, a dm-verity hash tree, or anything but padding behind it. For
+	erofs and squashfs, build the list into the source tree. The list takes its
+	folder's SELinux label.
+
+	The image is changed whole or not at all, and runs take turns. Meanwhile the
+	old blocks are kept in _FILE_.bootwarm-undo, so that folder must be writable.
+	After SIGKILL or a power cut, the kernel and e2fsck may refuse the file system
+	for the feature FEATURE_I31. Any verb that is given the image then restores it.
 
 *--sorted*
 	Says that the image will be packed by the file from *export --sort*. A replay
