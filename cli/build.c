@@ -1,21 +1,19 @@
 /* The build verb: from profiles to a block list. */
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "blocklist/list_format.h"
-#include "cli/lists.h"
+#include "cli/build_notes.h"
 #include "cli/message.h"
-#include "fsmap/fsmap.h"
+#include "cli/output.h"
 
-#define MAX_SKIP_WARNINGS 10
 #define LINE_PREFIX "line "
 
 struct outcome {
 	struct list list;
-	size_t n_skipped;
+	struct build_notes notes;
 	int partition_number;
 };
 
@@ -24,32 +22,28 @@ static void outcome_done(struct outcome *outcome)
 	list_done(&outcome->list);
 }
 
+static bool holds_list(int fd)
+{
+	AUTO(list_done) struct list list = { 0 };
+
+	return fd >= 0 && list_read(fd, LIST_WITHOUT_PROFILE, &list, NULL) >= 0;
+}
+
 /* Before any work, since --embed changes the image before the list is saved. */
-static int check_output(const char *output)
+static int open_output(struct output *output, const struct options *options)
 {
-	AUTO_FREE char *folder = strdup(output);
-	struct stat status;
+	int r = output_open(output, options->output);
 
-	if (!folder)
-		return log_out_of_memory();
-	if (strcmp(output, "-") == 0)
-		return log_error(-EINVAL, "a list cannot go to standard output; name a file");
-	if (stat(output, &status) == 0 && !S_ISREG(status.st_mode))
-		return log_write_error(S_ISDIR(status.st_mode) ? -EISDIR : -EEXIST, output);
-	return euidaccess(dirname(folder), W_OK | X_OK) < 0 ? log_write_error(-errno, output) : 0;
-}
-
-static int refuse_too_large(void)
-{
-	return log_error(-EFBIG, "the list would be larger than %s; shorten the profile",
-			 SIZE_TEXT(MAX_INPUT_BYTES));
-}
-
-static int refuse_overwriting(const char *output, const struct stat *input, const char *what)
-{
-	if (!path_is_file(output, input))
-		return 0;
-	return log_error(-EINVAL, "%s is %s; give --output another name", ESCAPED(output), what);
+	if (r < 0)
+		return r;
+	if (isatty(output->stream_fd))
+		return log_error(-EINVAL,
+				 "a list is not safe for a terminal; give --output a file");
+	if (options->json && output_shares(output, STDOUT_FILENO))
+		return log_error(VERB_BAD_USAGE, "with --json, the list needs a file of its own");
+	/* A profile of all that is in a tree also names the list that the last build put there. */
+	output->guard.leaves_out = holds_list(output->old_fd);
+	return output_refuse_image(output, options->image);
 }
 
 static int parse_profile(struct profile *profile, const char *name, const char *text,
@@ -70,7 +64,7 @@ static int parse_profile(struct profile *profile, const char *name, const char *
 	return log_error(r, "%s: %s", ESCAPED(name), *fault.text ? fault.text : error_text(r));
 }
 
-static int read_profile(struct profile *profile, const char *operand, const char *output)
+static int read_profile(struct profile *profile, const char *operand, const struct output *output)
 {
 	bool is_stdin = strcmp(operand, "-") == 0;
 	const char *name = is_stdin ? "standard input" : operand;
@@ -82,7 +76,7 @@ static int read_profile(struct profile *profile, const char *operand, const char
 
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return log_errno(-errno, "cannot open %s", ESCAPED(name));
-	r = refuse_overwriting(output, &status, "one of the profiles");
+	r = output_refuse_file(output, &status, "one of the profiles");
 	if (r < 0)
 		return r;
 	r = read_whole_fd(fd, MAX_INPUT_BYTES, &text, &n_bytes);
@@ -104,7 +98,8 @@ static int merge(struct profile *profile)
 	return 0;
 }
 
-static int read_profiles(struct profile *profile, const struct options *options)
+static int read_profiles(struct profile *profile, const struct options *options,
+			 const struct output *output)
 {
 	for (size_t i = 0; i < options->n_operands; i++) {
 		int r = 0;
@@ -113,7 +108,7 @@ static int read_profiles(struct profile *profile, const struct options *options)
 		if (profile->n_entries > MAX_FILES / 4 || profile->n_ranges > MAX_EXTENTS / 4)
 			r = merge(profile);
 		if (r >= 0)
-			r = read_profile(profile, options->operands[i], options->output);
+			r = read_profile(profile, options->operands[i], output);
 		if (r < 0)
 			return r;
 	}
@@ -121,20 +116,6 @@ static int read_profiles(struct profile *profile, const struct options *options)
 		return log_error(-ENODATA,
 				 "the profile is empty; give it one absolute path a line");
 	return merge(profile);
-}
-
-static void warn_skipped(void *context, const char *path, const char *cause)
-{
-	size_t *n_skipped = context;
-
-	if (++*n_skipped <= MAX_SKIP_WARNINGS)
-		log_note("warning: skipped %s: %s", ESCAPED(path), cause);
-}
-
-static void show_progress(void *context, size_t n_done, size_t n_total)
-{
-	(void)context;
-	progress_show("Mapping", n_done, n_total);
 }
 
 static const char *source_of(const struct options *options)
@@ -165,27 +146,32 @@ static int refuse_empty_list(const struct options *options, int partition_number
 }
 
 static int map_profile(const struct options *options, const struct profile *profile,
-		       struct outcome *outcome)
+		       struct output *output, struct outcome *outcome)
 {
-	const struct fsmap_listener listener = { warn_skipped, show_progress, &outcome->n_skipped };
+	const struct fsmap_listener listener = build_notes_listen(&outcome->notes, profile);
 	const char *source = source_of(options);
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
 	struct fault fault;
 	int r = open_source(options, &map, &fault);
 
-	if (r >= 0)
+	if (r >= 0) {
+		fsmap_set_guard(map, &output->guard);
 		r = fsmap_build_list(map, profile, &listener, &outcome->list, &fault);
+	}
 	progress_end();
-	if (r == -EFBIG)
-		return refuse_too_large();
 	if (r < 0)
 		return log_error(r, "cannot map %s: %s", ESCAPED(source), fault.text);
+	r = output_refuse_mapped(output);
+	if (r < 0)
+		return r;
 	outcome->partition_number = fsmap_partition_number(map);
 
-	if (outcome->n_skipped > MAX_SKIP_WARNINGS)
-		log_note("warning: skipped %zu more", outcome->n_skipped - MAX_SKIP_WARNINGS);
-	if (outcome->n_skipped >= profile->n_entries || outcome->list.n_extents == 0)
+	build_notes_end(&outcome->notes);
+	if (outcome->notes.n_skipped >= profile->n_entries)
 		return refuse_empty_list(options, outcome->partition_number);
+	r = build_notes_judge(&outcome->notes, &outcome->list);
+	if (r < 0)
+		return r;
 	if (options->sorted)
 		outcome->list.filesystems->flags |= FS_SORTED;
 	r = options->embed ? fsmap_embed_list(map, profile, &outcome->list, &fault) : 0;
@@ -200,22 +186,25 @@ static bool is_live(const struct options *options, const struct list *list)
 	       !(list->filesystems[0].flags & FS_UNBOUND);
 }
 
-static void print_summary(const struct options *options, const struct outcome *outcome)
+static void print_summary(FILE *stream, const struct options *options, const struct output *output,
+			  const struct outcome *outcome)
 {
 	const struct list_totals totals = totals_of_list(&outcome->list);
+	size_t n_skipped = outcome->notes.n_skipped;
 
-	printf("Wrote %s", ESCAPED(options->output));
+	fprintf(stream, "Wrote %s", ESCAPED(output->path));
 	if (outcome->partition_number > 0)
-		printf(" for partition %d", outcome->partition_number);
-	fputs(": ", stdout);
-	totals_print(&totals);
-	if (outcome->n_skipped > 0)
-		printf("; %zu path%s skipped", outcome->n_skipped, plural(outcome->n_skipped));
-	puts(".");
+		fprintf(stream, " for partition %d", outcome->partition_number);
+	fputs(": ", stream);
+	totals_print_to(stream, &totals);
+	if (n_skipped > 0)
+		fprintf(stream, "; %zu path%s skipped", n_skipped, plural(n_skipped));
+	fputs(".\n", stream);
 	if (is_live(options, &outcome->list) && strcmp(source_of(options), "/") != 0)
-		printf("It fits only the file system that is mounted on %s. If that is a source "
-		       "tree, give --unbound.\n",
-		       ESCAPED(options->root));
+		fprintf(stream,
+			"It fits only the file system that is mounted on %s. If that is a source "
+			"tree, give --unbound.\n",
+			ESCAPED(options->root));
 }
 
 static int print_json(const struct options *options, const struct outcome *outcome)
@@ -225,37 +214,46 @@ static int print_json(const struct options *options, const struct outcome *outco
 
 	json_add_path(object, "path", options->output);
 	totals_add_json(object, &totals);
-	json_add_number(object, "skipped_paths", outcome->n_skipped);
+	json_add_number(object, "skipped_paths", outcome->notes.n_skipped);
 	json_add_number_or_null(object, "partition", outcome->partition_number > 0,
 				outcome->partition_number);
 	return json_print(object);
+}
+
+static int write_list(const struct options *options, const struct output *output,
+		      const struct list *list)
+{
+	AUTO_FREE void *bytes = NULL;
+	size_t n_bytes;
+	int r = list_serialize(list, &bytes, &n_bytes);
+
+	if (r < 0)
+		return log_write_error(r, output->path);
+	/* A live system's list names its users' files. */
+	return output_write(output, bytes, n_bytes,
+			    is_live(options, list) ? OUTPUT_FOR_OWNER : OUTPUT_FOR_ANYONE);
 }
 
 int verb_build(const struct options *options)
 {
 	AUTO(profile_done) struct profile profile = { 0 };
 	AUTO(outcome_done) struct outcome outcome = { 0 };
-	struct stat image;
-	int r = check_output(options->output);
+	AUTO(output_done) struct output output = NO_OUTPUT;
+	int r = open_output(&output, options);
 
-	if (r == 0 && options->image && stat(options->image, &image) == 0)
-		r = refuse_overwriting(options->output, &image, "the image");
 	if (r == 0)
-		r = read_profiles(&profile, options);
+		r = read_profiles(&profile, options, &output);
 	if (r == 0)
-		r = map_profile(options, &profile, &outcome);
-	if (r < 0)
+		r = map_profile(options, &profile, &output, &outcome);
+	if (r == 0)
+		r = write_list(options, &output, &outcome.list);
+	if (r != 0)
 		return r;
-
-	/* A live system's list names its users' files. */
-	r = list_save(&outcome.list, options->output,
-		      is_live(options, &outcome.list) ? 0600 : mode_less_umask(0644));
-	if (r == -EFBIG)
-		return refuse_too_large();
-	if (r < 0)
-		return log_write_error(r, options->output);
 	if (options->json)
 		return print_json(options, &outcome);
-	print_summary(options, &outcome);
+	if (!output_shares(&output, STDOUT_FILENO))
+		print_summary(stdout, options, &output, &outcome);
+	else if (!output_shares(&output, STDERR_FILENO))
+		print_summary(stderr, options, &output, &outcome);
 	return 0;
 }

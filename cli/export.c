@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/lists.h"
 #include "cli/message.h"
+#include "cli/output.h"
 
 /* mksquashfs packs the highest first, and gives 0 to the files that are not named. */
 #define TOP_PRIORITY UINT64_C(32767)
@@ -69,40 +69,29 @@ static int format_sort_file(const struct list *list, char **ret, size_t *ret_byt
 	return ferror(stream) | fclose(stream) ? log_out_of_memory() : 0;
 }
 
-static int write_output(const struct chosen_list *chosen, const char *output, const char *text,
-			size_t n_bytes)
-{
-	int r;
-
-	if (!output || strcmp(output, "-") == 0) {
-		fwrite(text ?: "", 1, n_bytes, stdout);
-		return 0;
-	}
-	if (path_is_file(output, &chosen->status))
-		return log_error(-EINVAL, "%s is the list itself; give --output another name",
-				 ESCAPED(output));
-	/* The names in a private list stay private. */
-	r = write_file_atomically(output, text, n_bytes,
-				  mode_less_umask(0600 | (chosen->status.st_mode & 0044)));
-	return r < 0 ? log_write_error(r, output) : 0;
-}
-
 int verb_export(const struct options *options)
 {
 	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
+	AUTO(output_done) struct output output = NO_OUTPUT;
 	const struct list *list = &chosen.list;
 	AUTO_FREE char *sort_file = NULL;
 	size_t n_bytes = 0;
-	int r;
+	int r = output_open(&output, options->output);
 
+	if (r < 0)
+		return r;
 	/* mksquashfs has no escape for control characters, so names stand as they are. */
-	if (options->sort && strcmp(options->output ?: "-", "-") == 0 && isatty(STDOUT_FILENO))
-		return log_error(-EINVAL, "a sort file is not safe for a terminal; give --output");
+	if (options->sort && isatty(output.stream_fd))
+		return log_error(-EINVAL,
+				 "a sort file is not safe for a terminal; give --output a file");
 	r = chosen_list_load(&chosen, options, LIST_WHOLE, LOAD_UNLOCKED);
+	if (r >= 0)
+		r = output_refuse_chosen(&output, &chosen);
 	if (r < 0)
 		return r;
 	if (!options->sort)
-		return write_output(&chosen, options->output, list->profile, list->profile_bytes);
+		return output_write(&output, list->profile, list->profile_bytes,
+				    output_readers_of(&chosen));
 	r = format_sort_file(list, &sort_file, &n_bytes);
-	return r < 0 ? r : write_output(&chosen, options->output, sort_file, n_bytes);
+	return r < 0 ? r : output_write(&output, sort_file, n_bytes, output_readers_of(&chosen));
 }

@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "blocklist/atomic_file.h"
 #include "cli/message.h"
 #include "cli/named.h"
 #include "replay/amounts.h"
@@ -43,7 +44,7 @@ static int open_chosen_locked(struct chosen_list *chosen)
 			return -errno;
 		again_fd = open_chosen(chosen);
 		if (again_fd >= 0 && fstat(again_fd, &current) == 0 &&
-		    current.st_dev == locked.st_dev && current.st_ino == locked.st_ino)
+		    is_same_file(&current, &locked))
 			return TAKE_FD(fd);
 	}
 }
@@ -140,37 +141,50 @@ void totals_add_json(json_object *object, const struct list_totals *totals)
 	json_add_number_or_null(object, "batches", totals, values.n_batches);
 }
 
-void totals_print(const struct list_totals *totals)
+void totals_print_to(FILE *stream, const struct list_totals *totals)
 {
 	uint64_t n_read = totals->n_files - totals->n_looked_up;
 
-	printf("%" PRIu64 " file%s", n_read, plural(n_read));
+	fprintf(stream, "%" PRIu64 " file%s", n_read, plural(n_read));
 	if (totals->n_looked_up > 0)
-		printf(" (and %" PRIu64 " only looked up)", totals->n_looked_up);
-	printf(", %s (%s of data, %s of metadata) in %" PRIu64 " batch%s",
-	       SIZE_TEXT(totals->data_bytes + totals->metadata_bytes),
-	       SIZE_TEXT(totals->data_bytes), SIZE_TEXT(totals->metadata_bytes), totals->n_batches,
-	       totals->n_batches == 1 ? "" : "es");
+		fprintf(stream, " (and %" PRIu64 " only looked up)", totals->n_looked_up);
+	fprintf(stream, ", %s (%s of data, %s of metadata) in %" PRIu64 " batch%s",
+		SIZE_TEXT(totals->data_bytes + totals->metadata_bytes),
+		SIZE_TEXT(totals->data_bytes), SIZE_TEXT(totals->metadata_bytes), totals->n_batches,
+		totals->n_batches == 1 ? "" : "es");
+}
+
+void totals_print(const struct list_totals *totals)
+{
+	totals_print_to(stdout, totals);
 }
 
 bool path_is_file(const char *path, const struct stat *file)
 {
 	struct stat status;
 
-	return stat(path, &status) == 0 && status.st_dev == file->st_dev &&
-	       status.st_ino == file->st_ino;
+	return stat(path, &status) == 0 && is_same_file(&status, file);
+}
+
+static const char *write_error_text(int error)
+{
+	if (error == -EEXIST)
+		return "it is not a regular file";
+	if (error == -EFBIG)
+		return "File too large for its file system, or for the limit that ulimit -f shows";
+	return error_text(error);
 }
 
 int log_write_error(int error, const char *path)
 {
-	return log_error(error, "cannot write %s: %s", ESCAPED(path),
-			 error == -EEXIST ? "it is not a regular file" : error_text(error));
+	return log_error(error, "cannot write %s: %s", ESCAPED(path), write_error_text(error));
 }
 
-unsigned mode_less_umask(unsigned mode)
+int log_write_result(int result, const char *path)
 {
-	mode_t mask = umask(0);
-
-	umask(mask);
-	return mode & ~mask;
+	if (result == FILE_ACCESS_CHANGED)
+		log_note("warning: %s has a new owner, group, ACL or label, since this user cannot "
+			 "give it the old one",
+			 ESCAPED(path));
+	return result < 0 ? log_write_error(result, path) : 0;
 }

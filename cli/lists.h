@@ -1,7 +1,8 @@
-/* What several verbs do with a block list: find it, sum it up, keep it from being overwritten. */
+/* What several verbs do with a block list: find it, sum it up, tell how saving it went. */
 #pragma once
 
 #include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "cli/json.h"
@@ -48,10 +49,12 @@ void totals_add_json(json_object *object, const struct list_totals *totals);
 
 /* Prints the files, the sizes and the batches as a phrase, with no line end. */
 void totals_print(const struct list_totals *totals);
+void totals_print_to(FILE *stream, const struct list_totals *totals);
 
 bool path_is_file(const char *path, const struct stat *file);
 
 /* Reports why write_file_atomically() or list_save() failed, and returns error. */
 int log_write_error(int error, const char *path);
 
-unsigned mode_less_umask(unsigned mode);
+/* The same for any result of file_place_write(). Returns 0 or the error. */
+int log_write_result(int result, const char *path);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@ void mending_done(struct mending *mending)
 	staleness_done(&mending->staleness);
 	profile_done(&mending->profile);
 	fsmap_freep(&mending->map);
+	file_place_done(&mending->place);
 	chosen_list_done(&mending->chosen);
 }
 
@@ -27,15 +29,41 @@ uint64_t staleness_bytes(const struct staleness *staleness)
 	return n_bytes;
 }
 
+/* It belongs to its package, so the mended one becomes the machine's own. */
+static bool is_vendors(const struct chosen_list *chosen)
+{
+	return chosen->path == chosen->located && path_is_under(chosen->path, VENDOR_FOLDER);
+}
+
+static enum list_readers readers_once_saved(const struct chosen_list *chosen)
+{
+	return !is_vendors(chosen) && (chosen->status.st_mode & 0044) ? LIST_SHARED : LIST_PRIVATE;
+}
+
+/* Of the file itself, and not of a link that leads to it. */
+static int find_place(const struct chosen_list *chosen, struct file_place *place)
+{
+	char link[32], path[PATH_MAX];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", chosen->fd);
+	if (!realpath(chosen->path == chosen->located ? link : chosen->path, path))
+		return -errno;
+	return file_place_open(place, AT_FDCWD, path);
+}
+
 int mending_begin(struct mending *mending, const struct options *options, enum list_lock lock)
 {
 	const struct list *list = &mending->chosen.list;
+	struct list_kind kind = { .learns = !options->name };
 	struct fault fault = { "out of memory" };
 	int r;
 
 	r = chosen_list_load(&mending->chosen, options, LIST_WHOLE, lock);
 	if (r < 0)
 		return r;
+	if (lock == LOAD_LOCKED)
+		mending->place_error = find_place(&mending->chosen, &mending->place);
+	kind.readers = readers_once_saved(&mending->chosen);
 	r = profile_parse(&mending->profile, list->profile, list->profile_bytes, &fault);
 	if (r >= 0)
 		r = profile_normalize(&mending->profile);
@@ -48,14 +76,13 @@ int mending_begin(struct mending *mending, const struct options *options, enum l
 		    ? fsmap_open_image(mending->source, options->partition, &mending->map, &fault)
 		    : fsmap_open_root(mending->source, &mending->map, &fault);
 	if (r >= 0)
-		r = fsmap_find_stale(mending->map, list, !options->name, &mending->profile,
+		r = fsmap_find_stale(mending->map, list, kind, &mending->profile,
 				     &mending->staleness, &fault);
 	if (r < 0)
 		return log_error(r, "cannot map %s: %s", ESCAPED(mending->source), fault.text);
 	return 0;
 }
 
-/* A vendor's list belongs to its package, so the mended one becomes the machine's own. */
 static int save_as_own(struct chosen_list *chosen, const struct list *list)
 {
 	struct state_paths state = state_find(&chosen->root, &chosen->settings);
@@ -65,38 +92,63 @@ static int save_as_own(struct chosen_list *chosen, const struct list *list)
 
 	memcpy(chosen->located, state.list, sizeof(state.list));
 	snprintf(path, sizeof(path), "/proc/self/fd/%d/" LIST_NAME, folder_fd);
-	return folder_fd < 0 ? folder_fd : list_save(list, path, 0600);
+	return log_write_result(folder_fd < 0 ? folder_fd : list_save(list, path, 0600),
+				chosen->path);
 }
 
-static int save_in_place(const struct chosen_list *chosen, const struct list *list)
+/* Root may be doing this for a user, who can point the list's path anywhere in the meantime. */
+static int save_in_place(const struct mending *mending, const struct list *list)
 {
-	char link[32], path[PATH_MAX];
-	int r;
+	const struct chosen_list *chosen = &mending->chosen;
+	const struct file_place *place = &mending->place;
+	const struct file_access access = { chosen->status.st_mode & 0777, &chosen->status,
+					    chosen->fd };
+	AUTO_FREE void *bytes = NULL;
+	struct stat status;
+	size_t n_bytes;
+	int r = mending->place_error ?: list_serialize(list, &bytes, &n_bytes);
 
-	/* The file itself, and not a link that leads to it. */
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", chosen->fd);
-	if (!realpath(chosen->path == chosen->located ? link : chosen->path, path))
-		return -errno;
-	remove_unfinished_files(path);
-	r = list_save(list, path, chosen->status.st_mode & 0777);
-	if (r == 0 && chosen->status.st_uid != geteuid() &&
-	    lchown(path, chosen->status.st_uid, chosen->status.st_gid) < 0)
-		log_note("warning: %s has a new owner: %s", ESCAPED(path), error_text(-errno));
-	return r;
+	if (r < 0)
+		return log_write_error(r, chosen->path);
+	if (fstatat(place->folder_fd, place->name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    !is_same_file(&status, &chosen->status))
+		return log_error(-ESTALE,
+				 "%s was moved or replaced meanwhile, so nothing is written",
+				 ESCAPED(chosen->path));
+	file_place_remove_unfinished(place);
+	return log_write_result(file_place_write(place, bytes, n_bytes, access), chosen->path);
 }
 
-static bool is_for_another_filesystem(const struct staleness *staleness)
+static int refuse_wrong_system(const struct mending *mending, const struct list *list)
 {
-	for (size_t i = 0; i < staleness->n_entries; i++)
-		if (staleness->entries[i].cause == STALE_FILESYSTEM)
-			return true;
-	return false;
+	const struct chosen_list *chosen = &mending->chosen;
+	const struct staleness *staleness = &mending->staleness;
+	const char *remedy = "to map the rest, export it and build";
+
+	if (list->n_extents == 0 ||
+	    (mending->totals.data_bytes == 0 && totals_of_list(&chosen->list).data_bytes > 0))
+		return log_error(-ENODATA,
+				 "none of the files in %s is in %s, so the list is left as it is",
+				 ESCAPED(chosen->path), ESCAPED(mending->source));
+	if (!staleness_lacks_most(staleness))
+		return 0;
+	if (chosen->path == chosen->located)
+		remedy = "if they are gone for good, run 'bootwarm reset' to record again";
+	else if (chosen->path == chosen->named)
+		remedy = "if they are gone for good, record it again";
+	return log_error(-ENODATA,
+			 "most of the files in %s (%zu of %zu) are not in %s, so the list is left "
+			 "as it is; %s",
+			 ESCAPED(chosen->path), staleness->n_expected - staleness->n_found,
+			 staleness->n_expected, ESCAPED(mending->source), remedy);
 }
 
 int mending_save(struct mending *mending)
 {
 	struct chosen_list *chosen = &mending->chosen;
-	const struct list_totals old = totals_of_list(&chosen->list);
+	/* What is gone has been dropped already. A path that this user cannot read must stay. */
+	enum list_readers readers =
+		mending->staleness.n_unchecked > 0 ? LIST_PRIVATE : readers_once_saved(chosen);
 	AUTO(list_done) struct list list = { 0 };
 	struct fault fault;
 	int r;
@@ -106,26 +158,15 @@ int mending_save(struct mending *mending)
 				 "the metadata in %s cannot be mapped again without read access to "
 				 "its device; run this as root, with /dev mounted",
 				 ESCAPED(chosen->path));
-	r = fsmap_build_list(mending->map, &mending->profile, NULL, &list, &fault);
+	r = fsmap_build_list_for(mending->map, &mending->profile, readers, NULL, &list, &fault);
 	if (r < 0)
 		return log_error(r, "cannot map %s: %s", ESCAPED(mending->source), fault.text);
 	list.filesystems->flags |= chosen->list.filesystems->flags & FS_SORTED;
 	mending->totals = totals_of_list(&list);
-	if (list.n_extents == 0 || (mending->totals.data_bytes == 0 && old.data_bytes > 0))
-		return log_error(-ENODATA,
-				 "none of the files in %s is in %s, so the list is left as it is",
-				 ESCAPED(chosen->path), ESCAPED(mending->source));
-	if (is_for_another_filesystem(&mending->staleness) &&
-	    mending->totals.n_files * 2 < old.n_files)
-		return log_error(
-			-ENODATA,
-			"%s was made for another file system, and most of its files are not "
-			"in %s, so it is left as it is; to map the rest, export it and build",
-			ESCAPED(chosen->path), ESCAPED(mending->source));
-
-	if (chosen->path == chosen->located && path_is_under(chosen->path, VENDOR_FOLDER))
-		r = save_as_own(chosen, &list);
-	else
-		r = save_in_place(chosen, &list);
-	return r < 0 ? log_write_error(r, chosen->path) : 0;
+	r = refuse_wrong_system(mending, &list);
+	if (r < 0)
+		return r;
+	/* A write past ulimit -f is to fail with a message, and to leave no unfinished file. */
+	signal(SIGXFSZ, SIG_IGN);
+	return is_vendors(chosen) ? save_as_own(chosen, &list) : save_in_place(mending, &list);
 }

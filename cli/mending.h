@@ -1,11 +1,14 @@
 /* A list that is being checked against its system, and perhaps replaced. */
 #pragma once
 
+#include "blocklist/atomic_file.h"
 #include "cli/lists.h"
 #include "fsmap/stale.h"
 
 struct mending {
 	struct chosen_list chosen;
+	struct file_place place; /* where the list lay when it was loaded */
+	int place_error;
 	const char *source; /* the root or image */
 	struct fsmap *map;
 	struct profile profile; /* mended */
@@ -13,7 +16,7 @@ struct mending {
 	struct list_totals totals; /* of the new list, once it is saved */
 };
 
-#define NO_MENDING ((struct mending){ .chosen = NO_CHOSEN_LIST })
+#define NO_MENDING ((struct mending){ .chosen = NO_CHOSEN_LIST, .place = NO_FILE_PLACE })
 
 void mending_done(struct mending *mending);
 

@@ -67,11 +67,14 @@ static void print_stale_entries(const struct mending *mending)
 			printf("; now %s", ESCAPED(entry->successor));
 		putchar('\n');
 	}
-	printf("%zu stale %s, with %s of the %s of data in %s; 'bootwarm refresh' mends that.\n",
-	       staleness->n_entries, staleness->n_entries == 1 ? "entry" : "entries",
+	printf("%zu stale %s, with %s of the %s of data in %s; %s.\n", staleness->n_entries,
+	       staleness->n_entries == 1 ? "entry" : "entries",
 	       SIZE_TEXT(staleness_bytes(staleness)),
 	       SIZE_TEXT(totals_of_list(&mending->chosen.list).data_bytes),
-	       ESCAPED(mending->chosen.path));
+	       ESCAPED(mending->chosen.path),
+	       staleness_lacks_most(staleness)
+		       ? "most of its files are missing, so record or build it again"
+		       : "'bootwarm refresh' mends that");
 }
 
 static void warn_of_unchecked(const struct staleness *staleness)

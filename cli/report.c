@@ -1,29 +1,20 @@
 /* The report verb: a list's figures, as one HTML page or as JSON. */
 #include "cli/report.h"
 
-#include <string.h>
+#include <unistd.h>
 
 #include "cli/message.h"
+#include "cli/output.h"
 
-static bool is_stdout(const char *output)
+static int refuse_inputs(const struct output *output, const struct chosen_list *chosen,
+			 const struct options *options)
 {
-	return output && strcmp(output, "-") == 0;
-}
+	int r = output_refuse_chosen(output, chosen);
 
-static int check_output(const struct chosen_list *chosen, const struct options *options)
-{
-	struct stat image;
-
-	if (!options->output || is_stdout(options->output))
-		return 0;
-	if (path_is_file(options->output, &chosen->status))
-		return log_error(-EINVAL, "%s is the list itself; give --output another name",
-				 ESCAPED(options->output));
-	if (options->image && stat(options->image, &image) == 0 &&
-	    path_is_file(options->output, &image))
-		return log_error(-EINVAL, "%s is the image; give --output another name",
-				 ESCAPED(options->output));
-	return 0;
+	if (r < 0)
+		return r;
+	return options->image ? output_refuse_image(output, options->image)
+			      : output_refuse_listed(output, chosen);
 }
 
 /* A root is taken for a tree, since only its files' bytes are wanted and not its devices. */
@@ -37,22 +28,14 @@ static int open_source(const struct options *options, struct fsmap **ret)
 	return r < 0 ? log_error(r, "cannot read %s: %s", ESCAPED(source), fault.text) : 0;
 }
 
-static int write_page(const struct chosen_list *chosen, const char *output, const char *json)
+static int write_page(const struct chosen_list *chosen, const struct output *output,
+		      const char *json)
 {
 	AUTO_FREE char *page = NULL;
 	size_t n_bytes;
 	int r = report_format_page(json, &page, &n_bytes);
 
-	if (r < 0)
-		return r;
-	if (is_stdout(output)) {
-		fwrite(page, 1, n_bytes, stdout);
-		return 0;
-	}
-	/* The names in a private list stay private. */
-	r = write_file_atomically(output, page, n_bytes,
-				  mode_less_umask(0600 | (chosen->status.st_mode & 0044)));
-	return r < 0 ? log_write_error(r, output) : 0;
+	return r < 0 ? r : output_write(output, page, n_bytes, output_readers_of(chosen));
 }
 
 static int format_figures(const struct chosen_list *chosen, const struct options *options,
@@ -74,21 +57,25 @@ static int format_figures(const struct chosen_list *chosen, const struct options
 int verb_report(const struct options *options)
 {
 	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
+	AUTO(output_done) struct output output = NO_OUTPUT;
 	AUTO_FREE char *json = NULL;
 	size_t n_bytes = 0;
 	int r;
 
 	if (!options->output && !options->json)
 		return log_error(VERB_BAD_USAGE, "report needs --output FILE or --json");
-	if (is_stdout(options->output) && options->json)
+	r = output_open(&output, options->output);
+	if (r < 0)
+		return r;
+	if (options->output && options->json && output_shares(&output, STDOUT_FILENO))
 		return log_error(VERB_BAD_USAGE, "with --json, the page needs a file of its own");
 	r = chosen_list_load(&chosen, options, LIST_WHOLE, LOAD_UNLOCKED);
 	if (r >= 0)
-		r = check_output(&chosen, options);
+		r = refuse_inputs(&output, &chosen, options);
 	if (r >= 0)
 		r = format_figures(&chosen, options, &json, &n_bytes);
 	if (r == 0 && options->output)
-		r = write_page(&chosen, options->output, json);
+		r = write_page(&chosen, &output, json);
 	if (r == 0 && options->json)
 		fwrite(json, 1, n_bytes, stdout);
 	return r;

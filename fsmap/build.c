@@ -7,7 +7,11 @@
 #include <sys/stat.h>
 
 #include "blocklist/guess.h"
+#include "blocklist/list_format.h"
 #include "blocklist/plan.h"
+
+/* The second succeeds, unless a renamed file cannot be mapped either or the tree is changing. */
+#define MAX_TRIALS 8
 
 void build_done(struct build *build)
 {
@@ -86,8 +90,11 @@ static int map_entry(struct build *build, const struct profile_entry *entry)
 			 (entry->flags & (USE_WHOLE | USE_WRITTEN)) || entry->n_ranges, &node);
 	if (r >= 0 && (entry->flags & USE_CHANGED))
 		build->list.files[node->file->index].flags |= FILE_CHANGED;
-	if (r >= 0 && build->placements)
+	if (r >= 0)
 		build->placements[entry - build->entries].file = node->file->index;
+	if (r >= 0 && (entry->flags & USE_WHOLE) && S_ISDIR(node->file->status.mode) &&
+	    build->listener && build->listener->whole_folder)
+		build->listener->whole_folder(build->listener->context, entry);
 	if (r >= 0 && (entry->flags & USE_WHOLE))
 		r = map_range(build, node, whole);
 	if (r >= 0)
@@ -106,13 +113,18 @@ static int describe(int error, struct fault *fault)
 				 "the list would pass its limit of %u files, %u extents or %u file "
 				 "systems",
 				 MAX_FILES, MAX_EXTENTS, MAX_FILESYSTEMS);
+	if (error == -EFBIG)
+		return fault_set(fault, error,
+				 "the list would be larger than %s; shorten the profile",
+				 SIZE_TEXT(MAX_INPUT_BYTES));
 	return fault_from_errno(fault, error);
 }
 
 /* One bad path costs only itself. A damaged image cannot be trusted for the others either. */
-static int skip_or_fail(const struct build *build, const char *path, int error,
-			const struct fsmap_listener *listener, struct fault *fault)
+static int skip_or_fail(const struct build *build, const char *path, int error, struct fault *fault)
 {
+	const struct fsmap_listener *listener = build->listener;
+
 	if (error == -ENOMEM || error == -E2BIG)
 		return describe(error, fault);
 	if (error == -EUCLEAN && build->map->backend != &live_backend) {
@@ -124,7 +136,7 @@ static int skip_or_fail(const struct build *build, const char *path, int error,
 				 packed ? packed->cause : build->map->volumes->ext->cause,
 				 packed ? "make it again" : "check it with e2fsck");
 	}
-	if (listener && listener->skipped)
+	if (error != ERROR_GUARDED && listener && listener->skipped)
 		listener->skipped(listener->context, path,
 				  error == ERROR_NOT_LOCAL ? "Not on a local disk of this root"
 							   : strerror(-error));
@@ -140,10 +152,10 @@ static int compare_first_use(const void *a, const void *b, void *context)
 		       ?: COMPARE(left, right);
 }
 
-static int map_entries(struct build *build, const struct profile *profile,
-		       const struct fsmap_listener *listener, struct fault *fault)
+static int map_entries(struct build *build, const struct profile *profile, struct fault *fault)
 {
 	AUTO_FREE size_t *order = calloc(profile->n_entries + 1, sizeof(*order));
+	const struct fsmap_listener *listener = build->listener;
 
 	if (!order)
 		return describe(-ENOMEM, fault);
@@ -155,10 +167,9 @@ static int map_entries(struct build *build, const struct profile *profile,
 		const struct profile_entry *entry = &profile->entries[order[i]];
 		int r = map_entry(build, entry);
 
-		if (build->placements)
-			build->placements[order[i]].error = MIN(r, 0);
+		build->placements[order[i]].error = MIN(r, 0);
 		if (r < 0)
-			r = skip_or_fail(build, entry->path, r, listener, fault);
+			r = skip_or_fail(build, entry->path, r, fault);
 		if (r < 0)
 			return r;
 		if (listener && listener->progress)
@@ -192,10 +203,11 @@ int build_unplanned(struct fsmap *map, const struct profile *profile,
 
 	build.entries = profile->entries;
 	build.placements = placements;
+	build.listener = listener;
 	r = list_add_filesystem(&build.list, "/", map->volumes->identity);
 	if (r < 0)
 		return describe(r, fault);
-	r = map_entries(&build, profile, listener, fault);
+	r = map_entries(&build, profile, fault);
 	if (r < 0)
 		return r;
 	flag_filesystems_without_addresses(&build.list);
@@ -203,19 +215,76 @@ int build_unplanned(struct fsmap *map, const struct profile *profile,
 	return 0;
 }
 
-int fsmap_build_list(struct fsmap *map, const struct profile *profile,
-		     const struct fsmap_listener *listener, struct list *ret, struct fault *fault)
+static bool must_drop_any(const struct trial *trial, enum list_readers readers)
 {
-	AUTO(list_done) struct list list = { 0 };
-	int r = build_unplanned(map, profile, listener, NULL, &list, fault);
+	for (size_t i = 0; i < trial->profile->n_entries; i++) {
+		int error = trial->placements[i].error;
 
-	if (r < 0)
-		return r;
-	r = profile_format(profile, &list.profile, &list.profile_bytes);
-	if (r >= 0)
-		r = plan_list(&list);
+		if (error == ERROR_GUARDED || (error < 0 && readers == LIST_SHARED))
+			return true;
+	}
+	return false;
+}
+
+static uint64_t stored_bytes(const struct list *list)
+{
+	return sizeof(struct list_header) + list->n_filesystems * sizeof(*list->filesystems) +
+	       (uint64_t)list->n_files * sizeof(*list->files) +
+	       (uint64_t)list->n_extents * sizeof(*list->extents) + list->strings_bytes +
+	       list->profile_bytes;
+}
+
+int fsmap_build_list_for(struct fsmap *map, const struct profile *profile,
+			 enum list_readers readers, const struct fsmap_listener *listener,
+			 struct list *ret, struct fault *fault)
+{
+	AUTO(profile_done) struct profile kept = { 0 };
+	AUTO(list_done) struct list list = { 0 };
+	int r;
+
+	/* What is kept is mapped again, so that the list is the one that its own profile gives. */
+	for (unsigned n_trials = 1;; n_trials++) {
+		AUTO_FREE struct placement *placements =
+			calloc(profile->n_entries + 1, sizeof(*placements));
+		const struct trial trial = { profile, placements, &list };
+		struct profile smaller;
+
+		if (!placements)
+			return describe(-ENOMEM, fault);
+		r = build_unplanned(map, profile, listener, placements, &list, fault);
+		if (r < 0)
+			return r;
+		r = profile_format(profile, &list.profile, &list.profile_bytes);
+		if (r < 0)
+			return describe(r, fault);
+		if (!must_drop_any(&trial, readers))
+			break;
+		if (n_trials == MAX_TRIALS)
+			return fault_set(fault, -EAGAIN, "its files keep changing; try again");
+		r = drop_skipped(map, &trial, readers, TAKE_PTR(listener), &smaller);
+		if (r < 0)
+			return describe(r, fault);
+		list_done(&list);
+		list = (struct list){ 0 };
+		profile_done(&kept);
+		kept = smaller;
+		profile = &kept;
+	}
+	r = plan_list(&list);
+	if (r >= 0 && stored_bytes(&list) > MAX_INPUT_BYTES)
+		r = -EFBIG;
 	if (r < 0)
 		return describe(r, fault);
 	*ret = TAKE_STRUCT(list);
 	return 0;
+}
+
+int fsmap_build_list(struct fsmap *map, const struct profile *profile,
+		     const struct fsmap_listener *listener, struct list *ret, struct fault *fault)
+{
+	bool is_live =
+		map->backend == &live_backend && !(map->volumes->identity.flags & FS_UNBOUND);
+
+	return fsmap_build_list_for(map, profile, is_live ? LIST_PRIVATE : LIST_SHARED, listener,
+				    ret, fault);
 }

@@ -6,7 +6,9 @@
 
 struct file_summary {
 	uint64_t data_bytes;
-	uint64_t places; /* a sum that changes if any byte moves, however the extents are cut */
+	uint64_t places;   /* a sum that changes if any byte moves, however the extents are cut */
+	uint64_t offsets;  /* likewise, if other bytes of the file are listed */
+	bool is_unreached; /* it is still there, but no entry leads to it */
 	enum stale_cause cause;
 	const char *successor;
 };
@@ -20,6 +22,7 @@ struct mapping {
 struct comparison {
 	const struct profile *profile;
 	bool learns;
+	enum list_readers readers;
 	struct placement *placements;
 	struct mapping old, new;
 	struct build scratch;  /* for looking at paths that are in neither list */
@@ -27,9 +30,14 @@ struct comparison {
 	struct table folders_read, emptiness;
 	struct profile mended;
 	struct staleness staleness;
+	/* Changes that follow from another one, as a rule. They are reported if none other is. */
+	struct staleness indirect;
 };
 
 /* stale.c */
+
+void comparison_done(struct comparison *comparison);
+int mapping_index(struct mapping *mapping, const struct list *list);
 
 /* The file's index, or -ENOENT. */
 int mapping_find(const struct mapping *mapping, const char *path);
@@ -46,6 +54,18 @@ static inline bool error_means_gone(int error)
 /* mend.c */
 
 int mend_profile(struct comparison *comparison);
+
+/* Adds an entry that is gone under its new name. -ENOENT if it has none. */
+int mend_rename(struct comparison *comparison, const struct profile_entry *entry,
+		struct node **ret);
+
+/* Adds entries for each kernel that has none, if its folder is newer than the given time. */
+int mend_new_kernels(struct comparison *comparison, int64_t known_until_s);
+
+/* census.c */
+
+/* Adds to the counts of expected and found files, once the profile is mended. */
+void count_files(struct comparison *comparison);
 
 /* successors.c. A node belongs to the scratch build. */
 

@@ -16,6 +16,8 @@ int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
 /*
  * A file system in a file, or a whole disk. The partition is a number, a name, a label or a UUID;
  * with NULL the root is looked for. erofs and squashfs give an unbound list. Needs no privilege.
+ * Waits for a change to the image, undoes one that was interrupted, and holds a reader's lock until
+ * the map is freed.
  */
 int fsmap_open_image(const char *path, const char *partition, struct fsmap **ret,
 		     struct fault *fault);
@@ -28,21 +30,54 @@ int fsmap_open_tree(const char *folder, struct fsmap **ret, struct fault *fault)
 
 void fsmap_freep(struct fsmap **map);
 
+struct file_id {
+	uint64_t device, inode;
+};
+
+#define MAX_SYMLINKS 40 /* in one path, as in the kernel */
+
+/* A file of the host that is about to be replaced, and the links that lead to it. */
+struct fsmap_guard {
+	struct file_id files[MAX_SYMLINKS + 1];
+	size_t n_files;
+	bool leaves_out;  /* paths that reach one are dropped from the profile, with no warning */
+	bool was_reached; /* set when a path reaches one that is not left out */
+};
+
+/* For all later mapping and reading. The guard must outlive the map. */
+void fsmap_set_guard(struct fsmap *map, struct fsmap_guard *guard);
+bool fsmap_guard_holds(const struct fsmap_guard *guard, struct file_id file);
+
 /* Any of these may be NULL. */
 struct fsmap_listener {
 	/* A path is missing, unreadable or on no local disk. The rest is still mapped. */
 	void (*skipped)(void *context, const char *path, const char *cause);
 	void (*progress)(void *context, size_t n_done, size_t n_total);
+	/* A skipped path is there with another version in its name, and is listed so. */
+	void (*renamed)(void *context, const char *path, const char *successor);
+	/* An entry asks for the whole of a folder, which means its own blocks and not its files. */
+	void (*whole_folder)(void *context, const struct profile_entry *entry);
 	void *context;
 };
 
+enum list_readers {
+	LIST_PRIVATE, /* its profile keeps the skipped paths, which may come back */
+	LIST_SHARED,  /* it holds no name that the image or tree lacks */
+};
+
 /* Maps a normalized profile and plans the result. The fault is set on every failure. */
+int fsmap_build_list_for(struct fsmap *map, const struct profile *profile,
+			 enum list_readers readers, const struct fsmap_listener *listener,
+			 struct list *ret, struct fault *fault);
+
+/* The same, private for a live root and shared for an image or a source tree. */
 int fsmap_build_list(struct fsmap *map, const struct profile *profile,
 		     const struct fsmap_listener *listener, struct list *ret, struct fault *fault);
 
 /*
  * Stores a list that was built for an ext image as that image's vendor list, and maps the profile
  * again until the list holds for the image with itself inside. The fault is set on every failure.
+ * The image is changed whole or not at all. Afterwards the map is out of date and holds no lock.
  */
 int fsmap_embed_list(struct fsmap *map, const struct profile *profile, struct list *list,
 		     struct fault *fault);

@@ -23,11 +23,12 @@ struct fsmap {
 	struct mounts mounts;	/* none for an image or a source tree */
 	struct volume *volumes; /* the root's first; one for each mount, if there are any */
 	size_t n_volumes;
-	struct region image;	/* with a descriptor of its own, or -1 */
-	struct packed *packed;	/* for an erofs or squashfs image */
-	int partition_number;	/* for a whole disk */
-	bool opens_are_checked; /* by IMA, so no file may be asked for its addresses */
-	bool enters_all_mounts; /* for reading files, not for mapping them */
+	struct region image;	   /* with a descriptor of its own, or -1 */
+	struct packed *packed;	   /* for an erofs or squashfs image */
+	int partition_number;	   /* for a whole disk */
+	bool opens_are_checked;	   /* by IMA, so no file may be asked for its addresses */
+	bool enters_all_mounts;	   /* for reading files, not for mapping them */
+	struct fsmap_guard *guard; /* may be NULL */
 };
 
 /* What a backend found under a name. */
@@ -76,7 +77,8 @@ struct build {
 	struct table nodes, files, filesystems, metadata_blocks;
 	bool has_bitmaps[MAX_FILESYSTEMS];
 	const struct profile_entry *entries;
-	struct placement *placements; /* one for each entry; may be NULL */
+	struct placement *placements;	       /* one for each entry */
+	const struct fsmap_listener *listener; /* may be NULL */
 
 	/* The live backend keeps the last directory and the last file open. */
 	const struct node *open_directory, *open_file;
@@ -87,6 +89,8 @@ struct build {
 
 /* For a path that lies on a mount which must not be entered. */
 #define ERROR_NOT_LOCAL (-EREMOTE)
+/* For a path that the guard leaves out. */
+#define ERROR_GUARDED (-ENOTUNIQ)
 
 struct backend {
 	int (*look_up)(struct build *build, const struct node *node, struct file_status *ret);
@@ -110,6 +114,19 @@ int build_unplanned(struct fsmap *map, const struct profile *profile,
 		    const struct fsmap_listener *listener, struct placement *placements,
 		    struct list *ret, struct fault *fault);
 
+/* skipped.c */
+
+/* A first mapping, which has shown what must be skipped. */
+struct trial {
+	const struct profile *profile;
+	const struct placement *placements;
+	const struct list *list;
+};
+
+/* Gives the normalized profile that a list for these readers may hold. */
+int drop_skipped(struct fsmap *map, const struct trial *trial, enum list_readers readers,
+		 const struct fsmap_listener *listener, struct profile *ret);
+
 /* volumes.c */
 
 struct fsmap *fsmap_new(const struct backend *backend, size_t n_volumes);
@@ -131,6 +148,9 @@ int live_open_file(struct build *build, const struct node *node);
 /* Lists every file on the way, with the metadata that leads to it. */
 int resolve_path(struct build *build, const char *path, bool follow, struct node **ret);
 void resolve_done(struct build *build);
+
+/* Of a symlink's target. 0 if that cannot be read, and never otherwise. */
+uint32_t link_checksum(struct build *build, const struct node *link);
 
 /* extents.c */
 

@@ -78,22 +78,40 @@ static bool ends_in_empty_folder(struct comparison *comparison, const char *path
 	return !empty || *empty;
 }
 
+int mend_rename(struct comparison *comparison, const struct profile_entry *entry, struct node **ret)
+{
+	int r;
+
+	if ((entry->flags & USE_WRITTEN) || path_kernel_release(entry->path))
+		return -ENOENT;
+	r = find_successor(comparison, entry->path, ret);
+	if (r < 0)
+		return r == -ENOMEM ? r : -ENOENT;
+	return add_in_place_of(comparison, entry, *ret);
+}
+
 static int mend_gone(struct comparison *comparison, const struct profile_entry *entry, int old)
 {
+	bool is_private = comparison->readers == LIST_PRIVATE;
+	struct file_summary unlisted = { 0 };
+	struct file_summary *summary = old < 0 ? &unlisted : &comparison->old.summaries[old];
 	struct node *node;
 	int r;
 
-	if (is_on_absent_filesystem(comparison, entry->path) ||
-	    (old < 0 && ends_in_empty_folder(comparison, entry->path)))
+	if (is_private && (is_on_absent_filesystem(comparison, entry->path) ||
+			   (old < 0 && ends_in_empty_folder(comparison, entry->path))))
 		return profile_add_copy(&comparison->mended, entry->path, entry);
-	if ((entry->flags & USE_WRITTEN) || path_kernel_release(entry->path))
+	r = mend_rename(comparison, entry, &node);
+	if (r < 0 && r != -ENOENT)
+		return r;
+	if (r >= 0) {
+		summary->successor = node->path;
+		comparison->staleness.n_found += S_ISREG(node->file->status.mode);
+	}
+	/* A name that was never mapped harms nobody in a private list. */
+	if (is_private && !summary->successor)
 		return 0;
-	r = find_successor(comparison, entry->path, &node);
-	if (r < 0)
-		return r == -ENOMEM ? r : 0;
-	if (old >= 0)
-		comparison->old.summaries[old].successor = node->path;
-	return add_in_place_of(comparison, entry, node);
+	return staleness_add(&comparison->indirect, entry->path, STALE_GONE, summary);
 }
 
 /* The same size and time under a new inode is a reinstall or a copy, whose hot pages stay. */
@@ -130,8 +148,10 @@ static int mend_entry(struct comparison *comparison, size_t index)
 	const char *successor = old < 0 ? NULL : comparison->old.summaries[old].successor;
 	struct node *node;
 
-	if (successor && resolve_path(&comparison->scratch, successor, false, &node) >= 0)
+	if (successor && resolve_path(&comparison->scratch, successor, false, &node) >= 0) {
+		comparison->staleness.n_found += placement->error < 0;
 		return add_in_place_of(comparison, entry, node);
+	}
 	if (error_means_gone(placement->error))
 		return mend_gone(comparison, entry, old);
 	if (placement->error < 0) {
@@ -213,11 +233,10 @@ static int64_t newest_mtime_s(const struct list *list)
  * Nobody can say which kernel boots next. Each new one gets entries, and replay picks the running
  * one's. One that was there and unused when the list was made is no news.
  */
-static int add_new_kernels(struct comparison *comparison)
+int mend_new_kernels(struct comparison *comparison, int64_t known_until_s)
 {
 	AUTO(table_done) struct table releases = { 0 };
 	struct build *scratch = &comparison->scratch;
-	int64_t known_until_s = newest_mtime_s(comparison->old.list);
 	struct node *modules, *folder;
 	int r;
 
@@ -246,6 +265,6 @@ int mend_profile(struct comparison *comparison)
 	for (size_t i = 0; r >= 0 && i < comparison->profile->n_entries; i++)
 		r = mend_entry(comparison, i);
 	if (r >= 0)
-		r = add_new_kernels(comparison);
+		r = mend_new_kernels(comparison, newest_mtime_s(comparison->old.list));
 	return r < 0 ? r : profile_normalize(&comparison->mended);
 }

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include "fsmap/aliases.h"
 
-#define MAX_SYMLINKS 40 /* in one path, as in the kernel */
 #define MAX_NAME_BYTES 255
 #define NSEC_PER_SEC UINT64_C(1000000000)
 
@@ -38,6 +38,28 @@ static int add_filesystem(struct build *build, const struct volume *volume)
 		*index = list_add_filesystem(&build->list, volume->mount_point, volume->identity);
 	}
 	return *index;
+}
+
+uint32_t link_checksum(struct build *build, const struct node *link)
+{
+	AUTO_FREE char *target = NULL;
+
+	if (build->map->backend->read_link(build, link, &target) < 0)
+		return 0;
+	return crc32(0, (const uint8_t *)target, strlen(target)) ?: 1;
+}
+
+/*
+ * A source tree has no inodes or times to tell that a link was changed, and a reproducible image
+ * repeats them. Neither has generations, so that field holds a checksum of the target.
+ */
+static void fingerprint_link(struct build *build, const struct node *link)
+{
+	struct list_file *listed = &build->list.files[link->file->index];
+
+	if (listed->generation == 0 && ((link->file->status.volume->identity.flags & FS_UNBOUND) ||
+					build->map->backend == &image_backend))
+		listed->generation = link_checksum(build, link);
 }
 
 static int add_file(struct build *build, struct node *node, const struct file_status *status)
@@ -70,7 +92,34 @@ static int add_file(struct build *build, struct node *node, const struct file_st
 	if (!node->file)
 		return -ENOMEM;
 	*node->file = (struct file){ .status = *status, .index = r };
-	return metadata_for_inode(build, node->file);
+	r = metadata_for_inode(build, node->file);
+	if (r >= 0 && listed.type == FILE_SYMLINK)
+		fingerprint_link(build, node);
+	return r;
+}
+
+void fsmap_set_guard(struct fsmap *map, struct fsmap_guard *guard)
+{
+	map->guard = guard;
+}
+
+bool fsmap_guard_holds(const struct fsmap_guard *guard, struct file_id file)
+{
+	for (size_t i = 0; i < guard->n_files; i++)
+		if (guard->files[i].device == file.device && guard->files[i].inode == file.inode)
+			return true;
+	return false;
+}
+
+static int check_guard(const struct fsmap *map, const struct file_status *status)
+{
+	if (!map->guard || map->backend != &live_backend ||
+	    !fsmap_guard_holds(map->guard, (struct file_id){ status->device, status->inode }))
+		return 0;
+	if (map->guard->leaves_out)
+		return ERROR_GUARDED;
+	map->guard->was_reached = true;
+	return 0;
 }
 
 /* A file is listed by the first path that reaches it, so its direct path has to come first. */
@@ -94,6 +143,8 @@ static int look_up(struct build *build, struct node *node)
 		r = metadata_for_lookup(build, node);
 	if (r >= 0)
 		r = build->map->backend->look_up(build, node, &status);
+	if (r >= 0)
+		r = check_guard(build->map, &status);
 	return r < 0 ? r : add_file(build, node, &status);
 }
 

@@ -34,7 +34,7 @@ int staleness_add(struct staleness *staleness, const char *path, enum stale_caus
 	return entry->path && (entry->successor || !successor) ? 0 : -ENOMEM;
 }
 
-static void comparison_done(struct comparison *comparison)
+void comparison_done(struct comparison *comparison)
 {
 	successors_done(comparison);
 	table_done(&comparison->emptiness);
@@ -46,6 +46,7 @@ static void comparison_done(struct comparison *comparison)
 	free(comparison->placements);
 	profile_done(&comparison->mended);
 	staleness_done(&comparison->staleness);
+	staleness_done(&comparison->indirect);
 }
 
 int mapping_find(const struct mapping *mapping, const char *path)
@@ -55,7 +56,7 @@ int mapping_find(const struct mapping *mapping, const char *path)
 	return index ? *index : -ENOENT;
 }
 
-static int index_files(struct mapping *mapping, const struct list *list)
+int mapping_index(struct mapping *mapping, const struct list *list)
 {
 	mapping->list = list;
 	mapping->summaries = calloc(list->n_files + 1, sizeof(*mapping->summaries));
@@ -75,6 +76,13 @@ static int index_files(struct mapping *mapping, const struct list *list)
 	return 0;
 }
 
+static uint64_t scramble(uint64_t number)
+{
+	for (int round = 0; round < 2; round++)
+		number = ((number ^ number >> 29) + 1) * UINT64_C(0x9e3779b97f4a7c15);
+	return number;
+}
+
 static void sum_up_data(struct mapping *mapping)
 {
 	for (size_t i = 0; i < mapping->list->n_extents; i++) {
@@ -85,6 +93,8 @@ static void sum_up_data(struct mapping *mapping)
 		if (extent->kind != EXTENT_DATA)
 			continue;
 		summary->data_bytes += extent->length_bytes;
+		summary->offsets += scramble(extent->offset_bytes + extent->length_bytes) -
+				    scramble(extent->offset_bytes);
 		/* Not linear in the shift, or two moves could cancel out. */
 		if (extent->physical_bytes)
 			summary->places += extent->length_bytes / 512 * (shift ^ shift >> 9) *
@@ -158,13 +168,15 @@ bool is_on_absent_filesystem(const struct comparison *comparison, const char *pa
 	return false;
 }
 
-static enum stale_cause judge_missing_file(struct comparison *comparison, const char *path)
+static enum stale_cause judge_missing_file(struct comparison *comparison, size_t index)
 {
+	const char *path = list_file_path(comparison->old.list, index);
 	struct node *node;
 	int r = resolve_path(&comparison->scratch, path, false, &node);
 
 	if (r < 0)
 		return error_means_gone(r) ? STALE_GONE : STALE_NOT;
+	comparison->old.summaries[index].is_unreached = true;
 	/* A path that is no entry was only on the way to one, whose own change is reported. */
 	return profile_find(comparison->profile, path) ? STALE_ELSEWHERE : STALE_NOT;
 }
@@ -174,7 +186,37 @@ static bool is_bound(const struct list *list, const struct list_file *file)
 	return !(list->filesystems[file->filesystem].flags & FS_UNBOUND);
 }
 
-static enum stale_cause judge_file(const struct comparison *comparison, size_t old_index,
+/* An unbound list's link has a checksum of its target for a generation, or 0 if unknown. */
+static bool has_other_target(struct comparison *comparison, size_t index)
+{
+	const struct list_file *old = &comparison->old.list->files[index];
+	uint32_t checksum;
+	struct node *link;
+
+	if (old->type != FILE_SYMLINK || old->generation == 0 ||
+	    resolve_path(&comparison->scratch, list_file_path(comparison->old.list, index), false,
+			 &link) < 0)
+		return false;
+	checksum = link_checksum(&comparison->scratch, link);
+	return checksum != 0 && checksum != old->generation;
+}
+
+/* With no inodes or times to go by, a change shows in where the profile's paths now lead. */
+static bool is_reached_otherwise(struct comparison *comparison, size_t old_index, size_t new_index)
+{
+	const struct list_file *old = &comparison->old.list->files[old_index];
+	const struct list_file *new = &comparison->new.list->files[new_index];
+
+	if (has_other_target(comparison, old_index))
+		return true;
+	if (old->type != FILE_REGULAR || is_bound(comparison->new.list, new))
+		return false;
+	return comparison->old.summaries[old_index].offsets !=
+		       comparison->new.summaries[new_index].offsets ||
+	       (old->first_use_ms != TIME_UNKNOWN && old->first_use_ms != new->first_use_ms);
+}
+
+static enum stale_cause judge_file(struct comparison *comparison, size_t old_index,
 				   size_t new_index)
 {
 	const struct file_summary *was = &comparison->old.summaries[old_index];
@@ -189,16 +231,19 @@ static enum stale_cause judge_file(const struct comparison *comparison, size_t o
 		return STALE_NOT;
 	if (bound && old->inode != new->inode)
 		return STALE_REPLACED;
-	if (old->generation && new->generation && old->generation != new->generation)
+	if (bound && old->generation && new->generation && old->generation != new->generation)
 		return STALE_REUSED;
 	if (old->type == FILE_REGULAR && new->size_bytes < old->size_bytes)
 		return STALE_CUT_SHORT;
 	if (old->type != FILE_DIRECTORY && old->type != FILE_SPECIAL &&
 	    (old->size_bytes != new->size_bytes || (bound && old->mtime_ns != new->mtime_ns)))
 		return STALE_REWRITTEN;
-	if (bound && (was->places != is->places || was->data_bytes != is->data_bytes))
+	if (!bound)
+		return is_reached_otherwise(comparison, old_index, new_index) ? STALE_ELSEWHERE
+									      : STALE_NOT;
+	if (was->places != is->places || was->data_bytes != is->data_bytes)
 		return STALE_MOVED;
-	return bound ? was->cause : STALE_NOT;
+	return was->cause;
 }
 
 static int judge_files(struct comparison *comparison)
@@ -217,7 +262,7 @@ static int judge_files(struct comparison *comparison)
 			*cause = STALE_NOT;
 			continue;
 		}
-		*cause = match < 0 ? judge_missing_file(comparison, path)
+		*cause = match < 0 ? judge_missing_file(comparison, i)
 				   : judge_file(comparison, i, match);
 		if (match >= 0 && file->type == FILE_DIRECTORY && is_bound(old, file) &&
 		    !(file->flags & FILE_WRITTEN) && file->mtime_ns != new->files[match].mtime_ns)
@@ -247,6 +292,27 @@ static int compare_entries(const void *left, const void *right)
 	return strcmp(a->path, b->path) ?: COMPARE(a->cause, b->cause);
 }
 
+static int gather_indirect_entries(struct comparison *comparison)
+{
+	const struct list *old = comparison->old.list;
+	struct staleness *staleness = &comparison->staleness;
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < comparison->indirect.n_entries; i++) {
+		const struct stale_entry *entry = &comparison->indirect.entries[i];
+		const struct file_summary summary = { .data_bytes = entry->listed_bytes,
+						      .successor = entry->successor };
+
+		r = staleness_add(staleness, entry->path, entry->cause, &summary);
+	}
+	/* A path that cannot be read reaches nothing, and that is no change. */
+	for (size_t i = 0; r >= 0 && staleness->n_unchecked == 0 && i < old->n_files; i++)
+		if (comparison->old.summaries[i].is_unreached)
+			r = staleness_add(staleness, list_file_path(old, i), STALE_ELSEWHERE,
+					  &comparison->old.summaries[i]);
+	return r;
+}
+
 static int gather_entries(struct comparison *comparison)
 {
 	const struct list *old = comparison->old.list, *new = comparison->new.list;
@@ -264,6 +330,8 @@ static int gather_entries(struct comparison *comparison)
 	for (size_t i = 0; r >= 0 && i < new->n_files; i++)
 		if (mapping_find(&comparison->old, list_file_path(new, i)) < 0)
 			r = staleness_add(staleness, list_file_path(new, i), STALE_UNMAPPED, NULL);
+	if (r >= 0 && staleness->n_entries == 0)
+		r = gather_indirect_entries(comparison);
 	if (r >= 0 && staleness->n_entries > 1)
 		qsort(staleness->entries, staleness->n_entries, sizeof(*staleness->entries),
 		      compare_entries);
@@ -272,10 +340,10 @@ static int gather_entries(struct comparison *comparison)
 
 static int compare_lists(struct comparison *comparison, const struct list *old, struct list *new)
 {
-	int r = index_files(&comparison->old, old);
+	int r = mapping_index(&comparison->old, old);
 
 	if (r >= 0)
-		r = index_files(&comparison->new, new);
+		r = mapping_index(&comparison->new, new);
 	if (r >= 0)
 		r = find_unlisted_metadata(comparison);
 	if (r >= 0)
@@ -288,17 +356,21 @@ static int compare_lists(struct comparison *comparison, const struct list *old, 
 	r = judge_files(comparison);
 	if (r >= 0)
 		r = mend_profile(comparison);
-	return r < 0 ? r : gather_entries(comparison);
+	if (r < 0)
+		return r;
+	count_files(comparison);
+	return gather_entries(comparison);
 }
 
-int fsmap_find_stale(struct fsmap *map, const struct list *list, bool learns,
+int fsmap_find_stale(struct fsmap *map, const struct list *list, struct list_kind kind,
 		     struct profile *profile, struct staleness *ret, struct fault *fault)
 {
 	AUTO(list_done) struct list new = { 0 };
 	AUTO(comparison_done)
 	struct comparison comparison = {
 		.profile = profile,
-		.learns = learns,
+		.learns = kind.learns,
+		.readers = kind.readers,
 		.placements = calloc(profile->n_entries + 1, sizeof(struct placement)),
 		.scratch = BUILD_OF(map),
 	};

@@ -36,15 +36,26 @@ struct staleness {
 	struct profile touched_folders;
 	size_t n_unchecked;  /* closed to this user, or unreadable; they are kept */
 	bool loses_metadata; /* the list has some, and the device cannot be read to map it again */
+	/* Of the regular files that should be there, and of those found, under any name. */
+	size_t n_expected, n_found;
 };
 
 void staleness_done(struct staleness *staleness);
 
+static inline bool staleness_lacks_most(const struct staleness *staleness)
+{
+	return staleness->n_found * 2 < staleness->n_expected;
+}
+
+struct list_kind {
+	bool learns; /* a boot will replace each guess, so none is widened twice */
+	enum list_readers readers;
+};
+
 /*
  * Maps the list's normalized profile again and compares. Mends the profile: what is gone is dropped
- * or followed to its new name, and the ranges of a changed file are guessed. Entries on a file
- * system that is not mounted are kept. If the list learns, a boot will replace each guess, so none
- * is widened twice. The fault is set on every failure.
+ * or followed to its new name, and the ranges of a changed file are guessed. A private list keeps
+ * its entries on a file system that is not mounted. The fault is set on every failure.
  */
-int fsmap_find_stale(struct fsmap *map, const struct list *list, bool learns,
+int fsmap_find_stale(struct fsmap *map, const struct list *list, struct list_kind kind,
 		     struct profile *profile, struct staleness *ret, struct fault *fault);

@@ -68,6 +68,10 @@ Offset  Bytes  Field
                2  changed: its ranges are a guess
 ```
 
+In an unbound list, inode numbers and times are 0. There, and in an image whose
+inode has no generation, a symbolic link's generation is zlib's CRC-32 of its
+target, or 1 if that is 0. A generation of 0 is unknown.
+
 # EXTENTS
 
 ```
@@ -95,7 +99,8 @@ offset points to the start of one.
 
 The profile is text as in *bootwarm-profile*(5), with no NUL at its end. It lets
 the list be mapped again with no new trace. A replay includes it in the checksum
-and does not keep it in memory.
+and does not keep it in memory. In a list for an image or a source tree, it holds
+only paths that were found there.
 
 # LIMITS
 

@@ -305,16 +305,6 @@ def test_entries_follow_a_new_kernel_whatever_its_compression(system, old_stays)
     assert bool(system.spans(f"{OLD_KERNEL}/{MODULE}")) == old_stays
 
 
-def test_entries_under_an_empty_mount_point_are_kept(tree):
-    (tree.source / "home").mkdir()
-    tree.run("build", "-", "-o", tree.list, input=PROFILE + "/home/user/file\n")
-    (tree.source / "usr/bin/other").unlink()
-    tree.refresh()
-    (tree.source / "home/user").mkdir()
-    (tree.source / "home/user/file").write_text("back")
-    assert tree.stale()["/home/user/file"] == "unmapped"
-
-
 def test_list_is_bound_to_an_image_and_moved_to_another(bootwarm, pristine, tree, tmp_path):
     for cause in ("unbound", "filesystem"):
         tree.source = Image.make(tmp_path / cause, pristine / "tree").path
