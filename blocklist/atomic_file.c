@@ -69,11 +69,15 @@ static int create_temporary(const struct file_place *place, char name[NAME_MAX +
 /* Returns false if the old file has the attribute, or may have it, and the new one does not. */
 static bool copy_attribute(int old_fd, int fd, const char *name)
 {
-	char value[XATTR_SIZE_MAX];
+	char value[XATTR_SIZE_MAX], present[NAME_MAX];
 	ssize_t n_bytes = fgetxattr(old_fd, name, value, sizeof(value));
 
 	if (n_bytes < 0)
 		return errno == ENODATA || errno == EOPNOTSUPP;
+	/* A security policy may forbid setting even the label that a file has. */
+	if (fgetxattr(fd, name, present, sizeof(present)) == n_bytes &&
+	    memcmp(present, value, n_bytes) == 0)
+		return true;
 	return fsetxattr(fd, name, value, n_bytes, 0) == 0;
 }
 

@@ -105,7 +105,7 @@ static int save_in_place(const struct mending *mending, const struct list *list)
 					    chosen->fd };
 	AUTO_FREE void *bytes = NULL;
 	struct stat status;
-	size_t n_bytes;
+	size_t n_bytes = 0;
 	int r = mending->place_error ?: list_serialize(list, &bytes, &n_bytes);
 
 	if (r < 0)
