@@ -25,6 +25,7 @@ int fsmap_reader_new(struct fsmap *map, struct fsmap_reader **ret)
 	if (map->backend == &live_backend) {
 		reader->tree = (struct fsmap){ .backend = map->backend,
 					       .root_fd = map->root_fd,
+					       .guard = map->guard,
 					       .volumes = &reader->volume,
 					       .enters_all_mounts = true };
 		map = &reader->tree;

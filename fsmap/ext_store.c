@@ -113,6 +113,18 @@ static errcode_t find_or_make(ext2_filsys fs, char *path, ext2_ino_t *ret)
 	return code;
 }
 
+/* Blocks that a shorter file frees would ship with the old list's names in them. */
+static errcode_t erase_rest(ext2_file_t file, size_t start_bytes)
+{
+	static const char zeroes[4 * KIB];
+	uint64_t end_bytes = MIN(EXT2_I_SIZE(ext2fs_file_get_inode(file)), MAX_INPUT_BYTES);
+	errcode_t code = 0;
+
+	for (uint64_t at = start_bytes; !code && at < end_bytes; at += sizeof(zeroes))
+		code = ext2fs_file_write(file, zeroes, MIN(end_bytes - at, sizeof(zeroes)), NULL);
+	return code ?: ext2fs_file_flush(file);
+}
+
 static errcode_t overwrite(ext2_filsys fs, ext2_ino_t number, const void *bytes, size_t n_bytes)
 {
 	ext2_file_t file;
@@ -121,7 +133,7 @@ static errcode_t overwrite(ext2_filsys fs, ext2_ino_t number, const void *bytes,
 	if (code)
 		return code;
 	code = ext2fs_file_write(file, bytes, n_bytes, NULL)
-		       ?: ext2fs_file_set_size2(file, n_bytes);
+		       ?: erase_rest(file, n_bytes) ?: ext2fs_file_set_size2(file, n_bytes);
 	close_code = ext2fs_file_close(file);
 	return code ?: close_code;
 }

@@ -103,13 +103,17 @@ only on a terminal. File names are escaped as in a profile.
 	its owner can read the list. Any other _DIR_ is a source tree, and gives a
 	list with paths but no addresses.
 
+	A list for an image or a source tree holds no skipped name. A skipped path that
+	is there under another version number, or in another kernel's modules, is
+	listed under its new name. A folder does not stand for the files in it.
+
 *show* [_LIST_] [*--root* _DIR_] [*--json*]
 	Prints a summary, then the extents in reading order. Addresses, lengths and
 	offsets are in bytes. For metadata, PATH is a file that it serves.
 
 *export* [_LIST_] [*--root* _DIR_] [*-o* _FILE_] [*--sort*]
-	Prints the profile that the list was built from. _FILE_ is made no more
-	readable than the list. With *--sort* it gives a file for *mksquashfs -sort*
+	Prints the profile that the list was built from. _FILE_ is private unless
+	anyone can read the list. With *--sort* it gives a file for *mksquashfs -sort*
 	instead, which packs the root's listed files first, in order of use. Names in
 	that file are not escaped, so it is not printed to a terminal.
 
@@ -122,8 +126,9 @@ only on a terminal. File names are escaped as in a profile.
 	Maps the stale entries again, follows renamed libraries and new kernels,
 	drops what is gone and keeps the rest. With nothing stale, the list is not
 	rewritten. A vendor's list is mended into the machine's own. It refuses a
-	system that has none of the list's files, and another file system that lacks
-	most of them.
+	system that lacks most of the list's files, and keeps the list. The list's
+	owner, group, mode, ACL and label are kept. One that others can read loses
+	every name that the system lacks, even on a file system that is not mounted.
 
 *replay* [_LIST_] [*--root* _DIR_] [*--json*]
 	Prefetches the list now, within the memory budget, and returns when the
@@ -168,8 +173,18 @@ only on a terminal. File names are escaped as in a profile.
 Options may stand before or after the verb. Whatever follows a _COMMAND_ is its own.
 
 *-o*, *--output* _FILE_
-	Replaces _FILE_ atomically. It may not be one of the inputs. For *export*,
-	*predict* and *report*, *-* is standard output.
+	Replaces _FILE_ atomically, and keeps its owner, group, mode, ACL and security
+	label. A private output loses the rights of the group and of others. A
+	symbolic link stays, and the file that it leads to is written. Another user's
+	file or link in a folder such as /tmp is refused, as are devices and FIFOs.
+
+	_FILE_ may not be an input under any name: a profile, the list, the image, the
+	settings, or a file that is mapped or read. Only *build* may replace a block
+	list that its profile names, and leaves that path out.
+
+	*-* is standard output. It, /dev/stdout and /dev/fd/_N_ are written in place,
+	and *build* then prints its summary elsewhere. With *-*, the mode is left to
+	the shell.
 
 *--name* _NAME_
 	Your list of that name, in the place of a _LIST_. A name has up to 200 bytes
@@ -388,9 +403,9 @@ The list's *path* and totals, *stale_bytes*, *unchecked_entries*, and from
 *successor* (the path that takes its place) and one *cause*:
 
 ```
-gone          no longer there
+gone          not there
 kind          now another kind of file
-elsewhere     a link on the way now leads elsewhere
+elsewhere     it, or a link on the way, now leads elsewhere
 superseded    its link leads to another version
 replaced      another inode
 inode-reused  another file under the same inode number
