@@ -165,6 +165,12 @@ static bool has_guess(const struct list *list, const char *kernel_release)
 	return false;
 }
 
+/* Such a list is its owner's to compose. */
+static bool is_named_by_setting(const struct chosen_list *chosen)
+{
+	return strcmp(chosen->path, chosen->settings.list) == 0;
+}
+
 /* Returns whether the boot was watched, or a negative errno. */
 static int learn(struct mending *mending, struct evidence *evidence, struct changes changes,
 		 struct lesson *ret)
@@ -174,9 +180,8 @@ static int learn(struct mending *mending, struct evidence *evidence, struct chan
 	struct utsname kernel;
 	int r;
 
-	/* A list that a setting names is its owner's to compose. */
-	if (strcmp(mending->chosen.path, mending->chosen.settings.list) == 0 ||
-	    uname(&kernel) < 0 || !take_profile(MISSED_PATH, &boot.missed))
+	if (is_named_by_setting(&mending->chosen) || uname(&kernel) < 0 ||
+	    !take_profile(MISSED_PATH, &boot.missed))
 		return false;
 	boot.use_known = take_profile(USED_PATH, &boot.used);
 	boot.kernel_release = kernel.release;
@@ -201,6 +206,17 @@ static void save_evidence(const struct state_paths *state, const struct evidence
 		log_note("warning: cannot write %s: %s", ESCAPED(state->evidence), error_text(r));
 }
 
+/* The system that has just booted is not the wrong one, so it is the list that has to go. */
+static int ask_for_recording(const struct root *root, const struct state_paths *state)
+{
+	int r = root_make_folder(root, state->folder) ?: root_write_text(root, state->request, "");
+
+	if (r < 0)
+		return log_write_error(r, state->request);
+	puts("Most of the list's files are gone, so the next boot is recorded.");
+	return 0;
+}
+
 static int revalidate(const struct root *root, const struct state_paths *state,
 		      const struct options *options)
 {
@@ -215,6 +231,8 @@ static int revalidate(const struct root *root, const struct state_paths *state,
 	r = mending_begin(&mending, options, LOAD_LOCKED);
 	if (r < 0)
 		return r;
+	if (staleness_lacks_most(&mending.staleness) && !is_named_by_setting(&mending.chosen))
+		return ask_for_recording(root, state);
 	/* Evidence that is lost only costs a few boots more to gather. */
 	if (load_text(state->evidence, &evidence_text) >= 0)
 		evidence_parse(&evidence, evidence_text);

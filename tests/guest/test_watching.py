@@ -127,6 +127,18 @@ def test_a_transaction_gets_one_refresh_and_survives_a_failing_one(boot):
     assert stale(boot) == {}
 
 
+def test_list_whose_files_are_mostly_gone_is_kept_until_a_new_recording(boot):
+    boot.check("mkdir /opt/many; cd /opt/many; for name in a b c; do echo >$name; done")
+    use_profile(boot, "/opt/many/a\\n/opt/many/b\\n/opt/many/c\\n")
+    before = list_identity(boot)
+    assert boot.run("rm /opt/many/[ab]; bootwarm refresh").status == 1
+    rerun_replayer(boot, with_options("rd.bootwarm.watch=0"))
+    boot.check("echo 'rd.bootwarm.settle=0' >/run/cmdline; unshare --mount sh -c "
+               "'mount --bind /run/cmdline /proc/cmdline; bootwarm refresh --boot'")
+    assert status(boot)["next_boot"]["action"] == "record" and list_identity(boot) == before
+    boot.check("rm /var/lib/bootwarm/record-next-boot")
+
+
 @pytest.mark.parametrize("hook", ["/etc/kernel/postinst.d/zz-bootwarm 1.0",
                                   "/usr/lib/kernel/install.d/95-bootwarm.install add 1.0"])
 def test_kernel_hooks_refresh_outside_dpkg(boot, hook):
