@@ -7,13 +7,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+void profile_entry_done(struct profile_entry *entry)
+{
+	free(entry->path);
+	free(entry->ranges);
+	free(entry->reads);
+}
+
 void profile_done(struct profile *profile)
 {
-	for (size_t i = 0; i < profile->n_entries; i++) {
-		free(profile->entries[i].path);
-		free(profile->entries[i].ranges);
-		free(profile->entries[i].reads);
-	}
+	for (size_t i = 0; i < profile->n_entries; i++)
+		profile_entry_done(&profile->entries[i]);
 	free(profile->entries);
 	*profile = (struct profile){ 0 };
 }
@@ -21,7 +25,9 @@ void profile_done(struct profile *profile)
 int profile_add(struct profile *profile, const char *path, unsigned flags, uint32_t first_use_ms,
 		struct profile_entry **ret)
 {
-	struct profile_entry entry = { .flags = flags, .first_use_ms = first_use_ms };
+	struct profile_entry entry = { .flags = flags,
+				       .first_use_ms = first_use_ms,
+				       .order = ORDER_UNKNOWN };
 
 	if (path[0] != '/')
 		return -EINVAL;
@@ -72,6 +78,11 @@ static int compare_paths(const void *left, const void *right)
 	return strcmp(a->path, b->path);
 }
 
+int profile_entry_compare_use(const struct profile_entry *a, const struct profile_entry *b)
+{
+	return COMPARE(a->first_use_ms, b->first_use_ms) ?: COMPARE(a->order, b->order) ?: compare_paths(a, b);
+}
+
 static struct use_range range_of(struct span run)
 {
 	return (struct use_range){ run.start, run.end - run.start, run.rank };
@@ -103,7 +114,7 @@ static int add_merged(struct profile *merged, const struct profile_entry *entrie
 {
 	uint32_t first_use_ms = TIME_UNKNOWN;
 	struct profile_entry *sum;
-	uint64_t size_bytes = 0;
+	uint64_t size_bytes = 0, order = ORDER_UNKNOWN;
 	bool all_seen = true;
 	size_t n_spans = 0;
 	unsigned flags = 0;
@@ -112,6 +123,7 @@ static int add_merged(struct profile *merged, const struct profile_entry *entrie
 	for (const struct profile_entry *entry = entries; entry < entries + n; entry++) {
 		flags |= entry->flags;
 		all_seen &= (entry->flags & USE_SEEN) || !profile_entry_has_data(entry);
+		order = MIN(order, entry->order);
 		size_bytes = MAX(size_bytes, entry->size_bytes);
 		first_use_ms = MIN(first_use_ms, entry->first_use_ms);
 		for (size_t i = 0; i < entry->n_ranges; i++) {
@@ -125,6 +137,8 @@ static int add_merged(struct profile *merged, const struct profile_entry *entrie
 		return r;
 	sum->size_bytes = size_bytes;
 	r = overlap_resolve(spans, n_spans, add_used_run, merged);
+	if (profile_entry_goes_by_order(sum))
+		sum->order = order;
 
 	n_spans = 0;
 	for (const struct profile_entry *entry = entries; entry < entries + n; entry++)

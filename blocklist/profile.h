@@ -18,10 +18,14 @@ enum use_flag {
 	USE_SEEN = 1 << 4,    /* its ranges were seen in use, and not merely read */
 };
 
+/* Sorts last, as an unknown time does. */
+#define ORDER_UNKNOWN UINT64_MAX
+
 struct profile_entry {
 	char *path; /* absolute; no empty or "." component, no trailing slash */
 	unsigned flags;
 	uint32_t first_use_ms;	  /* of the lookup, and of USE_WHOLE */
+	uint64_t order;		  /* the place of its line, if it has data and no time */
 	uint64_t size_bytes;	  /* of the file when its ranges were recorded; 0 if unknown */
 	struct use_range *ranges; /* of a file's data, or of a directory's blocks */
 	size_t n_ranges, ranges_capacity;
@@ -35,6 +39,15 @@ static inline bool profile_entry_has_data(const struct profile_entry *entry)
 	return entry->n_ranges > 0 || (entry->flags & USE_WHOLE);
 }
 
+/* Only such entries depend on the order of lines, so that recordings merge alike in any order. */
+static inline bool profile_entry_goes_by_order(const struct profile_entry *entry)
+{
+	return entry->first_use_ms == TIME_UNKNOWN && profile_entry_has_data(entry);
+}
+
+/* In order of use: by time, then by the place of the line, then by path. */
+int profile_entry_compare_use(const struct profile_entry *a, const struct profile_entry *b);
+
 /* All zeroes is an empty profile. */
 struct profile {
 	struct profile_entry *entries;
@@ -42,6 +55,7 @@ struct profile {
 	size_t n_ranges; /* and reads, over all entries, for the limit */
 };
 
+void profile_entry_done(struct profile_entry *entry);
 void profile_done(struct profile *profile);
 
 /* Appends an entry with a copy of path. *ret is valid until the next append. -E2BIG at a limit. */
@@ -53,7 +67,8 @@ int profile_add_read(struct profile *profile, struct profile_entry *entry, struc
 /*
  * Merges: afterwards entries are in strcmp() order, each path stands once, and its ranges ascend
  * and do not overlap, as do its reads. Every byte keeps its earliest use, and no entry's time is
- * later than that of its ranges. The result does not depend on the order of adding.
+ * later than that of its ranges. A path keeps its first place. The result does not depend on the
+ * order of adding.
  */
 int profile_normalize(struct profile *profile);
 
@@ -63,6 +78,10 @@ struct profile_entry *profile_find(const struct profile *profile, const char *pa
 /* profile_select.c */
 
 uint64_t profile_entry_bytes(const struct profile_entry *entry);
+
+/* Appends all that source says but its ranges and reads. *ret is valid until the next append. */
+int profile_add_attributes(struct profile *profile, const char *path,
+			   const struct profile_entry *source, struct profile_entry **ret);
 
 /* Appends what source says, under the given path. */
 int profile_add_copy(struct profile *profile, const char *path, const struct profile_entry *source);
@@ -84,10 +103,13 @@ int profile_select(const struct profile *profile, enum profile_side side,
 
 /* profile_parse.c and profile_format.c */
 
-/* Appends the text's entries. On -EBADMSG or -E2BIG the fault begins with "line N: ". */
+/*
+ * Appends the text's entries, which are placed after those that are there. On -EBADMSG or -E2BIG
+ * the fault begins with "line N: ".
+ */
 int profile_parse(struct profile *profile, const char *text, size_t n_bytes, struct fault *fault);
 
-/* Parsing the result gives the same profile again. */
+/* Parsing the result gives the same entries again, in the same order of use. */
 int profile_format(const struct profile *profile, char **ret, size_t *ret_bytes);
 
 /*

@@ -141,18 +141,45 @@ static int print_entry(FILE *stream, const struct profile_entry *entry)
 	return ferror(stream) ? -ENOMEM : 0;
 }
 
+static int compare_indexes_by_use(const void *left, const void *right, void *context)
+{
+	const struct profile_entry *entries = context;
+
+	return profile_entry_compare_use(&entries[*(const size_t *)left],
+					 &entries[*(const size_t *)right]);
+}
+
+/* The indexes of the entries that go by the order of their lines, in that order. */
+static size_t *sort_ordered_entries(const struct profile *profile)
+{
+	size_t *indexes = calloc(profile->n_entries + 1, sizeof(*indexes)), n = 0;
+
+	if (!indexes)
+		return NULL;
+	for (size_t i = 0; i < profile->n_entries; i++)
+		if (profile_entry_goes_by_order(&profile->entries[i]))
+			indexes[n++] = i;
+	qsort_r(indexes, n, sizeof(*indexes), compare_indexes_by_use, profile->entries);
+	return indexes;
+}
+
 int profile_format(const struct profile *profile, char **ret, size_t *ret_bytes)
 {
+	AUTO_FREE size_t *ordered = sort_ordered_entries(profile);
 	AUTO_FREE char *text = NULL;
-	size_t n_bytes = 0;
-	FILE *stream = open_memstream(&text, &n_bytes);
+	size_t n_bytes = 0, n_ordered = 0;
+	FILE *stream = ordered ? open_memstream(&text, &n_bytes) : NULL;
 	int r = 0;
 
 	if (!stream)
 		return -ENOMEM;
 	fputs(HEADING, stream);
 	for (size_t i = 0; i < profile->n_entries && r == 0; i++) {
-		r = print_entry(stream, &profile->entries[i]);
+		bool goes_by_order = profile_entry_goes_by_order(&profile->entries[i]);
+
+		/* Those trade places among themselves, and the others stay sorted by path. */
+		r = print_entry(stream,
+				&profile->entries[goes_by_order ? ordered[n_ordered++] : i]);
 		if ((uint64_t)ftello(stream) > MAX_INPUT_BYTES)
 			r = -EFBIG;
 	}

@@ -8,6 +8,13 @@
 
 #define LAST_TIME_MS (TIME_UNKNOWN - 1)
 
+struct parser {
+	struct profile *profile;
+	uint64_t next_order;
+	bool in_package; /* after "/.", with which dpkg -L begins */
+	bool after_path; /* on the line before */
+};
+
 int profile_take_escape(struct text *text)
 {
 	struct text rest = *text;
@@ -63,16 +70,13 @@ const char *profile_find_ambiguous_space(struct text path)
 	return NULL;
 }
 
-static int parse_path(struct text text, char path[MAX_PATH_BYTES + 1], struct fault *fault)
+static int parse_path(struct text rest, bool has_escapes, char path[MAX_PATH_BYTES + 1],
+		      struct fault *fault)
 {
-	struct text rest = text;
 	size_t n_bytes = 0;
 
-	if (*text.at != '/')
-		return fault_set(fault, -EBADMSG, "\"%s\" is not an absolute path",
-				 text_excerpt(text).text);
 	while (rest.at < rest.end) {
-		int byte = profile_take_escape(&rest);
+		int byte = has_escapes ? profile_take_escape(&rest) : -EINVAL;
 
 		if (byte == 0)
 			return fault_set(fault, -EBADMSG, "a path cannot hold a NUL byte");
@@ -82,13 +86,6 @@ static int parse_path(struct text text, char path[MAX_PATH_BYTES + 1], struct fa
 		path[n_bytes++] = byte < 0 ? *rest.at++ : byte;
 	}
 	path[n_bytes] = '\0';
-
-	rest.at = profile_find_ambiguous_space(text);
-	if (rest.at)
-		return fault_set(fault, -EBADMSG,
-				 "\"%s\" follows a space: put a tab before fields, or write the "
-				 "space as \\x20 if it is part of the name",
-				 text_excerpt(text_trim(rest)).text);
 	return 0;
 }
 
@@ -228,32 +225,135 @@ static int parse_ranges(struct text fields, struct profile *profile, struct prof
 	return 0;
 }
 
-static int parse_line(struct text line, struct profile *profile, struct fault *fault)
+static int add_entry(struct parser *parser, struct text name, bool has_escapes, struct text fields,
+		     struct fault *fault)
 {
 	char path[MAX_PATH_BYTES + 1];
 	struct profile_entry *entry;
-	int r;
+	int r = parse_path(name, has_escapes, path, fault);
+
+	if (r < 0)
+		return r;
+	r = profile_add(parser->profile, path, 0, TIME_UNKNOWN, &entry);
+	if (r == -E2BIG)
+		return fault_set(fault, r, "past the limit of %u files", MAX_FILES);
+	if (r < 0)
+		return fault_set(fault, r, "%s", strerror(-r));
+	r = parse_words(fields, entry, fault);
+	if (r >= 0)
+		r = parse_ranges(fields, parser->profile, entry, fault);
+	if (r >= 0 && profile_entry_goes_by_order(entry))
+		entry->order = parser->next_order++;
+	return r;
+}
+
+static int add_bare_name(struct parser *parser, struct text name, struct fault *fault)
+{
+	return add_entry(parser, name, false, (struct text){ name.end, name.end }, fault);
+}
+
+static int parse_absolute_line(struct parser *parser, struct text line, struct fault *fault)
+{
+	struct text name = text_trim(text_take_until(&line, "\t"));
+	const char *space = profile_find_ambiguous_space(name);
+
+	parser->in_package |= text_is(name, "/.");
+	if (space && !parser->in_package)
+		return fault_set(fault, -EBADMSG,
+				 "\"%s\" follows a space: put a tab before fields, or write the "
+				 "space as \\x20 if it is part of the name",
+				 text_excerpt(text_trim((struct text){ space, name.end })).text);
+	return add_entry(parser, name, true, line, fault);
+}
+
+static bool begins_with_field(struct text fields)
+{
+	struct text field;
+
+	return take_field(&fields, &field) &&
+	       (begins_like_a_field(field) ||
+		(!field_is_range(field) &&
+		 parse_words(field, &(struct profile_entry){ 0 }, NULL) >= 0));
+}
+
+/* Takes what follows the dot. find escapes nothing, so a tab ends the name only before a field. */
+static int parse_find_line(struct parser *parser, struct text line, struct fault *fault)
+{
+	struct text fields = line, name = text_trim(text_take_until(&fields, "\t"));
+
+	if (!begins_with_field(fields))
+		return add_bare_name(parser, line, fault);
+	return add_entry(parser, name, false, fields, fault);
+}
+
+/* The wording depends on the language, but each names a path after some words. */
+static bool is_translated_note(struct text line)
+{
+	struct text words = text_take_until(&line, "/");
+
+	return line.at < line.end && (strchr(" :", words.end[-1]) || !isascii(words.end[-1]));
+}
+
+/*
+ * dpkg -L tells of a diversion on the line after the path. Only where the package's own file was
+ * moved does that add a path.
+ */
+static int parse_other_line(struct parser *parser, struct text line, bool after_path,
+			    struct fault *fault)
+{
+	struct text rest = line;
+
+	if (text_skip(&rest, "diverted by ") || text_skip(&rest, "locally diverted to: ")) {
+		text_take_until(&rest, "/");
+		if (rest.at < rest.end)
+			return add_bare_name(parser, rest, fault);
+	}
+	if (text_skip(&rest, "package diverts others to: ") ||
+	    (parser->in_package && after_path && is_translated_note(line)))
+		return 0;
+	if (text_skip(&rest, "Package '") && text_take_until(&rest, "'").at < rest.at &&
+	    text_is(rest, "' does not contain any files (!)"))
+		return 0;
+	return fault_set(
+		fault, -EBADMSG,
+		"\"%s\" is not an absolute path: begin it with / or ./, as \"find ./usr\" does",
+		text_excerpt(text_take_until(&line, "\t")).text);
+}
+
+static int parse_line(struct parser *parser, struct text line, struct fault *fault)
+{
+	static const char root[] = "/";
+	bool after_path = TAKE(parser->after_path, false);
 
 	if (text_holds(line, '\0'))
 		return fault_set(fault, -EBADMSG,
 				 "it holds a NUL byte: a profile is UTF-8 text, one path a line");
 	if (line.at == line.end || *line.at == '#')
 		return 0;
+	if (*line.at == '/') {
+		parser->after_path = true;
+		return parse_absolute_line(parser, line, fault);
+	}
+	if (text_is(line, "."))
+		return add_bare_name(parser, (struct text){ root, root + 1 }, fault);
+	if (text_bytes(line) > 1 && line.at[1] == '/' && text_skip(&line, "."))
+		return parse_find_line(parser, line, fault);
+	return parse_other_line(parser, line, after_path, fault);
+}
 
-	r = parse_path(text_trim(text_take_until(&line, "\t")), path, fault);
-	if (r < 0)
-		return r;
-	r = profile_add(profile, path, 0, TIME_UNKNOWN, &entry);
-	if (r == -E2BIG)
-		return fault_set(fault, r, "past the limit of %u files", MAX_FILES);
-	if (r < 0)
-		return fault_set(fault, r, "%s", strerror(-r));
-	r = parse_words(line, entry, fault);
-	return r < 0 ? r : parse_ranges(line, profile, entry, fault);
+static uint64_t next_order_in(const struct profile *profile)
+{
+	uint64_t next = 0;
+
+	for (size_t i = 0; i < profile->n_entries; i++)
+		if (profile->entries[i].order != ORDER_UNKNOWN)
+			next = MAX(next, profile->entries[i].order + 1);
+	return next;
 }
 
 int profile_parse(struct profile *profile, const char *text, size_t n_bytes, struct fault *fault)
 {
+	struct parser parser = { .profile = profile, .next_order = next_order_in(profile) };
 	struct text rest;
 
 	if (n_bytes == 0)
@@ -267,7 +367,7 @@ int profile_parse(struct profile *profile, const char *text, size_t n_bytes, str
 
 	for (size_t line = 1; rest.at < rest.end; line++) {
 		struct fault cause;
-		int r = parse_line(text_take_line(&rest), profile, &cause);
+		int r = parse_line(&parser, text_take_line(&rest), &cause);
 
 		if (r < 0)
 			return fault_set(fault, r, "line %zu: %s", line, cause.text);

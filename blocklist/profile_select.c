@@ -25,15 +25,29 @@ static int copy_reads(struct profile *profile, struct profile_entry *entry,
 	return r;
 }
 
+int profile_add_attributes(struct profile *profile, const char *path,
+			   const struct profile_entry *source, struct profile_entry **ret)
+{
+	struct profile_entry bare = *source;
+	int r = profile_add(profile, path, bare.flags, bare.first_use_ms, ret);
+
+	if (r < 0)
+		return r;
+	/* Everything else is copied, so that no attribute can be forgotten here. */
+	bare.path = (*ret)->path;
+	bare.ranges = bare.reads = NULL;
+	bare.n_ranges = bare.ranges_capacity = bare.n_reads = bare.reads_capacity = 0;
+	**ret = bare;
+	return 0;
+}
+
 int profile_add_copy(struct profile *profile, const char *path, const struct profile_entry *source)
 {
 	/* The source may be one of the profile's own entries, which move when it grows. */
 	const struct profile_entry original = *source;
 	struct profile_entry *copy;
-	int r = profile_add(profile, path, original.flags, original.first_use_ms, &copy);
+	int r = profile_add_attributes(profile, path, &original, &copy);
 
-	if (r >= 0)
-		copy->size_bytes = original.size_bytes;
 	for (size_t i = 0; r >= 0 && i < original.n_ranges; i++)
 		r = profile_add_range(profile, copy, original.ranges[i]);
 	return r < 0 ? r : copy_reads(profile, copy, &original);
@@ -71,8 +85,7 @@ static int select_ranges(const struct profile_entry *entry, const struct profile
 			if (inside != (side == PROFILE_INSIDE))
 				continue;
 			if (!selected)
-				r = profile_add(result, entry->path, entry->flags,
-						entry->first_use_ms, &selected);
+				r = profile_add_attributes(result, entry->path, entry, &selected);
 			if (r >= 0)
 				r = profile_add_range(
 					result, selected,

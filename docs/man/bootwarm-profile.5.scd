@@ -14,6 +14,28 @@ the profile of a list.
 A path alone means the whole file, so any plain list of files is a profile. A
 line that begins with *#* is a comment.
 
+# ORDER
+
+Lines with no time are taken to be in order of use, after all that has a time.
+Several profiles count as one after the other, and a path that stands twice has
+its first place. The order decides what a memory budget leaves out, the order of
+reads on flash, the sort file, and the cold start of *bootwarm simulate*. It
+lasts through *export* and *refresh*. Lines with a time, and lookups, are
+exported in order of their paths.
+
+# OUTPUT OF OTHER TOOLS
+
+*find .*
+	_._ is the root and _./usr_ is _/usr_, so run it in the top folder of the tree.
+	Such a line has no escapes, and a tab ends its path only before a field. A name
+	that holds a line end, or ends in a blank, must be written as under *PATHS*.
+
+*dpkg -L*
+	Where a file of the package is diverted, its new path is listed too. The other
+	notes are ignored, as are all in other languages than English. After the line
+	_/._, which begins each package, a space is always part of the name. Escapes
+	apply as in any absolute path.
+
 # FIELDS
 
 A tab ends the path. Fields follow in any order, separated by tabs, spaces or
@@ -93,7 +115,7 @@ missing final line end change nothing.
 These are refused with a message that names the line and the cause:
 
 - UTF-16, or a NUL byte
-- a relative path
+- a relative path that does not begin with _./_
 - an unknown field, or *lookup* with *whole*
 - a number that is too large, or a range of length zero
 - a range or *at=* after a space instead of a tab; if the space is part of the

@@ -318,7 +318,7 @@ def test_a_source_tree_gives_the_same_list_wherever_it_lies(tree, mapped, tmp_pa
     assert {extent["physical"] for extent in mapping.extents} == {None}
     first = (tmp_path / "list").read_bytes()
     shutil.copytree(tree / "usr", tmp_path / "copy/usr", symlinks=True, copy_function=shutil.copy)
-    mapped(tmp_path / "copy", "/usr/climber", "/usr/bin/program")
+    mapped(tmp_path / "copy", "/usr/bin/program", "/usr/climber")
     assert (tmp_path / "list").read_bytes() == first
 
 
@@ -328,7 +328,7 @@ def test_the_image_is_unchanged_and_gives_the_same_list_again(image, build, tmp_
     os.utime(image.path, (1, 2))
     build(image, *FILES)
     first = (tmp_path / "list").read_bytes()
-    build(image, *reversed(FILES))
+    build(image, *FILES, *reversed(FILES))
     assert (tmp_path / "list").read_bytes() == first
     assert (image.path.stat().st_atime, image.path.stat().st_mtime) == (1, 2)
     assert zlib.crc32(image.path.read_bytes()) == checksum
