@@ -13,9 +13,9 @@ struct key {
 	const char *name;
 	/* Returns NULL, or what the value must be. A bad value changes nothing. */
 	const char *(*parse)(const struct key *key, struct text value, void *field);
-	size_t offset;
-	const char *choices;  /* in the order of their enum */
-	size_t origin_offset; /* for a switch */
+	uint16_t offset;
+	uint16_t origin_offset; /* for a switch */
+	const char *choices;	/* in the order of their enum */
 };
 
 void settings_init(struct settings *settings)
@@ -68,6 +68,15 @@ static const char *parse_choice(const struct key *key, struct text value, void *
 		return key->choices;
 	*(unsigned *)field = choice;
 	return NULL;
+}
+
+/* The models of `simulate` follow "flash", and are kinds of it. */
+static const char *parse_disk(const struct key *key, struct text value, void *field)
+{
+	const char *expected = parse_choice(key, value, field);
+
+	*(unsigned *)field = MIN(*(unsigned *)field, DISK_FLASH);
+	return expected;
 }
 
 static const char *parse_seconds(const struct key *key, struct text value, void *field)
@@ -124,6 +133,8 @@ static const char *parse_exclude(const struct key *key, struct text value, void 
 	struct settings *settings = field;
 	const char *expected;
 
+	/* Several paths may each have quotes, which are dealt with when they are matched. */
+	value.at += value.at < value.end && (*value.at == '"' || *value.at == '\'');
 	if (value.at == value.end)
 		return "an absolute path";
 	if (settings->n_excludes == MAX_EXCLUDES)
@@ -137,27 +148,35 @@ static const char *parse_exclude(const struct key *key, struct text value, void 
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct key keys[] = {
-	{ "enabled", parse_switch, FIELD(enabled), NULL, FIELD(enabled_by) },
-	{ "record", parse_switch, FIELD(record), NULL, FIELD(record_by) },
-	{ "list", parse_path, FIELD(list), NULL, 0 },
-	{ "state", parse_path, FIELD(state), NULL, 0 },
-	{ "mode", parse_choice, FIELD(mode), "auto|device", 0 },
-	{ "disk", parse_choice, FIELD(disk), "auto|hdd|flash", 0 },
-	{ "wait", parse_choice, FIELD(wait), "auto|none|first|all", 0 },
-	{ "priority", parse_choice, FIELD(priority), "auto|normal|idle", 0 },
-	{ "budget", parse_size, FIELD(budget_bytes), NULL, 0 },
-	{ "exact", parse_switch, FIELD(exact), NULL, FIELD(exact_by) },
-	{ "watch", parse_switch, FIELD(watch), NULL, FIELD(watch_by) },
-	{ "hooks", parse_switch, FIELD(hooks), NULL, FIELD(hooks_by) },
-	{ "timeout", parse_seconds, FIELD(timeout_s), NULL, 0 },
-	{ "settle", parse_seconds, FIELD(settle_s), NULL, 0 },
-	{ "deadline", parse_seconds, FIELD(deadline_s), NULL, 0 },
-	{ "exclude", parse_exclude, 0, NULL, 0 },
+	{ "enabled", parse_switch, FIELD(enabled), FIELD(enabled_by), NULL },
+	{ "record", parse_switch, FIELD(record), FIELD(record_by), NULL },
+	{ "list", parse_path, FIELD(list), 0, NULL },
+	{ "state", parse_path, FIELD(state), 0, NULL },
+	{ "mode", parse_choice, FIELD(mode), 0, "auto|device" },
+	{ "disk", parse_disk, FIELD(disk), 0, "auto|hdd|flash|ssd|emmc" },
+	{ "wait", parse_choice, FIELD(wait), 0, "auto|none|first|all" },
+	{ "priority", parse_choice, FIELD(priority), 0, "auto|normal|idle" },
+	{ "budget", parse_size, FIELD(budget_bytes), 0, NULL },
+	{ "exact", parse_switch, FIELD(exact), FIELD(exact_by), NULL },
+	{ "watch", parse_switch, FIELD(watch), FIELD(watch_by), NULL },
+	{ "hooks", parse_switch, FIELD(hooks), FIELD(hooks_by), NULL },
+	{ "timeout", parse_seconds, FIELD(timeout_s), 0, NULL },
+	{ "settle", parse_seconds, FIELD(settle_s), 0, NULL },
+	{ "deadline", parse_seconds, FIELD(deadline_s), 0, NULL },
+	{ "exclude", parse_exclude, 0, 0, NULL },
 };
 
 static struct text text_of(const char *string)
 {
 	return (struct text){ string, string + strlen(string) };
+}
+
+/* For a setting that is refused. An unknown key with a path may be a misspelt exclude. */
+static void note_if_exclude(struct settings *settings, struct text name, struct text value)
+{
+	name.end = name.at + MIN(text_bytes(name), strlen("excl"));
+	if (find_choice(name, "excl", strncasecmp) == 0 || text_holds(value, '/'))
+		settings->lost_exclude = true;
 }
 
 /* value is NULL for a key that stands alone, which turns a switch on. */
@@ -167,20 +186,23 @@ static int apply(struct settings *settings, struct text name, const struct text 
 	struct text given = value ? *value : text_of("yes");
 
 	for (const struct key *key = keys; key < keys + N_ELEMENTS(keys); key++) {
-		const char *expected;
+		const char *expected = "given";
 
 		if (find_choice(name, key->name, strncasecmp) < 0)
 			continue;
-		if (!value && key->parse != parse_switch)
-			return fault_set(fault, -EINVAL, "%s needs a value", key->name);
-		expected = key->parse(key, given, (char *)settings + key->offset);
+		if (value || key->parse == parse_switch)
+			expected = key->parse(key, given, (char *)settings + key->offset);
 		if (!expected && key->origin_offset)
 			memcpy((char *)settings + key->origin_offset, origin, sizeof(*origin));
 		if (!expected)
 			return 0;
+		settings->lost_exclude |= key->parse == parse_exclude;
+		if (!value)
+			return fault_set(fault, -EINVAL, "%s needs a value", key->name);
 		return fault_set(fault, -EINVAL, "%s must be %s, not \"%s\"", key->name, expected,
 				 text_excerpt(given).text);
 	}
+	note_if_exclude(settings, name, given);
 	return fault_set(fault, -EINVAL, "unknown setting \"%s\"", text_excerpt(name).text);
 }
 
@@ -189,20 +211,27 @@ static bool is_comment(struct text text)
 	return text.at == text.end || *text.at == '#' || *text.at == ';';
 }
 
-/* Drops quotes, and a comment after the value. False if the quotes do not enclose all of it. */
+/* Drops a comment after the value, and quotes. False if they do not enclose all, and so stay. */
 static bool unwrap_value(struct text *value)
 {
 	struct text rest = text_trim(*value);
 	const char *quote = text_skip(&rest, "\"") ? "\"" : text_skip(&rest, "'") ? "'" : NULL;
 
 	if (quote) {
-		*value = text_take_until(&rest, quote);
-		return text_skip(&rest, quote) && is_comment(text_trim(rest));
+		struct text inside = text_take_until(&rest, quote);
+
+		if (text_skip(&rest, quote) && is_comment(text_trim(rest))) {
+			*value = inside;
+			return true;
+		}
 	}
-	while (rest.at < rest.end && !(char_is_blank(rest.at[-1]) && is_comment(rest)))
-		rest.at++;
+	for (bool quoted = false; rest.at < rest.end; rest.at++) {
+		if (!quoted && char_is_blank(rest.at[-1]) && is_comment(rest))
+			break;
+		quoted ^= quote && (*rest.at == '"' || *rest.at == '\'');
+	}
 	*value = text_trim((struct text){ value->at, rest.at });
-	return true;
+	return !quote;
 }
 
 static int parse_line(struct settings *settings, struct text line, unsigned number,
@@ -211,16 +240,22 @@ static int parse_line(struct settings *settings, struct text line, unsigned numb
 	struct setting_origin origin = { .in_file = true };
 	struct text name;
 
-	if (text_holds(line, '\0'))
+	if (text_holds(line, '\0')) {
+		settings->lost_exclude = true;
 		return fault_set(fault, -EINVAL, "it holds a NUL byte: save the file as UTF-8");
+	}
 	if (is_comment(line))
 		return 0;
 	name = text_trim(text_take_until(&line, "="));
-	if (!text_skip(&line, "="))
+	if (!text_skip(&line, "=")) {
+		note_if_exclude(settings, name, name);
 		return fault_set(fault, -EINVAL, "\"%s\" is not of the form KEY = VALUE",
 				 text_excerpt(name).text);
-	if (!unwrap_value(&line))
+	}
+	if (!unwrap_value(&line) && find_choice(name, "exclude", strncasecmp) < 0) {
+		note_if_exclude(settings, name, line);
 		return fault_set(fault, -EINVAL, "the quotes must enclose the whole value");
+	}
 	snprintf(origin.text, sizeof(origin.text), "'%.16s = %.16s' in " CONFIG_PATH ", line %u",
 		 text_excerpt(name).text, text_excerpt(line).text, number);
 	return apply(settings, name, &line, &origin, fault);
@@ -234,10 +269,11 @@ int settings_parse_file(struct settings *settings, const char *text, size_t n_by
 
 	if (n_bytes == 0)
 		return 0;
+	rest = (struct text){ text, text + n_bytes };
+	settings->lost_exclude |= n_bytes > MAX_SETTINGS_BYTES || text_is_utf16(rest);
 	if (n_bytes > MAX_SETTINGS_BYTES)
 		return fault_set(fault, -EINVAL, "line 1: the file is past the limit of %u KiB",
 				 (unsigned)(MAX_SETTINGS_BYTES / KIB));
-	rest = (struct text){ text, text + n_bytes };
 	if (text_is_utf16(rest))
 		return fault_set(fault, -EINVAL, "line 1: the text is UTF-16: save it as UTF-8");
 
@@ -283,12 +319,16 @@ static bool asks_for_rescue(struct text name, const struct text *value)
 	       find_choice(*value, units, strncmp) >= 0;
 }
 
-static int parse_option(struct settings *settings, struct text option, struct fault *fault)
+static int parse_option(struct settings *settings, struct text option, bool after_exclude,
+			struct fault *fault)
 {
-	struct text rest = unquote(option), name = text_take_until(&rest, "=");
+	struct text whole = unquote(option), rest = whole, name = text_take_until(&rest, "=");
 	const struct text *value = text_skip(&rest, "=") ? &rest : NULL;
 	struct setting_origin origin = { .in_file = false };
 
+	/* "rd.bootwarm.exclude=/home /srv", with the quotes left out. */
+	if (after_exclude && text_holds(name, '/'))
+		return apply(settings, text_of("exclude"), &whole, &origin, fault);
 	snprintf(origin.text, sizeof(origin.text), "the kernel option %s",
 		 text_excerpt(option).text);
 	rest = unquote(rest);
@@ -303,15 +343,20 @@ static int parse_option(struct settings *settings, struct text option, struct fa
 
 int settings_parse_cmdline(struct settings *settings, const char *cmdline, struct fault *fault)
 {
+	bool after_exclude = false;
 	int r = 0;
 
 	while (*cmdline) {
 		struct text option = take_option(&cmdline);
+		size_t n_excludes = settings->n_excludes;
 		struct fault cause;
 
-		if (parse_option(settings, option, &cause) < 0 && r == 0)
+		if (option.at == option.end)
+			continue;
+		if (parse_option(settings, option, after_exclude, &cause) < 0 && r == 0)
 			r = fault_set(fault, -EINVAL, "%s: %s", text_excerpt(option).text,
 				      cause.text);
+		after_exclude = settings->n_excludes > n_excludes;
 	}
 	return r;
 }

@@ -39,6 +39,8 @@ struct setting_origin {
 };
 
 #define TURNED_OFF_TEXT "turned off by "
+#define LOST_EXCLUDE_TEXT                                                                          \
+	"a bad setting may be an exclude; correct it in /etc/bootwarm.conf or the kernel options"
 #define RESCUE_TEXT "this is a rescue or maintenance boot"
 #define FORCED_FSCK_TEXT "a file system check is forced"
 
@@ -58,8 +60,9 @@ struct settings {
 	uint32_t timeout_s;  /* the longest hold on the root switch; 30 */
 	uint32_t settle_s;   /* a finished boot that is quiet this long ends the trace; 20 */
 	uint32_t deadline_s; /* and this long at most; 300 */
-	char exclude[MAX_EXCLUDES][SETTING_PATH_BYTES];
+	char exclude[MAX_EXCLUDES][SETTING_PATH_BYTES]; /* as given; see fsmap/exclusions.h */
 	size_t n_excludes;
+	bool lost_exclude; /* a bad setting may be an exclude, so nothing is to be recorded */
 	struct setting_origin enabled_by, record_by, exact_by, watch_by, hooks_by;
 	bool of_this_boot; /* the root is the running kernel's, and its options were applied */
 	bool rescue;	   /* the kernel options ask for emergency, rescue or single-user mode */

@@ -81,7 +81,9 @@ static int change_figures(const struct model_options *options, struct disk_model
 int model_from_options(const struct model_options *options, struct disk_model *ret,
 		       uint64_t *ret_read_ahead_bytes, uint64_t *ret_n_probes)
 {
-	const struct disk_model *named = disk_model_find(options->disk ?: "hdd");
+	const char *name = options->disk ?: "hdd";
+	/* "flash" is the setting's word for both models. */
+	const struct disk_model *named = disk_model_find(strcmp(name, "flash") == 0 ? "ssd" : name);
 
 	if (!named)
 		return log_error(VERB_BAD_USAGE, "--disk takes hdd, emmc or ssd, not '%s'",

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "blocklist/pattern.h"
+
 static const char *without_lone_slash(const char *path)
 {
 	return strcmp(path, "/") == 0 ? "" : path;
@@ -96,21 +98,21 @@ bool alias_find_direct(const struct mounts *mounts, const char *path, char ret[M
 	return best != own;
 }
 
-bool alias_is_under(const struct mounts *mounts, const char *path, const char *folder)
+bool alias_is_under(const struct mounts *mounts, const char *path, const char *pattern)
 {
-	const struct mount_info *own = find_mount(mounts, path);
+	const struct mount_info *own = mounts->n_items > 0 ? find_mount(mounts, path) : NULL;
 	char spelling[MAX_PATH_BYTES + 1];
 
-	for (size_t i = 0; own->has_sibling && i < mounts->n_items; i++) {
+	for (size_t i = 0; own && own->has_sibling && i < mounts->n_items; i++) {
 		const struct mount_info *mount = &mounts->items[i];
-		/* A second mount of the whole root must not put every file in the folder. */
 		bool repeats_root = own == mounts->items &&
-				    strlen(mount->inner_path) <= strlen(own->inner_path) &&
-				    path_is_under(mount->mount_point, folder);
+				    strlen(mount->inner_path) <= strlen(own->inner_path);
 
-		if (!repeats_root && spell_through(mounts, path, own, mount, spelling) &&
-		    path_is_under(spelling, folder))
+		/* A second mount of the whole root must not put every file in the folder. */
+		if (spell_through(mounts, path, own, mount, spelling) &&
+		    pattern_covers(pattern, spelling) &&
+		    !(repeats_root && pattern_covers_all_in(pattern, mount->mount_point)))
 			return true;
 	}
-	return path_is_under(path, folder);
+	return pattern_covers(pattern, path);
 }

@@ -10,8 +10,8 @@
 /* False if the path is direct already. */
 bool alias_find_direct(const struct mounts *mounts, const char *path, char ret[MAX_PATH_BYTES + 1]);
 
-/* Whether a direct path lies in the folder, itself or as a bind mount shows it. */
-bool alias_is_under(const struct mounts *mounts, const char *path, const char *folder);
+/* Whether pattern_covers() a direct path, itself or as a bind mount shows it. */
+bool alias_is_under(const struct mounts *mounts, const char *path, const char *pattern);
 
 /* The mount that a folder's bind on itself adds nothing to. For any other mount, that mount. */
 const struct mount_info *alias_skip_self_binds(const struct mounts *mounts,

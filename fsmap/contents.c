@@ -45,6 +45,17 @@ void fsmap_reader_freep(struct fsmap_reader **reader)
 	free(TAKE_PTR(*reader));
 }
 
+int fsmap_reader_resolve(struct fsmap_reader *reader, const char *path, const char **ret)
+{
+	struct node *node;
+	int r = resolve_path(&reader->build, path, true, &node);
+
+	if (r < 0)
+		return r;
+	*ret = node->path;
+	return 0;
+}
+
 bool fsmap_reader_has_folder(struct fsmap_reader *reader, const char *path)
 {
 	struct node *node;

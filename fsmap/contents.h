@@ -15,6 +15,9 @@ struct fsmap_reader;
 int fsmap_reader_new(struct fsmap *map, struct fsmap_reader **ret);
 void fsmap_reader_freep(struct fsmap_reader **reader);
 
+/* The path through no symlink, which lasts as long as the reader. */
+int fsmap_reader_resolve(struct fsmap_reader *reader, const char *path, const char **ret);
+
 bool fsmap_reader_has_folder(struct fsmap_reader *reader, const char *path);
 
 /* Adds every name in a folder to a table of keys. */

@@ -19,7 +19,8 @@ case. A byte order mark, CRLF line ends and stray blanks change nothing.
 
 Every key is also a kernel option, which overrides the file. Where a key is
 given twice, the last one wins, except that *exclude* adds up. A bad setting is
-ignored and the others still apply; the first bad one is reported.
+ignored and the others still apply; the first bad one is reported. One that may
+be an *exclude* also stops recording; see *EXCLUDING*.
 
 # SETTINGS
 
@@ -68,12 +69,13 @@ are a whole number from 0 to 86400.
 	each file's. *device* reads everything through the block device, which
 	helps only a disk with a cache beneath it.
 
-*disk* = *auto*|*hdd*|*flash*
+*disk* = *auto*|*hdd*|*flash*|*ssd*|*emmc*
 	The kind of disk. *auto*, the default, asks the kernel whether the disk
 	beneath each file system rotates. Set it where that is wrong, as with virtio
 	and USB bridges. *hdd* is read in disk order, with short gaps filled;
 	*flash* in order of need. With *disk* and *wait* both *auto*, files that are
-	listed whole are passed over on flash that is faster than the CPU.
+	listed whole are passed over on flash that is faster than the CPU. *ssd* and
+	*emmc* mean *flash*.
 
 *wait* = *auto*|*none*|*first*|*all*
 	The batches to finish before the root switch. *auto*, the default, waits
@@ -86,7 +88,7 @@ are a whole number from 0 to 86400.
 
 *budget* = *auto*|_SIZE_
 	The most that a replay reads: a whole number of bytes, or of K, M or G,
-	which are powers of 1024. Past it, the latest batches are left out. *auto*,
+	which are powers of 1024. Past it, what is needed last is left out. *auto*,
 	the default, is half of the available memory. At boot a replay also stops
 	when less than a tenth of memory is free.
 
@@ -109,15 +111,41 @@ are a whole number from 0 to 86400.
 	The longest that a boot or a command is traced, and that a replay waits for a
 	listed file system to be mounted. Default: 300.
 
-*exclude* = _PATH_
-	Leave this file, or this folder and all beneath it, out of recordings.
-	A file that a bind mount shows there is left out under its other path too.
-	May be given up to 32 times.
+*exclude* = _PATH_...
+	Leave these files, or these folders and all beneath them, out of recordings.
+	The next refresh takes them out of an existing list, unless that would leave
+	it no data. May be given up to 32 times, each with up to 255 bytes.
+
+# EXCLUDING
+
+Blanks, commas or colons separate paths, and each path may have quotes. A folder
+whose own name holds such a character is taken as that folder. A path is also
+left out where a symbolic link before its first wildcard leads, and under the
+other path that a bind mount gives it.
+
+```
+/home /srv         both folders
+/home/*            all in /home, hidden files too
+/home/*/.cache     * ? and [a-z] stay within one name; $USER is *
+/home/**/Mail      ** is any number of folders
+/home/{ann,bob}    either name
+```
+
+Where a value is unclear, more is left out. If no folder _/home/a b_ exists,
+that value also stands for _/home/a_, and for the name _b_ in any folder. So
+_/home \*.jpg_ covers every such picture. A backslash before the blank keeps the
+words together.
+
+While a bad setting may be an *exclude*, nothing is recorded or learnt, and an
+existing list is still replayed. That holds for a refused *exclude*, an unknown
+key or malformed line that begins with _excl_ or holds a slash, and a file that
+cannot be read as text.
 
 # KERNEL OPTIONS
 
 *rd.bootwarm=*_SWITCH_ is short for *rd.bootwarm.enabled*. A switch with no
-value is on. Double quotes keep a value with spaces together.
+value is on. Double quotes keep a value with spaces together. Paths that directly
+follow *rd.bootwarm.exclude* are excluded too.
 
 A rescue boot is neither prefetched nor recorded. Its options hold one of the words
 *emergency*, *-b*, *rescue*, *single*, *s*, *S*, *-s*, *1*, *rd.emergency* or
@@ -137,7 +165,7 @@ tmpfs or out of reach, unless *state* is set.
 # Finish every read before the root switch, within 10 seconds.
 wait = all
 timeout = 10
-exclude = /home
+exclude = /home /srv/*/private
 ```
 
 # SEE ALSO

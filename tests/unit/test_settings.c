@@ -98,7 +98,7 @@ static void test_a_bad_line_is_named_and_changes_nothing(void **state UNUSED)
 		{ "\n\ncolour\033 = red", "line 3: unknown setting \"colour?\"" },
 		{ "[main]", "line 1: \"[main]\" is not of the form KEY = VALUE" },
 		{ "enabled = maybe", "line 1: enabled must be yes or no, not \"maybe\"" },
-		{ "disk = ssd", "line 1: disk must be auto|hdd|flash, not \"ssd\"" },
+		{ "disk = tape", "line 1: disk must be auto|hdd|flash|ssd|emmc, not \"tape\"" },
 		{ "settle = 86401", "line 1: settle must be a whole number of seconds, "
 				    "from 0 to 86400, not \"86401\"" },
 		{ "settle = 5m", "line 1: settle must be a whole number of seconds, "
@@ -114,8 +114,15 @@ static void test_a_bad_line_is_named_and_changes_nothing(void **state UNUSED)
 	for (size_t i = 0; i < N_ELEMENTS(cases); i++) {
 		struct settings settings = from_file(cases[i][0], cases[i][1]);
 
+		settings.lost_exclude = false;
 		assert_memory_equal(&settings, &defaults, sizeof(settings));
 	}
+}
+
+static void test_the_models_of_simulate_are_flash(void **state UNUSED)
+{
+	assert_int_equal(from_file("disk = SSD", "").disk, DISK_FLASH);
+	assert_int_equal(from_cmdline("rd.bootwarm.disk=emmc", "").disk, DISK_FLASH);
 }
 
 static void test_good_settings_outlive_bad_ones(void **state UNUSED)
@@ -246,6 +253,7 @@ int main(void)
 		cmocka_unit_test(test_version_1_is_read),
 		cmocka_unit_test(test_untidy_text_means_the_same),
 		cmocka_unit_test(test_a_bad_line_is_named_and_changes_nothing),
+		cmocka_unit_test(test_the_models_of_simulate_are_flash),
 		cmocka_unit_test(test_good_settings_outlive_bad_ones),
 		cmocka_unit_test(test_paths_and_excludes_keep_to_their_arrays),
 		cmocka_unit_test(test_kernel_options_take_the_same_keys),
