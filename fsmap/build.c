@@ -148,8 +148,7 @@ static int compare_first_use(const void *a, const void *b, void *context)
 	const struct profile_entry *entries = context;
 	size_t left = *(const size_t *)a, right = *(const size_t *)b;
 
-	return COMPARE(entries[left].first_use_ms, entries[right].first_use_ms)
-		       ?: COMPARE(left, right);
+	return profile_entry_compare_use(&entries[left], &entries[right]);
 }
 
 static int map_entries(struct build *build, const struct profile *profile, struct fault *fault)

@@ -14,18 +14,20 @@ static int add_guess(struct comparison *comparison, const char *path,
 {
 	int old = mapping_find(&comparison->old, entry->path);
 	struct file_change change = { profile_entry_bytes(entry), new_size_bytes, new_size_bytes };
-	struct profile_entry *guessed;
+	struct profile_entry copy = *entry, *guessed;
 	int r;
 
+	/* The guess is for this build, so only yet another is to widen it. */
+	copy.size_bytes = entry->size_bytes > 0 ? new_size_bytes : 0;
 	if (old >= 0 && comparison->old.list->files[old].type == FILE_REGULAR)
 		change.old_size_bytes = comparison->old.list->files[old].size_bytes;
 	/* Widened at each of several updates between boots, a guess would soon take the whole file.
 	 */
 	if (comparison->learns && (entry->flags & USE_CHANGED) &&
 	    change.listed_bytes < change.old_size_bytes)
-		return profile_add_copy(&comparison->mended, path, entry);
-	r = profile_add(&comparison->mended, path, (entry->flags | USE_CHANGED) & ~USE_SEEN,
-			entry->first_use_ms, &guessed);
+		return profile_add_copy(&comparison->mended, path, &copy);
+	copy.flags = (entry->flags | USE_CHANGED) & ~USE_SEEN;
+	r = profile_add_attributes(&comparison->mended, path, &copy, &guessed);
 	for (size_t i = 0; r >= 0 && i < entry->n_ranges; i++) {
 		const struct use_range *range = &entry->ranges[i];
 		struct guess guess = guess_range(&change, range->offset_bytes, range->length_bytes);
@@ -131,7 +133,8 @@ static int mend_present(struct comparison *comparison, const struct profile_entr
 
 	if (old >= 0 && comparison->old.summaries[old].cause == STALE_KIND &&
 	    now->type != FILE_REGULAR)
-		return profile_add(&comparison->mended, entry->path, 0, entry->first_use_ms, NULL);
+		return profile_add(&comparison->mended, entry->path, entry->flags & USE_KEEP,
+				   entry->first_use_ms, NULL);
 	if (now->type == FILE_REGULAR && profile_entry_has_data(entry) &&
 	    !(entry->flags & USE_WRITTEN) && has_other_contents(comparison, now))
 		return add_guess(comparison, entry->path, entry, now->size_bytes);

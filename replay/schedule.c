@@ -76,9 +76,15 @@ static int64_t due_ms(const struct list_extent *read)
 	return (int64_t)read->first_use_ms - (read->kind == EXTENT_METADATA ? METADATA_LEAD_MS : 0);
 }
 
+/* Data with no time is needed in the order of the list's files, which is that of a plain list. */
 static int compare_by_need(const void *left, const void *right)
 {
-	return COMPARE(due_ms(left), due_ms(right)) ?: compare_places(left, right);
+	const struct list_extent *a = left, *b = right;
+	int order = COMPARE(due_ms(a), due_ms(b));
+
+	if (order == 0 && due_ms(a) == TIME_UNKNOWN)
+		order = COMPARE(a->file, b->file);
+	return order ?: compare_places(a, b);
 }
 
 static int compare_by_batch_and_need(const void *left, const void *right)
