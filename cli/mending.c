@@ -14,6 +14,7 @@
 void mending_done(struct mending *mending)
 {
 	staleness_done(&mending->staleness);
+	exclusions_done(&mending->exclusions);
 	profile_done(&mending->profile);
 	fsmap_freep(&mending->map);
 	file_place_done(&mending->place);
@@ -78,6 +79,13 @@ int mending_begin(struct mending *mending, const struct options *options, enum l
 	if (r >= 0)
 		r = fsmap_find_stale(mending->map, list, kind, &mending->profile,
 				     &mending->staleness, &fault);
+	/* The settings are those of a root, and say nothing of an image. */
+	if (r >= 0 && !options->image)
+		r = exclusions_load(&mending->exclusions, &mending->chosen.settings, mending->map,
+				    &fault);
+	if (r >= 0)
+		r = staleness_add_excluded(&mending->staleness, &mending->exclusions, list,
+					   &mending->profile, &fault);
 	if (r < 0)
 		return log_error(r, "cannot map %s: %s", ESCAPED(mending->source), fault.text);
 	return 0;

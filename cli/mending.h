@@ -3,6 +3,7 @@
 
 #include "blocklist/atomic_file.h"
 #include "cli/lists.h"
+#include "fsmap/exclusions.h"
 #include "fsmap/stale.h"
 
 struct mending {
@@ -13,6 +14,7 @@ struct mending {
 	struct fsmap *map;
 	struct profile profile; /* mended */
 	struct staleness staleness;
+	struct exclusions exclusions;
 	struct list_totals totals; /* of the new list, once it is saved */
 };
 

@@ -26,6 +26,7 @@ static const struct {
 	[STALE_NEW_KERNEL] = { "new-kernel", "a new kernel's modules" },
 	[STALE_UNBOUND] = { "unbound", "the list has no addresses yet" },
 	[STALE_FILESYSTEM] = { "filesystem", "the list was made for another file system" },
+	[STALE_EXCLUDED] = { "excluded", "excluded by a setting" },
 };
 
 static void fill_stale_entry(json_object *item, const void *context, size_t index)

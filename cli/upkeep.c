@@ -127,7 +127,8 @@ static int weigh_changes(const struct staleness *staleness, struct evidence *evi
 	for (size_t i = 0; r >= 0 && i < staleness->n_entries; i++) {
 		const struct stale_entry *entry = &staleness->entries[i];
 
-		ret->stale |= !changes_by_itself(entry->path, before);
+		ret->stale |=
+			entry->cause == STALE_EXCLUDED || !changes_by_itself(entry->path, before);
 		r = profile_add(&now, entry->path, 0, TIME_UNKNOWN, NULL);
 	}
 	for (size_t i = 0; i < folders->n_entries; i++) {
@@ -247,6 +248,8 @@ static int revalidate(const struct root *root, const struct state_paths *state,
 	r = worth_saving ? mending_save(&mending) : 0;
 	if (r < 0)
 		return r;
+	for (size_t i = 0; i < N_EVIDENCE_PARTS; i++)
+		exclusions_drop(&mending.exclusions, &evidence.parts[i]);
 	save_evidence(state, &evidence);
 	upkeep_report(root, "boot", &mending, worth_saving, watched ? &lesson : NULL);
 	if (worth_saving)

@@ -19,6 +19,7 @@ enum stale_cause {
 	STALE_NEW_KERNEL,
 	STALE_UNBOUND,
 	STALE_FILESYSTEM,
+	STALE_EXCLUDED,
 };
 
 struct stale_entry {

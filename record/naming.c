@@ -198,17 +198,22 @@ int record_name_pages(struct page_log *log, const struct settings *settings,
 {
 	AUTO(mounts_done) struct mounts mounts = { 0 };
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
+	AUTO(exclusions_done) struct exclusions exclusions = { 0 };
 	struct walk walk = { .log = log,
 			     .profile = profile,
 			     .watched = watched,
-			     .settings = settings,
+			     .exclusions = &exclusions,
 			     .state_folder = state_folder,
 			     .mounts = &mounts,
 			     .may_open_files = !ima_checks_opens(-1) };
 	struct timespec uptime;
 	int r;
 
+	if (settings->lost_exclude)
+		return fault_set(fault, -EINVAL, LOST_EXCLUDE_TEXT);
 	r = fsmap_open_root("/", &map, fault);
+	if (r >= 0)
+		r = exclusions_load(&exclusions, settings, map, fault);
 	if (r < 0)
 		return r;
 	walk.map = map;

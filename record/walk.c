@@ -73,9 +73,8 @@ static enum listing listing_of(const struct walk *walk, const struct node *node,
 {
 	if (node->status.stx_attributes & STATX_ATTR_ENCRYPTED)
 		return LIST_NOTHING;
-	for (size_t i = 0; i < walk->settings->n_excludes; i++)
-		if (alias_is_under(walk->mounts, walk->path, walk->settings->exclude[i]))
-			return LIST_NOTHING;
+	if (exclusions_cover(walk->exclusions, walk->path))
+		return LIST_NOTHING;
 	if (is_in_folder(walk, walk->state_folder) || layers_hold_path(walk->mounts, walk->path))
 		return LIST_NOTHING;
 	for (size_t i = 0; i < N_ELEMENTS(passing_folders); i++)

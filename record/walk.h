@@ -3,6 +3,7 @@
 
 #include <time.h>
 
+#include "fsmap/exclusions.h"
 #include "fsmap/fsmap.h"
 #include "fsmap/mounts.h"
 #include "record/layers.h"
@@ -22,7 +23,7 @@ struct walk {
 	struct profile *profile;
 	struct watched_names *watched; /* NULL in a recording */
 	struct fsmap *map;
-	const struct settings *settings;
+	const struct exclusions *exclusions;
 	const char *state_folder;
 	struct timespec start_time; /* of the boot or the command */
 	const struct mounts *mounts;

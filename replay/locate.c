@@ -79,6 +79,7 @@ static int apply_file(int root_fd, const char *path, struct settings *settings, 
 	if (fd == -ENOENT)
 		return 0;
 	r = fd < 0 ? fd : read_whole_fd(fd, MAX_SETTINGS_BYTES, &text, &n_bytes);
+	settings->lost_exclude |= r < 0;
 	if (r < 0)
 		return fault_set(fault, r, "cannot read %s: %s", path, strerror(-r));
 	r = settings_parse_file(settings, text, n_bytes, &cause);

@@ -29,7 +29,7 @@ line' odd/linked; do
 done
 ln /srv/odd/linked /srv/unread/deep/other-name
 seq 3000 >/var/log/old.log
-echo 'exclude = /srv/private' >/etc/bootwarm.conf
+echo 'exclude = /opt, /srv/priv*' >/etc/bootwarm.conf
 """
 
 USE_FILES = f"""
