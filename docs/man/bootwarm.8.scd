@@ -289,8 +289,9 @@ Options may stand before or after the verb. Whatever follows a _COMMAND_ is its 
 
 For *simulate* and *report*. Each changes one figure of the model that *--disk* chooses.
 
-*--disk* *hdd*|*emmc*|*ssd*
-	A 5400 rpm disk, which is the default, cheap flash, or a SATA SSD.
+*--disk* *hdd*|*emmc*|*ssd*|*flash*
+	A 5400 rpm disk, which is the default, cheap flash, or a SATA SSD. *flash*
+	is *ssd*.
 
 *--transfer* _RATE_
 	Millions of bytes a second. Defaults: 100, 100 and 500.
@@ -415,6 +416,7 @@ moved         the same file at other addresses
 metadata      needs metadata that is not listed
 unmapped      in the profile, and not yet in the list
 new-kernel    a modules folder that has no entries
+excluded      an exclude setting covers it
 unbound       the list has no addresses yet
 filesystem    the list was made for another file system
 ```
