@@ -21,15 +21,6 @@ void observation_done(struct observation *observation)
 	profile_done(&observation->used);
 }
 
-static uint64_t total_bytes(const struct profile *profile)
-{
-	uint64_t n_bytes = 0;
-
-	for (size_t i = 0; i < profile->n_entries; i++)
-		n_bytes += profile_entry_bytes(&profile->entries[i]);
-	return n_bytes;
-}
-
 static uint64_t weighted_bytes(const struct profile *profile)
 {
 	uint64_t n_bytes = 0;
@@ -209,7 +200,8 @@ static int drop_unused(struct profile *profile, const struct list *list,
 {
 	struct profile *streaks = &evidence->parts[EVIDENCE_UNUSED];
 	struct profile *trial = &evidence->parts[EVIDENCE_TRIAL];
-	uint64_t listed_bytes = total_bytes(profile), listed_weight = weighted_bytes(profile);
+	uint64_t listed_bytes = profile_total_bytes(profile),
+		 listed_weight = weighted_bytes(profile);
 	AUTO_PROFILE unused = { 0 };
 	AUTO_PROFILE due = { 0 };
 	int r;
@@ -231,7 +223,7 @@ static int drop_unused(struct profile *profile, const struct list *list,
 
 	profile_done(&streaks[0]);
 	streaks[0] = TAKE_STRUCT(unused);
-	lesson->dropped_bytes = listed_bytes - total_bytes(profile);
+	lesson->dropped_bytes = listed_bytes - profile_total_bytes(profile);
 	lesson->worth_saving |= listed_weight - weighted_bytes(profile) >= NOTABLE_BYTES;
 	return r;
 }
@@ -244,9 +236,14 @@ static int find_misses(const struct profile *profile, const struct observation *
 
 	for (size_t i = 0; r >= 0 && i < boot->missed.n_entries; i++) {
 		const struct profile_entry *entry = &boot->missed.entries[i];
+		const struct profile_entry *listed = profile_find(profile, entry->path);
+		struct profile_entry miss = *entry;
 
-		if (entry->first_use_ms != TIME_UNKNOWN)
-			r = profile_add_copy(ret, entry->path, entry);
+		/* The size goes with the ranges that are listed already. */
+		if (listed && profile_entry_has_data(listed))
+			miss.size_bytes = 0;
+		if (miss.first_use_ms != TIME_UNKNOWN)
+			r = profile_add_copy(ret, miss.path, &miss);
 	}
 	return r < 0 ? r : profile_select(ret, PROFILE_OUTSIDE, profile, ret);
 }
@@ -282,13 +279,13 @@ static int add_missed(struct profile *profile, const struct observation *boot,
 	if (r >= 0)
 		r = profile_select(&misses, PROFILE_INSIDE, &added, &added);
 	if (r >= 0 && boot->system_changed)
-		r = choose_trial(&misses, &added, MAX(TRIAL_BYTES, total_bytes(profile) / 2),
-				 &trial);
+		r = choose_trial(&misses, &added,
+				 MAX(TRIAL_BYTES, profile_total_bytes(profile) / 2), &trial);
 	if (r >= 0)
 		r = profile_add_all(&added, &trial);
 	if (r >= 0)
 		r = profile_add_all(&evidence->parts[EVIDENCE_TRIAL], &trial);
-	lesson->added_bytes = total_bytes(&added);
+	lesson->added_bytes = profile_total_bytes(&added);
 	lesson->worth_saving |= has_file_not_in(&added, profile) ||
 				added.n_entries >= NOTABLE_LOOKUPS ||
 				weighted_bytes(&added) >= NOTABLE_BYTES;

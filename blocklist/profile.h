@@ -78,6 +78,7 @@ struct profile_entry *profile_find(const struct profile *profile, const char *pa
 /* profile_select.c */
 
 uint64_t profile_entry_bytes(const struct profile_entry *entry);
+uint64_t profile_total_bytes(const struct profile *profile);
 
 /* Appends all that source says but its ranges and reads. *ret is valid until the next append. */
 int profile_add_attributes(struct profile *profile, const char *path,

@@ -15,6 +15,15 @@ uint64_t profile_entry_bytes(const struct profile_entry *entry)
 	return n_bytes;
 }
 
+uint64_t profile_total_bytes(const struct profile *profile)
+{
+	uint64_t n_bytes = 0;
+
+	for (size_t i = 0; i < profile->n_entries; i++)
+		n_bytes += profile_entry_bytes(&profile->entries[i]);
+	return n_bytes;
+}
+
 static int copy_reads(struct profile *profile, struct profile_entry *entry,
 		      const struct profile_entry *source)
 {

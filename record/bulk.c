@@ -41,15 +41,6 @@ bool bulk_may_have_copied(const struct profile_entry *entry, const struct traced
 	       profile_entry_bytes(entry) >= size_bytes;
 }
 
-static uint64_t total_bytes(const struct profile *profile)
-{
-	uint64_t n_bytes = 0;
-
-	for (size_t i = 0; i < profile->n_entries; i++)
-		n_bytes += profile_entry_bytes(&profile->entries[i]);
-	return n_bytes;
-}
-
 static uint32_t last_use_ms(const struct profile *profile)
 {
 	uint32_t time_ms = 0;
@@ -63,9 +54,10 @@ static uint32_t last_use_ms(const struct profile *profile)
 int bulk_drop_copied_files(struct walk *walk)
 {
 	int r = profile_normalize(&walk->copied);
-	uint64_t n_bytes = total_bytes(&walk->copied);
+	uint64_t n_bytes = profile_total_bytes(&walk->copied);
 
-	if (r < 0 || n_bytes < MAX(BACKUP_BYTES, total_bytes(walk->profile) / BACKUP_SHARE) ||
+	if (r < 0 ||
+	    n_bytes < MAX(BACKUP_BYTES, profile_total_bytes(walk->profile) / BACKUP_SHARE) ||
 	    walk->log->target_ms == 0 || last_use_ms(&walk->copied) <= walk->log->target_ms)
 		return r;
 	walk->log->bulk_bytes += n_bytes;

@@ -138,7 +138,7 @@ static struct traced_inode *find_traced(const struct walk *walk, const char *pat
 /* A watched boot reads only what the list lacks, which says nothing of a cold one. */
 static int describe_data(struct walk *walk, const struct node *node, struct profile_entry *entry)
 {
-	if (!walk->watched && !entry->flags)
+	if (!entry->flags)
 		entry->size_bytes = node->status.stx_size;
 	if (traced_use_is_known(walk->log, node->traced))
 		entry->flags |= USE_SEEN;

@@ -188,6 +188,15 @@ static void test_guess_gives_way_to_use_on_the_recorded_clock(void **state UNUSE
 			 "/new\t0+1\tat=9000\n/unused\t0+4096\n");
 }
 
+static void test_a_learnt_file_brings_its_size_and_a_listed_one_keeps_its_own(void **state UNUSED)
+{
+	MACHINE(machine, "/base\t0+4096\tsize=9000\tat=1\n");
+
+	boots(&machine, 2, "/base\t0+8192\tsize=9500\tat=1\n/new\t0+4096\tsize=7000\tat=1\n");
+	assert_int_equal(profile_find(&machine.profile, "/base")->size_bytes, 9000);
+	assert_int_equal(profile_find(&machine.profile, "/new")->size_bytes, 7000);
+}
+
 static void test_damaged_evidence_is_refused_whole(void **state UNUSED)
 {
 	struct evidence evidence = { 0 };
@@ -252,6 +261,7 @@ int main(void)
 		cmocka_unit_test(test_a_few_pages_wait_for_the_next_rewrite),
 		cmocka_unit_test(test_what_cannot_be_judged_or_creeps_stays),
 		cmocka_unit_test(test_guess_gives_way_to_use_on_the_recorded_clock),
+		cmocka_unit_test(test_a_learnt_file_brings_its_size_and_a_listed_one_keeps_its_own),
 		cmocka_unit_test(test_damaged_evidence_is_refused_whole),
 		cmocka_unit_test(test_selection_agrees_with_bit_masks),
 	};
