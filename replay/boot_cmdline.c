@@ -8,6 +8,10 @@
 
 #include "blocklist/text.h"
 
+struct name {
+	char text[256];
+};
+
 static void append_file(char *cmdline, int dir_fd, const char *path)
 {
 	AUTO_FREE char *text = NULL;
@@ -20,17 +24,31 @@ static void append_file(char *cmdline, int dir_fd, const char *path)
 			snprintf(cmdline + length, MAX_CMDLINE_BYTES - length, " %s", line);
 }
 
-static void append_folder(char *cmdline, const char *folder)
+static int compare_names(const void *left, const void *right)
 {
-	AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY);
-	AUTO_FREE struct dirent **entries = NULL;
-	int n_entries = fd < 0 ? 0 : scandir(folder, &entries, NULL, alphasort);
+	const struct name *a = left, *b = right;
 
-	for (int i = 0; i < n_entries; i++) {
-		if (fnmatch("*.conf", entries[i]->d_name, 0) == 0)
-			append_file(cmdline, fd, entries[i]->d_name);
-		free(entries[i]);
-	}
+	return strcmp(a->text, b->text);
+}
+
+/* The files of the shell's pattern *.conf, in its order. klibc's scandir() overruns its array. */
+static void append_folder(char *cmdline, const char *path)
+{
+	AUTO_FREE struct name *names = NULL;
+	size_t n_names = 0, capacity = 0;
+	DIR *folder = opendir(path);
+
+	if (!folder)
+		return;
+	for (struct dirent *entry; (entry = readdir(folder));)
+		if (entry->d_name[0] != '.' && fnmatch("*.conf", entry->d_name, 0) == 0 &&
+		    ARRAY_RESERVE(names, capacity, n_names + 1) == 0)
+			snprintf(names[n_names++].text, sizeof(names->text), "%s", entry->d_name);
+	if (names)
+		qsort(names, n_names, sizeof(*names), compare_names);
+	for (size_t i = 0; i < n_names; i++)
+		append_file(cmdline, dirfd(folder), names[i].text);
+	closedir(folder);
 }
 
 void boot_cmdline_gather(char cmdline[MAX_CMDLINE_BYTES])
