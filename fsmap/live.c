@@ -201,10 +201,18 @@ static int ask_for_extents(int fd, uint64_t start, uint64_t end, uint32_t flags,
 	return ioctl(fd, FS_IOC_FIEMAP, ret) < 0 ? -errno : 0;
 }
 
-static bool awaits_allocation(const struct fiemap *map)
+/*
+ * Forcing data out costs a wait for the disk, so it is done only where it changes the answer.
+ * Delayed allocation has no address yet. An unwritten extent is either empty or still being written
+ * back.
+ */
+static bool needs_writeback(const struct file *file, const struct fiemap *map)
 {
+	uint32_t flags =
+		FIEMAP_EXTENT_UNWRITTEN | (has_addresses(file) ? FIEMAP_EXTENT_DELALLOC : 0);
+
 	for (uint32_t i = 0; i < map->fm_mapped_extents; i++)
-		if (map->fm_extents[i].fe_flags & FIEMAP_EXTENT_DELALLOC)
+		if (map->fm_extents[i].fe_flags & flags)
 			return true;
 	return false;
 }
@@ -246,9 +254,7 @@ static int live_map_data(struct build *build, const struct node *node, struct us
 		const struct fiemap_extent *last;
 		int r = ask_for_extents(fd, at, end, 0, map);
 
-		/* Forcing the data out costs a wait for the disk, so only where it gains an
-		 * address. */
-		if (r >= 0 && has_addresses(file) && awaits_allocation(map))
+		if (r >= 0 && needs_writeback(file, map))
 			r = ask_for_extents(fd, at, end, FIEMAP_FLAG_SYNC, map);
 		if (r < 0)
 			return build_add_data(build, file, range, at, NO_ADDRESS, end - at);
