@@ -3,12 +3,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/named.h"
+#include "record/caller.h"
 #include "record/command_trace.h"
 #include "replay/syscalls.h"
 
@@ -37,10 +39,26 @@ static void recording_done(struct recording *recording)
 /* Only tracing needs root. The command and the list are those of whoever asked. */
 static int find_owner(const struct options *options, const struct passwd **ret)
 {
-	const char *name = options->user ?: getenv("SUDO_USER");
+	struct caller caller;
+	struct fault fault;
+	int r;
 
-	*ret = name ? getpwnam(name) : NULL;
-	return name && !*ret ? log_error(-ENOENT, "there is no user '%s'", ESCAPED(name)) : 0;
+	if (options->user) {
+		*ret = getpwnam(options->user);
+		return *ret ? 0
+			    : log_error(-ENOENT, "there is no user '%s'", ESCAPED(options->user));
+	}
+	r = caller_find(caller_login_uid(), &caller, &fault);
+	if (r < 0)
+		return log_error(r, "cannot tell whose command this is: %s; give --user",
+				 fault.text);
+	if (caller.source == CALLER_UNKNOWN)
+		log_note("the command runs as root; for another user, give --user");
+	else if (caller.source == CALLER_LOGIN && caller.user)
+		log_note("the command runs as %s, who logged in; for another user, give --user",
+			 ESCAPED(caller.user->pw_name));
+	*ret = caller.user;
+	return 0;
 }
 
 static int collect(struct recording *recording)
@@ -112,6 +130,28 @@ static int save(const struct recording *recording)
 	return status == 0 ? 0 : -ECHILD;
 }
 
+static const char *why_no_probes(int error)
+{
+	return error == -ENOENT ? "it needs kprobe events and BTF" : strerror(-error);
+}
+
+static void warn_of_blind_spots(const struct recording *recording)
+{
+	const struct command_trace *trace = &recording->trace;
+
+	if (trace->lookups_error < 0)
+		log_note("warning: this kernel cannot show lookups (%s), so links and folders are "
+			 "left out, and the list cannot follow a library to its next version",
+			 why_no_probes(trace->lookups_error));
+	if (trace->use_error < 0)
+		log_note("warning: this kernel cannot show the use of cached pages (%s), so only "
+			 "what is read from the disk is recorded",
+			 why_no_probes(trace->use_error));
+	else if (recording->log.fault_around_bytes > recording->log.page_bytes)
+		log_note("debugfs is closed, so the use of mapped files is seen only to %s",
+			 SIZE_TEXT(recording->log.fault_around_bytes));
+}
+
 static int begin(struct recording *recording, const struct options *options)
 {
 	struct fault fault;
@@ -126,14 +166,13 @@ static int begin(struct recording *recording, const struct options *options)
 				recording->settings->deadline_s, &recording->log, &fault);
 	if (r >= 0 && options->exact)
 		r = record_check_exact(&fault);
+	if (r >= 0 && options->exact && recording->trace.use_error < 0)
+		r = fault_set(&fault, recording->trace.use_error,
+			      "this kernel cannot show the use of cached pages: %s",
+			      why_no_probes(recording->trace.use_error));
 	if (r < 0)
 		return log_error(r, "cannot record: %s", fault.text);
-	if (!recording->log.use_known)
-		log_note("warning: this kernel cannot show the use of cached pages, so only what "
-			 "is read from the disk is recorded");
-	else if (recording->log.fault_around_bytes > recording->log.page_bytes)
-		log_note("debugfs is closed, so the use of mapped files is seen only to %s",
-			 SIZE_TEXT(recording->log.fault_around_bytes));
+	warn_of_blind_spots(recording);
 	return 0;
 }
 

@@ -88,13 +88,13 @@ static uint32_t suspend_fault_around(int lock_fd, uint32_t page_bytes)
 	return n_bytes;
 }
 
-static bool add_probes(void)
+static void add_probes(struct command_trace *trace)
 {
 	AUTO_CLOSE int tracefs_fd = open(TRACEFS_PATH, O_PATH | O_CLOEXEC);
 
-	probes_add(tracefs_fd, COMMAND_TRACE_INSTANCE, PROBES_LOOKUPS);
-	return faccessat(tracefs_fd, ACCESS_EVENT_PATH, F_OK, 0) == 0 ||
-	       probes_add(tracefs_fd, COMMAND_TRACE_INSTANCE, PROBES_USE) >= 0;
+	trace->lookups_error = probes_add(tracefs_fd, COMMAND_TRACE_INSTANCE, PROBES_LOOKUPS);
+	if (faccessat(tracefs_fd, ACCESS_EVENT_PATH, F_OK, 0) < 0)
+		trace->use_error = probes_add(tracefs_fd, COMMAND_TRACE_INSTANCE, PROBES_USE);
 }
 
 static int set_number(struct tracefs_instance *instance, const char *file, uint64_t number)
@@ -105,10 +105,28 @@ static int set_number(struct tracefs_instance *instance, const char *file, uint6
 	return tracefs_instance_file_write(instance, file, text);
 }
 
+/* A kernel may lack an event. One that it has must work, or silence would pass for no use. */
+static int enable_event(struct tracefs_instance *instance, const struct trace_event *event)
+{
+	const char *system = event->system ?: COMMAND_TRACE_INSTANCE;
+	char filter[128], enable[128];
+
+	snprintf(filter, sizeof(filter), "events/%s/%s/filter", system, event->name);
+	snprintf(enable, sizeof(enable), "events/%s/%s/enable", system, event->name);
+	if (event != trace_events && !tracefs_file_exists(instance, enable))
+		return 0;
+	/* Until the command is executed, the mapped pages are bootwarm's own. */
+	if ((event->meaning == EVENT_PAGES_USED || event->meaning == EVENT_PAGES_MAPPED) &&
+	    tracefs_instance_file_write(instance, filter, "comm != \"" LAUNCHER_NAME "\"") < 0)
+		return -errno;
+	return set_number(instance, enable, 1) < 0 ? -errno : 0;
+}
+
 static int configure(struct tracefs_instance *instance, pid_t pid, uint32_t page_bytes)
 {
 	uint64_t memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * page_bytes;
 	uint64_t buffer_bytes = MIN(BUFFER_BYTES, memory_bytes / BUFFER_SHARE_OF_MEMORY);
+	int r = 0;
 
 	if (set_number(instance, "buffer_size_kb",
 		       buffer_bytes / KIB / sysconf(_SC_NPROCESSORS_ONLN)) < 0 ||
@@ -117,21 +135,9 @@ static int configure(struct tracefs_instance *instance, pid_t pid, uint32_t page
 	    set_number(instance, "options/event-fork", 1) < 0 ||
 	    set_number(instance, "set_event_pid", pid) < 0)
 		return -errno;
-	for (size_t i = 0; i < N_ELEMENTS(trace_events); i++) {
-		const struct trace_event *event = &trace_events[i];
-		const char *system = event->system ?: COMMAND_TRACE_INSTANCE;
-		char path[128];
-
-		/* Until the command is executed, the mapped pages are bootwarm's own. */
-		snprintf(path, sizeof(path), "events/%s/%s/filter", system, event->name);
-		if (event->meaning == EVENT_PAGES_USED || event->meaning == EVENT_PAGES_MAPPED)
-			tracefs_instance_file_write(instance, path,
-						    "comm != \"" LAUNCHER_NAME "\"");
-		snprintf(path, sizeof(path), "events/%s/%s/enable", system, event->name);
-		if (set_number(instance, path, 1) < 0 && i == 0)
-			return -errno;
-	}
-	return 0;
+	for (size_t i = 0; r >= 0 && i < N_ELEMENTS(trace_events); i++)
+		r = enable_event(instance, &trace_events[i]);
+	return r;
 }
 
 static int take_lock(struct fault *fault)
@@ -168,9 +174,10 @@ int command_trace_start(struct command_trace *trace, pid_t pid, uint32_t deadlin
 	if (r < 0)
 		return fault_set(fault, r, "cannot make a trace instance: %s", strerror(-r));
 
+	add_probes(trace);
 	*log = (struct page_log){ .page_bytes = sysconf(_SC_PAGESIZE),
 				  .of_command = true,
-				  .use_known = add_probes() };
+				  .use_known = trace->use_error == 0 };
 	r = trace_reader_open(&trace->reader, COMMAND_TRACE_INSTANCE, fault);
 	if (r < 0)
 		return r;

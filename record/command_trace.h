@@ -10,6 +10,8 @@
 struct command_trace {
 	struct trace_reader reader;
 	int guard_fd; /* the guard undoes everything when this closes, for whatever cause */
+	/* Why the kernel took no probes for the use of pages, or for lookups; 0 if it did. */
+	int use_error, lookups_error;
 };
 
 #define NO_COMMAND_TRACE ((struct command_trace){ .guard_fd = -1 })
