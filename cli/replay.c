@@ -5,6 +5,7 @@
 #include "cli/lists.h"
 #include "cli/message.h"
 #include "replay/engine.h"
+#include "replay/memory.h"
 
 static int show_progress(void *context, const struct replay_result *so_far)
 {
@@ -46,6 +47,14 @@ static int print_summary(const char *path, const struct replay_result *result, b
 	return json_print(object);
 }
 
+static const char *remedy_for(int error)
+{
+	if (error == -ESTALE)
+		return "; to map it for this one, give the output of 'bootwarm export' to "
+		       "'bootwarm build'";
+	return error == -EMFILE ? "; raise the limit with 'ulimit -n'" : "";
+}
+
 int verb_replay(const struct options *options)
 {
 	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
@@ -58,6 +67,7 @@ int verb_replay(const struct options *options)
 	r = chosen_list_load(&chosen, options, LIST_WITHOUT_PROFILE, LOAD_UNLOCKED);
 	if (r < 0)
 		return r;
+	memory_fit_budget_to_cgroup(&chosen.settings);
 	listed = totals_of_list(&chosen.list);
 	job = (struct replay_job){ .list = &chosen.list,
 				   .root_fd = chosen.root.fd,
@@ -68,8 +78,12 @@ int verb_replay(const struct options *options)
 	progress_end();
 	if (r < 0)
 		return log_error(r, "cannot replay %s: %s%s", ESCAPED(chosen.path), fault.text,
-				 r == -ESTALE ? "; to map it for this one, give the output of "
-						"'bootwarm export' to 'bootwarm build'"
-					      : "");
-	return print_summary(chosen.path, &result, options->json);
+				 remedy_for(r));
+	if (result.lacks_filesystem && !result.reason)
+		result.reason = "a listed file system is not mounted";
+	r = print_summary(chosen.path, &result, options->json);
+	if (r >= 0 && result.n_read_errors > 0)
+		return log_error(-EIO, "part of %s was not read: the disk reports read errors",
+				 ESCAPED(chosen.path));
+	return r;
 }

@@ -12,6 +12,7 @@
 #include "cli/unrecorded.h"
 #include "cli/upkeep.h"
 #include "replay/engine.h"
+#include "replay/memory.h"
 
 /* A list is called after its command, but the program may have moved, or be another of that name.
  */
@@ -39,8 +40,13 @@ static void prefetch(const struct options *options, pid_t command)
 	int r = chosen_list_load(&chosen, &named, LIST_WITHOUT_PROFILE, LOAD_UNLOCKED);
 
 	job.root_fd = chosen.root.fd;
-	if (r >= 0)
+	if (r >= 0) {
+		memory_fit_budget_to_cgroup(&chosen.settings);
 		r = replay_run(&job, &result, NULL);
+		/* A failing disk is to be asked for nothing more. */
+		if (r == -EIO)
+			return;
+	}
 	if (r < 0 || (!options->name && lacks_program(&chosen.list, command)))
 		MODULE_CALL(unrecorded_prefetch, options->operands[0]);
 	if (result.n_changed_files == 0 && result.n_skipped_files == 0)

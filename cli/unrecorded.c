@@ -85,6 +85,7 @@ void unrecorded_prefetch(char *program)
 	if (r < 0)
 		return;
 	root_settings_or_warn(&chosen.root, &chosen.settings);
+	memory_fit_budget_to_cgroup(&chosen.settings);
 	widening.spare_bytes = memory_budget_bytes(&chosen.settings);
 	widening.machine = machine_open();
 	r = predict_profile(map, &program, 1, &predicting, &profile, &fault);

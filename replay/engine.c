@@ -10,8 +10,8 @@
 #include "blocklist/ima.h"
 #include "blocklist/probed_blocks.h"
 #include "replay/disk_queue.h"
+#include "replay/listed_files.h"
 #include "replay/memory.h"
-#include "replay/outdated.h"
 #include "replay/schedule.h"
 #include "replay/scouts.h"
 #include "replay/syscalls.h"
@@ -24,14 +24,8 @@
 /* A failing disk takes seconds over each error, and the boot needs what time it has. */
 #define MAX_READ_ERRORS 4
 #define LATE_MOUNT_POLL_MS 500
-#define NO_FILE UINT32_MAX
-
-enum file_state {
-	FILE_UNSEEN,
-	FILE_READ,
-	FILE_OUTDATED, /* it is not the file that was listed */
-	FILE_SKIPPED,
-};
+/* A file system keeps up to three, and its disk and its files take three more to look up. */
+#define FDS_PER_FILESYSTEM 6
 
 struct replay {
 	const struct replay_job *job;
@@ -47,11 +41,7 @@ struct replay {
 	unsigned n_held_batches;
 	uint64_t n_requests, unchecked_bytes;
 	uint64_t start_ns, start_cpu_ns;
-	uint8_t *file_states;
-	struct outdated outdated;
-	/* The file that was read last: the next extent is often its own. */
-	uint32_t open_file;
-	struct request open_request;
+	struct listed_files files;
 };
 
 /* The file systems that were found mounted at one time, and their reads. */
@@ -68,54 +58,16 @@ static void pass_done(struct pass *pass)
 	free(pass->schedule.reads);
 }
 
-static void release_open_file(struct replay *replay)
-{
-	if (replay->open_file != NO_FILE)
-		window_release_fd(&replay->window, replay->open_request.fd);
-	replay->open_file = NO_FILE;
-}
-
 static void replay_done(struct replay *replay)
 {
-	release_open_file(replay);
+	listed_files_done(&replay->files);
 	window_done(&replay->window);
 	for (size_t i = 0; i < MAX_FILESYSTEMS; i++)
 		target_close(&replay->targets[i]);
 	machine_close(&replay->machine);
-	free(replay->file_states);
-	outdated_done(&replay->outdated);
 }
 
-static bool open_file(struct replay *replay, const struct target *target, uint32_t file)
-{
-	struct request *request = &replay->open_request;
-	uint8_t *state = &replay->file_states[file];
-	struct stat status;
-
-	if (replay->open_file == file)
-		return true;
-	if (*state == FILE_SKIPPED)
-		return false;
-
-	release_open_file(replay);
-	request->fd = target_open_file(target, list_file_path(replay->job->list, file), &status,
-				       &request->awaitable);
-	if (request->fd < 0) {
-		replay->result.n_skipped_files += *state == FILE_UNSEEN;
-		*state = FILE_SKIPPED;
-		return false;
-	}
-	if (*state == FILE_UNSEEN) {
-		*state = outdated_check(&replay->outdated, file, &status) ? FILE_OUTDATED
-									  : FILE_READ;
-		replay->result.n_files++;
-		replay->result.n_changed_files += *state == FILE_OUTDATED;
-	}
-	replay->open_file = file;
-	return true;
-}
-
-/* Then there is next to no waiting for prefetch to remove. */
+/* True if the first reads were limited by the CPU, not by the disk. */
 static bool disk_outruns_cpu(const struct replay *replay)
 {
 	const struct settings *settings = replay->job->settings;
@@ -127,31 +79,18 @@ static bool disk_outruns_cpu(const struct replay *replay)
 		       (sys_clock_ns(SYS_CLOCK_UPTIME) - replay->start_ns) * CPU_BOUND_PERCENT;
 }
 
-/* What still pays is sparing the boot its read-ahead, and a file that is used whole has none. */
-static void pass_over_whole_files(struct replay *replay)
-{
-	const struct list *list = replay->job->list;
-	AUTO_FREE uint64_t *listed_bytes = calloc(list->n_files + 1, sizeof(*listed_bytes));
-
-	for (size_t i = 0; listed_bytes && i < list->n_extents; i++) {
-		uint32_t file = list->extents[i].file;
-
-		if (list->extents[i].kind == EXTENT_DATA)
-			listed_bytes[file] += list->extents[i].length_bytes;
-		if (listed_bytes[file] >= list->files[file].size_bytes)
-			replay->file_states[file] = FILE_SKIPPED;
-	}
-	replay->result.reason =
-		"the disk is faster than the CPU, so whole files are left to the boot";
-}
-
 /* -ECANCELED when the rest of the list would do the boot more harm than good. */
 static int give_way_to_boot(struct replay *replay, uint32_t request_bytes)
 {
 	replay->n_requests++;
 	replay->unchecked_bytes += request_bytes;
-	if (disk_outruns_cpu(replay))
-		pass_over_whole_files(replay);
+	/* Prefetch then helps only by preventing read-ahead, which a file used whole does not
+	 * waste. */
+	if (disk_outruns_cpu(replay)) {
+		listed_files_skip_whole(&replay->files);
+		replay->result.reason =
+			"the disk is faster than the CPU, so whole files are left to the boot";
+	}
 	if (replay->unchecked_bytes < MEMORY_CHECK_BYTES)
 		return 0;
 	replay->unchecked_bytes = 0;
@@ -177,6 +116,8 @@ static int report_progress(struct replay *replay)
 
 	if (replay->window.n_errors >= MAX_READ_ERRORS)
 		return -EIO;
+	if (replay->window.out_of_memory)
+		return -ENOMEM;
 	if (replay->result.awaited && replay->result.n_batches >= replay->n_held_batches)
 		stop_being_awaited(replay);
 	r = job->progress ? job->progress(job->context, &replay->result) : 0;
@@ -200,7 +141,8 @@ static int read_range(struct replay *replay, const struct target *target, struct
 	for (uint32_t left = extent->length_bytes; left > 0 && r >= 0;
 	     left -= request.length_bytes) {
 		/* The limit counts pages, and a block smaller than a page may begin inside one. */
-		request.length_bytes = MIN(left, piece_bytes - request.offset_bytes % (4 * KIB));
+		request.length_bytes =
+			MIN(left, piece_bytes - request.offset_bytes % getpagesize());
 		window_submit(&replay->window, request);
 		request.offset_bytes += request.length_bytes;
 		*total_bytes += request.length_bytes;
@@ -218,9 +160,11 @@ static int read_extent(struct replay *replay, const struct list_extent *extent)
 	struct request request = { target->device_fd, true, 0, extent->physical_bytes };
 
 	if (!goes_through_device(replay->job->settings->mode, extent)) {
-		if (!open_file(replay, target, extent->file))
-			return 0;
-		request = replay->open_request;
+		int r = listed_files_open(&replay->files, target, extent->file);
+
+		if (r <= 0)
+			return r ?: report_progress(replay);
+		request = replay->files.request;
 		request.offset_bytes = extent->offset_bytes;
 	}
 	return request.fd < 0 ? 0 : read_range(replay, target, request, extent);
@@ -231,7 +175,7 @@ static int read_outdated(struct replay *replay)
 	struct list_extent guess;
 	int r = 0;
 
-	while (r >= 0 && outdated_take(&replay->outdated, &replay->spare_bytes, &guess))
+	while (r >= 0 && outdated_take(&replay->files.outdated, &replay->spare_bytes, &guess))
 		r = read_extent(replay, &guess);
 	return r;
 }
@@ -239,19 +183,25 @@ static int read_outdated(struct replay *replay)
 static int read_listed(struct replay *replay, const struct list_extent *read)
 {
 	const struct list *list = replay->job->list;
+	const struct target *target = &replay->targets[list_extent_filesystem(list, read)];
 	bool outdated;
+	int r;
 
-	if (goes_through_device(replay->job->settings->mode, read) ||
-	    !open_file(replay, &replay->targets[list_extent_filesystem(list, read)], read->file))
+	if (goes_through_device(replay->job->settings->mode, read))
 		return read_extent(replay, read);
-	outdated = replay->file_states[read->file] == FILE_OUTDATED;
+	r = listed_files_open(&replay->files, target, read->file);
+	if (r <= 0)
+		return r ?: report_progress(replay);
+	outdated = replay->files.states[read->file] == FILE_OUTDATED;
 	if (outdated || (list->files[read->file].flags & FILE_CHANGED))
 		replay->result.guessed_bytes += read->length_bytes;
 	if (!outdated)
 		return read_extent(replay, read);
 
 	/* It lies elsewhere now, and going there would break the sweep. */
-	outdated_put_off(&replay->outdated, read);
+	r = outdated_put_off(&replay->files.outdated, read);
+	if (r < 0)
+		return r;
 	return replay->result.disk == DISK_HDD ? report_progress(replay) : read_outdated(replay);
 }
 
@@ -262,13 +212,23 @@ static enum disk_kind disk_beneath(const struct replay *replay, const struct tar
 	return disk == DISK_DETECT ? target->disk : disk;
 }
 
+/* With descriptors to spare, since much of what describes a disk takes a failed open for a no. */
+static int open_target(struct replay *replay, unsigned filesystem)
+{
+	const struct replay_job *job = replay->job;
+
+	return window_spare_fds(&replay->window, job->root_fd, FDS_PER_FILESYSTEM)
+		       ?: target_open(&replay->machine, job->root_fd, job->list, filesystem,
+				      &replay->targets[filesystem]);
+}
+
 static int open_root(struct replay *replay, struct fault *fault)
 {
 	const struct replay_job *job = replay->job;
 	const struct target *root = &replay->targets[0];
 	int r;
 
-	r = target_open(&replay->machine, job->root_fd, job->list, 0, &replay->targets[0]);
+	r = open_target(replay, 0);
 	if (r == -ESTALE)
 		return fault_set(fault, r, "it was made for another file system");
 	if (r < 0)
@@ -303,24 +263,28 @@ static int prepare(struct replay *replay)
 	if (!replay->may_open_files && job->settings->mode == MODE_AUTO)
 		replay->result.reason = IMA_TEXT;
 	uname(&replay->kernel);
-	replay->outdated.list = job->list;
 	replay->result.awaited = true;
 	replay->n_held_batches = count_held_batches(replay);
-	replay->file_states = calloc(job->list->n_files + 1, 1);
-	return replay->file_states ? 0 : -ENOMEM;
+	return listed_files_init(&replay->files, job->list, &replay->window, &replay->result);
 }
 
-/* Gives the pass what is newly mounted on one kind of disk. False if that is nothing. */
-static bool meet_filesystems(struct replay *replay, struct pass *pass)
+/*
+ * Gives the pass what is newly mounted on one kind of disk, and returns 1 if there is any. A file
+ * system for which no descriptors are left waits for the next pass.
+ */
+static int meet_filesystems(struct replay *replay, struct pass *pass)
 {
 	const struct replay_job *job = replay->job;
 	bool found = false;
+	int shortage = 0;
 
 	for (size_t i = 0; i < job->list->n_filesystems; i++) {
 		struct target *target = &replay->targets[i];
+		int r = replay->met[i] || target->mount_fd >= 0 ? 0 : open_target(replay, i);
 
-		if (!replay->met[i] && target->mount_fd < 0)
-			target_open(&replay->machine, job->root_fd, job->list, i, target);
+		replay->window.n_errors += r == -EIO;
+		if (error_is_shortage(r))
+			shortage = r;
 		pass->rules.absent[i] = replay->met[i] || target->mount_fd < 0 ||
 					(found && disk_beneath(replay, target) != pass->rules.disk);
 		if (pass->rules.absent[i])
@@ -332,7 +296,7 @@ static bool meet_filesystems(struct replay *replay, struct pass *pass)
 			MAX(pass->rules.read_ahead_bytes,
 			    disk_read_ahead_bytes(&replay->machine, target->mount_fd));
 	}
-	return found;
+	return found ? 1 : shortage;
 }
 
 static bool expects_mounts(const struct replay *replay)
@@ -359,6 +323,7 @@ static int schedule_pass(struct replay *replay, struct pass *pass)
 
 	rules->mode = job->settings->mode;
 	rules->budget_bytes = replay->spare_bytes;
+	rules->page_bytes = getpagesize();
 	rules->kernel_release = job->at_boot ? replay->kernel.release : NULL;
 	rules->device_only = !replay->may_open_files;
 	if (r >= 0 && rules->mode == MODE_AUTO && rules->budget_bytes > 0)
@@ -435,14 +400,14 @@ static int read_batches(struct replay *replay, const struct pass *pass)
 	return r;
 }
 
-/* Returns whether there was one. */
+/* Replays the file systems mounted since the last call. Returns 1 if there were any. */
 static int read_next_pass(struct replay *replay)
 {
 	AUTO(pass_done) struct pass pass = { 0 };
-	int r;
+	int r = meet_filesystems(replay, &pass);
 
-	if (!meet_filesystems(replay, &pass))
-		return false;
+	if (r <= 0)
+		return r;
 	replay->sweeping |= pass.rules.disk == DISK_HDD;
 	if (!replay->result.awaited)
 		stop_being_awaited(replay);
@@ -460,7 +425,7 @@ static int read_next_pass(struct replay *replay)
 	if (r >= 0)
 		r = wait_for_scouts(replay, &pass);
 	/* Nothing of ours is to keep them from being unmounted while we wait for others. */
-	release_open_file(replay);
+	listed_files_release(&replay->files);
 	for (size_t i = 0; r >= 0 && i < replay->job->list->n_filesystems; i++)
 		if (!pass.rules.absent[i])
 			target_close(&replay->targets[i]);
@@ -508,7 +473,7 @@ static int read_all(struct replay *replay)
 int replay_run(const struct replay_job *job, struct replay_result *ret, struct fault *fault)
 {
 	AUTO(replay_done)
-	struct replay replay = { .job = job, .machine = machine_open(), .open_file = NO_FILE };
+	struct replay replay = { .job = job, .machine = machine_open() };
 	int r;
 
 	window_init(&replay.window);
@@ -526,5 +491,7 @@ int replay_run(const struct replay_job *job, struct replay_result *ret, struct f
 	if (r < 0)
 		return fault_set(fault, r, "%s", strerror(-r));
 	*ret = replay.result;
+	ret->n_read_errors = replay.window.n_errors;
+	ret->lacks_filesystem = memchr(replay.met, false, job->list->n_filesystems);
 	return 0;
 }

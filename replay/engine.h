@@ -12,9 +12,11 @@ struct replay_result {
 	uint64_t guessed_bytes;	  /* in files whose used pages are not known */
 	uint64_t n_batches;	  /* finished */
 	uint64_t idle_ms;	  /* spent waiting for file systems to be mounted */
+	unsigned n_read_errors;	  /* too few to give up for */
 	enum disk_kind disk;
-	bool awaited;	    /* the root switch should still wait */
-	const char *reason; /* why less than the list was read, or NULL */
+	bool lacks_filesystem; /* a listed one was never found mounted */
+	bool awaited;	       /* the root switch should still wait */
+	const char *reason;    /* why less than the list was read, or NULL */
 };
 
 /* For a progress callback to say that the boot has stopped waiting. */

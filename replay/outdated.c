@@ -1,5 +1,6 @@
 #include "replay/outdated.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 void outdated_done(struct outdated *outdated)
@@ -39,12 +40,13 @@ bool outdated_check(struct outdated *outdated, uint32_t file, const struct stat 
 	return true;
 }
 
-void outdated_put_off(struct outdated *outdated, const struct list_extent *read)
+int outdated_put_off(struct outdated *outdated, const struct list_extent *read)
 {
 	if (ARRAY_RESERVE(outdated->reads, outdated->capacity, outdated->n_reads + 1) < 0)
-		return;
+		return -ENOMEM;
 	outdated->reads[outdated->n_reads] = *read;
 	outdated->reads[outdated->n_reads++].physical_bytes = outdated->files[read->file].inode;
+	return 0;
 }
 
 /* Asking for addresses would cost reads of its own, and data mostly lies as the inodes do. */

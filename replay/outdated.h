@@ -25,7 +25,7 @@ void outdated_done(struct outdated *outdated);
 /* Whether the file that was opened is not the listed one. Only such a file can be put off. */
 bool outdated_check(struct outdated *outdated, uint32_t file, const struct stat *status);
 
-void outdated_put_off(struct outdated *outdated, const struct list_extent *read);
+int outdated_put_off(struct outdated *outdated, const struct list_extent *read);
 
 /* False when there is none left. What a guess adds comes out of the spare bytes. */
 bool outdated_take(struct outdated *outdated, uint64_t *spare_bytes, struct list_extent *ret);

@@ -13,7 +13,24 @@
 #define FLASH_READ_BYTES (256 * KIB)
 /* In order of need, metadata goes this far ahead, so that opening a file does not wait for it. */
 #define METADATA_LEAD_MS 3000
-#define PAGE_BYTES (4 * KIB)
+#define LISTED_PAGE_BYTES (4 * KIB)
+
+/* A kernel with larger pages than the list's reads each one whole, and the budget is to count that.
+ */
+static void round_to_pages(const struct schedule_rules *rules, struct list_extent *read)
+{
+	uint32_t mask = rules->page_bytes - 1;
+	bool by_address = goes_through_device(rules->mode, read);
+	uint32_t lead_bytes = (by_address ? read->physical_bytes : read->offset_bytes) & mask;
+
+	if (rules->page_bytes <= LISTED_PAGE_BYTES)
+		return;
+	if (!by_address)
+		read->offset_bytes -= lead_bytes;
+	if (!(read->flags & EXTENT_NO_ADDRESS))
+		read->physical_bytes -= MIN(read->physical_bytes, lead_bytes);
+	read->length_bytes = (lead_bytes + read->length_bytes + mask) & ~mask;
+}
 
 /*
  * The first use of a page that is not listed reads half of the read-ahead on each side of it, while
@@ -44,11 +61,11 @@ static bool join(const struct list *list, const struct schedule_rules *rules,
 					  next->physical_bytes - read->physical_bytes != distance)))
 		return false;
 	/* The distance to something that lies behind is huge. */
-	if (distance < read->length_bytes ||
-	    distance - read->length_bytes > widest_gap_bytes(rules, read) ||
+	if (distance > read->length_bytes + widest_gap_bytes(rules, read) ||
 	    distance + next->length_bytes > (rotating ? MAX_EXTENT_BYTES : FLASH_READ_BYTES))
 		return false;
-	read->length_bytes = distance + next->length_bytes;
+	/* They overlap where they share a large page. */
+	read->length_bytes = MAX(read->length_bytes, distance + next->length_bytes);
 	read->first_use_ms = MIN(read->first_use_ms, next->first_use_ms);
 	return true;
 }
@@ -160,17 +177,18 @@ static uint64_t total_bytes(const struct schedule *schedule)
 }
 
 /* Leaves out the latest batches, and of the last that is begun, what is needed latest. */
-static void keep_to_budget(struct schedule *schedule, uint64_t budget_bytes)
+static void keep_to_budget(struct schedule *schedule, const struct schedule_rules *rules)
 {
+	uint64_t page_bytes = MAX(rules->page_bytes, LISTED_PAGE_BYTES);
+	uint64_t budget_bytes = rules->budget_bytes;
 	uint64_t wanted_bytes = total_bytes(schedule);
 	size_t n_kept = 0;
 
 	sort_reads(schedule, compare_by_batch_and_need);
-	for (; n_kept < schedule->n_reads && budget_bytes >= PAGE_BYTES; n_kept++) {
+	for (; n_kept < schedule->n_reads && budget_bytes >= page_bytes; n_kept++) {
 		struct list_extent *read = &schedule->reads[n_kept];
 
-		read->length_bytes =
-			MIN(read->length_bytes, budget_bytes - budget_bytes % PAGE_BYTES);
+		read->length_bytes = MIN(read->length_bytes, budget_bytes & -page_bytes);
 		budget_bytes -= read->length_bytes;
 	}
 	schedule->n_reads = n_kept;
@@ -202,6 +220,7 @@ static int make(const struct list *list, const struct schedule_rules *rules, str
 
 		if (rules->places && (read.flags & EXTENT_NO_ADDRESS))
 			read.physical_bytes = rules->places[i];
+		round_to_pages(rules, &read);
 		if (is_wanted(list, rules, &read))
 			schedule.reads[schedule.n_reads++] = read;
 	}
@@ -212,7 +231,7 @@ static int make(const struct list *list, const struct schedule_rules *rules, str
 		order_by_need(&schedule);
 
 	if (total_bytes(&schedule) > rules->budget_bytes) {
-		keep_to_budget(&schedule, rules->budget_bytes);
+		keep_to_budget(&schedule, rules);
 		if (in_disk_order)
 			order_by_place(list, rules->mode, &schedule);
 	}

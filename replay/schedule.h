@@ -8,6 +8,7 @@ struct schedule_rules {
 	enum disk_kind disk;
 	enum replay_mode mode;
 	uint64_t budget_bytes;
+	uint32_t page_bytes;	      /* the kernel's; 0 for those of a list, which are 4 KiB */
 	uint64_t read_ahead_bytes;    /* the kernel's, for this disk */
 	bool absent[MAX_FILESYSTEMS]; /* not mounted, so that their extents are left out */
 	const char *kernel_release; /* the modules of other kernels are left out too; may be NULL */

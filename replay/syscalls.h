@@ -1,11 +1,19 @@
 /* The system calls that klibc lacks. They return a negative errno. */
 #pragma once
 
+#include <errno.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define ADVICE_RANDOM 1
 #define ADVICE_WILL_NEED 3
+
+/* Descriptors or memory ran out, which says nothing about the file. */
+static inline bool error_is_shortage(long error)
+{
+	return error == -EMFILE || error == -ENFILE || error == -ENOMEM;
+}
 
 int sys_open_resolving(int dir_fd, const char *path, int flags, uint64_t resolve);
 int sys_fadvise(int fd, uint64_t offset_bytes, uint32_t length_bytes, int advice);

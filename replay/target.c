@@ -28,11 +28,12 @@ static const struct known_type {
 	{ "btrfs", BTRFS_SUPER_MAGIC, 0 },	  { "squashfs", SQUASHFS_MAGIC, 0 },
 };
 
-static int check_identity(const struct target *target, const struct list_filesystem *filesystem)
+int target_check_identity(const struct target *target, const struct list_filesystem *filesystem)
 {
 	static const uint8_t no_uuid[FS_UUID_BYTES];
 	const struct known_type *type = NULL;
 	uint8_t uuid[FS_UUID_BYTES];
+	ssize_t n_read;
 
 	for (size_t i = 0; i < N_ELEMENTS(known_types); i++)
 		if (strncmp(filesystem->type, known_types[i].prefix,
@@ -49,8 +50,9 @@ static int check_identity(const struct target *target, const struct list_filesys
 		return memcmp(uuid, filesystem->uuid, sizeof(uuid)) == 0 ? 0 : -ESTALE;
 	if (target->device_fd < 0 || !type->uuid_offset_bytes)
 		return 0;
-	if (pread(target->device_fd, uuid, sizeof(uuid), type->uuid_offset_bytes) < 0)
-		return -errno;
+	n_read = pread(target->device_fd, uuid, sizeof(uuid), type->uuid_offset_bytes);
+	if (n_read != (ssize_t)sizeof(uuid))
+		return n_read < 0 ? -errno : -EIO;
 	return memcmp(uuid, filesystem->uuid, sizeof(uuid)) == 0 ? 0 : -ESTALE;
 }
 
@@ -78,9 +80,10 @@ static int open_device(const struct machine *machine, int sysfs_fd, dev_t device
 	char *name;
 	struct stat status;
 	size_t n_bytes;
+	int r = read_whole_file(sysfs_fd, "uevent", 64 * KIB, &uevent, &n_bytes);
 
-	if (read_whole_file(sysfs_fd, "uevent", 64 * KIB, &uevent, &n_bytes) < 0)
-		return -ENODEV;
+	if (r < 0)
+		return r;
 	name = strstr(uevent, "DEVNAME=");
 	if (!name)
 		return -ENODEV;
@@ -99,15 +102,15 @@ static void describe_disk(const struct machine *machine, struct target *target, 
 {
 	dev_t device = machine_find_device(machine, target->mount_fd);
 	AUTO_CLOSE int sysfs_fd = machine_open_sysfs(machine, device);
-	uint64_t readahead_kib, request_kib;
+	uint64_t readahead_kib, request_kib, request_bytes, page_bytes = getpagesize();
 
 	target->disk = machine_rotates(machine, device) ? DISK_HDD : DISK_FLASH;
 	if (sysfs_fd < 0)
 		return;
 	readahead_kib = sysfs_queue_figure(sysfs_fd, "read_ahead_kb", 0);
 	request_kib = sysfs_queue_figure(sysfs_fd, "max_sectors_kb", DEFAULT_REQUEST_BYTES / KIB);
-	target->max_request_bytes =
-		MIN(MAX(MAX(readahead_kib, request_kib) / 4, 1) * 4 * KIB, LARGEST_REQUEST_BYTES);
+	request_bytes = MIN(MAX(readahead_kib, request_kib) * KIB, LARGEST_REQUEST_BYTES);
+	target->max_request_bytes = MAX(request_bytes & -page_bytes, page_bytes);
 	/* No listed address is one on the device beneath btrfs or an overlay. */
 	if (device == own_device)
 		target->device_fd = open_device(machine, sysfs_fd, device);
@@ -122,7 +125,7 @@ int target_open(const struct machine *machine, int root_fd, const struct list *l
 		.usr_fd = -1,
 		.device_fd = -1,
 		.mount_point_length = filesystem == 0 ? 0 : strlen(mount_point),
-		.max_request_bytes = DEFAULT_REQUEST_BYTES,
+		.max_request_bytes = MAX(DEFAULT_REQUEST_BYTES, (uint64_t)getpagesize()),
 		.disk = DISK_HDD,
 	};
 	struct stat status;
@@ -138,7 +141,8 @@ int target_open(const struct machine *machine, int root_fd, const struct list *l
 	    (is_mount_point(target.mount_fd, &status) ||
 	     (filesystem > 0 && is_bind_mount(target.mount_fd)))) {
 		describe_disk(machine, &target, status.st_dev);
-		r = check_identity(&target, listed);
+		r = error_is_shortage(target.device_fd) ? target.device_fd
+							: target_check_identity(&target, listed);
 	}
 	if (r < 0) {
 		target_close(&target);
@@ -169,22 +173,27 @@ static int open_listed(const struct target *target, const char *path, int flags)
 	return binds_open(in_usr ? target->usr_fd : target->mount_fd, *path ? path : "/", flags);
 }
 
-bool target_look_up(const struct target *target, const char *path, struct stat *ret)
+int target_look_up(const struct target *target, const char *path, struct stat *ret)
 {
 	AUTO_CLOSE int fd = open_listed(target, path, O_PATH | O_NOFOLLOW);
 
-	return fd >= 0 && fstat(fd, ret) == 0 && S_ISREG(ret->st_mode);
+	if (fd < 0)
+		return fd;
+	if (fstat(fd, ret) < 0)
+		return -errno;
+	return S_ISREG(ret->st_mode) ? 0 : -ENOENT;
 }
 
 int target_open_file(const struct target *target, const char *path, struct stat *ret_status,
 		     bool *ret_noatime)
 {
 	const int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY;
-	int fd;
+	int fd, r;
 
 	/* Merely opening a device can act on it, so look first. */
-	if (!target_look_up(target, path, ret_status))
-		return -ENOENT;
+	r = target_look_up(target, path, ret_status);
+	if (r < 0)
+		return r;
 	fd = open_listed(target, path, flags | O_NOATIME);
 	*ret_noatime = fd >= 0;
 	return fd == -EPERM ? open_listed(target, path, flags) : fd;

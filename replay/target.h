@@ -24,10 +24,13 @@ int target_open(const struct machine *machine, int root_fd, const struct list *l
 		unsigned filesystem, struct target *ret);
 void target_close(struct target *target);
 
-/* Whether a listed path still leads, through no link, to a regular file. */
-bool target_look_up(const struct target *target, const char *path, struct stat *ret);
+/* -ESTALE if the mounted file system is not the listed one. */
+int target_check_identity(const struct target *target, const struct list_filesystem *filesystem);
 
-/* Opens it if so. *ret_noatime says whether reading it will leave its atime alone. */
+/* Fails unless a listed path still leads, through no link, to a regular file. */
+int target_look_up(const struct target *target, const char *path, struct stat *ret);
+
+/* Opens such a file. *ret_noatime says whether reading it will leave its atime alone. */
 int target_open_file(const struct target *target, const char *path, struct stat *ret_status,
 		     bool *ret_noatime);
 

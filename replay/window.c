@@ -2,13 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "replay/syscalls.h"
 
 void window_init(struct window *window)
 {
-	*window = (struct window){ .null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC) };
+	*window = (struct window){ .null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC),
+				   .reads_are_counted = access("/proc/self/io", F_OK) == 0 };
 }
 
 void window_set_size(struct window *window, size_t max_requests, uint64_t max_bytes)
@@ -30,19 +32,38 @@ static void await_request(struct window *window, const struct request *request)
 	while (r == -EINTR || (r > 0 && offset_bytes < end_bytes));
 	if (r == -EIO)
 		window->n_errors++;
+	window->out_of_memory |= r == -ENOMEM;
 }
 
 static void retire_oldest(struct window *window, bool wait)
 {
 	const struct request *request = &window->slots[window->oldest].request;
 
-	if (wait && request->awaitable)
+	if (wait && window->slots[window->oldest].needs_waiting)
 		await_request(window, request);
 	if (window->slots[window->oldest].closes_fd)
 		close(request->fd);
 	window->n_bytes -= request->length_bytes;
 	window->n_requests--;
 	window->oldest = (window->oldest + 1) % WINDOW_SLOTS;
+}
+
+static long count_blocks_read(void)
+{
+	struct rusage usage = { 0 };
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_inblock;
+}
+
+/* Returns whether to wait for it. A file that is already cached is spared a change of its atime. */
+static bool start_read(const struct window *window, const struct request *request)
+{
+	bool always_waits = request->keeps_atime || !window->reads_are_counted;
+	long n_blocks = always_waits ? 0 : count_blocks_read();
+
+	sys_fadvise(request->fd, request->offset_bytes, request->length_bytes, ADVICE_WILL_NEED);
+	return always_waits || count_blocks_read() != n_blocks;
 }
 
 void window_submit(struct window *window, struct request request)
@@ -52,9 +73,9 @@ void window_submit(struct window *window, struct request request)
 	while (window->n_requests >= window->max_requests || window->n_bytes >= window->max_bytes)
 		retire_oldest(window, true);
 
-	sys_fadvise(request.fd, request.offset_bytes, request.length_bytes, ADVICE_WILL_NEED);
 	slot = (window->oldest + window->n_requests++) % WINDOW_SLOTS;
 	window->slots[slot].request = request;
+	window->slots[slot].needs_waiting = start_read(window, &request);
 	window->slots[slot].closes_fd = false;
 	window->n_bytes += request.length_bytes;
 }
@@ -70,6 +91,26 @@ void window_release_fd(struct window *window, int fd)
 		}
 	}
 	close(fd);
+}
+
+bool window_await_oldest(struct window *window)
+{
+	if (window->n_requests == 0)
+		return false;
+	retire_oldest(window, true);
+	return true;
+}
+
+int window_spare_fds(struct window *window, int any_fd, unsigned n_fds)
+{
+	AUTO_CLOSE int fd = -1;
+
+	if (n_fds == 0)
+		return 0;
+	do
+		fd = dup(any_fd);
+	while (fd < 0 && window_await_oldest(window));
+	return fd < 0 ? -errno : window_spare_fds(window, any_fd, n_fds - 1);
 }
 
 void window_drain(struct window *window)

@@ -17,7 +17,7 @@ static inline uint64_t rotating_window_bytes(uint64_t read_ahead_bytes)
 
 struct request {
 	int fd;
-	bool awaitable; /* waiting is a read, which must not be one that changes an atime */
+	bool keeps_atime; /* waiting is a read, and without O_NOATIME that may change the atime */
 	uint32_t length_bytes;
 	uint64_t offset_bytes;
 };
@@ -25,11 +25,13 @@ struct request {
 struct window {
 	struct {
 		struct request request;
-		bool closes_fd;
+		bool needs_waiting, closes_fd;
 	} slots[WINDOW_SLOTS];
 	size_t oldest, n_requests, max_requests;
 	uint64_t n_bytes, max_bytes;
 	unsigned n_errors;
+	bool out_of_memory;
+	bool reads_are_counted; /* by the kernel, for each process */
 	int null_fd;
 };
 
@@ -41,6 +43,12 @@ void window_submit(struct window *window, struct request request);
 
 /* Closes fd as soon as no read in flight needs it. */
 void window_release_fd(struct window *window, int fd);
+
+/* False if no read is in flight. */
+bool window_await_oldest(struct window *window);
+
+/* Waits for reads until n_fds more descriptors can be opened. any_fd is one that is open. */
+int window_spare_fds(struct window *window, int any_fd, unsigned n_fds);
 
 void window_drain(struct window *window);
 
