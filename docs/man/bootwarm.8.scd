@@ -84,8 +84,8 @@ only on a terminal. File names are escaped as in a profile.
 *record* [*--name* _NAME_] [*--user* _USER_] [*--exact*] *--* _COMMAND_
 	Runs the command, and saves what it and its children use as a named list, by
 	default under the command's own name. The cache may be warm, and is not
-	dropped. Tracing needs root, but under *sudo*(8) the command runs as the
-	caller, whose list it becomes. Signals are passed on, and bootwarm ends as the
+	dropped. Tracing needs root, but the command runs as the caller (see
+	*--user*), whose list it becomes. Signals are passed on, and bootwarm ends as the
 	command does. One command is recorded at a time.
 
 	The recording ends with the command. Children that outlive it get the *settle*
@@ -133,8 +133,10 @@ only on a terminal. File names are escaped as in a profile.
 *replay* [_LIST_] [*--root* _DIR_] [*--json*]
 	Prefetches the list now, within the memory budget, and returns when the
 	reads have finished. Without read access to the device, metadata is warmed
-	by looking the paths up. Other users' files are read but not waited for,
-	since waiting would change their access times.
+	by looking the paths up. The budget also keeps within the limits of the
+	caller's cgroup. Without root, another user's file that is not cached may get
+	a new access time. The exit status is 1 after a read error, or if descriptors
+	or memory run out; 16 descriptors are enough.
 
 	*systemctl --user enable bootwarm-replay@*_NAME_ replays and refreshes a named
 	list at each login.
@@ -191,8 +193,9 @@ Options may stand before or after the verb. Whatever follows a _COMMAND_ is its 
 	and no slash. For the user unit, keep to letters, digits and _.-\__.
 
 *--user* _USER_
-	Runs the _COMMAND_ as this user, who gets the list. Default: the one in
-	SUDO_USER, or else root. HOME, USER, LOGNAME, SHELL and XDG_RUNTIME_DIR
+	Runs the _COMMAND_ as this user, who gets the list. Default: the one other
+	than root in SUDO_USER, SUDO_UID, DOAS_USER or PKEXEC_UID, which must agree; or
+	else the one who logged in; or else root. HOME, USER, LOGNAME, SHELL and XDG_RUNTIME_DIR
 	become that user's; *sudo -E* keeps the rest of a desktop's variables, though
 	not PATH.
 

@@ -89,7 +89,8 @@ are a whole number from 0 to 86400.
 *budget* = *auto*|_SIZE_
 	The most that a replay reads: a whole number of bytes, or of K, M or G,
 	which are powers of 1024. Past it, what is needed last is left out. *auto*,
-	the default, is half of the available memory. At boot a replay also stops
+	the default, is half of the available memory. *run* and *replay* also keep
+	within the limits of the caller's cgroup. At boot a replay stops
 	when less than a tenth of memory is free.
 
 *exact* = _SWITCH_
