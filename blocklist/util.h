@@ -1,6 +1,7 @@
 /* The few helpers that every layer needs. Builds with glibc and with klibc. */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -39,6 +40,12 @@ void closep(int *fd);
 #define ARRAY_RESERVE(array, capacity, n_needed)                                                   \
 	array_reserve(&(array), &(capacity), (n_needed), sizeof(__typeof__(*(array))))
 int array_reserve(void *array_address, size_t *capacity, size_t n_needed, size_t element_bytes);
+
+/* Descriptors or memory ran out, which says nothing about the file. */
+static inline bool error_is_shortage(long error)
+{
+	return error == -EMFILE || error == -ENFILE || error == -ENOMEM;
+}
 
 /* Helpers stay silent. Where an errno says too little, they put the cause here for the caller. */
 struct fault {

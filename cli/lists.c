@@ -9,6 +9,7 @@
 #include "blocklist/atomic_file.h"
 #include "cli/message.h"
 #include "cli/named.h"
+#include "record/caller.h"
 #include "replay/amounts.h"
 
 static const char *remedy_for(int error)
@@ -49,6 +50,13 @@ static int open_chosen_locked(struct chosen_list *chosen)
 	}
 }
 
+static bool is_root_for_another_user(void)
+{
+	struct caller caller = { 0 };
+
+	return geteuid() == 0 && caller_find(caller_login_uid(), &caller, NULL) >= 0 && caller.user;
+}
+
 int chosen_list_load(struct chosen_list *chosen, const struct options *options, enum list_part part,
 		     enum list_lock lock)
 {
@@ -68,8 +76,8 @@ int chosen_list_load(struct chosen_list *chosen, const struct options *options, 
 			return r;
 	}
 	r = chosen->fd = lock == LOAD_LOCKED ? open_chosen_locked(chosen) : open_chosen(chosen);
-	if (r == -ENOENT && options->name && geteuid() == 0 && getenv("SUDO_USER"))
-		return log_error(r, "root has no list at %s; for your own, leave out sudo",
+	if (r == -ENOENT && options->name && is_root_for_another_user())
+		return log_error(r, "root has no list at %s; for your own, run this as yourself",
 				 ESCAPED(chosen->path));
 	if (r == -ENOENT && options->name)
 		return log_error(r,

@@ -125,7 +125,7 @@ static int skip_or_fail(const struct build *build, const char *path, int error, 
 {
 	const struct fsmap_listener *listener = build->listener;
 
-	if (error == -ENOMEM || error == -E2BIG)
+	if (error_is_shortage(error) || error == -E2BIG)
 		return describe(error, fault);
 	if (error == -EUCLEAN && build->map->backend != &live_backend) {
 		const struct packed *packed = build->map->packed;

@@ -88,7 +88,7 @@ int mend_rename(struct comparison *comparison, const struct profile_entry *entry
 		return -ENOENT;
 	r = find_successor(comparison, entry->path, ret);
 	if (r < 0)
-		return r == -ENOMEM ? r : -ENOENT;
+		return error_is_shortage(r) ? r : -ENOENT;
 	return add_in_place_of(comparison, entry, *ret);
 }
 

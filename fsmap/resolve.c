@@ -131,7 +131,7 @@ static int resolve_direct_path(struct build *build, const struct node *node)
 
 	if (alias_find_direct(&build->map->mounts, node->path, direct))
 		r = resolve_path(build, direct, false, &found);
-	return r == -ENOMEM || r == -E2BIG ? r : 0;
+	return error_is_shortage(r) || r == -E2BIG ? r : 0;
 }
 
 static int look_up(struct build *build, struct node *node)

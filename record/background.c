@@ -40,6 +40,7 @@ int background_sort_mark(struct background *background, struct page_log *boot, u
 {
 	if (!is_in_background(background, boot, pid, event))
 		return mark(boot, event);
+	background->log.page_bytes = boot->page_bytes;
 	if (event.mark == PAGE_ADDED && background->inodes.n_rows < MAX_BACKGROUND_INODES)
 		table_add_key(&background->inodes, &event.inode, sizeof(event.inode));
 	if (background->log.n_chunks < MAX_BACKGROUND_CHUNKS)

@@ -113,6 +113,8 @@ static int enable_event(struct tracefs_instance *instance, const struct trace_ev
 
 	snprintf(filter, sizeof(filter), "events/%s/%s/filter", system, event->name);
 	snprintf(enable, sizeof(enable), "events/%s/%s/enable", system, event->name);
+	if (event->meaning == EVENT_TASK_FORKED || event->meaning == EVENT_TASK_EXITED)
+		return 0;
 	if (event != trace_events && !tracefs_file_exists(instance, enable))
 		return 0;
 	/* Until the command is executed, the mapped pages are bootwarm's own. */

@@ -9,7 +9,7 @@
 /* Bounds the log at about 19 MiB: room for 3 GiB of data, or some 20,000 small files. */
 #define MAX_CHUNKS 49152
 /* A read is traced as it was asked for, however short the file. A long one just takes it all. */
-#define MAX_USED_PAGES 64
+#define MAX_USED_BYTES (256 * KIB)
 /* Neighbouring pages first read this close together make one range. */
 #define SAME_USE_MS 250
 /* The pages of one read enter the cache in a burst, which a tick of the clock may split. */
@@ -67,11 +67,12 @@ static bool is_needed(const struct page_log *log, const struct page_chunk *chunk
 	       chunk->time_ms[PAGE_USED][slot] != TIME_UNKNOWN;
 }
 
-static unsigned demand_weight(const struct page_chunk *chunk, size_t slot)
+static unsigned demand_weight(const struct page_log *log, const struct page_chunk *chunk,
+			      size_t slot)
 {
 	if (chunk->key.first_page + slot == 0)
 		return DEMAND_FILE_PAGES;
-	return chunk->streamed >> slot & 1 ? MAX_USED_PAGES : 1;
+	return (chunk->streamed >> slot & 1 ? MAX_USED_BYTES : log->page_bytes) / DEMAND_PAGE_BYTES;
 }
 
 static void mark_page(struct page_chunk *chunk, size_t slot, enum page_mark mark, uint64_t n_pages,
@@ -96,7 +97,7 @@ static void mark_page(struct page_chunk *chunk, size_t slot, enum page_mark mark
 int page_log_mark(struct page_log *log, struct inode_key key, enum page_mark mark,
 		  uint64_t first_page, uint64_t n_pages, uint32_t time_ms)
 {
-	bool streamed = mark == PAGE_USED && n_pages > MAX_USED_PAGES;
+	bool streamed = mark == PAGE_USED && n_pages > MAX_USED_BYTES / log->page_bytes;
 	bool for_reading = mark != PAGE_WRITTEN && mark != PAGE_REMOVED;
 	struct page_chunk *chunk = NULL;
 
@@ -117,7 +118,7 @@ int page_log_mark(struct page_log *log, struct inode_key key, enum page_mark mar
 		was_needed = is_needed(log, chunk, slot);
 		mark_page(chunk, slot, mark, n_pages, time_ms);
 		if (!was_needed && is_needed(log, chunk, slot))
-			demand_add(&log->demand, demand_weight(chunk, slot), time_ms);
+			demand_add(&log->demand, demand_weight(log, chunk, slot), time_ms);
 	}
 	return 0;
 }

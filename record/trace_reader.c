@@ -182,7 +182,7 @@ int trace_reader_finish(struct trace_reader *reader, struct page_log *log)
 	     background_settle(reader->decoder.background, log) < 0) ||
 	    page_log_seal(log) < 0)
 		return -ENOMEM;
-	if (reader->n_lost_events > 0)
+	if (reader->n_lost_events > 0 || !log->use_known)
 		page_log_doubt_use(log);
 	log->maps_whole_folios = uname(&kernel) < 0 || folios_are_mapped_whole(kernel.release);
 	folios_spread_use(log);

@@ -120,9 +120,16 @@ static void enable_other_events(struct trace *trace, bool exact)
 	trace->has_probes = exact && !has_events &&
 			    probes_add(trace->tracefs_fd, TRACE_INSTANCE, PROBES_USE) >= 0;
 	trace->exact = exact && (has_events || trace->has_probes);
-	for (size_t i = 1; i < N_ELEMENTS(trace_events); i++)
-		if (trace_events[i].meaning < (trace->exact ? EVENT_LOOKED_UP : EVENT_PAGES_USED))
-			enable_event(trace, &trace_events[i]);
+	for (size_t i = 1; i < N_ELEMENTS(trace_events); i++) {
+		enum event_meaning meaning = trace_events[i].meaning;
+		int r = 0;
+
+		if (meaning < (trace->exact ? EVENT_LOOKED_UP : EVENT_PAGES_USED))
+			r = enable_event(trace, &trace_events[i]);
+		/* The silence of an event that failed would pass for pages that nobody used. */
+		if (r < 0 && r != -ENOENT && meaning >= EVENT_PAGES_USED)
+			trace->exact = false;
+	}
 	if (!trace->exact)
 		return;
 	boot_open_fault_around(&trace->fault_around);

@@ -9,12 +9,6 @@
 #define ADVICE_RANDOM 1
 #define ADVICE_WILL_NEED 3
 
-/* Descriptors or memory ran out, which says nothing about the file. */
-static inline bool error_is_shortage(long error)
-{
-	return error == -EMFILE || error == -ENFILE || error == -ENOMEM;
-}
-
 int sys_open_resolving(int dir_fd, const char *path, int flags, uint64_t resolve);
 int sys_fadvise(int fd, uint64_t offset_bytes, uint32_t length_bytes, int advice);
 long sys_sendfile(int to_fd, int from_fd, uint64_t *offset_bytes, size_t length_bytes);

@@ -153,7 +153,8 @@ A rescue boot is neither prefetched nor recorded. Its options hold one of the wo
 *rd.rescue*, or a *systemd.unit=* or *rd.systemd.unit=* that names
 _emergency.target_, _rescue.target_, _runlevel1.target_ or
 _system-update.target_. Nor is a boot that forces a file system check, by
-*fsck.mode=force*, *forcefsck* or the file _/forcefsck_.
+*fsck.mode=force*, *forcefsck* or the file _/forcefsck_, or an offline update,
+which the link _/system-update_ or _/etc/system-update_ starts.
 
 A boot is not traced if its state folder is on erofs, squashfs or a read-only
 device, or on a file system that _/etc/fstab_ marks *ro* or that the initramfs

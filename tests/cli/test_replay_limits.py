@@ -30,3 +30,13 @@ def test_every_file_is_read(replay_with, n_fds):
 def test_too_few_descriptors_are_named_as_the_cause(replay_with, n_fds):
     result = replay_with(n_fds, status=1)
     assert "Too many open files; raise the limit" in result.stderr and result.stdout == ""
+
+
+def test_a_build_skips_no_path_for_want_of_descriptors(bootwarm, tmp_path):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/file").write_text("data")
+    results = [bootwarm("build", "-", "--root", tmp_path, "-o", tmp_path / "list",
+                        input="/a/file\n", wrapper=("prlimit", f"--nofile={n_fds}"), status=(0, 1))
+               for n_fds in range(6, 12)]
+    assert not any("skipped" in result.stderr for result in results)
+    assert "Too many open files" in results[0].stderr and results[-1].returncode == 0

@@ -146,6 +146,16 @@ static void test_small_files_keep_it_busy_too(void **state UNUSED)
 	assert_int_equal(demand_quiet_since_ms(&log.demand), 900);
 }
 
+static void test_a_mebibyte_keeps_it_busy_whatever_the_page_size(void **state UNUSED)
+{
+	AUTO_LOG log = { .page_bytes = 64 * KIB };
+
+	mark(&log, PAGE_ADDED, 16, 15, 700);
+	assert_int_equal(demand_quiet_since_ms(&log.demand), 0);
+	mark(&log, PAGE_ADDED, 31, 1, 900);
+	assert_int_equal(demand_quiet_since_ms(&log.demand), 700);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -155,6 +165,7 @@ int main(void)
 		cmocka_unit_test(test_a_cached_folio_of_unknown_size_is_taken_for_huge),
 		cmocka_unit_test(test_only_the_first_use_of_a_disks_pages_keeps_a_boot_busy),
 		cmocka_unit_test(test_small_files_keep_it_busy_too),
+		cmocka_unit_test(test_a_mebibyte_keeps_it_busy_whatever_the_page_size),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
