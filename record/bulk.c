@@ -2,8 +2,6 @@
 
 #include "record/traced_metadata.h"
 
-/* A session reads its smaller files whole too. */
-#define SMALLEST_COPIED_BYTES (128 * KIB)
 /* A backup is at least this, and this share of all that was read. */
 #define BACKUP_BYTES (32 * MIB)
 #define BACKUP_SHARE 5
@@ -37,8 +35,7 @@ bool bulk_alone_met(const struct walk *walk, const struct statx *status,
 bool bulk_may_have_copied(const struct profile_entry *entry, const struct traced_inode *traced,
 			  uint64_t size_bytes)
 {
-	return size_bytes >= SMALLEST_COPIED_BYTES && traced->mapped_ms == TIME_UNKNOWN &&
-	       profile_entry_bytes(entry) >= size_bytes;
+	return traced->mapped_ms == TIME_UNKNOWN && profile_entry_bytes(entry) >= size_bytes;
 }
 
 static uint32_t last_use_ms(const struct profile *profile)

@@ -37,6 +37,6 @@ def test_a_build_skips_no_path_for_want_of_descriptors(bootwarm, tmp_path):
     (tmp_path / "a/file").write_text("data")
     results = [bootwarm("build", "-", "--root", tmp_path, "-o", tmp_path / "list",
                         input="/a/file\n", wrapper=("prlimit", f"--nofile={n_fds}"), status=(0, 1))
-               for n_fds in range(6, 12)]
+               for n_fds in range(5, 12)]
     assert not any("skipped" in result.stderr for result in results)
     assert "Too many open files" in results[0].stderr and results[-1].returncode == 0

@@ -36,7 +36,7 @@ def add_unit(guest, text):
 
 def listed_paths(guest, folder):
     return {item["path"] for item in shown_list(guest)["extents"]
-            if item.get("path", "").startswith(folder)}
+            if item["kind"] == "data" and item["path"].startswith(folder)}
 
 
 def prefetched_boot(guest, **settings):
@@ -65,7 +65,7 @@ def test_backup_in_the_recorded_boot_is_not_prefetched(with_home, cycle, backup)
         n_bytes, usual_bytes = (boot.figures().bytes_read
                                 for boot in (measure(guest), cycle.prefetched))
         print(f"\nLeft out {bulk_bytes}; then read {n_bytes}, against {usual_bytes} with no backup")
-        assert bulk_bytes > 50 * MIB and not listed_paths(guest, "/home/user/Photos/")
+        assert bulk_bytes > 50 * MIB and not listed_paths(guest, "/home/user/")
         assert backup != IDLE_BACKUP or "/home/user/" not in profile
         assert n_bytes <= 1.25 * usual_bytes
 
