@@ -23,6 +23,7 @@ const char *const backoff_names[N_BACKOFF_FIELDS] = {
 	[BACKOFF_SLOW_BOOTS] = "slow_boots",
 	[BACKOFF_GOOD_BOOTS] = "good_boots",
 	[BACKOFF_COLD_MS] = "cold_ms",
+	[BACKOFF_COLD_WORKING_MS] = "cold_working_ms",
 	[BACKOFF_WARM_MS] = "warm_ms",
 };
 
@@ -55,6 +56,17 @@ static bool is_slower(uint64_t time_ms, uint64_t other_ms)
 	       time_ms * 100 > other_ms * SLOWER_PERCENT;
 }
 
+/*
+ * Either time alone would mislead. A slow typist adds to the whole boot's, and a replay that goes
+ * on while the boot waits for the network adds to the working time.
+ */
+static bool is_slower_than_cold(const uint64_t *state, const uint64_t *boot)
+{
+	return is_slower(boot[FIGURE_BOOT_MS], state[BACKOFF_COLD_MS]) &&
+	       is_slower(boot[FIGURE_WORKING_MS],
+			 state[BACKOFF_COLD_WORKING_MS] ?: state[BACKOFF_COLD_MS]);
+}
+
 static void count_run(uint64_t *n_boots, bool goes_on)
 {
 	*n_boots = goes_on ? *n_boots + 1 : 0;
@@ -63,8 +75,8 @@ static void count_run(uint64_t *n_boots, bool goes_on)
 /* Returns whether it has set a new limit. */
 static bool judge_prefetched_boot(uint64_t *state, const uint64_t *boot)
 {
-	uint64_t lost_bytes = bytes_lost_to_eviction(boot), boot_ms = boot[FIGURE_WORKING_MS];
-	bool slow = is_slower(boot_ms, state[BACKOFF_COLD_MS]);
+	uint64_t lost_bytes = bytes_lost_to_eviction(boot), boot_ms = boot[FIGURE_BOOT_MS];
+	bool slow = is_slower_than_cold(state, boot);
 
 	if (slow && (state[BACKOFF_SLOW_BOOTS] == 0 || boot_ms < state[BACKOFF_WARM_MS]))
 		state[BACKOFF_WARM_MS] = boot_ms;
@@ -92,14 +104,16 @@ void backoff_update(struct backoff *backoff, const struct figures *figures)
 
 	if (boot[FIGURE_RECORDED] == 1)
 		*backoff = (struct backoff){ 0 };
+	if (cold && boot[FIGURE_BOOT_MS] != FIGURE_UNKNOWN)
+		state[BACKOFF_COLD_MS] = boot[FIGURE_BOOT_MS];
 	if (cold && boot[FIGURE_WORKING_MS] != FIGURE_UNKNOWN)
-		state[BACKOFF_COLD_MS] = boot[FIGURE_WORKING_MS];
+		state[BACKOFF_COLD_WORKING_MS] = boot[FIGURE_WORKING_MS];
 	if (!cold && judge_prefetched_boot(state, boot))
 		return;
 
 	/* A pause is a trial too: the system itself may have slowed since its last cold boot. */
 	if (state[BACKOFF_CAUSE] == BACKOFF_SLOWER && cold &&
-	    is_slower(boot[FIGURE_WORKING_MS], state[BACKOFF_WARM_MS]))
+	    is_slower(boot[FIGURE_BOOT_MS], state[BACKOFF_WARM_MS]))
 		state[BACKOFF_BOOTS_LEFT] = state[BACKOFF_RELAPSES] = 0;
 	if (state[BACKOFF_BOOTS_LEFT] > 1)
 		state[BACKOFF_BOOTS_LEFT]--;

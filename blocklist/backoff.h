@@ -17,7 +17,8 @@ enum backoff_field {
 	BACKOFF_EVICTING_BOOTS, /* these three count boots in a row */
 	BACKOFF_SLOW_BOOTS,
 	BACKOFF_GOOD_BOOTS,
-	BACKOFF_COLD_MS, /* the working time of the last boot with no prefetch */
+	BACKOFF_COLD_MS, /* the last boot with no prefetch */
+	BACKOFF_COLD_WORKING_MS,
 	BACKOFF_WARM_MS, /* the fastest of the slow ones */
 	N_BACKOFF_FIELDS,
 };

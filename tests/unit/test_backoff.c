@@ -18,7 +18,8 @@ static uint64_t boot(struct backoff *backoff, uint64_t seconds, uint64_t room_mi
 	uint64_t n_bytes = MIN(limit_of(backoff), LISTED_MIB * MIB);
 
 	figures.of[FIGURE_LIMIT_BYTES] = limit_of(backoff);
-	figures.of[FIGURE_WORKING_MS] = seconds * 1000;
+	figures.of[FIGURE_BOOT_MS] = seconds * 1000;
+	figures.of[FIGURE_WORKING_MS] = seconds * 1000 - 5000;
 	figures.of[FIGURE_PREFETCHED_BYTES] = n_bytes;
 	figures.of[FIGURE_EVICTED_BYTES] = n_bytes;
 	figures.of[FIGURE_EVICTED_UNUSED_BYTES] = n_bytes - MIN(n_bytes, room_mib * MIB);
@@ -28,7 +29,7 @@ static uint64_t boot(struct backoff *backoff, uint64_t seconds, uint64_t room_mi
 
 static struct backoff recorded_in_60_s(void)
 {
-	const struct figures figures = figures_parse("recorded=1 boot_ms=65000 working_ms=60000\n");
+	const struct figures figures = figures_parse("recorded=1 boot_ms=60000 working_ms=55000\n");
 	struct backoff backoff = { { [BACKOFF_CAUSE] = BACKOFF_SLOWER, [BACKOFF_BOOTS_LEFT] = 9 } };
 
 	backoff_update(&backoff, &figures);
@@ -96,15 +97,32 @@ static void test_a_system_that_has_slowed_by_itself_costs_one_cold_boot(void **s
 		assert_int_equal(boot(&backoff, 70, LISTED_MIB), NO_LIMIT);
 }
 
+static bool five_boots_pause(struct backoff backoff, const char *line)
+{
+	const struct figures figures = figures_parse(line);
+
+	for (int i = 0; i < 5 && limit_of(&backoff) == NO_LIMIT; i++)
+		backoff_update(&backoff, &figures);
+	return limit_of(&backoff) == 0;
+}
+
 static void test_time_at_a_prompt_is_not_held_against_prefetch(void **state UNUSED)
 {
-	const struct figures figures = figures_parse("recorded=0 boot_ms=85000 working_ms=50000");
-	struct backoff backoff = recorded_in_60_s();
+	assert_false(five_boots_pause(recorded_in_60_s(), "boot_ms=85000 working_ms=50000"));
+}
 
-	for (int i = 0; i < 5; i++) {
-		backoff_update(&backoff, &figures);
-		assert_int_equal(limit_of(&backoff), NO_LIMIT);
-	}
+static void test_nor_is_a_replay_that_fills_a_wait(void **state UNUSED)
+{
+	assert_false(five_boots_pause(recorded_in_60_s(), "boot_ms=59000 working_ms=58000"));
+}
+
+static void test_a_history_with_no_working_time_still_bounds_it(void **state UNUSED)
+{
+	struct backoff backoff = { 0 };
+
+	numbers_parse("cause=0 cold_ms=60000", backoff_names, backoff.of, N_BACKOFF_FIELDS);
+	assert_false(five_boots_pause(backoff, "boot_ms=85000 working_ms=50000"));
+	assert_true(five_boots_pause(backoff, "boot_ms=85000 working_ms=80000"));
 }
 
 static void test_unknown_figures_are_not_held_against_prefetch(void **state UNUSED)
@@ -126,6 +144,8 @@ int main(void)
 		cmocka_unit_test(test_slower_boots_pause_prefetch),
 		cmocka_unit_test(test_a_system_that_has_slowed_by_itself_costs_one_cold_boot),
 		cmocka_unit_test(test_time_at_a_prompt_is_not_held_against_prefetch),
+		cmocka_unit_test(test_nor_is_a_replay_that_fills_a_wait),
+		cmocka_unit_test(test_a_history_with_no_working_time_still_bounds_it),
 		cmocka_unit_test(test_unknown_figures_are_not_held_against_prefetch),
 	};
 
