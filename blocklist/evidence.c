@@ -15,7 +15,7 @@ int evidence_parse(struct evidence *evidence, const char *text)
 {
 	AUTO(evidence_done) struct evidence parsed = { 0 };
 
-	for (size_t i = 0; i < N_EVIDENCE_PARTS; i++) {
+	for (size_t i = 0; i < N_EVIDENCE_PARTS && (*text || i < EVIDENCE_CUT); i++) {
 		const char *heading = strstr(text, "\n#");
 		size_t n_bytes = heading ? (size_t)(heading + 1 - text) : strlen(text);
 		int r = *text == '#' ? profile_parse(&parsed.parts[i], text, n_bytes, NULL)

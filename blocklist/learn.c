@@ -184,16 +184,48 @@ static uint64_t data_bytes(const struct profile *profile, const struct list *lis
 	return n_bytes;
 }
 
-static bool is_mostly_waste(const struct profile *profile, const struct profile *unused,
-			    const struct list *list, const struct observation *boot)
+/* What is unused, if that is most of the list. A file that came back after a cut is spared. */
+static int find_waste(const struct profile *profile, const struct profile *unused,
+		      const struct list *list, const struct observation *boot,
+		      const struct profile *cut_before, struct profile *ret)
 {
-	uint64_t wasted_bytes = data_bytes(unused, list, boot);
+	uint64_t wasted_bytes;
+	int r = 0;
 
-	return wasted_bytes >= NOTABLE_WASTE_BYTES &&
-	       wasted_bytes > data_bytes(profile, list, boot) / 2;
+	for (size_t i = 0; r >= 0 && !boot->no_login && i < unused->n_entries; i++)
+		if (!profile_find(cut_before, unused->entries[i].path))
+			r = profile_add_copy(ret, unused->entries[i].path, &unused->entries[i]);
+	wasted_bytes = data_bytes(ret, list, boot);
+	if (wasted_bytes < NOTABLE_WASTE_BYTES ||
+	    wasted_bytes <= data_bytes(profile, list, boot) / 2)
+		profile_done(ret);
+	return r;
 }
 
-/* *cut gets what is dropped on this boot's word alone. */
+/* The boot may have been the odd one. So one miss undoes the cut, and it is not made again. */
+static int remember_cut(const struct profile *profile, const struct profile *cut,
+			struct evidence *evidence)
+{
+	struct profile *missed = &evidence->parts[EVIDENCE_MISSED];
+	struct profile *before = &evidence->parts[EVIDENCE_CUT];
+	AUTO_PROFILE paths = { 0 };
+	int r = profile_add_all(missed, cut) ?: profile_add_all(before, cut);
+
+	for (size_t i = 0; r >= 0 && i < before->n_entries; i++) {
+		const char *path = before->entries[i].path;
+		bool may_be_listed = profile_find(profile, path);
+
+		for (size_t k = 0; k < REMEMBERED_MISSES; k++)
+			may_be_listed |= profile_find(&missed[k], path) != NULL;
+		if (may_be_listed)
+			r = profile_add(&paths, path, 0, TIME_UNKNOWN, NULL);
+	}
+	profile_done(before);
+	*before = TAKE_STRUCT(paths);
+	return r;
+}
+
+/* *cut gets what is dropped after this one boot. */
 static int drop_unused(struct profile *profile, const struct list *list,
 		       const struct observation *boot, struct evidence *evidence,
 		       struct profile *cut, struct lesson *lesson)
@@ -209,8 +241,10 @@ static int drop_unused(struct profile *profile, const struct list *list,
 	r = find_unused(profile, list, boot, &unused);
 	if (r >= 0)
 		r = profile_select(&unused, PROFILE_INSIDE, &streaks[REMEMBERED_DISUSE - 1], &due);
-	if (r >= 0 && is_mostly_waste(profile, &unused, list, boot))
-		r = profile_add_all(cut, &unused) ?: profile_add_all(&due, &unused);
+	if (r >= 0)
+		r = find_waste(profile, &unused, list, boot, &evidence->parts[EVIDENCE_CUT], cut);
+	if (r >= 0)
+		r = profile_add_all(&due, cut);
 	for (size_t i = REMEMBERED_DISUSE - 1; r >= 0 && i > 0; i--)
 		r = profile_select(&unused, PROFILE_INSIDE, &streaks[i - 1], &streaks[i]);
 	if (r >= 0)
@@ -310,9 +344,8 @@ int learn_from_boot(struct profile *profile, const struct list *list, struct obs
 		r = drop_unused(profile, list, boot, evidence, &cut, &lesson);
 	if (r >= 0)
 		r = add_missed(profile, boot, evidence, &lesson);
-	/* This boot may have been the odd one, as when nobody logs in. One miss undoes the cut. */
 	if (r >= 0)
-		r = profile_add_all(&evidence->parts[EVIDENCE_MISSED], &cut);
+		r = remember_cut(profile, &cut, evidence);
 	if (r < 0)
 		return r;
 	*ret = lesson;

@@ -16,6 +16,7 @@ enum evidence_part {
 	EVIDENCE_UNUSED = EVIDENCE_MISSED + REMEMBERED_MISSES, /* in the last, the last two... */
 	EVIDENCE_TRIAL = EVIDENCE_UNUSED + REMEMBERED_DISUSE,  /* added after a single miss */
 	EVIDENCE_STALE,					       /* at the last pass */
+	EVIDENCE_CUT, /* files that one boot's waste has cut before; a file may end without it */
 	N_EVIDENCE_PARTS,
 };
 
@@ -34,6 +35,7 @@ struct observation {
 	/* The same paths with the ranges that the boot used, whoever read them. */
 	struct profile used;
 	bool use_known;
+	bool no_login;	     /* a login screen was still waiting at the end */
 	bool system_changed; /* then a first miss is more likely a new need than an odd boot */
 	const char *kernel_release;
 };

@@ -227,7 +227,7 @@ int verb_record(const struct options *options)
 	if (r < 0)
 		return r;
 	root_settings_or_warn(&root, &settings);
-	if (options->n_operands > 0 && settings.lost_exclude)
+	if (!options->boot && settings.lost_exclude)
 		return log_error(-EINVAL, "cannot record: " LOST_EXCLUDE_TEXT);
 	if (options->n_operands > 0)
 		return record_command(&settings, options);

@@ -177,6 +177,8 @@ static int learn(struct mending *mending, struct evidence *evidence, struct chan
 		 struct lesson *ret)
 {
 	AUTO(observation_done) struct observation boot = { 0 };
+	AUTO(run_report_done)
+	struct run_report report = run_report_load(&mending->chosen.root, BOOT_REPORT_PATH);
 	const struct list *list = &mending->chosen.list;
 	struct utsname kernel;
 	int r;
@@ -185,6 +187,7 @@ static int learn(struct mending *mending, struct evidence *evidence, struct chan
 	    !take_profile(MISSED_PATH, &boot.missed))
 		return false;
 	boot.use_known = take_profile(USED_PATH, &boot.used);
+	boot.no_login = run_report_is(&report, "login", "none");
 	boot.kernel_release = kernel.release;
 	boot.system_changed = changes.stale || changes.touched || has_guess(list, kernel.release);
 	r = learn_from_boot(&mending->profile, list, &boot, evidence, ret);

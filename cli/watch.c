@@ -39,6 +39,14 @@ void watch_report_grain(const struct page_log *log)
 		dprintf(fd, "grain_bytes=%" PRIu64 "\n", page_log_grain_bytes(log));
 }
 
+/* For the pass after boot, which must not take a desktop's pages for waste. */
+static void report_no_login(void)
+{
+	AUTO_CLOSE int fd = open(BOOT_REPORT_PATH, O_WRONLY | O_APPEND | O_CLOEXEC);
+
+	dprintf(fd, "login=none\n");
+}
+
 static uint64_t count_prefetched_bytes(const struct run_report *boot)
 {
 	uint64_t n_bytes = reported(boot, "read_bytes");
@@ -154,6 +162,8 @@ static int save_observation(const struct root *root, const struct settings *sett
 	if (r < 0)
 		return log_error(r, "%s", fault.text);
 	watch_report_grain(log);
+	if (result->no_login)
+		report_no_login();
 	r = save_most_missed(&names.read);
 	if (r == 0 && log->use_known)
 		r = save_names(&names.used, USED_PATH);

@@ -32,7 +32,8 @@ static bool is_in_background(struct background *background, const struct page_lo
 	if (event.mark == PAGE_REMOVED)
 		return !page_log_find_chunk(boot, event.inode, event.first_page) &&
 		       table_find(&background->inodes, &event.inode, sizeof(event.inode));
-	return pid != boot->recorder_pid && task_is_background(&background->priorities, pid);
+	return pid != boot->recorder_pid &&
+	       task_is_background(&background->priorities, pid, event.time_ms);
 }
 
 int background_sort_mark(struct background *background, struct page_log *boot, uint32_t pid,
@@ -110,32 +111,67 @@ static void copy_page(const struct page_chunk *from, size_t slot, bool with_use,
 	}
 }
 
+/* A long read, or a fault in a large folio, uses more pages than its event names. */
+static int find_loosely_seen_inodes(const struct page_log *boot, struct table *ret)
+{
+	int r = 0;
+
+	for (struct page_chunk *at = NULL; r >= 0 && (at = table_next(&boot->table, at));)
+		if (at->streamed || at->mapped)
+			r = table_add_key(ret, &at->key.inode, sizeof(at->key.inode));
+	return r;
+}
+
+/* A page that the boot used is needed, even if a backup happened to read it first. */
+static int copy_reads_for_boot(const struct page_log *log, struct page_log *boot)
+{
+	AUTO(table_done) struct table loose = { 0 };
+	int r = find_loosely_seen_inodes(boot, &loose);
+
+	for (size_t i = 0; r >= 0 && i < log->n_chunks; i++) {
+		const struct page_chunk *chunk = log->chunks[i];
+		const struct page_chunk *twin =
+			page_log_find_chunk(boot, chunk->key.inode, chunk->key.first_page);
+		bool whole = table_find(&loose, &chunk->key.inode, sizeof(chunk->key.inode));
+
+		for (size_t slot = 0; slot < CHUNK_PAGES; slot++)
+			if (whole || is_used(twin, slot))
+				copy_page(chunk, slot, false, boot);
+	}
+	return r;
+}
+
+/* The same for what the background read after its log had filled. */
+static void assume_reads_for_boot(struct page_log *boot)
+{
+	for (struct page_chunk *at = NULL; (at = table_next(&boot->table, at));) {
+		if (!table_find(&boot->bulk_inodes, &at->key.inode, sizeof(at->key.inode)))
+			continue;
+		for (size_t slot = 0; slot < CHUNK_PAGES; slot++)
+			if (!chunk_page_was_added(at, slot))
+				at->time_ms[PAGE_ADDED][slot] = at->time_ms[PAGE_USED][slot];
+	}
+}
+
 int background_settle(struct background *background, struct page_log *boot)
 {
 	struct page_log *log = &background->log;
-	uint64_t n_bytes;
-	bool bulk;
+	uint64_t n_read;
+	int r = page_log_seal(log);
 
-	if (page_log_seal(log) < 0)
-		return -ENOMEM;
-	n_bytes = (count_read_pages(log) + background->n_unlogged_pages +
-		   count_prefetched_pages(log, boot)) *
-		  boot->page_bytes;
-	bulk = n_bytes >= BULK_BYTES;
-	if (bulk) {
-		boot->bulk_bytes = n_bytes;
-		boot->bulk_inodes = TAKE_STRUCT(background->inodes);
+	if (r < 0)
+		return r;
+	n_read = count_read_pages(log) + background->n_unlogged_pages;
+	if ((n_read + count_prefetched_pages(log, boot)) * boot->page_bytes < BULK_BYTES) {
+		for (size_t i = 0; i < log->n_chunks; i++)
+			for (size_t slot = 0; slot < CHUNK_PAGES; slot++)
+				copy_page(log->chunks[i], slot, true, boot);
+		return 0;
 	}
-
-	/* A page that the boot used is needed, even if a backup happened to read it first. */
-	for (size_t i = 0; i < log->n_chunks; i++) {
-		const struct page_chunk *chunk = log->chunks[i];
-		const struct page_chunk *boots =
-			page_log_find_chunk(boot, chunk->key.inode, chunk->key.first_page);
-
-		for (size_t slot = 0; slot < CHUNK_PAGES; slot++)
-			if (!bulk || is_used(boots, slot))
-				copy_page(chunk, slot, !bulk, boot);
-	}
-	return 0;
+	boot->bulk_bytes = n_read * boot->page_bytes;
+	boot->bulk_inodes = TAKE_STRUCT(background->inodes);
+	r = copy_reads_for_boot(log, boot);
+	if (background->n_unlogged_pages > 0)
+		assume_reads_for_boot(boot);
+	return r;
 }

@@ -6,36 +6,55 @@
 #define BACKUP_BYTES (32 * MIB)
 #define BACKUP_SHARE 5
 
-static bool was_searched(const struct walk *walk, uint64_t folder)
-{
-	uint64_t page;
+/* The root and folders such as /etc are searched before the trace starts. */
+#define EARLY_DEPTH 2
 
-	return folder == 0 ||
-	       (find_inode_page(walk, folder, &page) && first_block_was_read(walk, folder, page));
+static const char *const home_folders[] = { "/home", "/root", "/var/home" };
+
+static bool is_in_home(const struct walk *walk)
+{
+	for (size_t i = 0; i < N_ELEMENTS(home_folders); i++)
+		if (walk_is_in_folder(walk, home_folders[i]))
+			return true;
+	return false;
 }
 
-bool bulk_alone_met(const struct walk *walk, const struct statx *status,
-		    const struct traced_inode *traced, uint64_t folder)
+static bool was_searched(const struct walk *walk, const struct walk_node *folder)
 {
-	const struct inode_key key = { walk->device, status->stx_ino };
 	uint64_t page;
 
-	if (walk->log->bulk_bytes == 0 ||
-	    (traced && (traced->read || traced_use_is_known(walk->log, traced))))
+	return folder->depth <= EARLY_DEPTH ||
+	       (find_inode_page(walk, folder->status.stx_ino, &page) &&
+		first_block_was_read(walk, folder->status.stx_ino, page));
+}
+
+bool bulk_alone_met(const struct walk *walk, const struct walk_node *node,
+		    const struct walk_node *folder)
+{
+	const struct inode_key key = { walk->device, node->status.stx_ino };
+	uint64_t page;
+
+	/* A watched boot learns only from what it read itself, and needs no such test. */
+	if (walk->log->bulk_bytes == 0 || walk->watched || (node->traced && node->traced->read))
 		return false;
-	if (S_ISREG(status->stx_mode) && table_find(&walk->log->bulk_inodes, &key, sizeof(key)))
+	if (S_ISREG(node->status.stx_mode) &&
+	    table_find(&walk->log->bulk_inodes, &key, sizeof(key)))
 		return true;
-	/* A lookup leaves no event, but the log has the blocks that the boot's own lookups read. */
-	if (!find_inode_page(walk, status->stx_ino, &page) ||
-	    (S_ISDIR(status->stx_mode) && was_searched(walk, status->stx_ino)))
+	/* A lookup leaves no event. On ext, the log has the blocks that the boot's lookups read. */
+	if (!find_inode_page(walk, node->status.stx_ino, &page))
+		return is_in_home(walk);
+	if (S_ISDIR(node->status.stx_mode) && was_searched(walk, node))
 		return false;
 	return metadata_read_time(walk, page) == TIME_UNKNOWN || !was_searched(walk, folder);
 }
 
-bool bulk_may_have_copied(const struct profile_entry *entry, const struct traced_inode *traced,
-			  uint64_t size_bytes)
+int bulk_note_file(struct walk *walk, const struct walk_node *node,
+		   const struct profile_entry *entry)
 {
-	return traced->mapped_ms == TIME_UNKNOWN && profile_entry_bytes(entry) >= size_bytes;
+	if (walk->watched || walk->log->of_command || node->traced->mapped_ms != TIME_UNKNOWN ||
+	    profile_entry_bytes(entry) < node->status.stx_size || !is_in_home(walk))
+		return 0;
+	return profile_add_copy(&walk->copied, entry->path, entry);
 }
 
 static uint32_t last_use_ms(const struct profile *profile)

@@ -124,7 +124,8 @@ static int collect(struct cues *cues, struct trace_reader *reader, struct page_l
 		char signals[64] = "";
 
 		if (sys_uptime_ms() >= next_sample_ms) {
-			task_priorities_sample(&reader->decoder.background->priorities);
+			task_priorities_sample(&reader->decoder.background->priorities,
+					       trace_reader_now_ms(reader));
 			if (!result->finished_ms)
 				waiting_sample(&waiting);
 			next_sample_ms = sys_uptime_ms() + SAMPLE_INTERVAL_MS;
@@ -187,6 +188,7 @@ int record_boot(const struct settings *settings, struct page_log *log, struct re
 		.signal_fd = cues.slots[CUE_BOOT].fd,
 		.finished_ms = times.finished_ms,
 		.waited_ms = times.waited_ms,
+		.no_login = greeter_is_waiting(),
 		.removals_traced = event_decoder_knows(&reader.decoder, EVENT_PAGES_REMOVED),
 		.reclaim_traced = event_decoder_knows(&reader.decoder, EVENT_RECLAIM_BEGINS) &&
 				  event_decoder_knows(&reader.decoder, EVENT_RECLAIM_ENDS),

@@ -18,6 +18,7 @@ struct record_result {
 	int signal_fd;
 	uint64_t finished_ms; /* when the boot said that it was over; 0 if it never did */
 	uint64_t waited_ms;   /* until then; see waiting.h */
+	bool no_login;	      /* a login screen was still waiting at the end */
 	bool removals_traced, reclaim_traced;
 	uint64_t n_events, n_lost_events;
 	uint64_t n_unnamed_files; /* read, still there, and yet not found */

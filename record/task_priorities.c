@@ -19,8 +19,9 @@
 #define MAX_ANCESTORS 16
 
 struct task {
-	uint32_t parent;  /* 0 if unknown */
-	bool niced, idle; /* the latter for the disk or for the CPU */
+	uint32_t parent;    /* 0 if unknown */
+	uint32_t normal_ms; /* when it was last seen at normal priority */
+	bool niced, idle;   /* the latter for the disk or for the CPU */
 	bool asked, answered, exited;
 };
 
@@ -56,7 +57,7 @@ static void ask_kernel(struct task *task, uint32_t pid)
 		     io_priority >> IO_CLASS_SHIFT == IO_CLASS_IDLE;
 }
 
-void task_priorities_sample(struct task_priorities *priorities)
+void task_priorities_sample(struct task_priorities *priorities, uint32_t now_ms)
 {
 	DIR *processes = opendir("/proc");
 
@@ -64,8 +65,11 @@ void task_priorities_sample(struct task_priorities *priorities)
 		uint32_t pid = strtoul(entry->d_name, NULL, 10);
 		struct task *task = find_task(priorities, pid);
 
-		if (task)
-			ask_kernel(task, pid);
+		if (!task)
+			continue;
+		ask_kernel(task, pid);
+		if (!task->niced && !task->idle)
+			task->normal_ms = now_ms;
 	}
 	if (processes)
 		closedir(processes);
@@ -90,8 +94,14 @@ void task_priorities_note_exit(struct task_priorities *priorities, uint32_t pid,
 	task->niced = kernel_priority >= KERNEL_PRIORITY_OF_NICE_0 + BACKGROUND_NICE;
 }
 
-/* What was never seen of a task is taken from its parent, as the kernel passes it on. */
-bool task_is_background(struct task_priorities *priorities, uint32_t pid)
+static bool was_lowered_after(const struct task *task, uint32_t time_ms)
+{
+	return task && (task->niced || task->idle) && task->normal_ms >= time_ms;
+}
+
+/* What was never seen of a task, such as a thread, is taken from the parent that it inherits from.
+ */
+bool task_is_background(struct task_priorities *priorities, uint32_t pid, uint32_t time_ms)
 {
 	bool nice_known = false;
 
@@ -103,7 +113,8 @@ bool task_is_background(struct task_priorities *priorities, uint32_t pid)
 		if (!task->asked)
 			ask_kernel(task, pid);
 		if (task->idle || (task->niced && !nice_known))
-			return true;
+			return !was_lowered_after(task, time_ms) &&
+			       !was_lowered_after(find_task(priorities, task->parent), time_ms);
 		if (task->answered)
 			break;
 		nice_known |= task->exited;

@@ -12,11 +12,12 @@ struct task_priorities {
 void task_priorities_done(struct task_priorities *priorities);
 
 /* Call it often: no trace event shows an idle class, so a task must be asked while it runs. */
-void task_priorities_sample(struct task_priorities *priorities);
+void task_priorities_sample(struct task_priorities *priorities, uint32_t now_ms);
 
 /* From trace events, for the tasks that end between two samples. */
 void task_priorities_note_fork(struct task_priorities *priorities, uint32_t parent, uint32_t child);
 void task_priorities_note_exit(struct task_priorities *priorities, uint32_t pid,
 			       uint64_t kernel_priority);
 
-bool task_is_background(struct task_priorities *priorities, uint32_t pid);
+/* At that time on the trace's clock, since a task may be lowered later. */
+bool task_is_background(struct task_priorities *priorities, uint32_t pid, uint32_t time_ms);

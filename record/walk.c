@@ -27,12 +27,6 @@
 #define MAX_NAMES_SEARCHED 200000
 #define SMALL_FOLDER_BYTES (16 * KIB)
 
-enum listing {
-	LIST_ALL,
-	LIST_FOLDERS, /* the files here are others at the next boot */
-	LIST_NOTHING, /* walked only so that its files do not count as lost */
-};
-
 enum step {
 	STEP_PASS,
 	STEP_LOOK_UP,
@@ -46,39 +40,21 @@ enum alias {
 };
 
 static const char *const passing_folders[] = { "/tmp", "/var/log", "/var/tmp" };
-static const char *const home_folders[] = { "/home", "/root", "/var/home" };
 
-/* What the walk has found out about the inode at walk->path. */
-struct node {
-	struct statx status;
-	struct traced_inode *traced;
-	enum listing listing;
-	unsigned depth;
-	bool left_no_mark; /* in the dentry cache, so no later boot will show that it is used */
-};
+static int visit_folder(struct walk *walk, int fd, const struct walk_node *folder);
 
-static int visit_folder(struct walk *walk, int fd, const struct node *folder);
-
-/* A bind mount may bring the folder from elsewhere, and the walk meets its files there. */
-static bool is_in_folder(const struct walk *walk, const char *folder)
-{
-	char direct[MAX_PATH_BYTES + 1];
-
-	return path_is_under(walk->path, folder) ||
-	       (walk->mount->has_sibling && alias_find_direct(walk->mounts, folder, direct) &&
-		path_is_under(walk->path, direct));
-}
-
-static enum listing listing_of(const struct walk *walk, const struct node *node, enum listing above)
+static enum listing listing_of(const struct walk *walk, const struct walk_node *node,
+			       enum listing above)
 {
 	if (node->status.stx_attributes & STATX_ATTR_ENCRYPTED)
 		return LIST_NOTHING;
 	if (exclusions_cover(walk->exclusions, walk->path))
 		return LIST_NOTHING;
-	if (is_in_folder(walk, walk->state_folder) || layers_hold_path(walk->mounts, walk->path))
+	if (walk_is_in_folder(walk, walk->state_folder) ||
+	    layers_hold_path(walk->mounts, walk->path))
 		return LIST_NOTHING;
 	for (size_t i = 0; i < N_ELEMENTS(passing_folders); i++)
-		if (is_in_folder(walk, passing_folders[i]))
+		if (walk_is_in_folder(walk, passing_folders[i]))
 			return MAX(above, LIST_FOLDERS);
 	return above;
 }
@@ -96,7 +72,7 @@ static bool in_this_boot(const struct walk *walk, struct statx_timestamp stamp)
 	       stamp.tv_sec <= time(NULL) + 1;
 }
 
-static bool changed_in_this_boot(const struct walk *walk, const struct node *node)
+static bool changed_in_this_boot(const struct walk *walk, const struct walk_node *node)
 {
 	return in_this_boot(walk, node->status.stx_mtime) ||
 	       (node->traced && node->traced->written);
@@ -136,7 +112,8 @@ static struct traced_inode *find_traced(const struct walk *walk, const char *pat
 }
 
 /* A watched boot reads only what the list lacks, which says nothing of a cold one. */
-static int describe_data(struct walk *walk, const struct node *node, struct profile_entry *entry)
+static int describe_data(struct walk *walk, const struct walk_node *node,
+			 struct profile_entry *entry)
 {
 	if (!entry->flags)
 		entry->size_bytes = node->status.stx_size;
@@ -147,7 +124,7 @@ static int describe_data(struct walk *walk, const struct node *node, struct prof
 }
 
 /* A lookup of an absent name leaves no trace of where it searched, so small folders go whole. */
-static int add_commands_use(struct walk *walk, const struct node *node, uint64_t size_bytes,
+static int add_commands_use(struct walk *walk, const struct walk_node *node, uint64_t size_bytes,
 			    struct profile_entry *entry)
 {
 	entry->first_use_ms = node->traced->lookup_ms;
@@ -159,19 +136,7 @@ static int add_commands_use(struct walk *walk, const struct node *node, uint64_t
 	return page_log_add_touched(walk->log, node->traced, size_bytes, walk->profile, entry);
 }
 
-static int note_copied_file(struct walk *walk, const struct node *node,
-			    const struct profile_entry *entry)
-{
-	if (walk->watched || walk->log->of_command ||
-	    !bulk_may_have_copied(entry, node->traced, node->status.stx_size))
-		return 0;
-	for (size_t i = 0; i < N_ELEMENTS(home_folders); i++)
-		if (is_in_folder(walk, home_folders[i]))
-			return profile_add_copy(&walk->copied, entry->path, entry);
-	return 0;
-}
-
-static int add_entry(struct walk *walk, const struct node *node)
+static int add_entry(struct walk *walk, const struct walk_node *node)
 {
 	uint32_t page_bytes = walk->log->page_bytes;
 	uint64_t size_bytes = (node->status.stx_size + page_bytes - 1) / page_bytes * page_bytes;
@@ -198,20 +163,20 @@ static int add_entry(struct walk *walk, const struct node *node)
 					blocks.entry);
 	if (r >= 0 && S_ISREG(node->status.stx_mode) && blocks.entry->n_ranges > 0)
 		r = describe_data(walk, node, blocks.entry)
-			    ?: note_copied_file(walk, node, blocks.entry);
+			    ?: bulk_note_file(walk, node, blocks.entry);
 	if (r < 0 || !numbers_repeat(walk) || !walk->may_open_files || blocks.entry->n_ranges == 0)
 		return r;
 	return keep_own_pages(walk->log, node->traced, walk->profile, blocks.entry);
 }
 
 /* The next boot will not find it there, and its inode number may have been another's. */
-static bool is_new(const struct walk *walk, const struct node *node)
+static bool is_new(const struct walk *walk, const struct walk_node *node)
 {
 	return (node->status.stx_mask & STATX_BTIME) && in_this_boot(walk, node->status.stx_btime);
 }
 
 /* Call it before the inode counts as named. */
-static int note_use(struct walk *walk, const struct node *node)
+static int note_use(struct walk *walk, const struct walk_node *node)
 {
 	struct watched_names *watched = walk->watched;
 	struct page_counts counts = { 0 };
@@ -245,11 +210,10 @@ static bool was_read(const struct walk *walk, const struct traced_inode *traced)
 	       traced_use_is_known(walk->log, traced);
 }
 
-static bool worth_listing(const struct walk *walk, const struct node *node,
-			  const struct node *parent)
+static bool worth_listing(const struct walk *walk, const struct walk_node *node,
+			  const struct walk_node *parent)
 {
-	if (bulk_alone_met(walk, &node->status, node->traced,
-			   parent->depth > 1 ? parent->status.stx_ino : 0))
+	if (bulk_alone_met(walk, node, parent))
 		return false;
 	/* The other cached names are other processes' doing. */
 	if (node->listing == LIST_NOTHING || is_new(walk, node) ||
@@ -281,7 +245,7 @@ static enum alias judge_alias(const struct walk *walk)
 	return mounts_lie_beneath(walk->mounts, direct) ? ALIAS_IN_PART : ALIAS_WHOLE;
 }
 
-static int enter(struct walk *walk, int parent_fd, const char *name, const struct node *folder)
+static int enter(struct walk *walk, int parent_fd, const char *name, const struct walk_node *folder)
 {
 	int fd;
 
@@ -292,10 +256,10 @@ static int enter(struct walk *walk, int parent_fd, const char *name, const struc
 	return fd < 0 ? 0 : visit_folder(walk, fd, folder);
 }
 
-static int visit(struct walk *walk, int parent_fd, const char *name, const struct node *parent,
+static int visit(struct walk *walk, int parent_fd, const char *name, const struct walk_node *parent,
 		 enum step step)
 {
-	struct node node = { .depth = parent->depth + 1 };
+	struct walk_node node = { .depth = parent->depth + 1 };
 	struct profile_entry *entry;
 	enum alias alias;
 	int r;
@@ -371,7 +335,7 @@ static enum step follow_traced_blocks(const struct walk *walk, int folder_fd,
 	return STEP_PASS;
 }
 
-static enum step search_nearby(const struct walk *walk, const struct node *folder,
+static enum step search_nearby(const struct walk *walk, const struct walk_node *folder,
 			       const struct dirent *entry)
 {
 	const struct traced_inode *traced =
@@ -382,7 +346,7 @@ static enum step search_nearby(const struct walk *walk, const struct node *folde
 	return entry->d_type == DT_DIR && !folder->left_no_mark ? STEP_ENTER : STEP_PASS;
 }
 
-static enum step choose_step(struct walk *walk, int folder_fd, const struct node *folder,
+static enum step choose_step(struct walk *walk, int folder_fd, const struct walk_node *folder,
 			     const struct dirent *entry)
 {
 	if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
@@ -399,7 +363,7 @@ static enum step choose_step(struct walk *walk, int folder_fd, const struct node
 	return follow_traced_blocks(walk, folder_fd, entry);
 }
 
-static int visit_folder(struct walk *walk, int fd, const struct node *folder)
+static int visit_folder(struct walk *walk, int fd, const struct walk_node *folder)
 {
 	size_t length = strlen(walk->path), stem = length == 1 ? 0 : length;
 	DIR *names = fdopendir(fd);
@@ -424,7 +388,7 @@ static int visit_folder(struct walk *walk, int fd, const struct node *folder)
 
 int walk_mount(struct walk *walk, enum walk_guide guide)
 {
-	const struct node above = { .listing = LIST_ALL };
+	const struct walk_node above = { .listing = LIST_ALL };
 
 	walk->guide = guide;
 	walk->n_names_left = MAX_NAMES_SEARCHED;
@@ -435,7 +399,7 @@ int walk_mount(struct walk *walk, enum walk_guide guide)
 
 int walk_replayed_files(struct walk *walk)
 {
-	const struct node above = { .listing = LIST_ALL, .depth = 1 };
+	const struct walk_node above = { .listing = LIST_ALL, .depth = 1 };
 	const struct list *list = walk->watched->replayed;
 	int r = 0;
 

@@ -1,8 +1,10 @@
 /* The walk over one mounted file system that finds the paths a boot used. */
 #pragma once
 
+#include <sys/stat.h>
 #include <time.h>
 
+#include "fsmap/aliases.h"
 #include "fsmap/exclusions.h"
 #include "fsmap/fsmap.h"
 #include "fsmap/mounts.h"
@@ -40,6 +42,31 @@ struct walk {
 	size_t n_new_folders; /* entered by a search */
 	char path[MAX_PATH_BYTES + 1];
 };
+
+enum listing {
+	LIST_ALL,
+	LIST_FOLDERS, /* the files here are others at the next boot */
+	LIST_NOTHING, /* walked only so that its files do not count as lost */
+};
+
+/* What the walk has found out about the inode at walk->path. */
+struct walk_node {
+	struct statx status;
+	struct traced_inode *traced;
+	enum listing listing;
+	unsigned depth;
+	bool left_no_mark; /* in the dentry cache, so no later boot will show that it is used */
+};
+
+/* A bind mount may bring the folder from elsewhere, and the walk meets its files there. */
+static inline bool walk_is_in_folder(const struct walk *walk, const char *folder)
+{
+	char direct[MAX_PATH_BYTES + 1];
+
+	return path_is_under(walk->path, folder) ||
+	       (walk->mount->has_sibling && alias_find_direct(walk->mounts, folder, direct) &&
+		path_is_under(walk->path, direct));
+}
 
 /* Adds to the profile, and marks the inodes that it meets as named. */
 int walk_mount(struct walk *walk, enum walk_guide guide);

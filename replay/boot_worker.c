@@ -70,11 +70,15 @@ static void start_trace(struct worker *worker)
 /* Returns false if this boot cannot be recorded, and says why. */
 static bool start_recording(struct worker *worker, const char *reason)
 {
-	start_trace(worker);
-	if (worker->orders_fd < 0) {
-		boot_log("%s; cannot record: %s", reason, worker->why_untraced.text);
-		boot_report("action=none\nreason=%s; cannot record: %s", reason,
-			    worker->why_untraced.text);
+	const char *obstacle = LOST_EXCLUDE_TEXT;
+
+	if (!worker->settings.lost_exclude) {
+		start_trace(worker);
+		obstacle = worker->orders_fd < 0 ? worker->why_untraced.text : NULL;
+	}
+	if (obstacle) {
+		boot_log("%s; cannot record: %s", reason, obstacle);
+		boot_report("action=none\nreason=%s; cannot record: %s", reason, obstacle);
 		return false;
 	}
 	boot_log("%s; recording this boot", reason);

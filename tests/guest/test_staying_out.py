@@ -171,6 +171,13 @@ class TestInOneBoot:
             bootwarm done; wait $!""")
         assert listed_pages(boot, "/srv/slow") == (set(range(256)) if kept else {7})
 
+    def test_bad_exclude_stops_a_recording_and_the_list_still_replays(self, boot):
+        options = with_options("rd.bootwarm.record rd.bootwarm.exlude=/home")
+        lines = rerun_replayer(boot, f"rm -f {LIST}; cp /lists/good {LIST}; {options}")
+        assert "cannot record" in lines[1] and "exclude" in lines[1]
+        boot.check(WAIT_FOR_REPLAY)
+        assert status(boot)["boot"]["action"] == "replay"
+
     def test_kdump_kernel_is_left_alone(self, boot):
         lines = rerun_replayer(boot, "mount -t tmpfs none /proc; : >/proc/vmcore")
         assert lines == ["doing nothing: this is a kdump kernel"]

@@ -1,4 +1,7 @@
 /* What background tasks add to a boot's log. */
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include "record/background.h"
 #include "tests/unit/unit.h"
 
@@ -96,6 +99,16 @@ static void test_what_the_boot_uses_too_is_listed(void **state UNUSED)
 	assert_int_equal(count_listed_pages(&rig), 5);
 }
 
+static void test_so_is_all_of_one_long_read(void **state UNUSED)
+{
+	const struct page_event long_read = { photo, PAGE_USED, 0, MANY_PAGES, 9 };
+	RIG(rig);
+
+	read_pages(&rig, BACKUP, MANY_PAGES);
+	assert_int_equal(background_sort_mark(&rig.background, &rig.boot, SERVICE, long_read), 0);
+	assert_int_equal(count_listed_pages(&rig), MANY_PAGES);
+}
+
 static void test_prefetched_bulk_counts_as_unused(void **state UNUSED)
 {
 	RIG(rig);
@@ -112,7 +125,8 @@ static void test_endless_bulk_does_not_crowd_the_log(void **state UNUSED)
 	mark(&rig, BACKUP, PAGE_ADDED, 0, 2 * GIB / PAGE);
 	mark(&rig, SERVICE, PAGE_REMOVED, 0, 2 * GIB / PAGE);
 	assert_false(page_log_is_crowded(&rig.boot));
-	assert_int_equal(count_listed_pages(&rig), 0);
+	mark(&rig, SERVICE, PAGE_USED, GIB / PAGE, 100);
+	assert_int_equal(count_listed_pages(&rig), 100);
 	assert_int_equal(rig.boot.bulk_bytes, 2 * GIB);
 }
 
@@ -121,9 +135,23 @@ static void test_a_child_has_its_parents_priority_unless_its_own_is_known(void *
 	RIG(rig);
 
 	task_priorities_note_fork(&rig.background.priorities, BACKUP, CHILD);
-	assert_true(task_is_background(&rig.background.priorities, CHILD));
+	assert_true(task_is_background(&rig.background.priorities, CHILD, 9));
 	task_priorities_note_exit(&rig.background.priorities, CHILD, NICE_0);
-	assert_false(task_is_background(&rig.background.priorities, CHILD));
+	assert_false(task_is_background(&rig.background.priorities, CHILD, 9));
+}
+
+/* Comes last, since only root could undo it. */
+static void test_a_task_is_in_the_background_only_after_it_is_lowered(void **state UNUSED)
+{
+	AUTO(task_priorities_done) struct task_priorities priorities = { 0 };
+	bool was_lowered_already;
+
+	task_priorities_sample(&priorities, 1000);
+	was_lowered_already = task_is_background(&priorities, getpid(), 1500);
+	assert_int_equal(setpriority(PRIO_PROCESS, 0, 19), 0);
+	task_priorities_sample(&priorities, 2000);
+	assert_int_equal(task_is_background(&priorities, getpid(), 500), was_lowered_already);
+	assert_true(task_is_background(&priorities, getpid(), 1500));
 }
 
 int main(void)
@@ -133,9 +161,11 @@ int main(void)
 		cmocka_unit_test(test_as_much_at_normal_priority_is_listed),
 		cmocka_unit_test(test_a_little_is_listed_whatever_was_read_ahead),
 		cmocka_unit_test(test_what_the_boot_uses_too_is_listed),
+		cmocka_unit_test(test_so_is_all_of_one_long_read),
 		cmocka_unit_test(test_prefetched_bulk_counts_as_unused),
 		cmocka_unit_test(test_endless_bulk_does_not_crowd_the_log),
 		cmocka_unit_test(test_a_child_has_its_parents_priority_unless_its_own_is_known),
+		cmocka_unit_test(test_a_task_is_in_the_background_only_after_it_is_lowered),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,7 +11,7 @@
 struct machine {
 	struct profile profile;
 	struct evidence evidence;
-	bool changed, use_unknown;
+	bool changed, use_unknown, no_login;
 	unsigned n_rewrites;
 };
 
@@ -38,6 +38,7 @@ static void boot(struct machine *machine, const char *used)
 	AUTO(observation_done)
 	struct observation seen = { .used = profile_of(used),
 				    .use_known = !machine->use_unknown,
+				    .no_login = machine->no_login,
 				    .system_changed = TAKE(machine->changed, false),
 				    .kernel_release = "6.1" };
 	AUTO(profile_done) struct profile learnt = { 0 };
@@ -128,14 +129,35 @@ static void test_lesser_waste_waits_for_four_boots(void **state UNUSED)
 	assert_int_equal(machine.n_rewrites, 0);
 }
 
-static void test_one_miss_undoes_the_cut_after_a_boot_with_no_login(void **state UNUSED)
+static void test_a_boot_that_stays_at_the_login_screen_cuts_nothing(void **state UNUSED)
+{
+	MACHINE(machine, BASE DESKTOP);
+
+	machine.no_login = true;
+	boots(&machine, 3, BASE);
+	assert_int_equal(machine.n_rewrites, 0);
+}
+
+static void test_released_evidence_opens_whole(void **state UNUSED)
+{
+	AUTO(evidence_done) struct evidence evidence = { 0 };
+
+	assert_int_equal(evidence_parse(&evidence, "#\n/missed\n#\n#\n#\n#\n#\n#\n/stale\n"), 0);
+	assert_non_null(profile_find(&evidence.parts[EVIDENCE_MISSED], "/missed"));
+	assert_non_null(profile_find(&evidence.parts[EVIDENCE_STALE], "/stale"));
+}
+
+static void test_one_miss_undoes_a_cut_for_good(void **state UNUSED)
 {
 	MACHINE(machine, BASE DESKTOP);
 
 	boot(&machine, BASE);
 	expect(&machine, BASE);
-	boot(&machine, BASE DESKTOP);
-	expect(&machine, BASE DESKTOP);
+	for (int i = 0; i < 4; i++) {
+		boot(&machine, BASE DESKTOP);
+		boot(&machine, BASE);
+		expect(&machine, BASE DESKTOP);
+	}
 }
 
 static void test_after_a_change_a_first_miss_is_on_trial(void **state UNUSED)
@@ -256,7 +278,9 @@ int main(void)
 		cmocka_unit_test(test_one_odd_boot_changes_nothing),
 		cmocka_unit_test(test_a_list_that_is_mostly_waste_is_cut_after_one_boot),
 		cmocka_unit_test(test_lesser_waste_waits_for_four_boots),
-		cmocka_unit_test(test_one_miss_undoes_the_cut_after_a_boot_with_no_login),
+		cmocka_unit_test(test_one_miss_undoes_a_cut_for_good),
+		cmocka_unit_test(test_a_boot_that_stays_at_the_login_screen_cuts_nothing),
+		cmocka_unit_test(test_released_evidence_opens_whole),
 		cmocka_unit_test(test_after_a_change_a_first_miss_is_on_trial),
 		cmocka_unit_test(test_a_few_pages_wait_for_the_next_rewrite),
 		cmocka_unit_test(test_what_cannot_be_judged_or_creeps_stays),
