@@ -60,6 +60,8 @@ int packed_open(const struct packed_format *format, struct region region, struct
 		r = packed_damaged(packed, "The root is not a directory");
 	if (r == -EUCLEAN)
 		return fault_set(fault, r, "it is damaged (%s); make it again", packed->cause);
+	if (r == -EOPNOTSUPP)
+		return fault_set(fault, r, "%s", packed->cause);
 	if (r < 0)
 		return r;
 	*ret = TAKE_PTR(packed);
@@ -90,6 +92,7 @@ static int load_names(struct packed *packed, struct file *directory)
 	if (directory->packed_names.n_rows > 0)
 		return 0;
 	r = packed->format->read_directory(packed, &inode, &directory->packed_names);
+	packed->met_unreadable_directory |= r == -EOPNOTSUPP;
 	if (r < 0) {
 		table_done(&directory->packed_names);
 		directory->packed_names = (struct table){ 0 };
@@ -102,6 +105,9 @@ static int packed_look_up(struct build *build, const struct node *node, struct f
 	struct packed *packed = build->map->packed;
 	const struct packed_inode *inode = &packed->root;
 
+	/* A search may have taken it for empty, and nothing must be built on that. */
+	if (packed->met_unreadable_directory)
+		return -EOPNOTSUPP;
 	if (node->parent) {
 		struct file *directory = node->parent->file;
 		int r = load_names(packed, directory);

@@ -1,10 +1,11 @@
-/* The tree of an erofs image. Directories and links are never compressed, so no codec is needed. */
+/* The tree of an erofs image, and the data of its files. What is compressed is refused. */
 #include "fsmap/packed.h"
 
 #include <asm/byteorder.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include <ext2fs/ext2fs.h>
 
@@ -12,31 +13,67 @@
 #define MIN_BLOCK_BITS 9
 #define MAX_BLOCK_BITS 16
 #define HAS_CHECKSUM 1
-/* These concern file data and attributes only. Later ones change where inodes lie. */
-#define HARMLESS_FEATURES 0x7fu
-#define MAY_HAVE_DEVICES 0x8u
+#define COMPOSEFS_MAGIC 0xd078629au /* at the image's start */
+
+/* The lowest seven concern chunks, devices, compressed files and attributes. */
+#define KNOWN_FEATURES (0x7fu | FEATURE_48_BITS)
+#define FEATURE_DEVICES 0x8u
+#define FEATURE_48_BITS 0x80u
+#define FEATURE_COMPRESSED_INODES 0x100u
 
 #define SLOT_BYTES 32 /* inodes are numbered by their slot */
-#define LAYOUT_PLAIN 0
-#define LAYOUT_INLINE_TAIL 2
-#define LAYOUT_CHUNKS 4
+#define FORMAT_LONG 0x1u
+#define FORMAT_ONE_LINK 0x10u /* means something else in a directory */
+#define KNOWN_FORMAT_BITS 0x1fu
+
 #define CHUNK_BITS_MASK 0x1fu
+#define CHUNK_HAS_INDEXES 0x20u
+#define CHUNK_48_BITS 0x40u
+#define KNOWN_CHUNK_BITS 0x7fu
+
+#define HOLE UINT64_MAX /* as a block's number */
+
+#define OTHER_DEVICE "This erofs image keeps files on another device" GIVE_SOURCE_TREE
+#define UNKNOWN_LAYOUT "An erofs inode has a layout that bootwarm does not know" GIVE_SOURCE_TREE
+
+enum layout {
+	LAYOUT_PLAIN,
+	LAYOUT_COMPRESSED,
+	LAYOUT_INLINE_TAIL,
+	LAYOUT_COMPRESSED_COMPACT,
+	LAYOUT_CHUNKS,
+};
 
 struct superblock {
 	__le32 magic, checksum, compatible_features;
 	uint8_t block_bits, n_extra_slots;
-	__le16 root_slot;
+	union {
+		__le16 root_slot;
+		__le16 n_blocks_high; /* if there is a wide_root_slot */
+	};
 	uint8_t counts_and_times[20];
 	__le32 n_blocks, first_inode_block;
 	uint8_t attributes_and_names[36];
 	__le32 features;
+	__le16 codecs, n_extra_devices, device_table_slot;
+	uint8_t directory_block_bits;
+	uint8_t attributes_and_fragments[21];
+	__le64 wide_root_slot;
 };
+_Static_assert(offsetof(struct superblock, wide_root_slot) == 112, "on-disk offset changed");
 
 /* The start of an inode, which is one slot long or two. */
 struct disk_inode {
-	__le16 format, n_attribute_words, mode, n_links;
+	__le16 format, n_attribute_words, mode;
+	__le16 first_block_high;    /* or the count of links */
 	__le32 size_low, size_high; /* the high half only with two slots */
-	__le32 first_block;	    /* or the size of a chunk */
+	__le32 first_block;	    /* or the format of the chunks */
+};
+
+/* Without CHUNK_HAS_INDEXES, only the last field is stored. */
+struct disk_chunk {
+	__le16 first_block_high, device;
+	__le32 first_block;
 };
 
 struct disk_entry {
@@ -46,25 +83,39 @@ struct disk_entry {
 } __attribute__((packed));
 
 struct reader {
-	uint64_t block_bytes, inodes_offset_bytes;
-	bool may_have_devices;
+	uint64_t block_bytes, n_blocks, inodes_offset_bytes;
+	bool has_other_devices, is_composefs;
 	char block[1 << MAX_BLOCK_BITS];
 };
 
 struct inode {
 	struct packed_inode common;
-	unsigned layout;
-	uint64_t data_offset_bytes, tail_offset_bytes;
+	unsigned layout, chunk_format;
+	uint64_t first_block;
+	uint64_t tail_offset_bytes; /* of the last block's data, or of the table of chunks */
 };
 
-/* A file takes some of the image for each block or chunk, if only for an index. */
-static uint64_t most_bytes_for_one(const struct reader *reader, unsigned layout, uint32_t chunks)
+static uint64_t block_number(__le32 low, __le16 high, bool has_high)
 {
-	if (layout == LAYOUT_CHUNKS)
-		return reader->block_bytes << (chunks & CHUNK_BITS_MASK);
-	if (layout != LAYOUT_PLAIN && layout != LAYOUT_INLINE_TAIL)
-		return 2 * reader->block_bytes;
-	return reader->may_have_devices ? UINT32_MAX : 1;
+	uint64_t number = __le32_to_cpu(low) | (has_high ? (uint64_t)__le16_to_cpu(high) << 32 : 0);
+
+	return number == (UINT64_C(1) << (has_high ? 48 : 32)) - 1 ? HOLE : number;
+}
+
+static uint64_t chunk_bytes(const struct reader *reader, const struct inode *inode)
+{
+	return reader->block_bytes << (inode->chunk_format & CHUNK_BITS_MASK);
+}
+
+/* Holes, compressed data and data on other devices can be of any size. */
+static uint64_t least_stored_bytes(const struct reader *reader, const struct inode *inode)
+{
+	bool is_flat = inode->layout == LAYOUT_INLINE_TAIL ||
+		       (inode->layout == LAYOUT_PLAIN && inode->first_block != HOLE);
+
+	if (inode->layout == LAYOUT_CHUNKS)
+		return inode->common.size_bytes / chunk_bytes(reader, inode);
+	return is_flat && !reader->has_other_devices ? inode->common.size_bytes : 0;
 }
 
 static int read_inode(struct packed *packed, uint64_t slot, struct inode *ret)
@@ -73,30 +124,88 @@ static int read_inode(struct packed *packed, uint64_t slot, struct inode *ret)
 	uint64_t at = reader->inodes_offset_bytes + MIN(slot, MAX_OFFSET / SLOT_BYTES) * SLOT_BYTES;
 	struct disk_inode disk;
 	unsigned format, n_words;
-	bool is_long;
+	bool is_long, has_high_block;
 	int r = packed_read(packed, at, &disk, sizeof(disk));
 
 	if (r < 0)
 		return r;
 	format = __le16_to_cpu(disk.format);
+	if (format & ~KNOWN_FORMAT_BITS)
+		return packed_unsupported(packed, UNKNOWN_LAYOUT);
 	n_words = __le16_to_cpu(disk.n_attribute_words);
-	is_long = format & 1;
+	is_long = format & FORMAT_LONG;
+	has_high_block =
+		is_long || (format & FORMAT_ONE_LINK && !S_ISDIR(__le16_to_cpu(disk.mode)));
 	*ret = (struct inode){
 		.common.place = slot,
 		.common.size_bytes = __le32_to_cpu(disk.size_low) |
 				     (is_long ? (uint64_t)__le32_to_cpu(disk.size_high) << 32 : 0),
 		.common.mode = __le16_to_cpu(disk.mode),
 		.layout = format >> 1 & 7,
-		.data_offset_bytes = __le32_to_cpu(disk.first_block) * reader->block_bytes,
+		.chunk_format = __le32_to_cpu(disk.first_block) & UINT16_MAX,
+		.first_block =
+			block_number(disk.first_block, disk.first_block_high, has_high_block),
 		/* The attributes' header of three words counts as one. */
 		.tail_offset_bytes =
 			at + (1 + is_long) * SLOT_BYTES + (n_words ? n_words + 2 : 0) * 4,
 	};
-	if (ret->common.size_bytes /
-		    most_bytes_for_one(reader, ret->layout, __le32_to_cpu(disk.first_block)) >
-	    packed->region.size_bytes)
+	if (least_stored_bytes(reader, ret) > packed->region.size_bytes)
 		return packed_damaged(packed, "An inode has an impossible size");
 	return 0;
+}
+
+static int find_chunk(struct packed *packed, const struct inode *inode, uint64_t index,
+		      uint64_t *ret_block)
+{
+	const struct reader *reader = packed->reader;
+	struct disk_chunk chunk = { 0 };
+	bool has_indexes = inode->chunk_format & CHUNK_HAS_INDEXES;
+	size_t entry_bytes = has_indexes ? sizeof(chunk) : sizeof(chunk.first_block);
+	uint64_t first_entry = (inode->tail_offset_bytes + entry_bytes - 1) / entry_bytes;
+	int r;
+
+	if (inode->chunk_format & ~KNOWN_CHUNK_BITS)
+		return packed_unsupported(packed, UNKNOWN_LAYOUT);
+	r = packed_read(packed, (first_entry + index) * entry_bytes,
+			has_indexes ? (void *)&chunk : &chunk.first_block, entry_bytes);
+	if (r < 0)
+		return r;
+	*ret_block = block_number(chunk.first_block, chunk.first_block_high,
+				  has_indexes && inode->chunk_format & CHUNK_48_BITS);
+	if (*ret_block != HOLE && chunk.device && reader->has_other_devices)
+		return packed_unsupported(packed, OTHER_DEVICE);
+	return 0;
+}
+
+/* Reads within one block of the run that begins at first_block. */
+static int read_run(struct packed *packed, uint64_t first_block, uint64_t offset_bytes,
+		    char *buffer, size_t n_bytes)
+{
+	const struct reader *reader = packed->reader;
+	uint64_t block = first_block + offset_bytes / reader->block_bytes;
+
+	if (first_block == HOLE && reader->is_composefs)
+		return packed_unsupported(packed, "A composefs image keeps its files' data "
+						  "elsewhere" GIVE_SOURCE_TREE);
+	if (first_block == HOLE) {
+		memset(buffer, 0, n_bytes);
+		return 0;
+	}
+	/* The other devices' blocks are numbered on from this one's. */
+	if (block >= reader->n_blocks && reader->has_other_devices)
+		return packed_unsupported(packed, OTHER_DEVICE);
+	return packed_read(packed,
+			   MIN(block, MAX_OFFSET / reader->block_bytes) * reader->block_bytes,
+			   buffer, n_bytes);
+}
+
+static int refuse_compressed(struct packed *packed, const struct inode *inode)
+{
+	if (S_ISDIR(inode->common.mode))
+		return packed_unsupported(packed,
+					  "Compressed erofs directories cannot be "
+					  "read" GIVE_SOURCE_TREE ", or pack it without --zD");
+	return packed_unsupported(packed, "Compressed erofs files cannot be read" GIVE_SOURCE_TREE);
 }
 
 /* Reads the block that starts at an offset in the file, and returns its length. */
@@ -104,17 +213,31 @@ static int read_block(struct packed *packed, const struct inode *inode, uint64_t
 		      char *buffer)
 {
 	const struct reader *reader = packed->reader;
-	uint64_t rest_bytes = inode->common.size_bytes - offset_bytes;
+	uint64_t rest_bytes = inode->common.size_bytes - offset_bytes, block = inode->first_block;
 	size_t n_bytes = MIN(rest_bytes, reader->block_bytes);
-	bool is_tail = inode->layout == LAYOUT_INLINE_TAIL && n_bytes == rest_bytes;
 	int r;
 
-	if (inode->layout != LAYOUT_PLAIN && inode->layout != LAYOUT_INLINE_TAIL)
-		return packed_damaged(packed, "A directory or link has an unknown layout");
-	r = packed_read(packed,
-			is_tail ? inode->tail_offset_bytes
-				: inode->data_offset_bytes + offset_bytes,
-			buffer, n_bytes);
+	switch (inode->layout) {
+	case LAYOUT_PLAIN:
+		r = read_run(packed, block, offset_bytes, buffer, n_bytes);
+		break;
+	case LAYOUT_INLINE_TAIL:
+		r = n_bytes == rest_bytes
+			    ? packed_read(packed, inode->tail_offset_bytes, buffer, n_bytes)
+			    : read_run(packed, block, offset_bytes, buffer, n_bytes);
+		break;
+	case LAYOUT_CHUNKS:
+		r = find_chunk(packed, inode, offset_bytes / chunk_bytes(reader, inode), &block);
+		if (r >= 0)
+			r = read_run(packed, block, offset_bytes % chunk_bytes(reader, inode),
+				     buffer, n_bytes);
+		break;
+	case LAYOUT_COMPRESSED:
+	case LAYOUT_COMPRESSED_COMPACT:
+		return refuse_compressed(packed, inode);
+	default:
+		return packed_unsupported(packed, UNKNOWN_LAYOUT);
+	}
 	return r < 0 ? r : (int)n_bytes;
 }
 
@@ -182,11 +305,6 @@ static int erofs_read_data(struct packed *packed, const struct packed_inode *fil
 
 	if (r < 0)
 		return r;
-	if (inode.layout != LAYOUT_PLAIN && inode.layout != LAYOUT_INLINE_TAIL) {
-		packed->cause = "Compressed or chunked erofs files cannot be read; give the "
-				"image's source tree with --root";
-		return -EOPNOTSUPP;
-	}
 	inode.common = *file;
 	for (size_t n_done = 0, n_part; n_done < n_bytes; n_done += n_part) {
 		uint64_t at = offset_bytes + n_done, n_skipped = at % reader->block_bytes;
@@ -215,36 +333,64 @@ static int check_sum(struct packed *packed, uint32_t expected)
 	return 0;
 }
 
+/* A feature may change the meaning of any other field, so this comes before their checks. */
+static int check_features(struct packed *packed, const struct superblock *super)
+{
+	uint32_t features = __le32_to_cpu(super->features);
+
+	if (features & FEATURE_COMPRESSED_INODES)
+		return packed_unsupported(packed,
+					  "its erofs metadata is compressed, which bootwarm "
+					  "cannot read" GIVE_SOURCE_TREE ", or pack it without -m");
+	if (features & ~KNOWN_FEATURES || super->directory_block_bits)
+		return packed_unsupported(packed, "it has an erofs feature that bootwarm cannot "
+						  "read" GIVE_SOURCE_TREE);
+	return 0;
+}
+
+static int read_superblock(struct packed *packed, struct superblock *super)
+{
+	struct reader *reader = packed->reader;
+	__le32 start = 0;
+	int r = packed_read(packed, SUPERBLOCK_OFFSET, super, sizeof(*super))
+			?: packed_read(packed, 0, &start, sizeof(start));
+
+	if (r < 0)
+		return r;
+	if (super->block_bits < MIN_BLOCK_BITS || super->block_bits > MAX_BLOCK_BITS)
+		return packed_damaged(packed, "The block size is impossible");
+	reader->block_bytes = 1u << super->block_bits;
+	reader->inodes_offset_bytes = __le32_to_cpu(super->first_inode_block) * reader->block_bytes;
+	reader->has_other_devices =
+		__le32_to_cpu(super->features) & FEATURE_DEVICES && super->n_extra_devices;
+	reader->is_composefs = __le32_to_cpu(start) == COMPOSEFS_MAGIC;
+	if (__le32_to_cpu(super->compatible_features) & HAS_CHECKSUM)
+		r = check_sum(packed, __le32_to_cpu(super->checksum));
+	return r < 0 ? r : check_features(packed, super);
+}
+
 static int erofs_open(struct packed *packed, struct fault *fault)
 {
 	struct reader *reader = packed->reader = calloc(1, sizeof(*reader));
 	struct superblock super;
 	struct inode root;
+	bool is_wide;
 	int r;
 
 	if (!reader)
 		return fault_set(fault, -ENOMEM, "%s", strerror(ENOMEM));
-	r = packed_read(packed, SUPERBLOCK_OFFSET, &super, sizeof(super));
+	r = read_superblock(packed, &super);
 	if (r < 0)
 		return r;
-	if (super.block_bits < MIN_BLOCK_BITS || super.block_bits > MAX_BLOCK_BITS)
-		return packed_damaged(packed, "The block size is impossible");
-	reader->block_bytes = 1u << super.block_bits;
-	reader->inodes_offset_bytes = __le32_to_cpu(super.first_inode_block) * reader->block_bytes;
-	if (__le32_to_cpu(super.n_blocks) * reader->block_bytes > packed->region.size_bytes)
+	is_wide = __le32_to_cpu(super.features) & FEATURE_48_BITS && super.wide_root_slot;
+	reader->n_blocks = block_number(super.n_blocks, super.n_blocks_high, is_wide);
+	if (reader->n_blocks > packed->region.size_bytes / reader->block_bytes)
 		return fault_set(fault, -ENODATA, "it is cut short");
-	if (__le32_to_cpu(super.compatible_features) & HAS_CHECKSUM)
-		r = check_sum(packed, __le32_to_cpu(super.checksum));
-	if (r < 0)
-		return r;
-	if (__le32_to_cpu(super.features) & ~HARMLESS_FEATURES)
-		return fault_set(
-			fault, -EOPNOTSUPP,
-			"it has an erofs feature that bootwarm cannot read; give its source "
-			"tree with --root");
-	reader->may_have_devices = __le32_to_cpu(super.features) & MAY_HAVE_DEVICES;
 
-	r = read_inode(packed, __le16_to_cpu(super.root_slot), &root);
+	r = read_inode(packed,
+		       is_wide ? __le64_to_cpu(super.wide_root_slot)
+			       : __le16_to_cpu(super.root_slot),
+		       &root);
 	if (r >= 0)
 		packed->root = root.common;
 	return r;

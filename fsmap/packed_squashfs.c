@@ -38,6 +38,8 @@
 /* No codec packs a metadata block of 8 KiB, with its header, into fewer than 8 bytes. */
 #define MAX_PACKING 1024
 
+#define UNKNOWN_COMPRESSION "libsquashfs lacks its compression" GIVE_SOURCE_TREE
+
 struct reader {
 	sqfs_file_t file; /* first, so that its callbacks can find the rest */
 	struct packed *packed;
@@ -193,9 +195,7 @@ static int open_tables(struct reader *reader, struct fault *fault)
 	if (reader->sqfs_compressor_config_init(&config, super->compression_id, super->block_size,
 						SQFS_COMP_FLAG_UNCOMPRESS) < 0 ||
 	    reader->sqfs_compressor_create(&config, &reader->codec) < 0)
-		return fault_set(fault, -EOPNOTSUPP,
-				 "libsquashfs lacks its compression; give its source tree with "
-				 "--root");
+		return packed_unsupported(reader->packed, UNKNOWN_COMPRESSION);
 	reader->inodes = reader->sqfs_meta_reader_create(&reader->file, reader->codec,
 							 super->inode_table_start,
 							 super->directory_table_start);
@@ -223,7 +223,13 @@ static int squashfs_open(struct packed *packed, struct fault *fault)
 	reader->packed = packed;
 	reader->file.read_at = read_at;
 
-	if (reader->sqfs_super_read(&reader->super, &reader->file) < 0)
+	r = reader->sqfs_super_read(&reader->super, &reader->file);
+	if (r == SFQS_ERROR_SUPER_VERSION) /* so spelled by the library */
+		return packed_unsupported(packed, "libsquashfs reads only version 4.0 of "
+						  "squashfs" GIVE_SOURCE_TREE);
+	if (r == SQFS_ERROR_UNSUPPORTED)
+		return packed_unsupported(packed, UNKNOWN_COMPRESSION);
+	if (r < 0)
 		return packed_damaged(packed, "The superblock makes no sense");
 	if (reader->super.bytes_used > packed->region.size_bytes)
 		return fault_set(fault, -ENODATA, "it is cut short");

@@ -90,7 +90,7 @@ static int try_file(struct search *search, const char *path)
 	if (++process->n_tries > MAX_TRIES)
 		return ERROR_ENDLESS_SEARCH;
 	r = prediction_open(process->prediction, path, &object);
-	if (r < 0 && r != -ENOMEM && r != -EUCLEAN && r != -EMFILE)
+	if (r < 0 && r != -ENOMEM && r != -EUCLEAN && r != -EOPNOTSUPP && r != -EMFILE)
 		return 0;
 	if (search->looks_ahead) {
 		if (object)

@@ -14,8 +14,8 @@ MIB = 2**20
 OLD_LIST = b"the list of the last good build"
 PROFILE = "/usr/bin/program\n/usr/bin\n/link\n/etc/fstab\twhole\twritten\n/usr/bin/gone\n"
 PROGRAM_BYTES, LINK_TARGET = 0x12345, "./" * 50 + "etc/fstab"
-CAUSES = re.compile("damaged|cut short|it holds |none of its partitions|a feature|an erofs "
-                    "feature|lacks its compression|nothing in the profile|its limit")
+CAUSES = re.compile("damaged|cut short|it holds |none of its partitions|a feature|"
+                    "source tree with --root|nothing in the profile|its limit")
 # No checksum covers these, so that damage reaches the code behind it.
 EXT_OPTIONS = {"ext2": "-t ext2 -b 1024", "ext4": "-t ext4 -b 1024 -O ^metadata_csum,^has_journal"}
 PACKED = {"erofs": "erofs-short-inodes", "squashfs": "squashfs-plain"}
