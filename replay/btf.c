@@ -5,18 +5,48 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_NESTING 8
+#define MAX_TYPES_SEARCHED 256 /* for one member */
 
-/* What follows a type's header, in 32-bit words: once, and for each of its items. */
-static const struct {
-	uint8_t n_fixed, n_per_item;
-} tails[] = {
-	[BTF_KIND_INT] = { 1, 0 },	[BTF_KIND_ARRAY] = { 3, 0 },
-	[BTF_KIND_STRUCT] = { 0, 3 },	[BTF_KIND_UNION] = { 0, 3 },
-	[BTF_KIND_ENUM] = { 0, 2 },	[BTF_KIND_FUNC_PROTO] = { 0, 2 },
-	[BTF_KIND_VAR] = { 1, 0 },	[BTF_KIND_DATASEC] = { 0, 3 },
-	[BTF_KIND_DECL_TAG] = { 1, 0 }, [BTF_KIND_ENUM64] = { 0, 3 },
+/* Wider than in older kernels' headers, whose macros would take a new kind for an old one. */
+#define KIND(type) ((type)->info >> 24 & 0x7f)
+#define N_ITEMS(type) ((type)->info & 0xffffff)
+
+/* The bytes that follow a type's header: once, and for each of its items. */
+struct layout {
+	uint8_t fixed_bytes, item_bytes;
+	uint8_t flags[2];
 };
+
+static const struct layout known_layouts[] = {
+	[BTF_KIND_INT] = { .fixed_bytes = 4 },	    [BTF_KIND_ARRAY] = { .fixed_bytes = 12 },
+	[BTF_KIND_STRUCT] = { .item_bytes = 12 },   [BTF_KIND_UNION] = { .item_bytes = 12 },
+	[BTF_KIND_ENUM] = { .item_bytes = 8 },	    [BTF_KIND_FUNC_PROTO] = { .item_bytes = 8 },
+	[BTF_KIND_VAR] = { .fixed_bytes = 4 },	    [BTF_KIND_DATASEC] = { .item_bytes = 12 },
+	[BTF_KIND_DECL_TAG] = { .fixed_bytes = 4 }, [BTF_KIND_ENUM64] = { .item_bytes = 12 },
+};
+
+/* Newer BTF has a longer header, which leads to a table with the layout of each kind. */
+struct long_header {
+	uint32_t start[6], layouts_offset_bytes, layouts_bytes;
+};
+
+/* NULL if the kind is new, and the file does not describe it. */
+static const struct layout *find_layout(const void *bytes, size_t n_bytes, unsigned kind)
+{
+	uint64_t header_bytes = ((const struct btf_header *)bytes)->hdr_len, at;
+	const struct long_header *header = bytes;
+	const struct layout *layout;
+
+	if (kind < N_ELEMENTS(known_layouts))
+		return &known_layouts[kind];
+	if (header_bytes < sizeof(*header) || kind >= header->layouts_bytes / sizeof(*layout))
+		return NULL;
+	at = header_bytes + header->layouts_offset_bytes + kind * sizeof(*layout);
+	if (at + sizeof(*layout) > n_bytes)
+		return NULL;
+	layout = (const void *)((const char *)bytes + at);
+	return (layout->fixed_bytes | layout->item_bytes) % sizeof(uint32_t) == 0 ? layout : NULL;
+}
 
 int btf_parse(struct btf *btf, const void *bytes, size_t n_bytes)
 {
@@ -36,13 +66,14 @@ int btf_parse(struct btf *btf, const void *bytes, size_t n_bytes)
 
 	for (uint64_t at = 0; at + sizeof(struct btf_type) <= header->type_len;) {
 		const struct btf_type *type = (const void *)(types + at);
-		unsigned kind = BTF_INFO_KIND(type->info);
+		const struct layout *layout = find_layout(bytes, n_bytes, KIND(type));
 
-		if (kind >= N_ELEMENTS(tails))
-			return -EBADMSG;
-		at += sizeof(*type) +
-		      sizeof(uint32_t) * (tails[kind].n_fixed +
-					  tails[kind].n_per_item * BTF_INFO_VLEN(type->info));
+		/* The next type cannot be found, but those before this one may be all that is
+		 * needed. */
+		if (!layout)
+			break;
+		at += sizeof(*type) + layout->fixed_bytes +
+		      (uint64_t)layout->item_bytes * N_ITEMS(type);
 		if (at > header->type_len)
 			return -EBADMSG;
 		if (array_reserve(&btf->types, &btf->capacity, btf->n_types + 1, sizeof(void *)) <
@@ -63,33 +94,35 @@ static bool is_named(const struct btf *btf, uint32_t name_offset, const char *na
 	return name_offset < btf->names_bytes && strcmp(btf->names + name_offset, name) == 0;
 }
 
-static int find_member(const struct btf *btf, uint32_t id, const char *name, unsigned depth)
+static int find_member(const struct btf *btf, uint32_t id, const char *name, unsigned *n_searched)
 {
 	const struct btf_type *type = id > 0 && id <= btf->n_types ? btf->types[id - 1] : NULL;
-	unsigned kind = type && depth < MAX_NESTING ? BTF_INFO_KIND(type->info) : BTF_KIND_UNKN;
+	unsigned kind = type && ++*n_searched <= MAX_TYPES_SEARCHED ? KIND(type) : BTF_KIND_UNKN;
 
 	if (kind == BTF_KIND_CONST)
-		return find_member(btf, type->type, name, depth + 1);
+		return find_member(btf, type->type, name, n_searched);
 	if (kind != BTF_KIND_STRUCT && kind != BTF_KIND_UNION)
 		return -ENOENT;
 
-	for (unsigned i = 0; i < BTF_INFO_VLEN(type->info); i++) {
+	for (unsigned i = 0; i < N_ITEMS(type); i++) {
 		const struct btf_member *member = (const struct btf_member *)(type + 1) + i;
 		int inner = is_named(btf, member->name_off, name) ? 0 : -ENOENT;
 
 		if (member->name_off == 0)
-			inner = find_member(btf, member->type, name, depth + 1);
-		if (inner >= 0)
-			return (int)(BTF_MEMBER_BIT_OFFSET(member->offset) / 8) + inner;
+			inner = find_member(btf, member->type, name, n_searched);
+		if (inner >= 0 && !BTF_MEMBER_BITFIELD_SIZE(member->offset))
+			return (int)(member->offset / 8) + inner;
 	}
 	return -ENOENT;
 }
 
 int btf_member_offset(const struct btf *btf, const char *structure, const char *member)
 {
+	unsigned n_searched = 0;
+
 	for (size_t i = 0; i < btf->n_types; i++)
-		if (BTF_INFO_KIND(btf->types[i]->info) == BTF_KIND_STRUCT &&
+		if (KIND(btf->types[i]) == BTF_KIND_STRUCT &&
 		    is_named(btf, btf->types[i]->name_off, structure))
-			return find_member(btf, i + 1, member, 0);
+			return find_member(btf, i + 1, member, &n_searched);
 	return -ENOENT;
 }

@@ -11,7 +11,10 @@ struct btf {
 	size_t names_bytes;
 };
 
-/* -EBADMSG if the bytes are not BTF that we know. btf starts as all zeroes. */
+/*
+ * -EBADMSG if the bytes are not BTF. The types end before the first whose size cannot be told. btf
+ * starts as all zeroes.
+ */
 int btf_parse(struct btf *btf, const void *bytes, size_t n_bytes);
 void btf_done(struct btf *btf);
 

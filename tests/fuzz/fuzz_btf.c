@@ -8,12 +8,15 @@
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t n_bytes)
 {
 	static const char names[] = "\0file\0f_inode";
-	const struct btf_header header = { .magic = BTF_MAGIC,
-					   .version = 1,
-					   .hdr_len = sizeof(header),
-					   .type_len = n_bytes,
-					   .str_off = n_bytes,
-					   .str_len = sizeof(names) };
+	/* The types also serve as the table of layouts. */
+	const struct {
+		uint16_t magic;
+		uint8_t version, flags;
+		uint32_t header_bytes, types_at, types_bytes, names_at, names_bytes;
+		uint32_t layouts_at, layouts_bytes;
+	} header = {
+		BTF_MAGIC, 1, 0, sizeof(header), 0, n_bytes, n_bytes, sizeof(names), 0, n_bytes
+	};
 	AUTO_FREE char *wrapped = malloc(sizeof(header) + n_bytes + sizeof(names));
 	AUTO(btf_done) struct btf plain = { 0 }, typed = { 0 };
 
