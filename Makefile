@@ -11,6 +11,7 @@ REPLAYER_LIBC ?= $(or $(file <$(BUILD)/settings/REPLAYER_LIBC),klibc)
 KLCC ?= klcc
 MUSL_CC ?= musl-gcc
 PYTHON ?= /usr/bin/python3
+FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 600
 # QEMU's races all need two, so only the tests that are about several CPUs have them.
 GUEST_CPUS ?= 1
@@ -36,6 +37,7 @@ REPLAYER_SOURCES := $(INITRAMFS_SOURCES) $(ENGINE_SOURCES) \
 HEADERS := $(wildcard */*.h replay/*/*.h tests/*/*.h)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SEEDS := $(FUZZERS:=.seeds)
 MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
 
 export BOOTWARM_BUILD := $(abspath $(BUILD))
@@ -194,16 +196,28 @@ $(BUILD)/fuzzed/%.o: %.c $(HEADERS)
 	@mkdir -p $(@D)
 	clang $(HOST_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -c $< -o $@
 
-$(BUILD)/fuzz/%: $(BUILD)/fuzzed/tests/fuzz/%.o \
-		$(patsubst %.c,$(BUILD)/fuzzed/%.o,$(wildcard blocklist/*.c) replay/btf.c)
+# Only the readers are built again for the fuzzers. What they call comes from the ordinary objects.
+FUZZED_SOURCES := $(wildcard blocklist/*.c record/elf_*.c record/loader*.c record/predict*.c) \
+	$(addprefix fsmap/,contents.c packed.c packed_erofs.c resolve.c table.c) \
+	cli/report_sections.c replay/btf.c
+
+$(BUILD)/fuzzed/library.a: $(patsubst %.c,$(BUILD)/fuzzed/%.o,$(FUZZED_SOURCES)) \
+		$(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(FUZZED_SOURCES),$(LIBRARY_SOURCES)))
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/fuzzed/tests/fuzz/%.o $(BUILD)/fuzzed/library.a
 	@mkdir -p $(@D)
-	clang $(SANITIZE) -fsanitize=fuzzer $^ -lz -o $@
+	clang $(SANITIZE) -fsanitize=fuzzer $^ $(LIBRARY_LIBS) -o $@
+
+$(FUZZ_SEEDS): $(BUILD)/fuzz/%.seeds: tests/fuzz/seeds.py $(wildcard tests/fixtures/*)
+	PYTHONPATH=tests:tests/cli $(PYTHON) $< $* $@
 
 $(BUILD)/simdisk.so: tests/disk/plugin.c blocklist/disk_model.c $(HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(HOST_FLAGS) $(CFLAGS) -shared -fPIC -pthread $(filter %.c,$^) -o $@
 
-test-programs: all $(BUILD)/bootwarm-sanitized $(BUILD)/simdisk.so $(UNIT_TESTS) $(FUZZERS)
+test-programs: all $(BUILD)/bootwarm-sanitized $(BUILD)/simdisk.so $(UNIT_TESTS) $(FUZZERS) \
+	$(FUZZ_SEEDS)
 
 # The first guest test would build it too, but on one core, while the other tests wait for it.
 server-image: $(BUILD)/simdisk.so
@@ -263,9 +277,10 @@ lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_FILES)) $(MAN_PAGES)
 	$(PYTHON) -m flake8 tests
 	mandoc -Tlint -Werror $(MAN_PAGES)
 
-fuzz: $(FUZZERS)
-	for fuzzer in $^; do mkdir -p $$fuzzer.corpus && $$fuzzer -max_total_time=$(FUZZ_SECONDS) \
-		-artifact_prefix=$$fuzzer. $$fuzzer.corpus tests/fixtures || exit; done
+fuzz: $(FUZZ:%=$(BUILD)/fuzz/fuzz_%) $(FUZZ:%=$(BUILD)/fuzz/fuzz_%.seeds)
+	for fuzzer in $(FUZZ:%=$(BUILD)/fuzz/fuzz_%); do mkdir -p $$fuzzer.corpus && \
+		$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=$$fuzzer. \
+		$$fuzzer.corpus $$fuzzer.seeds || exit; done
 
 clean:
 	rm -rf $(BUILD)

@@ -1,10 +1,18 @@
 """Runs the C unit tests, and each fuzzer for a fixed number of seeded inputs."""
 
+import re
 import subprocess
 
 import pytest
 
 from vm.host import SOURCE, build_dir
+
+# These write each input to a file, which is slower. Their seeds must lead them to these functions.
+FILE_FUZZERS = {
+    "fuzz_erofs": {"erofs_read_link", "erofs_read_data"},
+    "fuzz_elf": {"elf_ranges_find", "try_file"},
+    "fuzz_loader_cache": {"check_path", "read_conf"},
+}
 
 
 def names(pattern):
@@ -24,9 +32,13 @@ def test_unit(name):
 
 @pytest.mark.parametrize("name", names("fuzz/fuzz_*.c"))
 def test_fuzzer(name, tmp_path):
-    output = run(build_dir() / "fuzz" / name, "-seed=1", "-runs=20000",
-                 f"-artifact_prefix={tmp_path}/", tmp_path, "tests/fixtures")
-    assert "Done 20000 runs" in output
+    n_runs = 2000 if name in FILE_FUZZERS else 20000
+    fuzzer = build_dir() / "fuzz" / name
+    output = run(fuzzer, "-seed=1", f"-runs={n_runs}", f"-artifact_prefix={tmp_path}/",
+                 f"-print_coverage={int(name in FILE_FUZZERS)}", tmp_path, f"{fuzzer}.seeds")
+    covered = re.findall(r"^COVERED_FUNC:.* (\w+) \S+$", output, re.MULTILINE)
+    assert f"Done {n_runs} runs" in output
+    assert FILE_FUZZERS.get(name, set()) <= set(covered)
 
 
 def test_replayer_is_small_static_and_free_of_glibc():

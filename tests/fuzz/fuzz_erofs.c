@@ -1,0 +1,90 @@
+/* Any image is refused with a cause, or can be walked and its links and files read. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "fsmap/mapper.h"
+
+/* A folder may hold itself. */
+#define MAX_PATHS 48
+#define SAMPLE_BYTES (9 * KIB)
+
+struct walk {
+	struct fsmap_reader *reader;
+	struct table paths;
+};
+
+static bool succeeded(const struct walk *walk, int r)
+{
+	if (r == -ENOMEM || (r < 0 && !*fsmap_reader_cause(walk->reader, r)))
+		abort();
+	return r >= 0;
+}
+
+/* How a read is cut into pieces must not change its bytes. */
+static void read_sample(const struct walk *walk, const struct contents *file, uint64_t offset_bytes)
+{
+	size_t n_bytes = MIN(file->size_bytes - offset_bytes, SAMPLE_BYTES), cut = n_bytes / 3;
+	AUTO_FREE char *whole = NULL;
+	AUTO_FREE char *rest = NULL;
+
+	if (succeeded(walk, contents_load(file, offset_bytes, n_bytes, &whole)) &&
+	    (contents_load(file, offset_bytes + cut, n_bytes - cut, &rest) < 0 ||
+	     memcmp(whole + cut, rest, n_bytes - cut) != 0))
+		abort();
+}
+
+static void visit(struct walk *walk, const char *path)
+{
+	AUTO(contents_done) struct contents file = NO_CONTENTS;
+	AUTO(table_done) struct table names = { 0 };
+	int r = contents_open(walk->reader, path, &file);
+
+	if (succeeded(walk, r)) {
+		read_sample(walk, &file, 0);
+		read_sample(walk, &file, file.size_bytes - MIN(file.size_bytes, SAMPLE_BYTES / 2));
+	}
+	if (r != -EISDIR || !succeeded(walk, fsmap_reader_list(walk->reader, path, &names)))
+		return;
+	for (void *row = NULL; walk->paths.n_rows < MAX_PATHS && (row = table_next(&names, row));) {
+		const char *name = table_key(row);
+		AUTO_FREE char *child = NULL;
+
+		if (!*name || strchr(name, '/'))
+			abort();
+		if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+			continue;
+		if (asprintf(&child, "%s/%s", path, name) < 0 ||
+		    table_add_key(&walk->paths, child, strlen(child)) < 0)
+			abort();
+	}
+}
+
+/* libblkid would take most of the time, so the type is given. */
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t n_bytes)
+{
+	AUTO(fsmap_freep) struct fsmap *map = fsmap_new(&packed_backend, 1);
+	struct fault fault = { "" };
+	struct walk walk = { 0 };
+
+	if (!map)
+		abort();
+	map->volumes->identity.flags = FS_UNBOUND | FS_NO_ADDRESSES;
+	map->image = (struct region){ memfd_create("image", MFD_CLOEXEC), 0, n_bytes };
+	if (write_all(map->image.fd, bytes, n_bytes) < 0)
+		abort();
+	if (packed_open(&erofs_format, map->image, &map->packed, &fault) < 0) {
+		if (!*fault.text)
+			abort();
+		return 0;
+	}
+	if (fsmap_reader_new(map, &walk.reader) < 0 || table_add_key(&walk.paths, "/", 1) < 0)
+		abort();
+	for (void *row = NULL; (row = table_next(&walk.paths, row));)
+		visit(&walk, table_key(row));
+	table_done(&walk.paths);
+	fsmap_reader_freep(&walk.reader);
+	return 0;
+}
