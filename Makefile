@@ -279,8 +279,8 @@ lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_FILES)) $(MAN_PAGES)
 
 fuzz: $(FUZZ:%=$(BUILD)/fuzz/fuzz_%) $(FUZZ:%=$(BUILD)/fuzz/fuzz_%.seeds)
 	for fuzzer in $(FUZZ:%=$(BUILD)/fuzz/fuzz_%); do mkdir -p $$fuzzer.corpus && \
-		$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=$$fuzzer. \
-		$$fuzzer.corpus $$fuzzer.seeds || exit; done
+		$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=20 -entropic_scale_per_exec_time=1 \
+		-artifact_prefix=$$fuzzer. $$fuzzer.corpus $$fuzzer.seeds || exit; done
 
 clean:
 	rm -rf $(BUILD)

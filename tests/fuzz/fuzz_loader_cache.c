@@ -53,7 +53,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t n_bytes)
 {
 	scratch_root_write("etc/ld.so.cache", bytes, n_bytes);
 	check_config("/lib/ld.so", EM_X86_64, ELFDATA2LSB);
-	check_config("/lib/ld.so", EM_S390, ELFDATA2MSB);
+	/* Includes are slow to follow, and the same in either byte order. */
+	if (!memmem(bytes, n_bytes, "include", strlen("include")))
+		check_config("/lib/ld.so", EM_S390, ELFDATA2MSB);
 	check_config("/lib/ld-musl-x86_64.so.1", EM_X86_64, ELFDATA2LSB);
 	return 0;
 }

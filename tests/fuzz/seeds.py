@@ -72,6 +72,8 @@ def loader_cache(work, seeds):
         tool("ldconfig", "-X", "-r", work, "-c", layout)
         shutil.copy(work / "etc/ld.so.cache", seeds / layout)
     (seeds / "big-endian").write_bytes(big_endian((seeds / "new").read_bytes()))
+    # It ends in a string that is longer than any path.
+    (seeds / "long").write_bytes((seeds / "new").read_bytes() + b"/" + b"x" * 4200)
     (seeds / "text").write_text("/opt/lib=libc6 # old\ninclude conf.d/*.conf /none/[ab]?\n/a:/b\n")
 
 
