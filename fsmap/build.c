@@ -127,6 +127,8 @@ static int skip_or_fail(const struct build *build, const char *path, int error, 
 
 	if (error_is_shortage(error) || error == -E2BIG)
 		return describe(error, fault);
+	if (error == -EOPNOTSUPP && build->map->packed)
+		return fault_set(fault, error, "%s", build->map->packed->cause);
 	if (error == -EUCLEAN && build->map->backend != &live_backend) {
 		const struct packed *packed = build->map->packed;
 		AUTO_FREE char *escaped = path_escape(path);

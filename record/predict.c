@@ -25,7 +25,7 @@ static int open_program(struct prediction *prediction, const char *name, bool se
 					path)
 				?: prediction_open(prediction, path, &object);
 
-		if (r == -ENOMEM || r == -EUCLEAN)
+		if (r == -ENOMEM || r == -EUCLEAN || r == -EOPNOTSUPP)
 			return r;
 		if (object && (object->contents.mode & (S_IXUSR | S_IXGRP | S_IXOTH))) {
 			*ret = object;

@@ -207,7 +207,8 @@ Options may stand before or after the verb. Whatever follows a _COMMAND_ is its 
 *--image* _FILE_
 	Maps the ext2, ext3, ext4, erofs or squashfs file system in _FILE_, with no
 	mount and no privilege. The last two give the same list as their source tree.
-	squashfs needs libsquashfs, which does not read LZO. For xfs, btrfs, f2fs, LUKS
+	squashfs needs libsquashfs, which does not read LZO. For erofs with compressed
+	directories or metadata, and for xfs, btrfs, f2fs, LUKS
 	and LVM, give the source tree with *--root* instead.
 
 	_FILE_ may be a whole disk with an MBR or a GPT. Its root is then the
