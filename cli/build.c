@@ -8,18 +8,23 @@
 #include "cli/build_notes.h"
 #include "cli/message.h"
 #include "cli/output.h"
+#include "fsmap/exclusions.h"
 
 #define LINE_PREFIX "line "
 
 struct outcome {
 	struct list list;
 	struct build_notes notes;
+	struct exclusions exclusions;
+	size_t n_excluded;
 	int partition_number;
 };
 
 static void outcome_done(struct outcome *outcome)
 {
 	list_done(&outcome->list);
+	build_notes_done(&outcome->notes);
+	exclusions_done(&outcome->exclusions);
 }
 
 static bool holds_list(int fd)
@@ -32,7 +37,7 @@ static bool holds_list(int fd)
 /* Before any work, since --embed changes the image before the list is saved. */
 static int open_output(struct output *output, const struct options *options)
 {
-	int r = output_open(output, options->output);
+	int r = output_open(output, options->output, options->root);
 
 	if (r < 0)
 		return r;
@@ -145,22 +150,67 @@ static int refuse_empty_list(const struct options *options, int partition_number
 			 ESCAPED(source_of(options)));
 }
 
-static int map_profile(const struct options *options, const struct profile *profile,
+static bool is_live(const struct options *options, const struct list *list)
+{
+	return !options->image && list->n_filesystems > 0 &&
+	       !(list->filesystems[0].flags & FS_UNBOUND);
+}
+
+static int log_map_error(int error, const struct options *options, const struct fault *fault)
+{
+	return log_error(error, "cannot map %s: %s", ESCAPED(source_of(options)), fault->text);
+}
+
+static int leave_out_excluded(const struct options *options, struct fsmap *map,
+			      struct profile *profile, struct outcome *outcome)
+{
+	AUTO(root_done) struct root root = ROOT_CLOSED;
+	size_t n_before = profile->n_entries;
+	struct settings settings;
+	struct fault fault;
+	int r = root_open(options->root, &root);
+
+	if (r < 0)
+		return r;
+	root_settings_or_warn(&root, &settings);
+	r = exclusions_load(&outcome->exclusions, &settings, map, &fault);
+	if (r >= 0)
+		r = exclusions_enforce(&outcome->exclusions, profile, &fault);
+	if (r < 0)
+		return log_map_error(r, options, &fault);
+	if (profile->n_entries == 0)
+		return log_error(-ENODATA,
+				 "the exclude settings of %s cover all of the profile, so no list "
+				 "is written",
+				 ESCAPED(root.folder));
+	outcome->n_excluded = n_before - profile->n_entries;
+	if (outcome->n_excluded > 0)
+		log_note("left out %zu path%s that the exclude settings cover", outcome->n_excluded,
+			 plural(outcome->n_excluded));
+	return 0;
+}
+
+static int map_profile(const struct options *options, struct profile *profile,
 		       struct output *output, struct outcome *outcome)
 {
-	const struct fsmap_listener listener = build_notes_listen(&outcome->notes, profile);
-	const char *source = source_of(options);
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
+	struct fsmap_listener listener;
 	struct fault fault;
 	int r = open_source(options, &map, &fault);
 
-	if (r >= 0) {
-		fsmap_set_guard(map, &output->guard);
-		r = fsmap_build_list(map, profile, &listener, &outcome->list, &fault);
-	}
+	if (r < 0)
+		return log_map_error(r, options, &fault);
+	/* The settings are those of a root, and say nothing of an image. */
+	r = options->image ? 0 : leave_out_excluded(options, map, profile, outcome);
+	if (r >= 0)
+		r = build_notes_listen(&outcome->notes, profile, &listener);
+	if (r < 0)
+		return r;
+	fsmap_set_guard(map, &output->guard);
+	r = fsmap_build_list(map, profile, &listener, &outcome->list, &fault);
 	progress_end();
 	if (r < 0)
-		return log_error(r, "cannot map %s: %s", ESCAPED(source), fault.text);
+		return log_map_error(r, options, &fault);
 	r = output_refuse_mapped(output);
 	if (r < 0)
 		return r;
@@ -176,14 +226,9 @@ static int map_profile(const struct options *options, const struct profile *prof
 		outcome->list.filesystems->flags |= FS_SORTED;
 	r = options->embed ? fsmap_embed_list(map, profile, &outcome->list, &fault) : 0;
 	if (r < 0)
-		return log_error(r, "cannot put the list into %s: %s", ESCAPED(source), fault.text);
+		return log_error(r, "cannot put the list into %s: %s", ESCAPED(options->image),
+				 fault.text);
 	return 0;
-}
-
-static bool is_live(const struct options *options, const struct list *list)
-{
-	return !options->image && list->n_filesystems > 0 &&
-	       !(list->filesystems[0].flags & FS_UNBOUND);
 }
 
 static void print_summary(FILE *stream, const struct options *options, const struct output *output,
@@ -215,6 +260,7 @@ static int print_json(const struct options *options, const struct outcome *outco
 	json_add_path(object, "path", options->output);
 	totals_add_json(object, &totals);
 	json_add_number(object, "skipped_paths", outcome->notes.n_skipped);
+	json_add_number(object, "excluded_paths", outcome->n_excluded);
 	json_add_number_or_null(object, "partition", outcome->partition_number > 0,
 				outcome->partition_number);
 	return json_print(object);

@@ -1,6 +1,7 @@
 #include "cli/build_notes.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/lists.h"
@@ -9,18 +10,24 @@
 #define MAX_NAMED_PATHS 10
 #define FOLDER_ADVICE "a folder does not stand for the files in it, so name those, as 'find' does"
 
-static void warn_skipped(void *context, const char *path, const char *cause)
+static const char **skip_cause_of(const struct build_notes *notes, const char *path)
 {
-	struct build_notes *notes = context;
+	return &notes->skip_causes[profile_find(notes->profile, path) - notes->profile->entries];
+}
 
-	if (++notes->n_skipped <= MAX_NAMED_PATHS)
-		log_note("warning: skipped %s: %s", ESCAPED(path), cause);
+/* The warning waits, since the path may yet turn up under a new name. */
+static void note_skipped(void *context, const char *path, const char *cause)
+{
+	*skip_cause_of(context, path) = cause;
 }
 
 static void tell_renamed(void *context, const char *path, const char *successor)
 {
 	struct build_notes *notes = context;
 
+	if (!*skip_cause_of(notes, path))
+		return;
+	*skip_cause_of(notes, path) = NULL;
 	if (++notes->n_renamed <= MAX_NAMED_PATHS)
 		log_note("listed %s in the place of %s", ESCAPED(successor), ESCAPED(path));
 }
@@ -70,18 +77,30 @@ static void count_lone_folder(void *context, const struct profile_entry *entry)
 		notes->first_lone_folder = entry->path;
 }
 
-struct fsmap_listener build_notes_listen(struct build_notes *notes, const struct profile *profile)
+int build_notes_listen(struct build_notes *notes, const struct profile *profile,
+		       struct fsmap_listener *ret)
 {
-	*notes = (struct build_notes){ .profile = profile };
-	return (struct fsmap_listener){ .skipped = warn_skipped,
+	notes->profile = profile;
+	notes->skip_causes = calloc(profile->n_entries + 1, sizeof(*notes->skip_causes));
+	*ret = (struct fsmap_listener){ .skipped = note_skipped,
 					.progress = show_progress,
 					.renamed = tell_renamed,
 					.whole_folder = count_lone_folder,
 					.context = notes };
+	return notes->skip_causes ? 0 : log_out_of_memory();
 }
 
-void build_notes_end(const struct build_notes *notes)
+void build_notes_done(struct build_notes *notes)
 {
+	free(notes->skip_causes);
+}
+
+void build_notes_end(struct build_notes *notes)
+{
+	for (size_t i = 0; i < notes->profile->n_entries; i++)
+		if (notes->skip_causes[i] && ++notes->n_skipped <= MAX_NAMED_PATHS)
+			log_note("warning: skipped %s: %s",
+				 ESCAPED(notes->profile->entries[i].path), notes->skip_causes[i]);
 	if (notes->n_skipped > MAX_NAMED_PATHS)
 		log_note("warning: skipped %zu more", notes->n_skipped - MAX_NAMED_PATHS);
 	if (notes->n_renamed > MAX_NAMED_PATHS)

@@ -76,7 +76,7 @@ int verb_export(const struct options *options)
 	const struct list *list = &chosen.list;
 	AUTO_FREE char *sort_file = NULL;
 	size_t n_bytes = 0;
-	int r = output_open(&output, options->output);
+	int r = output_open(&output, options->output, options->root);
 
 	if (r < 0)
 		return r;
@@ -87,6 +87,8 @@ int verb_export(const struct options *options)
 	r = chosen_list_load(&chosen, options, LIST_WHOLE, LOAD_UNLOCKED);
 	if (r >= 0)
 		r = output_refuse_chosen(&output, &chosen);
+	if (r >= 0)
+		r = output_refuse_listed(&output, &chosen);
 	if (r < 0)
 		return r;
 	if (!options->sort)

@@ -30,15 +30,19 @@ uint64_t staleness_bytes(const struct staleness *staleness)
 	return n_bytes;
 }
 
-/* It belongs to its package, so the mended one becomes the machine's own. */
-static bool is_vendors(const struct chosen_list *chosen)
+bool chosen_is_vendors(const struct chosen_list *chosen)
 {
 	return chosen->path == chosen->located && path_is_under(chosen->path, VENDOR_FOLDER);
 }
 
+static enum list_readers readers_now(const struct chosen_list *chosen)
+{
+	return chosen->status.st_mode & 0044 ? LIST_SHARED : LIST_PRIVATE;
+}
+
 static enum list_readers readers_once_saved(const struct chosen_list *chosen)
 {
-	return !is_vendors(chosen) && (chosen->status.st_mode & 0044) ? LIST_SHARED : LIST_PRIVATE;
+	return chosen_is_vendors(chosen) ? LIST_PRIVATE : readers_now(chosen);
 }
 
 /* Of the file itself, and not of a link that leads to it. */
@@ -64,7 +68,7 @@ int mending_begin(struct mending *mending, const struct options *options, enum l
 		return r;
 	if (lock == LOAD_LOCKED)
 		mending->place_error = find_place(&mending->chosen, &mending->place);
-	kind.readers = readers_once_saved(&mending->chosen);
+	kind.readers = (lock == LOAD_LOCKED ? readers_once_saved : readers_now)(&mending->chosen);
 	r = profile_parse(&mending->profile, list->profile, list->profile_bytes, &fault);
 	if (r >= 0)
 		r = profile_normalize(&mending->profile);
@@ -127,14 +131,39 @@ static int save_in_place(const struct mending *mending, const struct list *list)
 	return log_write_result(file_place_write(place, bytes, n_bytes, access), chosen->path);
 }
 
+static bool has_excluded(const struct staleness *staleness)
+{
+	for (size_t i = 0; i < staleness->n_entries; i++)
+		if (staleness->entries[i].cause == STALE_EXCLUDED)
+			return true;
+	return false;
+}
+
+static int refuse_all_excluded(const struct chosen_list *chosen)
+{
+	const char *remedy = "delete it";
+
+	if (chosen_is_vendors(chosen))
+		remedy = "delete it, or build it again";
+	else if (chosen->path == chosen->located)
+		remedy = "run 'bootwarm reset'";
+	return log_error(-ENODATA,
+			 "the exclude settings leave no data in %s, so the list is left as it is; "
+			 "to be rid of its names, %s",
+			 ESCAPED(chosen->path), remedy);
+}
+
 static int refuse_wrong_system(const struct mending *mending, const struct list *list)
 {
 	const struct chosen_list *chosen = &mending->chosen;
 	const struct staleness *staleness = &mending->staleness;
 	const char *remedy = "to map the rest, export it and build";
+	bool is_emptied = list->n_extents == 0 || (mending->totals.data_bytes == 0 &&
+						   totals_of_list(&chosen->list).data_bytes > 0);
 
-	if (list->n_extents == 0 ||
-	    (mending->totals.data_bytes == 0 && totals_of_list(&chosen->list).data_bytes > 0))
+	if (is_emptied && has_excluded(staleness) && !staleness_lacks_most(staleness))
+		return refuse_all_excluded(chosen);
+	if (is_emptied)
 		return log_error(-ENODATA,
 				 "none of the files in %s is in %s, so the list is left as it is",
 				 ESCAPED(chosen->path), ESCAPED(mending->source));
@@ -176,5 +205,6 @@ int mending_save(struct mending *mending)
 		return r;
 	/* A write past ulimit -f is to fail with a message, and to leave no unfinished file. */
 	signal(SIGXFSZ, SIG_IGN);
-	return is_vendors(chosen) ? save_as_own(chosen, &list) : save_in_place(mending, &list);
+	return chosen_is_vendors(chosen) ? save_as_own(chosen, &list)
+					 : save_in_place(mending, &list);
 }

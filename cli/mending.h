@@ -26,5 +26,8 @@ void mending_done(struct mending *mending);
 int mending_begin(struct mending *mending, const struct options *options, enum list_lock lock);
 int mending_save(struct mending *mending);
 
+/* Such a list belongs to its package, so the mended one becomes the machine's own. */
+bool chosen_is_vendors(const struct chosen_list *chosen);
+
 /* Of the file data that is listed. */
 uint64_t staleness_bytes(const struct staleness *staleness);

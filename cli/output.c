@@ -14,6 +14,8 @@
 
 /* Another user's name in a folder such as /tmp. */
 #define ERROR_PLANTED (-ENOTUNIQ)
+/* Others can read a descriptor's file, and only its owner can change that. */
+#define ERROR_NOT_PRIVATE (-EBADFD)
 
 void output_done(struct output *output)
 {
@@ -122,7 +124,54 @@ static int find_destination(struct output *output)
 	return r;
 }
 
-int output_open(struct output *output, const char *path)
+struct link_walk {
+	char root[PATH_MAX];
+	char at[PATH_MAX]; /* through no symlink; "" for "/" */
+	unsigned n_links;
+};
+
+/* Walks as the host does, and stops where a link in the root means another place to its system. */
+static bool walk_leaves_root(struct link_walk *walk, const char *path, bool is_roots_link)
+{
+	if (*path == '/' && is_roots_link)
+		return true;
+	if (*path == '/')
+		walk->at[0] = '\0';
+	for (size_t name_bytes; *(path += strspn(path, "/")); path += name_bytes) {
+		size_t folder_bytes = strlen(walk->at);
+		char target[PATH_MAX + 1] = "";
+
+		name_bytes = strcspn(path, "/");
+		if (name_bytes == 2 && memcmp(path, "..", 2) == 0) {
+			if (is_roots_link && strcmp(walk->at, walk->root) == 0)
+				return true;
+			*(strrchr(walk->at, '/') ?: walk->at) = '\0';
+		} else if (name_bytes != 1 || *path != '.') {
+			snprintf(walk->at + folder_bytes, PATH_MAX - folder_bytes, "/%.*s",
+				 (int)name_bytes, path);
+			if (readlink(walk->at, target, PATH_MAX) < 0 ||
+			    ++walk->n_links > MAX_SYMLINKS)
+				continue;
+			walk->at[folder_bytes] = '\0';
+			if (walk_leaves_root(walk, target, path_is_under(walk->at, walk->root)))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool leaves_root_by_link(const char *path, const char *root)
+{
+	struct link_walk walk = { 0 };
+
+	if (!root || !realpath(root, walk.root) || strcmp(walk.root, "/") == 0)
+		return false;
+	if (!getcwd(walk.at, sizeof(walk.at)) || strcmp(walk.at, "/") == 0)
+		walk.at[0] = '\0';
+	return walk_leaves_root(&walk, path, false);
+}
+
+int output_open(struct output *output, const char *path, const char *root)
 {
 	int r;
 
@@ -130,6 +179,12 @@ int output_open(struct output *output, const char *path)
 	signal(SIGXFSZ, SIG_IGN);
 	output->is_named = path && strcmp(path, "-") != 0;
 	output->path = output->is_named ? path : "standard output";
+	if (output->is_named && leaves_root_by_link(path, root))
+		return log_error(-EXDEV,
+				 "%s goes through a symlink in %s that is absolute or climbs out "
+				 "of it, and so leads to this machine's own files; give --output "
+				 "the real path",
+				 ESCAPED(path), ESCAPED(root));
 	r = output->is_named ? find_destination(output)
 			     : adopt_stream(output, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
 	if (r >= 0 && output->stream_fd < 0 &&
@@ -230,7 +285,7 @@ static int write_stream(const struct output *output, const void *bytes, size_t n
 
 	if (readers == OUTPUT_FOR_OWNER && output->is_named && S_ISREG(mode) && (mode & 0077) &&
 	    fchmod(output->stream_fd, mode & 0700) < 0)
-		return -errno;
+		return errno == EPERM ? ERROR_NOT_PRIVATE : -errno;
 	return write_all(output->stream_fd, bytes, n_bytes);
 }
 
@@ -238,13 +293,20 @@ static int write_file(const struct output *output, const void *bytes, size_t n_b
 		      enum output_readers readers)
 {
 	struct file_access access = { .mode = mode_less_umask(0644) };
+	sigset_t all_signals, old_signals;
+	int r;
 
 	if (output->exists)
 		access = (struct file_access){ output->status.st_mode & 0777, &output->status,
 					       output->old_fd };
 	if (readers == OUTPUT_FOR_OWNER)
 		access.mode &= 0700;
-	return file_place_write(&output->place, bytes, n_bytes, access);
+	/* A signal that can wait does, and so leaves no unfinished file. */
+	sigfillset(&all_signals);
+	sigprocmask(SIG_BLOCK, &all_signals, &old_signals);
+	r = file_place_write(&output->place, bytes, n_bytes, access);
+	sigprocmask(SIG_SETMASK, &old_signals, NULL);
+	return r;
 }
 
 int output_write(const struct output *output, const void *bytes, size_t n_bytes,
@@ -253,5 +315,10 @@ int output_write(const struct output *output, const void *bytes, size_t n_bytes,
 	int r = (output->stream_fd >= 0 ? write_stream : write_file)(output, bytes, n_bytes,
 								     readers);
 
+	if (r == ERROR_NOT_PRIVATE)
+		return log_error(-EPERM,
+				 "%s is another user's file, so it cannot be made private; give "
+				 "'-o -' to write to standard output as it is",
+				 ESCAPED(output->path));
 	return log_write_result(r, output->path);
 }

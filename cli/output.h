@@ -21,8 +21,8 @@ struct output {
 
 /* Those that return an int report their own failure. */
 
-/* Changes nothing yet. NULL and "-" are standard output. */
-int output_open(struct output *output, const char *path);
+/* Changes nothing yet. NULL and "-" are standard output. No link may lead out of root, if any. */
+int output_open(struct output *output, const char *path, const char *root);
 void output_done(struct output *output);
 
 /* Whether what is written to a descriptor would land in the output. */

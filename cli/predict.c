@@ -55,7 +55,7 @@ int verb_predict(const struct options *options)
 	AUTO(profile_done) struct profile profile = { 0 };
 	AUTO(output_done) struct output output = NO_OUTPUT;
 	AUTO(root_done) struct root root = ROOT_CLOSED;
-	int n_skipped, r = output_open(&output, options->output);
+	int n_skipped, r = output_open(&output, options->output, options->root);
 
 	if (r >= 0)
 		r = options->image ? output_refuse_image(&output, options->image)

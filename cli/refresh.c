@@ -56,6 +56,16 @@ static int print_json(const struct mending *mending, bool refreshing)
 	return json_print_with_arrays(head, &entries, 1, staleness);
 }
 
+static const char *advice_for(const struct mending *mending)
+{
+	if (staleness_lacks_most(&mending->staleness))
+		return "most of its files are missing, so record or build it again";
+	if (chosen_is_vendors(&mending->chosen))
+		return "it is the vendor's, so build it again ('bootwarm refresh' mends only a "
+		       "copy for the machine)";
+	return "'bootwarm refresh' mends that";
+}
+
 static void print_stale_entries(const struct mending *mending)
 {
 	const struct staleness *staleness = &mending->staleness;
@@ -72,10 +82,7 @@ static void print_stale_entries(const struct mending *mending)
 	       staleness->n_entries == 1 ? "entry" : "entries",
 	       SIZE_TEXT(staleness_bytes(staleness)),
 	       SIZE_TEXT(totals_of_list(&mending->chosen.list).data_bytes),
-	       ESCAPED(mending->chosen.path),
-	       staleness_lacks_most(staleness)
-		       ? "most of its files are missing, so record or build it again"
-		       : "'bootwarm refresh' mends that");
+	       ESCAPED(mending->chosen.path), advice_for(mending));
 }
 
 static void warn_of_unchecked(const struct staleness *staleness)

@@ -64,7 +64,7 @@ int verb_report(const struct options *options)
 
 	if (!options->output && !options->json)
 		return log_error(VERB_BAD_USAGE, "report needs --output FILE or --json");
-	r = output_open(&output, options->output);
+	r = output_open(&output, options->output, options->root);
 	if (r < 0)
 		return r;
 	if (options->output && options->json && output_shares(&output, STDOUT_FILENO))

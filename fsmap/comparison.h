@@ -23,6 +23,7 @@ struct comparison {
 	const struct profile *profile;
 	bool learns;
 	enum list_readers readers;
+	const struct fsmap_listener *listener; /* hears of renames; may be NULL */
 	struct placement *placements;
 	struct mapping old, new;
 	struct build scratch;  /* for looking at paths that are in neither list */

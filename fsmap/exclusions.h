@@ -10,7 +10,7 @@ struct staleness;
 struct exclusions {
 	char **patterns;
 	size_t n_patterns, capacity;
-	const struct fsmap *map; /* whose bind mounts count; it must outlive this */
+	struct fsmap *map; /* whose bind mounts count; it must outlive this */
 };
 
 void exclusions_done(struct exclusions *exclusions);
@@ -25,6 +25,13 @@ bool exclusions_cover(const struct exclusions *exclusions, const char *path);
 /* The entries that stay keep their order. */
 void exclusions_drop(const struct exclusions *exclusions, struct profile *profile);
 
-/* Drops entries from a list's mended profile, and calls each stale. The fault is set on failure. */
+/*
+ * Drops the entries that are covered or lead through a covered name, and keeps the map out of those
+ * names from now on. The exclusions must last while the map is used. The fault is set on failure.
+ */
+int exclusions_enforce(const struct exclusions *exclusions, struct profile *profile,
+		       struct fault *fault);
+
+/* The same for a list's mended profile, and calls stale what it drops. */
 int staleness_add_excluded(struct staleness *staleness, const struct exclusions *exclusions,
 			   const struct list *list, struct profile *profile, struct fault *fault);

@@ -88,8 +88,26 @@ static bool type_claims(const struct partition *hashes, struct region region,
 	return own_role == hashes->holds_hashes_of || (own_role == ROLE_UNKNOWN && !role_is_taken);
 }
 
+/* Boot loaders and the backup GPT lie in gaps too, so only a superblock counts there. */
+static int gap_has_tree(struct region before, uint64_t disk_bytes,
+			const struct partition *partitions, int n)
+{
+	uint64_t start = before.offset_bytes + before.size_bytes, end = disk_bytes, at = 0;
+	struct region gap;
+	int r;
+
+	for (int i = 0; i < n; i++)
+		if (partitions[i].region.offset_bytes >= start)
+			end = MIN(end, partitions[i].region.offset_bytes);
+	if (start >= end)
+		return 0;
+	gap = (struct region){ before.fd, start, end - start };
+	r = find_data(gap, &at);
+	return r > 0 ? hashed_bytes(gap, at) > 0 : r;
+}
+
 /* A hash partition does not name its data. Its superblock gives the size, or its type the role. */
-static int has_own_partition(struct region region, uint64_t used_bytes)
+static int has_tree_elsewhere(struct region region, uint64_t used_bytes)
 {
 	off_t disk_bytes = lseek(region.fd, 0, SEEK_END);
 	AUTO_FREE struct partition *partitions = NULL;
@@ -105,6 +123,8 @@ static int has_own_partition(struct region region, uint64_t used_bytes)
 		else if (type_claims(&partitions[i], region, partitions, n))
 			r = find_data(partitions[i].region, &at);
 	}
+	if (r == 0 && n > 0)
+		r = gap_has_tree(region, disk_bytes, partitions, n);
 	return n < 0 ? n : r;
 }
 
@@ -130,8 +150,8 @@ int hash_tree_rule_out(struct region region, uint64_t used_bytes, struct fault *
 			", and may be a hash tree or signature that would no longer match; "
 			"append that afterwards, or zero it if it is only left over",
 			region.offset_bytes + at);
-	r = r ?: has_own_partition(region, used_bytes);
+	r = r ?: has_tree_elsewhere(region, used_bytes);
 	if (r > 0)
-		return refuse_tree("in another partition", fault);
+		return refuse_tree("in another partition, or right after this one,", fault);
 	return r < 0 ? fault_set(fault, r, "%s", strerror(-r)) : 0;
 }

@@ -23,12 +23,13 @@ struct fsmap {
 	struct mounts mounts;	/* none for an image or a source tree */
 	struct volume *volumes; /* the root's first; one for each mount, if there are any */
 	size_t n_volumes;
-	struct region image;	   /* with a descriptor of its own, or -1 */
-	struct packed *packed;	   /* for an erofs or squashfs image */
-	int partition_number;	   /* for a whole disk */
-	bool opens_are_checked;	   /* by IMA, so no file may be asked for its addresses */
-	bool enters_all_mounts;	   /* for reading files, not for mapping them */
-	struct fsmap_guard *guard; /* may be NULL */
+	struct region image;		     /* with a descriptor of its own, or -1 */
+	struct packed *packed;		     /* for an erofs or squashfs image */
+	int partition_number;		     /* for a whole disk */
+	bool opens_are_checked;		     /* by IMA, so no file may be asked for its addresses */
+	bool enters_all_mounts;		     /* for reading files, not for mapping them */
+	struct fsmap_guard *guard;	     /* may be NULL */
+	const struct exclusions *exclusions; /* may be NULL */
 };
 
 /* What a backend found under a name. */
@@ -89,7 +90,7 @@ struct build {
 
 /* For a path that lies on a mount which must not be entered. */
 #define ERROR_NOT_LOCAL (-EREMOTE)
-/* For a path that the guard leaves out. */
+/* For a path that the guard or an exclude setting leaves out. */
 #define ERROR_GUARDED (-ENOTUNIQ)
 
 struct backend {

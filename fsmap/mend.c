@@ -44,6 +44,10 @@ static int add_guess(struct comparison *comparison, const char *path,
 static int add_in_place_of(struct comparison *comparison, const struct profile_entry *entry,
 			   const struct node *node)
 {
+	const struct fsmap_listener *listener = comparison->listener;
+
+	if (listener && listener->renamed)
+		listener->renamed(listener->context, entry->path, node->path);
 	if (!S_ISREG(node->file->status.mode))
 		return profile_add_copy(&comparison->mended, node->path, entry);
 	return add_guess(comparison, node->path, entry, node->file->status.size_bytes);

@@ -9,6 +9,7 @@
 #include <zlib.h>
 
 #include "fsmap/aliases.h"
+#include "fsmap/exclusions.h"
 
 #define MAX_NAME_BYTES 255
 #define NSEC_PER_SEC UINT64_C(1000000000)
@@ -137,8 +138,11 @@ static int resolve_direct_path(struct build *build, const struct node *node)
 static int look_up(struct build *build, struct node *node)
 {
 	struct file_status status;
-	int r = resolve_direct_path(build, node);
+	int r;
 
+	if (build->map->exclusions && exclusions_cover(build->map->exclusions, node->path))
+		return ERROR_GUARDED;
+	r = resolve_direct_path(build, node);
 	if (r >= 0 && node->parent)
 		r = metadata_for_lookup(build, node);
 	if (r >= 0)

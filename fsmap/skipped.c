@@ -7,19 +7,15 @@
 #include "blocklist/kernel_modules.h"
 
 /* The list's user could have followed the rename, but will never see the old name. */
-static int follow_rename(struct comparison *comparison, const struct profile_entry *entry,
-			 const struct fsmap_listener *listener)
+static int follow_rename(struct comparison *comparison, const struct profile_entry *entry)
 {
 	struct node *node;
 	int r = mend_rename(comparison, entry, &node);
 
-	if (r >= 0 && listener && listener->renamed)
-		listener->renamed(listener->context, entry->path, node->path);
 	return r == -ENOENT ? 0 : r;
 }
 
-static int select_entries(struct comparison *comparison, const struct placement *placements,
-			  const struct fsmap_listener *listener)
+static int select_entries(struct comparison *comparison, const struct placement *placements)
 {
 	const struct profile *profile = comparison->profile;
 	bool lacks_kernel = false;
@@ -34,7 +30,7 @@ static int select_entries(struct comparison *comparison, const struct placement 
 		else if (error_means_gone(error) && path_kernel_release(entry->path))
 			lacks_kernel = true;
 		else if (error_means_gone(error))
-			r = follow_rename(comparison, entry, listener);
+			r = follow_rename(comparison, entry);
 	}
 	if (r >= 0 && lacks_kernel)
 		r = mend_new_kernels(comparison, INT64_MIN);
@@ -47,13 +43,14 @@ int drop_skipped(struct fsmap *map, const struct trial *trial, enum list_readers
 	AUTO(comparison_done)
 	struct comparison comparison = { .profile = trial->profile,
 					 .readers = readers,
+					 .listener = listener,
 					 .scratch = BUILD_OF(map) };
 	int r = list_add_filesystem(&comparison.scratch.list, "/", map->volumes->identity);
 
 	if (r >= 0)
 		r = mapping_index(&comparison.old, trial->list);
 	if (r >= 0)
-		r = select_entries(&comparison, trial->placements, listener);
+		r = select_entries(&comparison, trial->placements);
 	if (r < 0)
 		return r;
 	*ret = TAKE_STRUCT(comparison.mended);

@@ -1,4 +1,4 @@
-/* Takes out of an existing list what was excluded after it was made. */
+/* Takes what is excluded out of a profile, or out of a list that was made before the setting. */
 #include "fsmap/exclusions.h"
 
 #include <errno.h>
@@ -35,31 +35,94 @@ static void count_listed_bytes(struct staleness *staleness, const struct list *l
 	}
 }
 
+static int mark_excluded(struct staleness *staleness, size_t n_sorted, const char *path)
+{
+	struct stale_entry *entry = find_entry(staleness, n_sorted, path);
+
+	if (!entry)
+		return staleness_add(staleness, path, STALE_EXCLUDED, NULL);
+	/* This cause comes first, since others may wait for the next rewrite. */
+	entry->cause = STALE_EXCLUDED;
+	entry->listed_bytes = 0;
+	return 0;
+}
+
+static void sort_entries(struct staleness *staleness)
+{
+	if (staleness->n_entries > 0)
+		qsort(staleness->entries, staleness->n_entries, sizeof(*staleness->entries),
+		      compare_paths);
+}
+
+/* Returns 1 if so. The path is walked as the mapper would walk it. */
+static int reaches_excluded(struct build *scratch, const struct profile_entry *entry)
+{
+	bool follow = (entry->flags & (USE_WHOLE | USE_WRITTEN)) || entry->n_ranges;
+	struct node *node;
+	int r;
+
+	if (exclusions_cover(scratch->map->exclusions, entry->path))
+		return 1;
+	r = resolve_path(scratch, entry->path, follow, &node);
+	return error_is_shortage(r) ? r : r == ERROR_GUARDED;
+}
+
+static int drop_entries(const struct exclusions *exclusions, struct profile *profile,
+			struct staleness *staleness)
+{
+	AUTO(build_done) struct build scratch = BUILD_OF(exclusions->map);
+	size_t n_sorted = staleness->n_entries, n_kept = 0;
+	int r = list_add_filesystem(&scratch.list, "/", scratch.map->volumes->identity);
+
+	scratch.map->exclusions = exclusions;
+	for (size_t i = 0; i < profile->n_entries; i++) {
+		struct profile_entry *entry = &profile->entries[i];
+
+		if (r >= 0)
+			r = reaches_excluded(&scratch, entry);
+		if (r <= 0) {
+			profile->entries[n_kept++] = *entry;
+			continue;
+		}
+		r = mark_excluded(staleness, n_sorted, entry->path);
+		profile->n_ranges -= entry->n_ranges + entry->n_reads;
+		profile_entry_done(entry);
+	}
+	profile->n_entries = n_kept;
+	sort_entries(staleness);
+	return r;
+}
+
+int exclusions_enforce(const struct exclusions *exclusions, struct profile *profile,
+		       struct fault *fault)
+{
+	AUTO(staleness_done) struct staleness dropped = { 0 };
+	int r = exclusions->n_patterns > 0 ? drop_entries(exclusions, profile, &dropped) : 0;
+
+	return r < 0 ? fault_from_errno(fault, r) : 0;
+}
+
 int staleness_add_excluded(struct staleness *staleness, const struct exclusions *exclusions,
 			   const struct list *list, struct profile *profile, struct fault *fault)
 {
-	size_t n_known = staleness->n_entries;
+	size_t n_sorted;
+	int r;
 
-	for (size_t i = 0; i < profile->n_entries; i++) {
-		const char *path = profile->entries[i].path;
-
-		if (exclusions_cover(exclusions, path) && !find_entry(staleness, n_known, path) &&
-		    staleness_add(staleness, path, STALE_EXCLUDED, NULL) < 0)
-			return fault_from_errno(fault, -ENOMEM);
-	}
-	/* This cause comes first, since others may wait for the next rewrite. */
-	for (size_t i = 0; i < n_known; i++) {
-		struct stale_entry *entry = &staleness->entries[i];
-
-		if (exclusions_cover(exclusions, entry->path)) {
-			entry->cause = STALE_EXCLUDED;
-			entry->listed_bytes = 0;
-		}
-	}
-	exclusions_drop(exclusions, profile);
-	if (exclusions->n_patterns == 0 || staleness->n_entries == 0)
+	if (exclusions->n_patterns == 0)
 		return 0;
-	qsort(staleness->entries, staleness->n_entries, sizeof(*staleness->entries), compare_paths);
+	r = drop_entries(exclusions, profile, staleness);
+	n_sorted = staleness->n_entries;
+	for (size_t i = 0; r >= 0 && i < n_sorted; i++)
+		if (exclusions_cover(exclusions, staleness->entries[i].path))
+			r = mark_excluded(staleness, n_sorted, staleness->entries[i].path);
+	/* The profile may reach a file through a link, and the list holds its real name. */
+	for (size_t i = 0; r >= 0 && i < list->n_files; i++)
+		if (list->files[i].type == FILE_REGULAR &&
+		    exclusions_cover(exclusions, list_file_path(list, i)))
+			r = mark_excluded(staleness, n_sorted, list_file_path(list, i));
+	if (r < 0)
+		return fault_from_errno(fault, r);
+	sort_entries(staleness);
 	count_listed_bytes(staleness, list);
 	return 0;
 }

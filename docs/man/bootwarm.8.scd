@@ -106,6 +106,7 @@ only on a terminal. File names are escaped as in a profile.
 	A list for an image or a source tree holds no skipped name. A skipped path that
 	is there under another version number, or in another kernel's modules, is
 	listed under its new name. A folder does not stand for the files in it.
+	Except with *--image*, what the root's *exclude* settings cover is left out.
 
 *show* [_LIST_] [*--root* _DIR_] [*--json*]
 	Prints a summary, then the extents in reading order. Addresses, lengths and
@@ -181,7 +182,7 @@ Options may stand before or after the verb. Whatever follows a _COMMAND_ is its 
 	file or link in a folder such as /tmp is refused, as are devices and FIFOs.
 
 	_FILE_ may not be an input under any name: a profile, the list, the image, the
-	settings, or a file that is mapped or read. Only *build* may replace a block
+	settings, or a file that is listed or read. Only *build* may replace a block
 	list that its profile names, and leaves that path out.
 
 	*-* is standard output. It, /dev/stdout and /dev/fd/_N_ are written in place,
@@ -201,8 +202,10 @@ Options may stand before or after the verb. Whatever follows a _COMMAND_ is its 
 
 *--root* _DIR_
 	Works on the system in _DIR_ instead of /. Symlinks resolve inside it.
-	Operands and *--output* are ordinary paths. To rebuild an initramfs, its
-	generator is run in a chroot, which needs /proc and /dev mounted there.
+	Operands and *--output* are ordinary paths, but an output is refused if a link
+	in _DIR_ on the way to it is absolute or climbs out of _DIR_. To rebuild an
+	initramfs, its generator is run in a chroot, which needs /proc and /dev
+	mounted there.
 
 *--image* _FILE_
 	Maps the ext2, ext3, ext4, erofs or squashfs file system in _FILE_, with no
@@ -375,7 +378,8 @@ name ends in _\_us_. What is not known is null. A name that is valid UTF-8 stand
 profile, and its object gains *"path_escaped": true*.
 
 The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
-*batches*. *build* prints them with the list's *path*, *skipped_paths* and
+*batches*. *build* prints them with the list's *path*, *skipped_paths*,
+*excluded_paths* and
 *partition* (null unless the image is a whole disk).
 *replay* prints those of what it read, with *path*, *skipped_files*,
 *changed_files* and *reason* (why it read less than the list).

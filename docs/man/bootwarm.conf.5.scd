@@ -113,7 +113,8 @@ are a whole number from 0 to 86400.
 	listed file system to be mounted. Default: 300.
 
 *exclude* = _PATH_...
-	Leave these files, or these folders and all beneath them, out of recordings.
+	Leave these files, or these folders and all beneath them, out of recordings
+	and of what *build* maps in this root, with any path that leads into them.
 	The next refresh takes them out of an existing list, unless that would leave
 	it no data. May be given up to 32 times, each with up to 255 bytes.
 

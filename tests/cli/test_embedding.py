@@ -226,3 +226,10 @@ def test_an_output_that_cannot_be_written_leaves_the_image_alone(output, image, 
 def test_a_packed_image_is_sent_to_its_source_tree(tree, embed, tmp_path):
     tool("mkfs.erofs", tmp_path / "image", tree)
     assert f"source tree as {VENDOR_LIST}" in embed(tmp_path / "image", status=1)
+
+
+@pytest.mark.parametrize("padding", [0, 8192])
+def test_a_tree_in_the_gap_after_the_partition_forbids_it(padding, image, embed, tmp_path):
+    disk = disk_of(tmp_path / "disk", "gpt", [(image.path, "")])
+    write_at(disk, (5 << 20) + padding, verity_tree(4 << 20))
+    assert "right after this one" in embed(disk, status=1)

@@ -290,3 +290,13 @@ def test_only_folders_that_stand_alone_get_a_warning(tree):
     assert tree.build(["/", "/etc", "/etc/fstab", "/opt", "/srv/two\tat=5"]).stderr == ""
     warning = tree.build(["/etc/fstab", "/opt/one", "/opt/one-more", "/srv/two"]).stderr
     assert warning.count("\n") == 1 and "/opt/one and 1 more are folders" in warning
+
+
+def test_verify_judges_a_vendors_list_by_its_own_mode(bootwarm, tree):
+    tree.build(tree.add("/usr/lib/os-release"))
+    tree.add_to_profile(SECRET)
+    tree.at("/usr/lib/bootwarm").mkdir()
+    tree.list.chmod(0o644)
+    tree.list.rename(tree.at("/usr/lib/bootwarm/boot.list"))
+    assert "build it again" in bootwarm("verify", *tree.source, status=3).stdout
+    assert "left as it is" in bootwarm("refresh", *tree.source).stdout

@@ -441,3 +441,10 @@ def test_a_script_may_hold_its_own_lock_on_the_image(subject):
     with open(subject.path, "rb") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         assert subject.embed().returncode == 0
+
+
+def test_a_signal_leaves_no_unfinished_output(library, tree, tmp_path):
+    env = {**os.environ, "LD_PRELOAD": str(library), "UPSET_HOW": "term", "UPSET_AT": "1"}
+    result = subprocess.run([PROGRAM, "build", "-", "--root", tree, "-o", tmp_path / "list"],
+                            input="\n".join(FILES), text=True, env=env, check=False)
+    assert result.returncode == -signal.SIGTERM and os.listdir(tmp_path) == ["list"]

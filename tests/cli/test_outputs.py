@@ -89,7 +89,7 @@ def test_a_trees_absolute_link_does_not_lead_to_a_file_of_the_host(write, tree, 
     (tree / "bin/link").symlink_to(tmp_path / "hosts")
     (tmp_path / "profile").write_text("/data\n/bin/link\tlookup\n")
     write("build", tmp_path / "list")
-    assert "one of the inputs" in write(verb, tree / "bin/link", status=1).stderr
+    assert "is absolute or climbs out" in write(verb, tree / "bin/link", status=1).stderr
     assert (tmp_path / "hosts").read_text() == "kept" and (tree / "bin/link").is_symlink()
 
 
@@ -236,3 +236,26 @@ def test_a_refused_output_is_not_embedded(bootwarm, write, tree, tmp_path):
         bootwarm("build", tmp_path / "profile", "--image", image, "--embed", "-o",
                  tmp_path / output, status=1)
     assert image.read_bytes() == before
+
+
+@pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.parametrize("way", ["file", "folder", "climbing"])
+def test_a_link_in_the_root_does_not_lead_to_the_hosts_file(write, tree, tmp_path, verb, way):
+    hosts = tmp_path / "hosts"
+    hosts.write_text("the host's")
+    (tree / "out").symlink_to({"file": hosts, "folder": tmp_path, "climbing": "../hosts"}[way])
+    output = tree / ("out/hosts" if way == "folder" else "out")
+    assert "is absolute or climbs out" in write(verb, output, status=1).stderr
+    assert hosts.read_text() == "the host's"
+
+
+def test_a_link_that_stays_in_the_root_is_followed(write, tree):
+    (tree / "etc/out").symlink_to("../bin/list")
+    write("build", tree / "etc/out")
+    assert (tree / "bin/list").is_file()
+
+
+def test_export_does_not_replace_a_listed_file(bootwarm, write, tree, tmp_path):
+    write("build", tmp_path / "list")
+    said = bootwarm("export", tmp_path / "list", "--root", tree, "-o", tree / "data", status=1)
+    assert "the list names it" in said.stderr and (tree / "data").read_bytes() == b"d" * 9000

@@ -108,3 +108,15 @@ def test_a_path_that_is_turned_during_a_refresh_is_not_followed(
         bootwarm("verify", tmp_path / "moved/list", "--root", tmp_path / "tree")
     else:
         assert stale.is_symlink()
+
+
+def test_another_users_open_file_cannot_be_made_private(bootwarm, stale, tmp_path):
+    out = tmp_path / "out"
+    stale.chmod(0o600)
+    with out.open("w") as stream:
+        out.chmod(0o666)
+        as_root("chown", str(USER), out)
+        wrapper = [] if AS_ROOT else ["setpriv", "--bounding-set=-fowner"]
+        said = bootwarm("export", stale, "-o", "/dev/stdout", stdout=stream, wrapper=wrapper,
+                        status=1).stderr
+    assert "another user's file" in said and "'-o -'" in said and out.read_text() == ""
