@@ -51,8 +51,11 @@ bool bulk_alone_met(const struct walk *walk, const struct walk_node *node,
 int bulk_note_file(struct walk *walk, const struct walk_node *node,
 		   const struct profile_entry *entry)
 {
+	/* Not quite all of it: a read that overtakes the disk can go without an event. */
+	bool whole = profile_entry_bytes(entry) >= node->status.stx_size / 4 * 3;
+
 	if (walk->watched || walk->log->of_command || node->traced->mapped_ms != TIME_UNKNOWN ||
-	    profile_entry_bytes(entry) < node->status.stx_size || !is_in_home(walk))
+	    !whole || !is_in_home(walk))
 		return 0;
 	return profile_add_copy(&walk->copied, entry->path, entry);
 }
