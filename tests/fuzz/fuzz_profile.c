@@ -18,7 +18,7 @@ static void check_same(const struct profile_entry *a, const struct profile_entry
 	}
 }
 
-static void check_round_trip(const struct profile *profile)
+static void check_round_trip(const struct profile *profile, bool normalized)
 {
 	AUTO(profile_done) struct profile again = { 0 };
 	AUTO_FREE char *text = NULL;
@@ -26,9 +26,16 @@ static void check_round_trip(const struct profile *profile)
 
 	assert(profile_format(profile, &text, &n_bytes) == 0);
 	assert(profile_parse(&again, text, n_bytes, NULL) == 0);
+	/* Lines with no time come back in their order of use, and not in that of their paths. */
+	assert(!normalized || profile_normalize(&again) == 0);
 	assert(again.n_entries == profile->n_entries && again.n_ranges == profile->n_ranges);
-	for (size_t i = 0; i < profile->n_entries; i++)
-		check_same(&profile->entries[i], &again.entries[i]);
+	for (size_t i = 0; i < profile->n_entries; i++) {
+		const struct profile_entry *a = profile->entries, *b = again.entries;
+
+		check_same(&a[i], &b[i]);
+		for (size_t k = 0; k < i; k++)
+			assert(COMPARE(a[k].order, a[i].order) == COMPARE(b[k].order, b[i].order));
+	}
 }
 
 static void check_normalized(const struct profile *profile)
@@ -56,9 +63,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t n_bytes)
 		assert((r == -EBADMSG || r == -E2BIG) && strncmp(fault.text, "line ", 5) == 0);
 		return 0;
 	}
-	check_round_trip(&profile);
+	check_round_trip(&profile, false);
 	assert(profile_normalize(&profile) == 0);
 	check_normalized(&profile);
-	check_round_trip(&profile);
+	check_round_trip(&profile, true);
 	return 0;
 }
