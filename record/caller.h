@@ -5,7 +5,7 @@
 
 #include "blocklist/util.h"
 
-#define NO_LOGIN_UID ((uid_t)-1)
+#define NO_LOGIN_UID UINT32_MAX
 
 enum caller_source {
 	CALLER_UNKNOWN,

@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
 from collections import namedtuple
 from pathlib import Path
@@ -133,7 +134,10 @@ class Subject:
 
     def says_clean(self):
         """-f makes it read what it otherwise refuses."""
-        said = tool("dumpe2fs", "-fh", f"{self.path}?offset={self.offset}", statuses=range(256))
+        # Debian 13's takes no offset, so it gets a copy of the file system.
+        with tempfile.NamedTemporaryFile() as bare:
+            Path(bare.name).write_bytes(self.path.read_bytes()[self.offset:])
+            said = tool("dumpe2fs", "-fh", bare.name, statuses=range(256))
         return any(line.split() == ["Filesystem", "state:", "clean"] for line in said.splitlines())
 
     def assert_whole_or_marked(self):
