@@ -74,8 +74,8 @@ def test_transaction_is_large_and_gets_one_refresh(update):
     stale = {entry["path"] for entry in update.old["stale"]}
     print(f"\nStale: {update.old['stale_bytes']} of {update.old['data_bytes']} bytes")
     assert {"/usr/lib/x86_64-linux-gnu/libc.so.6", "/usr/lib/systemd/systemd"} <= stale
-    new_modules = f"/usr/lib/modules/{kernel_release(update.guest.recipe, BACKPORTS)}/"
-    assert any(path.startswith(new_modules) for path in stale)
+    new_modules = f"/usr/lib/modules/{kernel_release(update.guest.recipe, BACKPORTS)}"
+    assert new_modules in stale
     assert update.old["stale_bytes"] >= update.old["data_bytes"] / 3
     assert update.n_hook_calls == 1 and update.output.count("Refreshed ") == 1
     assert update.after.status == 0, update.after.stdout
