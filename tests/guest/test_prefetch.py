@@ -2,8 +2,7 @@
 
 import pytest
 
-from probes import listed_blocks, replayer_reads, shown_list
-from vm.cycle import measure
+from probes import listed_blocks, shown_list
 from vm.host import run
 from vm.measures import share_prefetched
 from vm.rootfs import root_tree
@@ -48,19 +47,6 @@ def test_probes_of_the_roots_device_find_their_blocks_cached(cycle_on, system):
 
     _, (cold, _, prefetched) = cycle_on(system)
     assert len(probing_reads(cold)) > 30 and probing_reads(prefetched) == []
-
-
-def test_flash_is_read_in_order_of_need_with_no_gap_filled(recorded, cycle):
-    extents = shown_list(recorded)["extents"]
-    with recorded.clone() as guest:
-        boot = measure(guest, model="emmc", options="rd.bootwarm.wait=all")
-    assert boot.figures().bytes_read <= 0.72 * cycle.cold.figures().bytes_read
-
-    needed_ms = {extent["physical"]: extent["first_use_ms"] for extent in extents
-                 if extent["kind"] == "data"}
-    times = [needed_ms[read.offset] for read in replayer_reads(boot) if read.offset in needed_ms]
-    # A read takes in its neighbours, and goes by the earliest of them.
-    assert sum(a <= b for a, b in zip(times, times[1:])) > 0.7 * len(times) > 100
 
 
 def test_recorded_addresses_hold_the_files_bytes(recorded):

@@ -6,9 +6,8 @@ import zlib
 import pytest
 
 from probes import (INSTANCE, KNOWN_FILE, KNOWN_PAGES, USE_KNOWN_PAGES, WAIT_FOR_GUARD,
-                    WAIT_FOR_REPLAY, blocks_read, is_tracing, lasting_blocks, listed_pages,
-                    log_lines, replayer_bytes, rerun_replayer, resident_pages, shown_list, status,
-                    with_options)
+                    WAIT_FOR_REPLAY, is_tracing, listed_pages, log_lines, replayer_bytes,
+                    rerun_replayer, resident_pages, shown_list, status, with_options)
 from vm.cycle import LIST, finish_recording
 from vm.host import SOURCE
 from vm.recipes import BACKPORTS
@@ -199,13 +198,3 @@ def test_nothing_is_replayed_or_recorded(recorded, options):
             assert not is_tracing(boot)
             assert replayer_bytes(boot, before=None) == 0
         assert guest.get(LIST) == recorded.get(LIST)
-
-
-def test_locked_down_kernel_is_named_and_the_list_still_replays(recorded):
-    options = "lockdown=confidentiality rd.bootwarm.record rd.bootwarm.wait=all"
-    with recorded.clone() as guest:
-        with guest.boot(model="instant", options=options, observe=False) as boot:
-            assert "locked down" in log_lines(boot.wait_ready())[0]
-            refusal = boot.run("bootwarm record")
-            assert refusal.status == 1 and "locked down" in refusal.stderr
-    assert not lasting_blocks(recorded) - blocks_read(boot.reads_between(None, "switch"))

@@ -1,4 +1,4 @@
-"""Replays with other settings than the defaults, or from an initramfs without systemd."""
+"""Replays off the usual path: other settings, flash, lockdown, an initramfs without systemd."""
 
 from probes import (WAIT_FOR_REPLAY, blocks_read, lasting_blocks, listed_blocks, log_lines,
                     replayer_bytes, replayer_reads, shown_list, status)
@@ -43,3 +43,26 @@ def test_deadline_releases_the_switch_and_replay_outlives_it(recorded):
     assert line.startswith("prefetched ")
     assert replayer_bytes(boot, "switch") > 0
     assert not lasting_blocks(recorded) - blocks_read(boot.reads)
+
+
+def test_flash_is_read_in_order_of_need_with_no_gap_filled(recorded, cycle):
+    extents = shown_list(recorded)["extents"]
+    with recorded.clone() as guest:
+        boot = measure(guest, model="emmc", options="rd.bootwarm.wait=all")
+    assert boot.figures().bytes_read <= 0.72 * cycle.cold.figures().bytes_read
+
+    needed_ms = {extent["physical"]: extent["first_use_ms"] for extent in extents
+                 if extent["kind"] == "data"}
+    times = [needed_ms[read.offset] for read in replayer_reads(boot) if read.offset in needed_ms]
+    # A read takes in its neighbours, and goes by the earliest of them.
+    assert sum(a <= b for a, b in zip(times, times[1:])) > 0.7 * len(times) > 100
+
+
+def test_locked_down_kernel_is_named_and_the_list_still_replays(recorded):
+    options = "lockdown=confidentiality rd.bootwarm.record rd.bootwarm.wait=all"
+    with recorded.clone() as guest:
+        with guest.boot(model="instant", options=options, observe=False) as boot:
+            assert "locked down" in log_lines(boot.wait_ready())[0]
+            refusal = boot.run("bootwarm record")
+            assert refusal.status == 1 and "locked down" in refusal.stderr
+    assert not lasting_blocks(recorded) - blocks_read(boot.reads_between(None, "switch"))
