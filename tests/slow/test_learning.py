@@ -9,8 +9,10 @@ from vm.guest import Guest
 
 MIB = 2**20
 UNITS = "/etc/systemd/system"
+# Only a slow boot sleeps until its services answer. Unused since, sleep would leave the list.
 NEW_SERVICE = """[Service]
 Type=oneshot
+ExecStart=sleep 0
 ExecStart=/usr/bin/sha224sum /srv/new-service
 [Install]
 WantedBy=multi-user.target

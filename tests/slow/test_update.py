@@ -1,6 +1,7 @@
 """A real update, and the boots after it. Run with -s to see the figures."""
 
 import json
+import re
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,6 +11,7 @@ import pytest
 from probes import assert_status_agrees, end_watch, list_identity, status
 from vm.cycle import LIST, WAIT_FOR_PASS, measure
 from vm.host import build_dir, run
+from vm.measures import REPLAYER_COMM, total_bytes
 from vm.recipes import BACKPORTS
 from vm.rootfs import kernel_release
 from vm.update import INSTALL, PREPARE, update_disk
@@ -52,15 +54,23 @@ def boot_after(update, guest, title):
                                  verified=boot.run("bootwarm verify").stdout,
                                  report=boot.check("cat /run/bootwarm/boot"))
     result.share, result.figures = show(update, boot, title), boot.figures()
+    result.awaited_bytes = awaited_bytes(boot)
     print("Then:", result.status["refresh"])
     return result
+
+
+def awaited_bytes(boot):
+    """Nothing waits for khugepaged, which reads whatever a list leaves of a large mapped file."""
+    return total_bytes(read for read in boot.observed("mounted")
+                       if read.comm not in (REPLAYER_COMM, "khugepaged"))
 
 
 def show(update, boot, title):
     cold, figures = update.cold.figures(), boot.figures()
     share = 1 - boot.bytes_read_by_others() / update.cold.bytes_read_by_others()
     print(f"\n{title}: share {share:.1%}, bytes {figures.bytes_read / cold.bytes_read:.2f} and "
-          f"disk time {figures.disk_seconds / cold.disk_seconds:.2f} of the cold boot's")
+          f"disk time {figures.disk_seconds / cold.disk_seconds:.2f} of the cold boot's; "
+          f"{awaited_bytes(boot)} bytes awaited")
     return share
 
 
@@ -117,10 +127,14 @@ def test_guess_misses_less_than_old_offsets_and_reads_less_than_whole_files(upda
                      input="\n".join(lines).encode())
             guest.put(LIST, work / "list", 0o600)
             boot = measure(guest, kernel=BACKPORTS)
-        return show(update, boot, title), boot.figures().bytes_read
+        show(update, boot, title)
+        return boot
 
-    offsets_share, _ = boot_with("Old offsets", profiles["old"].get)
-    _, whole_bytes = boot_with("Whole files",
-                               lambda path, line: line.replace("\tlookup", "") + "\twhole")
-    assert with_hooks[0].share > offsets_share
-    assert with_hooks[0].figures.bytes_read < whole_bytes
+    def old_offsets(path, line):
+        """With their size, build would widen them too."""
+        return re.sub(r"\tsize=\d+", "", profiles["old"].get(path, line))
+
+    offsets = boot_with("Old offsets", old_offsets)
+    whole = boot_with("Whole files", lambda path, line: line.replace("\tlookup", "") + "\twhole")
+    assert with_hooks[0].awaited_bytes < awaited_bytes(offsets)
+    assert with_hooks[0].figures.bytes_read < whole.figures().bytes_read
