@@ -9,7 +9,8 @@ from vm.guest import Guest
 
 MIB = 2**20
 UNITS = "/etc/systemd/system"
-# Only a slow boot sleeps until its services answer. Unused since, sleep would leave the list.
+# The recorded boot ran sleep while it waited for its services, and faster boots do not. Running it
+# here keeps it from being dropped as unused, which would rewrite the list.
 NEW_SERVICE = """[Service]
 Type=oneshot
 ExecStart=sleep 0

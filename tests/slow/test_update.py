@@ -1,4 +1,4 @@
-"""A real update, and the boots after it. Run with -s to see the figures."""
+"""A real update, and the boots after it. Run with -rP to see the figures."""
 
 import json
 import re
