@@ -28,14 +28,12 @@ HOST_FLAGS = $(COMMON_FLAGS) -Wshadow -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(LIB
 	$(CPPFLAGS)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-INITRAMFS_SOURCES := $(wildcard replay/boot*.c)
-ENGINE_SOURCES := $(filter-out $(INITRAMFS_SOURCES),$(wildcard replay/*.c))
-LIBRARY_SOURCES := $(wildcard blocklist/*.c fsmap/*.c record/*.c) $(ENGINE_SOURCES)
-CLI_SOURCES := $(wildcard cli/*.c)
-REPLAYER_SOURCES := $(INITRAMFS_SOURCES) $(ENGINE_SOURCES) \
-	blocklist/ima.c blocklist/list_read.c blocklist/settings.c blocklist/util.c
-HEADERS := $(wildcard */*.h replay/*/*.h tests/*/*.h)
-UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+# Each folder may use only those before it. docs/architecture.md has the table.
+LIBRARY_FOLDERS := base blocklist system trace fsmap predict record replay simulate upkeep setup status
+sources_in = $(sort $(wildcard $(1:=/*.c) $(1:=/*/*.c)))
+LIBRARY_SOURCES := $(filter-out replay/boot/%,$(call sources_in,$(LIBRARY_FOLDERS)))
+CLI_SOURCES := $(call sources_in,cli)
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*/test_*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SEEDS := $(FUZZERS:=.seeds)
 MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
@@ -43,7 +41,7 @@ MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd)
 export BOOTWARM_BUILD := $(abspath $(BUILD))
 
 .PHONY: all test-programs server-image install uninstall deb rpm demo bench check check-slow \
-	check-storage check-platforms check-fresh lint fuzz clean FORCE
+	check-storage check-platforms check-fresh lint lint-layers fuzz clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -54,13 +52,13 @@ $(BUILD)/settings/%: FORCE
 	@mkdir -p $(@D)
 	@echo '$($*)' | cmp -s - $@ || echo '$($*)' >$@
 
-$(BUILD)/obj/%.o: %.c $(HEADERS)
+$(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(HOST_FLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
+	$(CC) $(HOST_FLAGS) $(CFLAGS) -MMD -MP -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
 		-c $< -o $@
 
 # The assembler embeds these.
-$(BUILD)/obj/cli/report_page.o $(BUILD)/sanitized/cli/report_page.o: $(wildcard cli/page/*)
+$(BUILD)/obj/simulate/report_page.o $(BUILD)/sanitized/simulate/report_page.o: $(wildcard simulate/page/*)
 
 OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLI_SOURCES) $(LIBRARY_SOURCES))
 # Built, installed, and installed in a chroot that has no /proc to say where $ORIGIN is.
@@ -74,30 +72,6 @@ $(BUILD)/bootwarm: $(OBJECTS) $(BUILD)/settings/VERBS_FOLDERS | $(BUILD)/bootwar
 $(BUILD)/bootwarm-verbs.so: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,--gc-sections,--no-undefined $^ $(LIBRARY_LIBS) -o $@
 
-REPLAYER_CC_klibc = $(KLCC)
-REPLAYER_CC_musl = $(MUSL_CC) $(NO_ZLIB_FLAGS) -idirafter $(BUILD)/musl/include
-REPLAYER_CC_glibc = $(CC) $(NO_ZLIB_FLAGS)
-NO_ZLIB_FLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ireplay/no-zlib
-REPLAYER_CC = $(REPLAYER_CC_$(REPLAYER_LIBC))
-REPLAYER_OBJECTS := $(patsubst %.c,$(BUILD)/$(REPLAYER_LIBC)/%.o,$(REPLAYER_SOURCES))
-ifeq ($(REPLAYER_CC),)
-$(error REPLAYER_LIBC is '$(REPLAYER_LIBC)'; give klibc, musl or glibc)
-endif
-
-# musl-gcc hides the system's headers, and so the kernel's with glibc's.
-$(BUILD)/musl/include:
-	mkdir -p $@
-	ln -s /usr/include/linux /usr/include/asm-generic /usr/include/$$($(CC) -print-multiarch)/asm $@
-
-$(REPLAYER_OBJECTS): $(BUILD)/$(REPLAYER_LIBC)/%.o: %.c $(HEADERS) | \
-		$(if $(filter musl,$(REPLAYER_LIBC)),$(BUILD)/musl/include)
-	@mkdir -p $(@D)
-	$(REPLAYER_CC) $(COMMON_FLAGS) -Os -ffunction-sections -c $< -o $@
-
-# Code in a segment of its own would be padded by two pages.
-$(BUILD)/bootwarm-replay: $(REPLAYER_OBJECTS) $(BUILD)/settings/REPLAYER_LIBC
-	$(REPLAYER_CC) -static -s -Wl,--gc-sections,-z,noseparate-code $(REPLAYER_OBJECTS) -o $@
-
 $(BUILD)/man/%: docs/man/%.scd
 	@mkdir -p $(@D)
 	scdoc <$< >$@
@@ -110,13 +84,13 @@ USER_UNIT := $(DESTDIR)$(PREFIX)/lib/systemd/user/bootwarm-replay@.service
 PROGRAM_FOLDER := $(DESTDIR)$(LIBDIR)/bootwarm
 # SOURCE:MODE:TARGET. Updaters and initramfs-tools too look only in fixed places. The hooks are idle
 # until `enable`.
-HOOK_apt := dracut-module/apt-hook.conf:644:/etc/apt/apt.conf.d/90bootwarm
-HOOK_dpkg := dracut-module/dpkg-hook.cfg:644:/etc/dpkg/dpkg.cfg.d/bootwarm
-HOOK_debian-kernel := dracut-module/kernel-hook.sh:755:/etc/kernel/postinst.d/zz-bootwarm \
-	dracut-module/kernel-hook.sh:755:/etc/kernel/postrm.d/zz-bootwarm
-HOOK_initramfs-tools := initramfs-tools/hook:755:/usr/share/initramfs-tools/hooks/bootwarm \
-	initramfs-tools/init-bottom:755:/usr/share/initramfs-tools/scripts/init-bottom/bootwarm
-HOOK_kernel-install := dracut-module/kernel-hook.sh:755:/usr/lib/kernel/install.d/95-bootwarm.install
+HOOK_apt := integration/update-hooks/apt-hook.conf:644:/etc/apt/apt.conf.d/90bootwarm
+HOOK_dpkg := integration/update-hooks/dpkg-hook.cfg:644:/etc/dpkg/dpkg.cfg.d/bootwarm
+HOOK_debian-kernel := integration/update-hooks/kernel-hook.sh:755:/etc/kernel/postinst.d/zz-bootwarm \
+	integration/update-hooks/kernel-hook.sh:755:/etc/kernel/postrm.d/zz-bootwarm
+HOOK_initramfs-tools := integration/initramfs-tools/hook:755:/usr/share/initramfs-tools/hooks/bootwarm \
+	integration/initramfs-tools/init-bottom:755:/usr/share/initramfs-tools/scripts/init-bottom/bootwarm
+HOOK_kernel-install := integration/update-hooks/kernel-hook.sh:755:/usr/lib/kernel/install.d/95-bootwarm.install
 DEBIAN_HOOKS := apt dpkg debian-kernel initramfs-tools
 ALL_HOOKS := $(DEBIAN_HOOKS) kernel-install
 # A DESTDIR that holds no system is a stage for a system like this one.
@@ -136,11 +110,11 @@ install: all
 	install -Dm644 $(BUILD)/bootwarm-verbs.so '$(PROGRAM_FOLDER)/bootwarm-verbs.so'
 	install -Dm755 $(BUILD)/bootwarm-replay '$(PROGRAM_FOLDER)/bootwarm-replay'
 	$(foreach f,$(MODULE_FILES),$(call install_filled,dracut-module/$f,644,$(MODULE_FOLDER)/$f) &&) true
-	$(foreach f,$(UNITS),$(call install_filled,dracut-module/$f,644,$(UNIT_FOLDER)/$f) &&) true
-	$(call install_filled,dracut-module/$(notdir $(USER_UNIT)),644,$(USER_UNIT))
+	$(foreach f,$(UNITS),$(call install_filled,integration/systemd/$f,644,$(UNIT_FOLDER)/$f) &&) true
+	$(call install_filled,integration/systemd/$(notdir $(USER_UNIT)),644,$(USER_UNIT))
 	$(foreach f,$(call hook_files,$(HOOKS)),$(call install_hook,$f) &&) true
 	$(foreach f,$(MAN_PAGES),install -Dm644 $f '$(call man_path,$f)' &&) true
-	install -Dm644 completion/bootwarm.bash '$(COMPLETION)'
+	install -Dm644 integration/completion/bootwarm.bash '$(COMPLETION)'
 
 uninstall:
 	@$(foreach f,$(SWITCHES),test ! -e '$(DESTDIR)$f' &&) true || { echo "Run 'bootwarm disable'" \
@@ -176,14 +150,14 @@ rpm:
 			$(RPMBUILD_FLAGS) rpm/bootwarm.spec) && \
 		cp "$$work"/RPMS/*/bootwarm-$(VERSION)-*.rpm $(BUILD)
 
-$(BUILD)/sanitized/%.o: %.c $(HEADERS)
+$(BUILD)/sanitized/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(HOST_FLAGS) $(SANITIZE) -DMODULE_FILE=NULL -c $< -o $@
+	$(CC) $(HOST_FLAGS) $(SANITIZE) -MMD -MP -DMODULE_FILE=NULL -c $< -o $@
 
 $(BUILD)/sanitized/library.a: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(LIBRARY_SOURCES))
 	rm -f $@ && $(AR) qcs $@ $^
 
-$(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/library.a
+$(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/library.a
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $^ $(LIBRARY_LIBS) -lcmocka -o $@
 
@@ -192,14 +166,13 @@ $(BUILD)/bootwarm-sanitized: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(CLI_SOURCES
 		$(BUILD)/sanitized/library.a
 	$(CC) $(SANITIZE) -rdynamic $^ $(LIBRARY_LIBS) -o $@
 
-$(BUILD)/fuzzed/%.o: %.c $(HEADERS)
+$(BUILD)/fuzzed/%.o: %.c
 	@mkdir -p $(@D)
-	clang $(HOST_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -c $< -o $@
+	clang $(HOST_FLAGS) $(SANITIZE) -MMD -MP -fsanitize=fuzzer-no-link -c $< -o $@
 
 # Only the readers are built again for the fuzzers. What they call comes from the ordinary objects.
-FUZZED_SOURCES := $(wildcard blocklist/*.c record/elf_*.c record/loader*.c record/predict*.c) \
-	$(addprefix fsmap/,contents.c packed.c packed_erofs.c resolve.c table.c) \
-	cli/report_sections.c replay/btf.c
+FUZZED_SOURCES := $(call sources_in,base blocklist predict) system/settings.c trace/btf.c \
+	$(addprefix fsmap/,contents.c packed/packed.c packed/erofs.c resolve.c)
 
 $(BUILD)/fuzzed/library.a: $(patsubst %.c,$(BUILD)/fuzzed/%.o,$(FUZZED_SOURCES)) \
 		$(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(FUZZED_SOURCES),$(LIBRARY_SOURCES)))
@@ -212,7 +185,7 @@ $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/fuzzed/tests/fuzz/%.o $(BUILD)/fuzzed/libr
 $(FUZZ_SEEDS): $(BUILD)/fuzz/%.seeds: tests/fuzz/seeds.py $(wildcard tests/fixtures/*)
 	PYTHONPATH=tests:tests/cli $(PYTHON) $< $* $@
 
-$(BUILD)/simdisk.so: tests/disk/plugin.c blocklist/disk_model.c $(HEADERS)
+$(BUILD)/simdisk.so: tests/disk/plugin.c blocklist/disk_model.c $(wildcard blocklist/disk_model.h base/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(HOST_FLAGS) $(CFLAGS) -shared -fPIC -pthread $(filter %.c,$^) -o $@
 
@@ -262,17 +235,21 @@ check-fresh:
 	for suite in $(FRESH_SUITES); do PYTHONPATH=tests $(PYTHON) -m vm.fresh_root $$suite \
 		make WERROR=-Werror $(FRESH_GOALS) || exit; done
 
-C_FILES := $(wildcard */*.c tests/*/*.c)
-SHELL_FILES = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci debian dracut-module initramfs-tools tests) \
-	completion/bootwarm.bash
+C_FILES := $(call sources_in,$(LIBRARY_FOLDERS) cli tests tests/unit)
+H_FILES := $(wildcard $(addsuffix *.h,$(sort $(dir $(C_FILES))) replay/no-zlib/))
+SHELL_FILES = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci debian dracut-module integration tests) \
+	integration/completion/bootwarm.bash
 
-$(BUILD)/tidy/%.ok: %.c $(HEADERS) .clang-tidy
+$(BUILD)/tidy/%.ok: %.c $(H_FILES) .clang-tidy
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- $(HOST_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 
-lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_FILES)) $(MAN_PAGES)
-	clang-format --dry-run --Werror $(C_FILES) $(HEADERS)
+lint-layers: $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources_in,$(LIBRARY_FOLDERS) cli))
+	$(PYTHON) tests/lint/layers.py $(BUILD)/obj
+
+lint: lint-layers $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_FILES)) $(MAN_PAGES)
+	clang-format --dry-run --Werror $(C_FILES) $(H_FILES)
 	shellcheck $(SHELL_FILES)
 	$(PYTHON) -m flake8 tests
 	mandoc -Tlint -Werror $(MAN_PAGES)
@@ -285,4 +262,5 @@ fuzz: $(FUZZ:%=$(BUILD)/fuzz/fuzz_%) $(FUZZ:%=$(BUILD)/fuzz/fuzz_%.seeds)
 clean:
 	rm -rf $(BUILD)
 
--include cross.mk
+include mk/replayer.mk mk/cross.mk
+-include $(shell find $(wildcard $(addprefix $(BUILD)/,obj sanitized fuzzed)) /dev/null -name '*.d')

@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include "blocklist/util.h"
+#include "base/limits.h"
 
-#define GUESS_GRAIN_BYTES (4 * KIB)
 /* A file this small costs a disk about one seek, whatever part of it is read. */
 #define GUESS_SMALL_BYTES (256 * KIB)
 /* The kernel's read-ahead would double or treble the used pages anyway. */
@@ -36,8 +35,8 @@ static inline struct guess guess_range(const struct file_change *change, uint64_
 		guess.start = offset_bytes - MIN(offset_bytes, before);
 		guess.end = MIN(offset_bytes + length_bytes + after, new);
 	}
-	guess.start -= guess.start % GUESS_GRAIN_BYTES;
-	guess.end += -guess.end % GUESS_GRAIN_BYTES;
+	guess.start -= guess.start % PAGE_BYTES;
+	guess.end += -guess.end % PAGE_BYTES;
 	guess.start = MIN(guess.start, guess.end);
 	return guess;
 }

@@ -1,7 +1,7 @@
 /* A block list: where a profile's bytes lie, in reading order. See bootwarm-list(5). */
 #pragma once
 
-#include "blocklist/limits.h"
+#include "base/limits.h"
 
 #define LIST_VERSION 1u
 #define FS_TYPE_BYTES 16

@@ -1,7 +1,7 @@
 #include "blocklist/list.h"
 
 #include "blocklist/list_format.h"
-#include "blocklist/text.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "blocklist/plan.h"
 
-#include "blocklist/overlap.h"
+#include "base/overlap.h"
 
 #include <errno.h>
 #include <stdlib.h>

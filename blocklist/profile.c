@@ -1,7 +1,7 @@
 #include "blocklist/profile.h"
 
-#include "blocklist/overlap.h"
-#include "blocklist/text.h"
+#include "base/overlap.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <stdlib.h>

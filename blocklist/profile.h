@@ -1,7 +1,7 @@
 /* A profile: what was read, and when, by path. bootwarm-profile(5) has the text form. */
 #pragma once
 
-#include "blocklist/limits.h"
+#include "blocklist/escape.h"
 
 struct use_range {
 	uint64_t offset_bytes;
@@ -112,9 +112,3 @@ int profile_parse(struct profile *profile, const char *text, size_t n_bytes, str
 
 /* Parsing the result gives the same entries again, in the same order of use. */
 int profile_format(const struct profile *profile, char **ret, size_t *ret_bytes);
-
-/*
- * A path as a profile spells it: valid UTF-8 with no control character, and so also safe for a
- * terminal and for JSON. NULL when out of memory.
- */
-char *path_escape(const char *path);

@@ -1,98 +1,11 @@
 #include "blocklist/profile.h"
 
-#include "blocklist/profile_syntax.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #define HEADING "# bootwarm profile, version 1: see bootwarm-profile(5)\n"
-
-/* Controls, and what makes a terminal break a line or change its direction. */
-static bool code_point_is_hidden(uint32_t c)
-{
-	return c < 0x20 || (c >= 0x7f && c <= 0x9f) || c == 0x61c || c == 0x200e || c == 0x200f ||
-	       (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
-}
-
-/* The length of the character here, or 0 if it is not UTF-8 that is safe to show. */
-static size_t visible_bytes(const char *at)
-{
-	static const uint32_t lowest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
-	uint32_t c = (unsigned char)*at;
-	size_t n_bytes = c >= 0xf0 ? 4 : c >= 0xe0 ? 3 : 2;
-
-	if (c < 0x80)
-		return code_point_is_hidden(c) ? 0 : 1;
-	if (c < 0xc0 || c >= 0xf8)
-		return 0;
-	c &= 0x7f >> n_bytes;
-	for (size_t i = 1; i < n_bytes; i++) {
-		if ((at[i] & 0xc0) != 0x80)
-			return 0;
-		c = c << 6 | (at[i] & 0x3f);
-	}
-	if (c < lowest[n_bytes] || c > 0x10ffff || (c >= 0xd800 && c <= 0xdfff))
-		return 0;
-	return code_point_is_hidden(c) ? 0 : n_bytes;
-}
-
-/* How many bytes may stand as they are; 0 if the first needs an escape. */
-static size_t literal_bytes(struct text rest, const char *ambiguous_space)
-{
-	if (*rest.at == ' ' && (rest.at == ambiguous_space || text_bytes(rest) == 1))
-		return 0;
-	return visible_bytes(rest.at);
-}
-
-/* A backslash is doubled only where it would be misread, so systemd's names stay as they are. */
-static bool backslash_is_ambiguous(struct text rest, const char *ambiguous_space)
-{
-	struct text next = { rest.at + 1, rest.end };
-
-	return profile_take_escape(&rest) >= 0 ||
-	       (next.at < next.end && literal_bytes(next, ambiguous_space) == 0);
-}
-
-static char *put_hex_escape(char *out, unsigned char byte)
-{
-	static const char digits[] = "0123456789abcdef";
-	const char escape[] = { '\\', 'x', digits[byte >> 4], digits[byte & 15] };
-
-	return mempcpy(out, escape, sizeof(escape));
-}
-
-char *path_escape(const char *path)
-{
-	struct text rest = { path, path + strlen(path) };
-	const char *ambiguous_space = profile_find_ambiguous_space(rest);
-	char *escaped = malloc(text_bytes(rest) * strlen("\\xHH") + 1), *out = escaped;
-
-	if (!escaped)
-		return NULL;
-	while (rest.at < rest.end) {
-		size_t n_literal = literal_bytes(rest, ambiguous_space);
-
-		if (*rest.at == '\\' && backslash_is_ambiguous(rest, ambiguous_space))
-			out = stpcpy(out, "\\\\");
-		else if (n_literal > 0)
-			out = mempcpy(out, rest.at, n_literal);
-		else if (*rest.at == '\t')
-			out = stpcpy(out, "\\t");
-		else if (*rest.at == '\n')
-			out = stpcpy(out, "\\n");
-		else
-			out = put_hex_escape(out, *rest.at);
-
-		if (rest.at++ == ambiguous_space)
-			ambiguous_space = profile_find_ambiguous_space(rest);
-		if (n_literal > 1)
-			rest.at += n_literal - 1;
-	}
-	*out = '\0';
-	return escaped;
-}
 
 static void print_range(FILE *stream, const struct use_range *range, uint32_t entry_ms)
 {

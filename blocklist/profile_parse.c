@@ -1,7 +1,5 @@
 #include "blocklist/profile.h"
 
-#include "blocklist/profile_syntax.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -14,61 +12,6 @@ struct parser {
 	bool in_package; /* after "/.", with which dpkg -L begins */
 	bool after_path; /* on the line before */
 };
-
-int profile_take_escape(struct text *text)
-{
-	struct text rest = *text;
-	long byte;
-
-	if (text->at == text->end || *text->at != '\\')
-		return -EINVAL;
-	if (text_skip(text, "\\\\"))
-		return '\\';
-	if (text_skip(text, "\\t"))
-		return '\t';
-	if (text_skip(text, "\\n"))
-		return '\n';
-	if (!text_skip(&rest, "\\x") || text_bytes(rest) < 2 ||
-	    !isxdigit((unsigned char)rest.at[0]) || !isxdigit((unsigned char)rest.at[1]))
-		return -EINVAL;
-
-	/* No visible character needs an escape, and systemd puts "\x2d" in real file names. */
-	byte = strtol((char[]){ rest.at[0], rest.at[1], '\0' }, NULL, 16);
-	if (byte > ' ' && byte <= '~')
-		return -EINVAL;
-	text->at = rest.at + 2;
-	return byte;
-}
-
-static bool skip_digits(struct text *text)
-{
-	const char *start = text->at;
-
-	while (text->at < text->end && isdigit((unsigned char)*text->at))
-		text->at++;
-	return text->at > start;
-}
-
-static bool begins_like_a_field(struct text text)
-{
-	if (!text_skip(&text, "at=") && !(skip_digits(&text) && text_skip(&text, "+")))
-		return false;
-	return skip_digits(&text) &&
-	       (text.at == text.end || *text.at == ',' || *text.at == '@' || *text.at == ' ');
-}
-
-const char *profile_find_ambiguous_space(struct text path)
-{
-	const char *at = path.end;
-
-	/* Fields hold no slash and no dot, so "Disc 1+2 live.ogg" is plainly a name. */
-	while (at > path.at && at[-1] != '/' && at[-1] != '.')
-		at--;
-	for (; at < path.end; at++)
-		if (*at == ' ' && begins_like_a_field((struct text){ at + 1, path.end }))
-			return at;
-	return NULL;
-}
 
 static int parse_path(struct text rest, bool has_escapes, char path[MAX_PATH_BYTES + 1],
 		      struct fault *fault)
@@ -271,7 +214,7 @@ static bool begins_with_field(struct text fields)
 	struct text field;
 
 	return take_field(&fields, &field) &&
-	       (begins_like_a_field(field) ||
+	       (profile_begins_like_field(field) ||
 		(!field_is_range(field) &&
 		 parse_words(field, &(struct profile_entry){ 0 }, NULL) >= 0));
 }

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "cli/message.h"
-#include "cli/named.h"
+#include "upkeep/named.h"
 #include "record/command_trace.h"
 
 #define EXIT_CANNOT_EXECUTE 126

@@ -4,7 +4,7 @@
 #include <pwd.h>
 #include <signal.h>
 
-#include "blocklist/util.h"
+#include "base/util.h"
 
 /* If it cannot be executed, says why and returns the status that a shell would: 126 or 127. */
 int command_execute(char *const *words);

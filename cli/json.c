@@ -1,5 +1,6 @@
 #include "cli/json.h"
 
+#include "base/utf8.h"
 #include "cli/message.h"
 
 void json_freep(json_object **object)

@@ -4,7 +4,7 @@
 #include <json-c/json.h>
 #include <stdio.h>
 
-#include "blocklist/util.h"
+#include "base/util.h"
 
 void json_freep(json_object **object);
 #define AUTO_JSON AUTO(json_freep)

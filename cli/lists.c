@@ -6,11 +6,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "blocklist/atomic_file.h"
+#include "base/atomic_file.h"
 #include "cli/message.h"
-#include "cli/named.h"
-#include "record/caller.h"
-#include "replay/amounts.h"
+#include "upkeep/named.h"
+#include "system/caller.h"
 
 static const char *remedy_for(int error)
 {
@@ -63,7 +62,7 @@ int chosen_list_load(struct chosen_list *chosen, const struct options *options, 
 	struct fault fault;
 	int r;
 
-	r = root_open(options->root, &chosen->root);
+	r = root_open_or_log(options->root, &chosen->root);
 	if (r < 0)
 		return r;
 	root_settings_or_warn(&chosen->root, &chosen->settings);
@@ -123,22 +122,6 @@ const char *file_type_name(enum file_type type)
 	return names[type];
 }
 
-struct list_totals totals_of_list(const struct list *list)
-{
-	struct list_totals totals = { .n_batches = list_n_batches(list) };
-
-	for (size_t i = 0; i < list->n_files; i++)
-		totals.n_files += list->files[i].type == FILE_REGULAR;
-	for (size_t i = 0; i < list->n_extents; i++) {
-		if (list->extents[i].kind == EXTENT_DATA)
-			totals.data_bytes += list->extents[i].length_bytes;
-		else
-			totals.metadata_bytes += list->extents[i].length_bytes;
-	}
-	totals.n_looked_up = totals.n_files - MIN(amount_of_list(list).n_files, totals.n_files);
-	return totals;
-}
-
 void totals_add_json(json_object *object, const struct list_totals *totals)
 {
 	const struct list_totals values = totals ? *totals : (struct list_totals){ 0 };
@@ -195,4 +178,20 @@ int log_write_result(int result, const char *path)
 			 "give it the old one",
 			 ESCAPED(path));
 	return result < 0 ? log_write_error(result, path) : 0;
+}
+
+int root_open_or_log(const char *folder, struct root *ret)
+{
+	struct fault fault;
+	int r = root_open(folder, ret, &fault);
+
+	return r < 0 ? log_error(r, "%s", fault.text) : 0;
+}
+
+void root_settings_or_warn(const struct root *root, struct settings *ret)
+{
+	struct fault fault;
+
+	if (root_settings(root, ret, &fault) < 0)
+		log_note("warning: %s", fault.text);
 }

@@ -5,10 +5,11 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "blocklist/totals.h"
 #include "cli/json.h"
-#include "cli/root.h"
-#include "cli/verbs.h"
-#include "replay/locate.h"
+#include "system/root.h"
+#include "cli/options.h"
+#include "system/locate.h"
 
 /* The list that the operand or --name names, or else the one that the root would boot with. */
 struct chosen_list {
@@ -35,15 +36,6 @@ void chosen_list_done(struct chosen_list *chosen);
 
 const char *file_type_name(enum file_type type);
 
-struct list_totals {
-	uint64_t n_files;     /* regular ones */
-	uint64_t n_looked_up; /* those of them that have no data to read */
-	uint64_t data_bytes, metadata_bytes;
-	uint64_t n_batches;
-};
-
-struct list_totals totals_of_list(const struct list *list);
-
 /* NULL gives nulls. */
 void totals_add_json(json_object *object, const struct list_totals *totals);
 
@@ -58,3 +50,8 @@ int log_write_error(int error, const char *path);
 
 /* The same for any result of file_place_write(). Returns 0 or the error. */
 int log_write_result(int result, const char *path);
+
+int root_open_or_log(const char *folder, struct root *ret);
+
+/* Logs a warning for a bad setting. */
+void root_settings_or_warn(const struct root *root, struct settings *ret);

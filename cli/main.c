@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "cli/message.h"
-#include "cli/named.h"
-#include "cli/verbs.h"
+#include "upkeep/named.h"
+#include "cli/options.h"
 
 enum option_id {
 	OPTION_OUTPUT,

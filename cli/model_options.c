@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "blocklist/boot_reads.h"
+#include "simulate/boot_reads.h"
 #include "cli/message.h"
-#include "replay/disk_queue.h"
+#include "system/disk_queue.h"
 
 #define MILLION 1e6
 

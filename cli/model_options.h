@@ -2,7 +2,7 @@
 #pragma once
 
 #include "blocklist/disk_model.h"
-#include "cli/verbs.h"
+#include "cli/options.h"
 
 /* Reports a bad value, and returns VERB_BAD_USAGE for it. */
 int model_from_options(const struct model_options *options, struct disk_model *ret,

@@ -9,7 +9,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "blocklist/paths.h"
+#include "system/paths.h"
 #include "cli/message.h"
 
 /* Another user's name in a folder such as /tmp. */
@@ -26,7 +26,7 @@ void output_done(struct output *output)
 
 static int guard_file(struct output *output, const struct stat *status)
 {
-	struct fsmap_guard *guard = &output->guard;
+	struct protected_files *guard = &output->guard;
 
 	if (guard->n_files == N_ELEMENTS(guard->files))
 		return -ELOOP;
@@ -215,7 +215,8 @@ static int refuse(const struct output *output, const char *what)
 
 int output_refuse_file(const struct output *output, const struct stat *input, const char *what)
 {
-	return fsmap_guard_holds(&output->guard, (struct file_id){ input->st_dev, input->st_ino })
+	return protected_files_hold(&output->guard,
+				    (struct file_id){ input->st_dev, input->st_ino })
 		       ? refuse(output, what)
 		       : 0;
 }

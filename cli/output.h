@@ -1,7 +1,7 @@
 /* What --output names: found once, checked against the inputs, and written. */
 #pragma once
 
-#include "blocklist/atomic_file.h"
+#include "base/atomic_file.h"
 #include "cli/lists.h"
 #include "fsmap/fsmap.h"
 
@@ -13,8 +13,8 @@ struct output {
 	struct file_place place;
 	bool exists;
 	struct stat status;
-	int old_fd;		  /* of the file at the place, if it can be read */
-	struct fsmap_guard guard; /* that file, and the links that lead to it */
+	int old_fd;		      /* of the file at the place, if it can be read */
+	struct protected_files guard; /* that file, and the links that lead to it */
 };
 
 #define NO_OUTPUT ((struct output){ .stream_fd = -1, .place = NO_FILE_PLACE, .old_fd = -1 })

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "blocklist/pattern.h"
+#include "base/pattern.h"
 
 static const char *without_lone_slash(const char *path)
 {

@@ -138,7 +138,7 @@ static int skip_or_fail(const struct build *build, const char *path, int error, 
 				 packed ? packed->cause : build->map->volumes->ext->cause,
 				 packed ? "make it again" : "check it with e2fsck");
 	}
-	if (error != ERROR_GUARDED && listener && listener->skipped)
+	if (error != ERROR_LEFT_OUT && listener && listener->skipped)
 		listener->skipped(listener->context, path,
 				  error == ERROR_NOT_LOCAL ? "Not on a local disk of this root"
 							   : strerror(-error));
@@ -221,7 +221,7 @@ static bool must_drop_any(const struct trial *trial, enum list_readers readers)
 	for (size_t i = 0; i < trial->profile->n_entries; i++) {
 		int error = trial->placements[i].error;
 
-		if (error == ERROR_GUARDED || (error < 0 && readers == LIST_SHARED))
+		if (error == ERROR_LEFT_OUT || (error < 0 && readers == LIST_SHARED))
 			return true;
 	}
 	return false;

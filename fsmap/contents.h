@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "fsmap/fsmap.h"
-#include "fsmap/table.h"
+#include "base/table.h"
 
 /*
  * Resolves paths inside the root, and remembers each name. Unlike the mapper it enters every mount,

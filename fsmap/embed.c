@@ -6,9 +6,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "blocklist/paths.h"
-#include "fsmap/hash_tree.h"
-#include "fsmap/image_lock.h"
+#include "system/paths.h"
+#include "fsmap/disk/hash_tree.h"
+#include "fsmap/disk/image_lock.h"
 
 /* The first can grow a listed folder or start a bitmap, and so can the second, if it is longer. */
 #define MAX_WRITES 4

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "blocklist/text.h"
+#include "base/text.h"
 #include "fsmap/aliases.h"
 #include "fsmap/mapper.h"
 

@@ -1,7 +1,7 @@
 /* What the exclude settings keep out of lists. bootwarm.conf(5) tells how a value is read. */
 #pragma once
 
-#include "blocklist/settings.h"
+#include "system/settings.h"
 #include "fsmap/fsmap.h"
 
 struct staleness;

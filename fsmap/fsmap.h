@@ -37,7 +37,7 @@ struct file_id {
 #define MAX_SYMLINKS 40 /* in one path, as in the kernel */
 
 /* A file of the host that is about to be replaced, and the links that lead to it. */
-struct fsmap_guard {
+struct protected_files {
 	struct file_id files[MAX_SYMLINKS + 1];
 	size_t n_files;
 	bool leaves_out;  /* paths that reach one are dropped from the profile, with no warning */
@@ -45,8 +45,8 @@ struct fsmap_guard {
 };
 
 /* For all later mapping and reading. The guard must outlive the map. */
-void fsmap_set_guard(struct fsmap *map, struct fsmap_guard *guard);
-bool fsmap_guard_holds(const struct fsmap_guard *guard, struct file_id file);
+void fsmap_protect(struct fsmap *map, struct protected_files *guard);
+bool protected_files_hold(const struct protected_files *guard, struct file_id file);
 
 /* Any of these may be NULL. */
 struct fsmap_listener {

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "fsmap/image_lock.h"
+#include "fsmap/disk/image_lock.h"
 
 #define READABLE_TYPES "ext2, ext3, ext4, erofs or squashfs"
 

@@ -2,13 +2,10 @@
 #pragma once
 
 #include "fsmap/contents.h"
-#include "fsmap/ext.h"
+#include "fsmap/ext/ext.h"
 #include "fsmap/fsmap.h"
 #include "fsmap/mounts.h"
-#include "fsmap/packed.h"
-
-/* Ranges are rounded to this whatever the host's page size, so that lists do not depend on it. */
-#define PAGE_BYTES (4 * KIB)
+#include "fsmap/packed/packed.h"
 
 /* One file system. */
 struct volume {
@@ -28,7 +25,7 @@ struct fsmap {
 	int partition_number;		     /* for a whole disk */
 	bool opens_are_checked;		     /* by IMA, so no file may be asked for its addresses */
 	bool enters_all_mounts;		     /* for reading files, not for mapping them */
-	struct fsmap_guard *guard;	     /* may be NULL */
+	struct protected_files *guard;	     /* may be NULL */
 	const struct exclusions *exclusions; /* may be NULL */
 };
 
@@ -91,7 +88,7 @@ struct build {
 /* For a path that lies on a mount which must not be entered. */
 #define ERROR_NOT_LOCAL (-EREMOTE)
 /* For a path that the guard or an exclude setting leaves out. */
-#define ERROR_GUARDED (-ENOTUNIQ)
+#define ERROR_LEFT_OUT (-ENOTUNIQ)
 
 struct backend {
 	int (*look_up)(struct build *build, const struct node *node, struct file_status *ret);

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "blocklist/list.h"
-#include "blocklist/overlay.h"
+#include "system/overlay.h"
 
 struct mount_info {
 	char *mount_point; /* as seen from the root that was asked for */

@@ -99,12 +99,12 @@ static int add_file(struct build *build, struct node *node, const struct file_st
 	return r;
 }
 
-void fsmap_set_guard(struct fsmap *map, struct fsmap_guard *guard)
+void fsmap_protect(struct fsmap *map, struct protected_files *guard)
 {
 	map->guard = guard;
 }
 
-bool fsmap_guard_holds(const struct fsmap_guard *guard, struct file_id file)
+bool protected_files_hold(const struct protected_files *guard, struct file_id file)
 {
 	for (size_t i = 0; i < guard->n_files; i++)
 		if (guard->files[i].device == file.device && guard->files[i].inode == file.inode)
@@ -115,10 +115,10 @@ bool fsmap_guard_holds(const struct fsmap_guard *guard, struct file_id file)
 static int check_guard(const struct fsmap *map, const struct file_status *status)
 {
 	if (!map->guard || map->backend != &live_backend ||
-	    !fsmap_guard_holds(map->guard, (struct file_id){ status->device, status->inode }))
+	    !protected_files_hold(map->guard, (struct file_id){ status->device, status->inode }))
 		return 0;
 	if (map->guard->leaves_out)
-		return ERROR_GUARDED;
+		return ERROR_LEFT_OUT;
 	map->guard->was_reached = true;
 	return 0;
 }
@@ -141,7 +141,7 @@ static int look_up(struct build *build, struct node *node)
 	int r;
 
 	if (build->map->exclusions && exclusions_cover(build->map->exclusions, node->path))
-		return ERROR_GUARDED;
+		return ERROR_LEFT_OUT;
 	r = resolve_direct_path(build, node);
 	if (r >= 0 && node->parent)
 		r = metadata_for_lookup(build, node);

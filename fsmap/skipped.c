@@ -1,6 +1,6 @@
 /* Takes the paths that could not be mapped out of a profile, and follows those that were renamed.
  */
-#include "fsmap/comparison.h"
+#include "upkeep/stale/comparison.h"
 
 #include <errno.h>
 
@@ -25,7 +25,7 @@ static int select_entries(struct comparison *comparison, const struct placement 
 		const struct profile_entry *entry = &profile->entries[i];
 		int error = placements[i].error;
 
-		if (error == 0 || (comparison->readers == LIST_PRIVATE && error != ERROR_GUARDED))
+		if (error == 0 || (comparison->readers == LIST_PRIVATE && error != ERROR_LEFT_OUT))
 			r = profile_add_copy(&comparison->mended, entry->path, entry);
 		else if (error_means_gone(error) && path_kernel_release(entry->path))
 			lacks_kernel = true;

@@ -1,5 +1,5 @@
 /* Finds the new name of what an update has renamed: the same name with another version in it. */
-#include "fsmap/comparison.h"
+#include "upkeep/stale/comparison.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "fsmap/pool.h"
+#include "fsmap/candidates.h"
 
 #define DIGITS "0123456789"
 /* As in python3.11/__pycache__/os.cpython-311.pyc */

@@ -10,7 +10,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "blocklist/ima.h"
+#include "system/ima.h"
 #include "fsmap/aliases.h"
 
 int fault_from_errno(struct fault *fault, int error)

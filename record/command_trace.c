@@ -15,7 +15,7 @@
 #include <tracefs.h>
 #include <unistd.h>
 
-#include "replay/probes.h"
+#include "trace/kprobes.h"
 
 /* For all CPUs together. */
 #define BUFFER_BYTES (32 * MIB)
@@ -92,9 +92,9 @@ static void add_probes(struct command_trace *trace)
 {
 	AUTO_CLOSE int tracefs_fd = open(TRACEFS_PATH, O_PATH | O_CLOEXEC);
 
-	trace->lookups_error = probes_add(tracefs_fd, COMMAND_TRACE_INSTANCE, PROBES_LOOKUPS);
+	trace->lookups_error = kprobes_add(tracefs_fd, COMMAND_TRACE_INSTANCE, KPROBES_LOOKUPS);
 	if (faccessat(tracefs_fd, ACCESS_EVENT_PATH, F_OK, 0) < 0)
-		trace->use_error = probes_add(tracefs_fd, COMMAND_TRACE_INSTANCE, PROBES_USE);
+		trace->use_error = kprobes_add(tracefs_fd, COMMAND_TRACE_INSTANCE, KPROBES_USE);
 }
 
 static int set_number(struct tracefs_instance *instance, const char *file, uint64_t number)

@@ -3,8 +3,6 @@
 
 #include <stdint.h>
 
-/* Demand is counted in pages of this size, whatever the kernel's are. */
-#define DEMAND_PAGE_BYTES 4096
 /* A boot is busy while it needs this many new pages in the settling time: 1 MiB. */
 #define DEMAND_BUSY_PAGES 256
 /* A file's first page counts for this many, since small files cost a disk more than their size. */

@@ -3,7 +3,7 @@
 
 #include <event-parse.h>
 
-#include "blocklist/trace_events.h"
+#include "trace/events.h"
 #include "record/background.h"
 
 struct event_layout {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "record/folio_probe.h"
+#include "record/folio_query.h"
 #include "record/page_chunk.h"
 
 #define FIRST_RELEASE_TO_MAP_WHOLE "6.18"
@@ -11,7 +11,7 @@
 struct spreading {
 	struct page_log *log;
 	const struct traced_inode *inode;
-	struct folio_probe *probe; /* NULL to go by the trace alone */
+	struct folio_query *probe; /* NULL to go by the trace alone */
 	uint64_t n_file_pages;
 	uint64_t probed_end; /* pages before this have been checked for a huge page */
 };
@@ -35,7 +35,7 @@ static unsigned find_order(struct spreading *spreading, const struct page_chunk 
 	if (!spreading->probe || page >= spreading->n_file_pages || (!size_unseen && !may_be_huge))
 		return chunk->order[slot];
 	spreading->probed_end = huge_end;
-	order = folio_probe_order(spreading->probe, page);
+	order = folio_query_order(spreading->probe, page);
 	/* Listing too much costs less than leaving a used page out. */
 	if (order < 0 && size_unseen)
 		return huge_order;
@@ -117,7 +117,7 @@ void folios_spread_use(struct page_log *log)
 void folios_spread_cached_use(struct page_log *log, const struct traced_inode *inode,
 			      const char *path, uint64_t size_bytes)
 {
-	AUTO(folio_probe_done) struct folio_probe probe = folio_probe_of(path, log->page_bytes);
+	AUTO(folio_query_done) struct folio_query probe = folio_query_of(path, log->page_bytes);
 
 	spread(&(struct spreading){
 		.log = log,

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "blocklist/util.h"
+#include "base/util.h"
 
 /* Beside each record lies a FIFO, whose name has a dot. */
 static bool is_active_greeter(const char *path)

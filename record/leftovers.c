@@ -7,8 +7,8 @@
 #include <tracefs.h>
 #include <unistd.h>
 
-#include "blocklist/trace_events.h"
-#include "replay/probes.h"
+#include "trace/events.h"
+#include "trace/kprobes.h"
 
 void record_undo_trace(const char *name, const char *fault_around_bytes)
 {
@@ -25,8 +25,8 @@ void record_undo_trace(const char *name, const char *fault_around_bytes)
 		tracefs_instance_destroy(instance);
 		tracefs_instance_free(instance);
 	}
-	probes_remove(tracefs_fd, name, PROBES_USE);
-	probes_remove(tracefs_fd, name, PROBES_LOOKUPS);
+	kprobes_remove(tracefs_fd, name, KPROBES_USE);
+	kprobes_remove(tracefs_fd, name, KPROBES_LOOKUPS);
 }
 
 bool record_remove_leftovers(const char *fault_around_bytes)

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "record/layers.h"
-#include "replay/counters.h"
+#include "system/counters.h"
 
 static bool is_local(const struct mounts *mounts, const struct layers *layers, uint64_t device)
 {

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "blocklist/ima.h"
-#include "fsmap/probe.h"
+#include "system/ima.h"
+#include "fsmap/disk/probe.h"
 #include "record/bulk.h"
 #include "record/walk.h"
 

@@ -72,7 +72,7 @@ static unsigned demand_weight(const struct page_log *log, const struct page_chun
 {
 	if (chunk->key.first_page + slot == 0)
 		return DEMAND_FILE_PAGES;
-	return (chunk->streamed >> slot & 1 ? MAX_USED_BYTES : log->page_bytes) / DEMAND_PAGE_BYTES;
+	return (chunk->streamed >> slot & 1 ? MAX_USED_BYTES : log->page_bytes) / PAGE_BYTES;
 }
 
 static void mark_page(struct page_chunk *chunk, size_t slot, enum page_mark mark, uint64_t n_pages,

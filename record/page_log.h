@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "blocklist/profile.h"
-#include "fsmap/table.h"
+#include "base/table.h"
 #include "record/demand.h"
 #include "record/reclaim_log.h"
 

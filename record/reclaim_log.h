@@ -1,7 +1,7 @@
 /* Direct reclaim: the times that a process had to free memory before it could have any. */
 #pragma once
 
-#include "blocklist/util.h"
+#include "base/util.h"
 
 struct reclaim_event {
 	uint64_t time_ns;

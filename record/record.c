@@ -12,7 +12,7 @@
 #include "record/greeter.h"
 #include "record/trace_reader.h"
 #include "record/waiting.h"
-#include "replay/syscalls.h"
+#include "base/syscalls.h"
 
 #define DRAIN_INTERVAL_MS 250
 #define SAMPLE_INTERVAL_MS 750

@@ -1,9 +1,9 @@
 /* Turns the trace of a boot, which the initramfs started, or of a command into a profile. */
 #pragma once
 
-#include "blocklist/figures.h"
+#include "record/figures.h"
 #include "blocklist/list.h"
-#include "blocklist/settings.h"
+#include "system/settings.h"
 #include "record/page_log.h"
 
 enum record_end {

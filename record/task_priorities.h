@@ -1,8 +1,8 @@
 /* Which of a boot's tasks ran in the background: at nice 10 or more, or in an idle class. */
 #pragma once
 
-#include "blocklist/util.h"
-#include "fsmap/table.h"
+#include "base/util.h"
+#include "base/table.h"
 
 /* All zeroes knows of no task. */
 struct task_priorities {

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "replay/syscalls.h"
+#include "base/syscalls.h"
 
 /* Of one CPU. Daemons tick even while nothing goes on. */
 #define IDLE_PERCENT 25

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "blocklist/util.h"
+#include "base/util.h"
 
 /* Running totals over all CPUs. */
 struct load_sample {

@@ -7,14 +7,14 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "blocklist/ima.h"
+#include "system/ima.h"
 #include "blocklist/probed_blocks.h"
-#include "replay/disk_queue.h"
+#include "system/disk_queue.h"
 #include "replay/listed_files.h"
-#include "replay/memory.h"
+#include "system/memory.h"
 #include "replay/schedule.h"
-#include "replay/scouts.h"
-#include "replay/syscalls.h"
+#include "replay/lookup_workers.h"
+#include "base/syscalls.h"
 #include "replay/window.h"
 
 /* If the CPU is busy for this much of these first reads, it is the limit and not the disk. */
@@ -30,8 +30,8 @@
 struct replay {
 	const struct replay_job *job;
 	struct replay_result result;
-	struct machine machine;
-	struct target targets[MAX_FILESYSTEMS];
+	struct kernel_fds machine;
+	struct listed_mount targets[MAX_FILESYSTEMS];
 	bool met[MAX_FILESYSTEMS]; /* it has been found mounted */
 	struct window window;
 	struct utsname kernel;
@@ -63,8 +63,8 @@ static void replay_done(struct replay *replay)
 	listed_files_done(&replay->files);
 	window_done(&replay->window);
 	for (size_t i = 0; i < MAX_FILESYSTEMS; i++)
-		target_close(&replay->targets[i]);
-	machine_close(&replay->machine);
+		listed_mount_close(&replay->targets[i]);
+	kernel_fds_close(&replay->machine);
 }
 
 /* True if the first reads were limited by the CPU, not by the disk. */
@@ -127,8 +127,8 @@ static int report_progress(struct replay *replay)
 }
 
 /* Reads the extent's length from the request's offset, in pieces that the kernel takes whole. */
-static int read_range(struct replay *replay, const struct target *target, struct request request,
-		      const struct list_extent *extent)
+static int read_range(struct replay *replay, const struct listed_mount *target,
+		      struct request request, const struct list_extent *extent)
 {
 	uint64_t *total_bytes = extent->kind == EXTENT_DATA ? &replay->result.data_bytes
 							    : &replay->result.metadata_bytes;
@@ -156,7 +156,7 @@ static int read_range(struct replay *replay, const struct target *target, struct
 static int read_extent(struct replay *replay, const struct list_extent *extent)
 {
 	const struct list *list = replay->job->list;
-	const struct target *target = &replay->targets[list_extent_filesystem(list, extent)];
+	const struct listed_mount *target = &replay->targets[list_extent_filesystem(list, extent)];
 	struct request request = { target->device_fd, true, 0, extent->physical_bytes };
 
 	if (!goes_through_device(replay->job->settings->mode, extent)) {
@@ -183,7 +183,7 @@ static int read_outdated(struct replay *replay)
 static int read_listed(struct replay *replay, const struct list_extent *read)
 {
 	const struct list *list = replay->job->list;
-	const struct target *target = &replay->targets[list_extent_filesystem(list, read)];
+	const struct listed_mount *target = &replay->targets[list_extent_filesystem(list, read)];
 	bool outdated;
 	int r;
 
@@ -205,7 +205,7 @@ static int read_listed(struct replay *replay, const struct list_extent *read)
 	return replay->result.disk == DISK_HDD ? report_progress(replay) : read_outdated(replay);
 }
 
-static enum disk_kind disk_beneath(const struct replay *replay, const struct target *target)
+static enum disk_kind disk_beneath(const struct replay *replay, const struct listed_mount *target)
 {
 	enum disk_kind disk = replay->job->settings->disk;
 
@@ -218,14 +218,14 @@ static int open_target(struct replay *replay, unsigned filesystem)
 	const struct replay_job *job = replay->job;
 
 	return window_spare_fds(&replay->window, job->root_fd, FDS_PER_FILESYSTEM)
-		       ?: target_open(&replay->machine, job->root_fd, job->list, filesystem,
-				      &replay->targets[filesystem]);
+		       ?: listed_mount_open(&replay->machine, job->root_fd, job->list, filesystem,
+					    &replay->targets[filesystem]);
 }
 
 static int open_root(struct replay *replay, struct fault *fault)
 {
 	const struct replay_job *job = replay->job;
-	const struct target *root = &replay->targets[0];
+	const struct listed_mount *root = &replay->targets[0];
 	int r;
 
 	r = open_target(replay, 0);
@@ -279,7 +279,7 @@ static int meet_filesystems(struct replay *replay, struct pass *pass)
 	int shortage = 0;
 
 	for (size_t i = 0; i < job->list->n_filesystems; i++) {
-		struct target *target = &replay->targets[i];
+		struct listed_mount *target = &replay->targets[i];
 		int r = replay->met[i] || target->mount_fd >= 0 ? 0 : open_target(replay, i);
 
 		replay->window.n_errors += r == -EIO;
@@ -346,7 +346,7 @@ static int schedule_pass(struct replay *replay, struct pass *pass)
 
 static int read_probed_blocks(struct replay *replay)
 {
-	const struct target *root = &replay->targets[0];
+	const struct listed_mount *root = &replay->targets[0];
 	off_t device_bytes = lseek(root->device_fd, 0, SEEK_END);
 	int r = 0;
 
@@ -428,7 +428,7 @@ static int read_next_pass(struct replay *replay)
 	listed_files_release(&replay->files);
 	for (size_t i = 0; r >= 0 && i < replay->job->list->n_filesystems; i++)
 		if (!pass.rules.absent[i])
-			target_close(&replay->targets[i]);
+			listed_mount_close(&replay->targets[i]);
 	return r < 0 ? r : true;
 }
 
@@ -473,12 +473,12 @@ static int read_all(struct replay *replay)
 int replay_run(const struct replay_job *job, struct replay_result *ret, struct fault *fault)
 {
 	AUTO(replay_done)
-	struct replay replay = { .job = job, .machine = machine_open() };
+	struct replay replay = { .job = job, .machine = kernel_fds_open() };
 	int r;
 
 	window_init(&replay.window);
 	for (size_t i = 0; i < MAX_FILESYSTEMS; i++)
-		replay.targets[i] = TARGET_CLOSED;
+		replay.targets[i] = LISTED_MOUNT_CLOSED;
 
 	r = open_root(&replay, fault);
 	if (r < 0)

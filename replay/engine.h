@@ -2,13 +2,13 @@
 #pragma once
 
 #include "blocklist/list.h"
-#include "blocklist/settings.h"
+#include "system/settings.h"
 
 struct replay_result {
 	uint64_t data_bytes, metadata_bytes; /* asked of the kernel */
 	uint64_t n_files;
 	uint64_t n_skipped_files; /* gone, unreadable, or no longer a regular file */
-	uint64_t n_changed_files; /* since the list was made */
+	uint64_t n_stale_files;	  /* since the list was made */
 	uint64_t guessed_bytes;	  /* in files whose used pages are not known */
 	uint64_t n_batches;	  /* finished */
 	uint64_t idle_ms;	  /* spent waiting for file systems to be mounted */

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "replay/syscalls.h"
+#include "base/syscalls.h"
 
 int listed_files_init(struct listed_files *files, const struct list *list, struct window *window,
 		      struct replay_result *result)
@@ -28,7 +28,7 @@ void listed_files_release(struct listed_files *files)
 		window_release_fd(files->window, files->request.fd);
 }
 
-int listed_files_open(struct listed_files *files, const struct target *target, uint32_t file)
+int listed_files_open(struct listed_files *files, const struct listed_mount *target, uint32_t file)
 {
 	const char *path = list_file_path(files->outdated.list, file);
 	uint8_t *state = &files->states[file];
@@ -43,7 +43,7 @@ int listed_files_open(struct listed_files *files, const struct target *target, u
 	listed_files_release(files);
 	/* The reads in flight hold their files open. */
 	do
-		fd = target_open_file(target, path, &status, &files->request.keeps_atime);
+		fd = listed_mount_open_file(target, path, &status, &files->request.keeps_atime);
 	while (error_is_shortage(fd) && window_await_oldest(files->window));
 	if (error_is_shortage(fd))
 		return fd;
@@ -57,7 +57,7 @@ int listed_files_open(struct listed_files *files, const struct target *target, u
 		*state =
 			outdated_check(&files->outdated, file, &status) ? FILE_OUTDATED : FILE_READ;
 		files->result->n_files++;
-		files->result->n_changed_files += *state == FILE_OUTDATED;
+		files->result->n_stale_files += *state == FILE_OUTDATED;
 	}
 	files->request.fd = fd;
 	files->open_file = file;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "replay/engine.h"
-#include "replay/outdated.h"
-#include "replay/target.h"
+#include "replay/stale_files.h"
+#include "system/listed_mount.h"
 #include "replay/window.h"
 
 enum file_state {
@@ -32,7 +32,7 @@ void listed_files_done(struct listed_files *files);
  * Returns 1 with files->request set, or 0 if the file is to be skipped. Fails only if descriptors
  * or memory are short even with no read in flight.
  */
-int listed_files_open(struct listed_files *files, const struct target *target, uint32_t file);
+int listed_files_open(struct listed_files *files, const struct listed_mount *target, uint32_t file);
 void listed_files_release(struct listed_files *files);
 
 /* From now on, skips the files that are listed whole. */

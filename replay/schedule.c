@@ -13,7 +13,6 @@
 #define FLASH_READ_BYTES (256 * KIB)
 /* In order of need, metadata goes this far ahead, so that opening a file does not wait for it. */
 #define METADATA_LEAD_MS 3000
-#define LISTED_PAGE_BYTES (4 * KIB)
 
 /* A kernel with larger pages than the list's reads each one whole, and the budget is to count that.
  */
@@ -23,7 +22,7 @@ static void round_to_pages(const struct schedule_rules *rules, struct list_exten
 	bool by_address = goes_through_device(rules->mode, read);
 	uint32_t lead_bytes = (by_address ? read->physical_bytes : read->offset_bytes) & mask;
 
-	if (rules->page_bytes <= LISTED_PAGE_BYTES)
+	if (rules->page_bytes <= PAGE_BYTES)
 		return;
 	if (!by_address)
 		read->offset_bytes -= lead_bytes;
@@ -179,7 +178,7 @@ static uint64_t total_bytes(const struct schedule *schedule)
 /* Leaves out the latest batches, and of the last that is begun, what is needed latest. */
 static void keep_to_budget(struct schedule *schedule, const struct schedule_rules *rules)
 {
-	uint64_t page_bytes = MAX(rules->page_bytes, LISTED_PAGE_BYTES);
+	uint64_t page_bytes = MAX(rules->page_bytes, PAGE_BYTES);
 	uint64_t budget_bytes = rules->budget_bytes;
 	uint64_t wanted_bytes = total_bytes(schedule);
 	size_t n_kept = 0;

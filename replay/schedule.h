@@ -2,7 +2,7 @@
 #pragma once
 
 #include "blocklist/list.h"
-#include "blocklist/settings.h"
+#include "system/settings.h"
 
 struct schedule_rules {
 	enum disk_kind disk;

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "replay/syscalls.h"
+#include "base/syscalls.h"
 
 void window_init(struct window *window)
 {

@@ -1,7 +1,7 @@
 /* The reads in flight. Enough keep the disk busy; few enough let the boot's own get between. */
 #pragma once
 
-#include "blocklist/util.h"
+#include "base/util.h"
 
 #define WINDOW_SLOTS 128
 /* A rotating disk chooses among many reads. On flash a read of the boot's waits behind them all. */

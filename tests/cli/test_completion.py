@@ -16,7 +16,7 @@ PRINT_WORDS = "\x01printf '%s\\0' \n"
 def typed(pytestconfig, tmp_path):
     """The words on the line after the keys, without the first."""
     build = Path(os.environ.get("BOOTWARM_BUILD", "build")).resolve()
-    script = pytestconfig.rootpath / "completion/bootwarm.bash"
+    script = pytestconfig.rootpath / "integration/completion/bootwarm.bash"
 
     def type_keys(keys):
         shell = subprocess.run(

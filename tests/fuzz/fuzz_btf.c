@@ -1,5 +1,5 @@
 /* Any input is either refused or can be searched without leaving its bytes. */
-#include "replay/btf.h"
+#include "trace/btf.h"
 
 #include <linux/btf.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Any file, as a program and as its library, is skipped with a cause or gives ranges within it. */
 #include <string.h>
 
-#include "cli/report.h"
-#include "record/predict.h"
+#include "simulate/report.h"
+#include "predict/predict.h"
 #include "tests/fuzz/scratch_root.h"
 
 #define PROGRAM "/bin/program"

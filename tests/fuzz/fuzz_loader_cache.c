@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "record/loader_config.h"
+#include "predict/loader_config.h"
 #include "tests/fuzz/scratch_root.h"
 
 int LLVMFuzzerInitialize(int *n_arguments, char ***arguments)

@@ -1,6 +1,6 @@
 /* Any input, as a file or as kernel options, leaves settings in range and a printable message. */
 #undef NDEBUG
-#include "blocklist/settings.h"
+#include "system/settings.h"
 
 #include <assert.h>
 #include <errno.h>

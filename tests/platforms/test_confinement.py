@@ -36,7 +36,7 @@ def set_units(guest, confined):
             guest.put(f"/etc/systemd/system/{unit}.d/test.conf",
                       REFUSALS_KILL + (LOWERING_PRIORITY if name == "refresh" else ""))
             continue
-        lines = (SOURCE / "dracut-module" / unit).read_text().splitlines(True)
+        lines = (SOURCE / "integration/systemd" / unit).read_text().splitlines(True)
         guest.put(f"/usr/lib/systemd/system/{unit}",
                   "".join(filter(KEPT_UNCONFINED.match, lines)).replace("@PREFIX@", "/usr"))
 

@@ -1,0 +1,26 @@
+/* Sorts and merges ranges of bytes. */
+#include "base/range.h"
+
+#include <stdlib.h>
+
+static int compare_starts(const void *a, const void *b)
+{
+	const struct byte_range *left = a, *right = b;
+
+	return COMPARE(left->start, right->start);
+}
+
+size_t ranges_merge(struct byte_range *ranges, size_t n, uint64_t gap_bytes)
+{
+	size_t last = 0;
+
+	if (n == 0)
+		return 0;
+	qsort(ranges, n, sizeof(*ranges), compare_starts);
+	for (size_t i = 1; i < n; i++)
+		if (ranges[i].start > ranges[last].end + gap_bytes)
+			ranges[++last] = ranges[i];
+		else
+			ranges[last].end = MAX(ranges[last].end, ranges[i].end);
+	return last + 1;
+}

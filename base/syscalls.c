@@ -1,0 +1,124 @@
+#include "base/syscalls.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/ioprio.h>
+#include <linux/openat2.h>
+#include <stdarg.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* On 32-bit machines the plain calls take 32-bit offsets and times. */
+#ifdef __NR_sendfile64
+#define NR_SENDFILE __NR_sendfile64
+#define NR_CLOCK_GETTIME __NR_clock_gettime64
+#else
+#define NR_SENDFILE __NR_sendfile
+#define NR_CLOCK_GETTIME __NR_clock_gettime
+#endif
+
+/* Arguments that are left out are zero. */
+#define CALL(number, ...) call(number, (const long[6]){ __VA_ARGS__ })
+
+static long call(long number, const long a[6])
+{
+#if !defined(__KLIBC__)
+	long result = syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+
+	return result < 0 ? -errno : result;
+#elif defined(__x86_64__)
+	register long r10 __asm__("r10") = a[3], r8 __asm__("r8") = a[4], r9 __asm__("r9") = a[5];
+
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(a[0]), "S"(a[1]), "d"(a[2]), "r"(r10), "r"(r8), "r"(r9)
+			 : "rcx", "r11", "memory");
+	return number;
+#elif defined(__aarch64__)
+	register long x0 __asm__("x0") = a[0], x1 __asm__("x1") = a[1], x2 __asm__("x2") = a[2];
+	register long x3 __asm__("x3") = a[3], x4 __asm__("x4") = a[4], x5 __asm__("x5") = a[5];
+	register long x8 __asm__("x8") = number;
+
+	__asm__ volatile("svc 0"
+			 : "+r"(x0)
+			 : "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5), "r"(x8)
+			 : "memory");
+	return x0;
+#elif defined(__ARM_EABI__) && defined(__ARMEL__)
+	register long r0 __asm__("r0") = a[0], r1 __asm__("r1") = a[1], r2 __asm__("r2") = a[2];
+	register long r3 __asm__("r3") = a[3], r4 __asm__("r4") = a[4], r5 __asm__("r5") = a[5];
+
+	/* The number goes in r7, which the compiler may not lend: it is Thumb's frame pointer. */
+	__asm__ volatile("mov ip, r7; mov r7, %[number]; svc 0; mov r7, ip"
+			 : "+r"(r0)
+			 : "r"(r1), "r"(r2), "r"(r3), "r"(r4), "r"(r5), [number] "r"(number)
+			 : "ip", "memory");
+	return r0;
+#else
+#error "no system-call shim for this architecture"
+#endif
+}
+
+#if defined(__KLIBC__) && _BITSIZE == 32
+/* klibc 2.0.12 declares it, but its 32-bit library lacks it. */
+int openat(int dir_fd, const char *path, int flags, ...)
+{
+	va_list rest;
+	int fd;
+
+	va_start(rest, flags);
+	fd = CALL(__NR_openat, dir_fd, (long)path, flags | O_LARGEFILE,
+		  flags & O_CREAT ? va_arg(rest, int) : 0);
+	va_end(rest);
+	if (fd < 0)
+		errno = -fd;
+	return fd < 0 ? -1 : fd;
+}
+#endif
+
+int sys_open_resolving(int dir_fd, const char *path, int flags, uint64_t resolve)
+{
+	struct open_how how = { .flags = flags | O_CLOEXEC, .resolve = resolve };
+	int fd = -EAGAIN;
+
+	/* Without it a 32-bit kernel refuses files of 2 GiB; with O_PATH it refuses the flag. */
+	if (!(flags & O_PATH))
+		how.flags |= O_LARGEFILE;
+	/* The kernel gives up on a path with ".." if anything is renamed or mounted meanwhile. */
+	for (int attempt = 0; fd == -EAGAIN && attempt < 8; attempt++)
+		fd = CALL(__NR_openat2, dir_fd, (long)path, (long)&how, sizeof(how));
+	return fd;
+}
+
+int sys_fadvise(int fd, uint64_t offset_bytes, uint32_t length_bytes, int advice)
+{
+#ifdef __NR_arm_fadvise64_64
+	/* The advice comes second, so that each 64-bit value fills an even pair of registers. */
+	return CALL(__NR_arm_fadvise64_64, fd, advice, offset_bytes, offset_bytes >> 32,
+		    length_bytes, 0);
+#else
+	_Static_assert(sizeof(long) == sizeof(offset_bytes), "an offset must fit one register");
+	return CALL(__NR_fadvise64, fd, offset_bytes, length_bytes, advice);
+#endif
+}
+
+long sys_sendfile(int to_fd, int from_fd, uint64_t *offset_bytes, size_t length_bytes)
+{
+	return CALL(NR_SENDFILE, to_fd, from_fd, (long)offset_bytes, length_bytes);
+}
+
+int sys_set_idle_io_priority(void)
+{
+	return CALL(__NR_ioprio_set, IOPRIO_WHO_PROCESS, 0,
+		    IOPRIO_PRIO_VALUE(IOPRIO_CLASS_IDLE, 0));
+}
+
+uint64_t sys_clock_ns(enum sys_clock clock)
+{
+	struct {
+		int64_t seconds, nanoseconds;
+	} now = { 0 };
+
+	CALL(NR_CLOCK_GETTIME, clock, (long)&now);
+	return now.seconds * 1000000000 + now.nanoseconds;
+}

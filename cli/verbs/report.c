@@ -1,0 +1,82 @@
+/* The report verb: a list's figures, as one HTML page or as JSON. */
+#include "simulate/report.h"
+
+#include <unistd.h>
+
+#include "cli/message.h"
+#include "cli/output.h"
+
+static int refuse_inputs(const struct output *output, const struct chosen_list *chosen,
+			 const struct options *options)
+{
+	int r = output_refuse_chosen(output, chosen);
+
+	if (r < 0)
+		return r;
+	return options->image ? output_refuse_image(output, options->image)
+			      : output_refuse_listed(output, chosen);
+}
+
+/* A root is taken for a tree, since only its files' bytes are wanted and not its devices. */
+static int open_source(const struct options *options, struct fsmap **ret)
+{
+	const char *source = options->image ?: options->root ?: "/";
+	struct fault fault;
+	int r = options->image ? fsmap_open_image(source, options->partition, ret, &fault)
+			       : fsmap_open_tree(source, ret, &fault);
+
+	return r < 0 ? log_error(r, "cannot read %s: %s", ESCAPED(source), fault.text) : 0;
+}
+
+static int write_page(const struct chosen_list *chosen, const struct output *output,
+		      const char *json)
+{
+	AUTO_FREE char *page = NULL;
+	size_t n_bytes;
+	int r = report_format_page(json, &page, &n_bytes);
+
+	return r < 0 ? r : output_write(output, page, n_bytes, output_readers_of(chosen));
+}
+
+static int format_figures(const struct chosen_list *chosen, const struct options *options,
+			  char **ret, size_t *ret_bytes)
+{
+	AUTO(fsmap_freep) struct fsmap *map = NULL;
+	AUTO(report_done) struct report report = { .chosen = chosen };
+	int r = simulation_run(chosen, options, &report.simulation);
+
+	if (r == 0)
+		r = open_source(options, &map);
+	if (r != 0)
+		return r;
+	if (fsmap_reader_new(map, &report.reader) < 0 || report_count(&report) < 0)
+		return log_out_of_memory();
+	return report_format_json(&report, ret, ret_bytes);
+}
+
+int verb_report(const struct options *options)
+{
+	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
+	AUTO(output_done) struct output output = NO_OUTPUT;
+	AUTO_FREE char *json = NULL;
+	size_t n_bytes = 0;
+	int r;
+
+	if (!options->output && !options->json)
+		return log_error(VERB_BAD_USAGE, "report needs --output FILE or --json");
+	r = output_open(&output, options->output, options->root);
+	if (r < 0)
+		return r;
+	if (options->output && options->json && output_shares(&output, STDOUT_FILENO))
+		return log_error(VERB_BAD_USAGE, "with --json, the page needs a file of its own");
+	r = chosen_list_load(&chosen, options, LIST_WHOLE, LOAD_UNLOCKED);
+	if (r >= 0)
+		r = refuse_inputs(&output, &chosen, options);
+	if (r >= 0)
+		r = format_figures(&chosen, options, &json, &n_bytes);
+	if (r == 0 && options->output)
+		r = write_page(&chosen, &output, json);
+	if (r == 0 && options->json)
+		fwrite(json, 1, n_bytes, stdout);
+	return r;
+}

@@ -1,0 +1,258 @@
+/* The status verb: prints the facts and the verdict on them, as text or as JSON. */
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/fields.h"
+#include "cli/message.h"
+#include "status/verdict.h"
+#include "blocklist/totals.h"
+
+#define HEADING "%-18s"
+
+static const struct field boot_fields[] = {
+	{ "action", UNIT_TEXT, NULL },
+	{ "reason", UNIT_TEXT, "Reason:" },
+	{ "state", UNIT_TEXT, "State:" },
+	{ "list", UNIT_PATH, "List:" },
+	{ "grain_bytes", UNIT_BYTES, "Use seen to:" },
+	{ "mode", UNIT_TEXT, "Mode:" },
+	{ "disk", UNIT_TEXT, "Disk:" },
+	{ "files", UNIT_COUNT, NULL },
+	{ "listed_files", UNIT_COUNT, NULL },
+	{ "listed_bytes", UNIT_BYTES, NULL },
+	{ "skipped_files", UNIT_COUNT, "Skipped files:" },
+	{ "changed_files", UNIT_COUNT, "Changed files:" },
+	{ "data_bytes", UNIT_BYTES, NULL },
+	{ "metadata_bytes", UNIT_BYTES, NULL },
+	{ "batches", UNIT_COUNT, NULL },
+	{ "replay_ms", UNIT_MS, "Reading took:" },
+	{ "held_ms", UNIT_MS, "Boot waited:" },
+	{ "unwatched", UNIT_TEXT, NULL },
+	{ 0 },
+};
+
+static const struct field recording_fields[] = {
+	{ "reason", UNIT_TEXT, "Reason:" },
+	{ "end", UNIT_TEXT, "Ended by:" },
+	{ "files", UNIT_COUNT, NULL },
+	{ "data_bytes", UNIT_BYTES, NULL },
+	{ "metadata_bytes", UNIT_BYTES, NULL },
+	{ "events", UNIT_COUNT, "Events:" },
+	{ "lost_events", UNIT_COUNT, "Lost events:" },
+	{ "unnamed_files", UNIT_COUNT, "Unnamed files:" },
+	{ 0 },
+};
+
+static const struct field refresh_fields[] = {
+	{ "after", UNIT_TEXT, NULL },
+	{ "state", UNIT_TEXT, NULL },
+	{ "stale_entries", UNIT_COUNT, "Stale entries:" },
+	{ "stale_bytes", UNIT_BYTES, "Stale data:" },
+	{ "added_bytes", UNIT_BYTES, "Added:" },
+	{ "dropped_bytes", UNIT_BYTES, "Dropped:" },
+	{ 0 },
+};
+
+static void add_list_json(json_object *object, const struct status *status)
+{
+	bool usable = status->list_state == LIST_USABLE;
+
+	json_add_path(object, "path", status->list_path);
+	if (status->list_state == LIST_CLOSED)
+		json_add_null(object, "usable");
+	else
+		json_add_bool(object, "usable", usable);
+	json_add_text(object, "reason", usable ? NULL : status->list_fault.text);
+	totals_add_json(object, usable ? &status->totals : NULL);
+	json_add_number_or_null(object, "looked_up_files", usable, status->totals.n_looked_up);
+}
+
+static int print_json(const struct status *status, const struct verdict *verdict)
+{
+	AUTO_JSON json_object *object = json_object_new_object();
+	struct next_boot next = status_next_boot(status);
+	json_object *member;
+
+	json_add_text(object, "summary", verdict->sentence.text);
+	json_add_bool(object, "healthy", verdict->healthy);
+	json_add_bool(object, "soft_reboot", status->soft_rebooted);
+	json_add_bool(object, "enabled", status->enabled);
+	if (status->list_state == LIST_ABSENT)
+		json_add_null(object, "list");
+	else
+		add_list_json(json_add_object(object, "list"), status);
+
+	if (status->boot.error == -ENOENT)
+		json_add_null(object, "boot");
+	else
+		status_file_add_json(json_add_object(object, "boot"), &status->boot, boot_fields);
+
+	if (status_recording_state(status)) {
+		member = json_add_object(object, "recording");
+		json_add_text(member, "state", status_recording_state(status));
+		status_file_add_json(member, &status->recording, recording_fields);
+	} else {
+		json_add_null(object, "recording");
+	}
+
+	measured_add_json(object, &status->measured);
+	if (status->refresh.error < 0)
+		json_add_null(object, "refresh");
+	else
+		status_file_add_json(json_add_object(object, "refresh"), &status->refresh,
+				     refresh_fields);
+
+	json_add_text(object, "bad_setting",
+		      status->bad_settings ? status->settings_fault.text : NULL);
+	member = json_add_object(object, "next_boot");
+	json_add_text(member, "action", next.action);
+	json_add_text(member, "reason", next.reason.text);
+	return json_print(object);
+}
+
+static void print_list(const struct status *status)
+{
+	if (status->list_state == LIST_ABSENT) {
+		printf(HEADING "none\n", "List:");
+		return;
+	}
+	printf(HEADING "%s\n  %-16s", "List:", ESCAPED(status->list_path),
+	       status->list_state == LIST_UNUSABLE ? "Unusable:" : "Contents:");
+	if (status->list_state == LIST_USABLE)
+		totals_print(&status->totals);
+	else if (status->list_state == LIST_CLOSED)
+		printf("unknown (%s)", status->list_fault.text);
+	else
+		fputs(PRINTABLE(status->list_fault.text), stdout);
+	putchar('\n');
+}
+
+static const char *describe_boot(const struct status *status)
+{
+	if (status->soft_rebooted)
+		return "a soft reboot, in which bootwarm does not run";
+	if (status->boot.error == -ENOENT)
+		return "bootwarm did not run";
+	if (status_file_is(&status->boot, "limit_bytes", "0"))
+		return "paused";
+	if (status_file_is(&status->boot, "action", "replay"))
+		return "prefetched";
+	if (status_file_is(&status->boot, "action", "record"))
+		return "traced for recording";
+	if (status_file_is(&status->boot, "action", "none"))
+		return "neither prefetched nor recorded";
+	return "unknown";
+}
+
+static void print_amount_read(const struct status_file *boot)
+{
+	struct amount read = { 0 }, listed;
+	uint64_t metadata_bytes = 0, n_changed = 0;
+
+	if (!status_file_number(boot, "data_bytes", &read.n_bytes))
+		return;
+	status_file_number(boot, "files", &read.n_files);
+	status_file_number(boot, "metadata_bytes", &metadata_bytes);
+	status_file_number(boot, "changed_files", &n_changed);
+	read.n_bytes += metadata_bytes;
+	printf("  %-16s", "Read:");
+	if (status_file_number(boot, "listed_files", &listed.n_files) &&
+	    status_file_number(boot, "listed_bytes", &listed.n_bytes))
+		puts(amount_compare(read, listed, n_changed > 0).text);
+	else
+		puts(SIZE_TEXT(read.n_bytes));
+}
+
+static void print_if_off(const char *what, bool on, const struct setting_origin *origin)
+{
+	if (!on)
+		printf(HEADING "%s, by %s\n", "Turned off:", what, origin->text);
+}
+
+static void print_settings(const struct status *status)
+{
+	const struct settings *settings = &status->settings;
+
+	print_if_off("measuring and learning", settings->watch, &settings->watch_by);
+	print_if_off("recording only the used pages", settings->exact, &settings->exact_by);
+	print_if_off("the refresh after updates", settings->hooks, &settings->hooks_by);
+	if (status->bad_settings)
+		printf(HEADING "%s\n", "Bad setting:", PRINTABLE(status->settings_fault.text));
+}
+
+static void print_recording(const struct status *status, const char *state)
+{
+	printf(HEADING "%s", "Recording:", PRINTABLE(state));
+	if (status->tracing)
+		fputs("; 'bootwarm done' ends it", stdout);
+	else if (status->recording.error == -ENOENT)
+		fputs(" so far; see 'systemctl status bootwarm-record'", stdout);
+	putchar('\n');
+	status_file_print(&status->recording, recording_fields);
+}
+
+static void print_measured(const struct status *status)
+{
+	const char *why_not = status_file_text(&status->boot, "unwatched");
+
+	if (status->measured.has_boot) {
+		puts("Measured:");
+		measured_print_boot(&status->measured);
+	} else if (status->watching) {
+		printf(HEADING "not yet; 'bootwarm done' ends the measuring\n", "Measured:");
+	} else if (status_file_is(&status->boot, "action", "replay")) {
+		printf(HEADING "unknown: %s\n",
+		       "Measured:", PRINTABLE(why_not ?: "see 'systemctl status bootwarm-record'"));
+	}
+}
+
+static void print_refresh(const struct status_file *refresh)
+{
+	if (refresh->error < 0)
+		return;
+	printf(HEADING "%s, after the %s\n",
+	       "Refresh:", PRINTABLE(status_file_text(refresh, "state") ?: "unknown"),
+	       PRINTABLE(status_file_text(refresh, "after") ?: "boot"));
+	status_file_print(refresh, refresh_fields);
+}
+
+static void print_text(const struct status *status)
+{
+	struct next_boot next = status_next_boot(status);
+	const char *recording = status_recording_state(status), *action = next.action ?: "unknown";
+
+	printf("\n" HEADING "%s\n",
+	       "Enabled:", status->enabled ? "yes" : (status->partly_enabled ? "in part" : "no"));
+	print_list(status);
+	printf(HEADING "%s\n", "This boot:", describe_boot(status));
+	print_amount_read(&status->boot);
+	status_file_print(&status->boot, boot_fields);
+	if (recording)
+		print_recording(status, recording);
+	print_measured(status);
+	print_refresh(&status->refresh);
+	measured_print_history(&status->measured);
+	print_settings(status);
+	printf(HEADING "%s: %s\n", "Next boot:", strcmp(action, "none") == 0 ? "nothing" : action,
+	       next.reason.text);
+}
+
+int verb_status(const struct options *options)
+{
+	AUTO(root_done) struct root root = ROOT_CLOSED;
+	AUTO(status_done) struct status status = { 0 };
+	int r = root_open_or_log(options->root, &root);
+	struct verdict verdict;
+
+	if (r < 0)
+		return r;
+	status_gather(&root, &status);
+	verdict = status_judge(&status);
+	if (options->json)
+		r = print_json(&status, &verdict);
+	else
+		puts(PRINTABLE(verdict.sentence.text));
+	if (!options->json && !options->check)
+		print_text(&status);
+	return r == 0 && options->check && !verdict.healthy ? VERB_NEEDS_ATTENTION : r;
+}

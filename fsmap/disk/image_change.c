@@ -1,0 +1,295 @@
+#include "fsmap/disk/image_change.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "blocklist/profile.h"
+#include "fsmap/disk/image_lock.h"
+#include "base/table.h"
+#include "fsmap/disk/undo.h"
+
+#define STAGED_PAGE_BYTES PATCH_MAX_BYTES
+
+struct staged_page {
+	uint64_t offset_bytes;
+	size_t n_bytes; /* less than a page only at the image's end */
+	char bytes[STAGED_PAGE_BYTES];
+};
+
+struct staged_superblock {
+	uint64_t offset_bytes;
+	char bytes[EXT_SUPER_BYTES]; /* filled in by the commit */
+};
+
+struct image_change {
+	struct region image; /* all of it, with a descriptor of its own */
+	struct timespec mtime;
+	char *undo_path;
+	struct table pages, superblocks; /* each by its offset */
+};
+
+struct patches {
+	struct patch *items;
+	size_t n, capacity;
+};
+
+static void patches_done(struct patches *patches)
+{
+	free(patches->items);
+}
+
+int image_change_begin(int reader_fd, struct image_change **ret, struct fault *fault)
+{
+	AUTO(image_change_freep) struct image_change *change = calloc(1, sizeof(*change));
+	struct stat status;
+
+	if (!change)
+		return fault_set(fault, -ENOMEM, "%s", strerror(ENOMEM));
+	change->image.fd = image_lock_for_writing(reader_fd, &change->undo_path, fault);
+	if (change->image.fd < 0)
+		return change->image.fd;
+	if (fstat(change->image.fd, &status) < 0)
+		return fault_set(fault, -errno, "%s", strerror(errno));
+	change->image.size_bytes = status.st_size;
+	change->mtime = status.st_mtim;
+	*ret = TAKE_PTR(change);
+	return 0;
+}
+
+void image_change_freep(struct image_change **change)
+{
+	if (!*change)
+		return;
+	closep(&(*change)->image.fd);
+	free((*change)->undo_path);
+	table_done(&(*change)->pages);
+	table_done(&(*change)->superblocks);
+	free(TAKE_PTR(*change));
+}
+
+int image_change_add_filesystem(struct image_change *change, uint64_t offset_bytes)
+{
+	uint64_t at = offset_bytes + EXT_SUPER_OFFSET_BYTES;
+	struct staged_superblock *super =
+		table_find(&change->superblocks, &at, sizeof(at))
+			?: table_add(&change->superblocks, &at, sizeof(at), sizeof(*super));
+
+	if (!super)
+		return -ENOMEM;
+	super->offset_bytes = at;
+	return 0;
+}
+
+static uint64_t page_start(uint64_t at)
+{
+	return at - at % STAGED_PAGE_BYTES;
+}
+
+int image_change_read(const struct image_change *change, uint64_t at, void *buffer, size_t n_bytes)
+{
+	uint64_t end = at + n_bytes;
+	int r = region_read(change->image, at, buffer, n_bytes);
+
+	for (uint64_t start = page_start(at); r == 0 && start < end; start += STAGED_PAGE_BYTES) {
+		const struct staged_page *page = table_find(&change->pages, &start, sizeof(start));
+		uint64_t from = MAX(start, at), to = MIN(start + STAGED_PAGE_BYTES, end);
+
+		if (page)
+			memcpy((char *)buffer + (from - at), page->bytes + (from - start),
+			       to - from);
+	}
+	return r;
+}
+
+static int stage_page(struct image_change *change, uint64_t start, struct staged_page **ret)
+{
+	struct staged_page page;
+	int r;
+
+	*ret = table_find(&change->pages, &start, sizeof(start));
+	if (*ret)
+		return 0;
+	page.offset_bytes = start;
+	page.n_bytes = MIN(STAGED_PAGE_BYTES, change->image.size_bytes - start);
+	r = region_read(change->image, start, page.bytes, page.n_bytes);
+	if (r < 0)
+		return r;
+	*ret = table_add(&change->pages, &start, sizeof(start), sizeof(page));
+	if (!*ret)
+		return -ENOMEM;
+	**ret = page;
+	return 0;
+}
+
+int image_change_write(struct image_change *change, uint64_t at, const void *bytes, size_t n_bytes)
+{
+	uint64_t end = at + n_bytes;
+
+	if (!region_holds(change->image, at, n_bytes))
+		return -ERANGE;
+	for (uint64_t start = page_start(at); start < end; start += STAGED_PAGE_BYTES) {
+		uint64_t from = MAX(start, at), to = MIN(start + STAGED_PAGE_BYTES, end);
+		struct staged_page *page;
+		int r = stage_page(change, start, &page);
+
+		if (r < 0)
+			return r;
+		memcpy(page->bytes + (from - start), (const char *)bytes + (from - at), to - from);
+	}
+	return 0;
+}
+
+/* Returns 1 if the patch differs from the image. Only a superblock is added if it does not. */
+static int add_patch(struct region image, struct patch patch, struct patches *patches)
+{
+	char old[PATCH_MAX_BYTES];
+	int r = region_read(image, patch.offset_bytes, old, patch.n_bytes);
+	bool differs = r == 0 && memcmp(old, patch.bytes, patch.n_bytes) != 0;
+
+	if (r < 0 || (!differs && !patch.is_superblock))
+		return r;
+	if (ARRAY_RESERVE(patches->items, patches->capacity, patches->n + 1) < 0)
+		return -ENOMEM;
+	patches->items[patches->n++] = patch;
+	return differs;
+}
+
+/* The start of the first superblock that ends after this place, or UINT64_MAX. */
+static uint64_t next_superblock(const struct image_change *change, uint64_t at)
+{
+	const struct staged_superblock *super = NULL;
+	uint64_t first = UINT64_MAX;
+
+	while ((super = table_next(&change->superblocks, super)))
+		if (super->offset_bytes + EXT_SUPER_BYTES > at)
+			first = MIN(first, super->offset_bytes);
+	return first;
+}
+
+/* Leaves out the superblocks, whose marks must stay on while the page is written. */
+static int add_page(const struct image_change *change, const struct staged_page *page,
+		    struct patches *patches)
+{
+	uint64_t at = page->offset_bytes, end = at + page->n_bytes;
+	int r = 0;
+
+	while (r >= 0 && at < end) {
+		uint64_t stop = MIN(next_superblock(change, at), end);
+		struct patch patch = { at, stop - at, page->bytes + (at - page->offset_bytes),
+				       false };
+
+		if (stop > at)
+			r = add_patch(change->image, patch, patches);
+		at = stop + EXT_SUPER_BYTES;
+	}
+	return MIN(r, 0);
+}
+
+static int compare_offsets(const void *a, const void *b)
+{
+	const struct patch *left = a, *right = b;
+
+	return COMPARE(left->offset_bytes, right->offset_bytes);
+}
+
+/* Gives none if the image would stay as it is. */
+static int list_patches(struct image_change *change, struct patches *patches)
+{
+	struct staged_superblock *super = NULL;
+	const struct staged_page *page = NULL;
+	bool differs;
+	int r = 0;
+
+	while (r >= 0 && (page = table_next(&change->pages, page)))
+		r = add_page(change, page, patches);
+	differs = patches->n > 0;
+	while (r >= 0 && (super = table_next(&change->superblocks, super))) {
+		struct patch patch = { super->offset_bytes, EXT_SUPER_BYTES, super->bytes, true };
+
+		r = image_change_read(change, super->offset_bytes, super->bytes, EXT_SUPER_BYTES)
+			    ?: add_patch(change->image, patch, patches);
+		differs |= r > 0;
+	}
+	if (differs && patches->items)
+		qsort(patches->items, patches->n, sizeof(*patches->items), compare_offsets);
+	else
+		patches->n = 0;
+	return MIN(r, 0);
+}
+
+static int write_patches(struct region image, const struct patches *patches, bool superblocks)
+{
+	for (size_t i = 0; i < patches->n; i++) {
+		const struct patch *patch = &patches->items[i];
+		int r = 0;
+
+		if (patch->is_superblock == superblocks)
+			r = region_write(image, patch->offset_bytes, patch->bytes, patch->n_bytes);
+		if (r < 0)
+			return r;
+	}
+	return fsync(image.fd) < 0 ? -errno : 0;
+}
+
+static int apply(const struct image_change *change, const struct patches *patches,
+		 struct undo *undo, struct fault *fault)
+{
+	AUTO_FREE char *escaped = path_escape(change->undo_path);
+	const char *undo_name = escaped ?: "its undo file";
+	int r = undo_save(undo, change->undo_path);
+
+	if (r < 0)
+		return fault_set(fault, r, "cannot write %.300s: %s; the image is as it was",
+				 undo_name, strerror(-r));
+	r = undo_mark_image(undo) ?: write_patches(change->image, patches, false)
+					     ?: write_patches(change->image, patches, true);
+	if (r < 0 && undo_restore_image(undo) < 0) {
+		/* After a failed fsync(), the cache may hold what the disk does not. */
+		posix_fadvise(change->image.fd, 0, 0, POSIX_FADV_DONTNEED);
+		return fault_set(fault, r,
+				 "%s; it may be half changed until bootwarm next opens it, so keep "
+				 "%.300s",
+				 strerror(-r), undo_name);
+	}
+	/* One that stays matches no mark, and goes when the image is next opened. */
+	unlink(change->undo_path);
+	return r < 0 ? fault_set(fault, r, "%s; the image is as it was", strerror(-r)) : 0;
+}
+
+/* Other programs do not take the lock. */
+static bool was_written_meanwhile(const struct image_change *change)
+{
+	struct stat status;
+
+	return fstat(change->image.fd, &status) < 0 ||
+	       status.st_mtim.tv_sec != change->mtime.tv_sec ||
+	       status.st_mtim.tv_nsec != change->mtime.tv_nsec;
+}
+
+int image_change_commit(struct image_change *change, struct fault *fault)
+{
+	AUTO(undo_done) struct undo undo = { .image = change->image };
+	AUTO(patches_done) struct patches patches = { 0 };
+	int r = list_patches(change, &patches);
+	sigset_t all_signals, old_signals;
+
+	for (size_t i = 0; r == 0 && i < patches.n; i++)
+		r = undo_add(&undo, &patches.items[i]);
+	if (was_written_meanwhile(change))
+		return fault_set(fault, -EBUSY, "another program wrote to it meanwhile; try again");
+	if (r < 0)
+		return fault_set(fault, r, "%s", strerror(-r));
+	if (patches.n == 0)
+		return 0;
+
+	/* A signal that can wait does, and so leaves nothing to undo. */
+	sigfillset(&all_signals);
+	sigprocmask(SIG_BLOCK, &all_signals, &old_signals);
+	r = apply(change, &patches, &undo, fault);
+	sigprocmask(SIG_SETMASK, &old_signals, NULL);
+	return r;
+}

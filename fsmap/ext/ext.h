@@ -1,0 +1,120 @@
+/*
+ * Reading ext2, ext3 and ext4 through libext2fs, from an image or from under a mounted file system.
+ * Whatever cannot be read or makes no sense gives -EUCLEAN, with the reason in the cause.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include <ext2fs/ext2fs.h>
+
+#include "fsmap/disk/image_change.h"
+#include "fsmap/disk/probe.h"
+#include "base/table.h"
+
+struct ext {
+	ext2_filsys fs;
+	bool mounted;
+	const char *cause;
+};
+
+struct ext_inode {
+	ext2_ino_t number;
+	union {
+		struct ext2_inode fields;
+		struct ext2_inode_large large;
+	};
+};
+
+/* ext_volume.c */
+
+enum ext_access {
+	EXT_IMAGE,
+	EXT_MOUNTED,
+};
+
+/* Works on a copy of the descriptor. The fault is a clause such as "it is cut short". */
+int ext_open(struct region region, enum ext_access access, struct ext **ret, struct fault *fault);
+
+/* For writing too. It sees the change, adds to it, and must be freed first. */
+int ext_open_staged(struct image_change *change, struct region region, struct ext **ret,
+		    struct fault *fault);
+void ext_freep(struct ext **ext);
+
+int ext_damaged(struct ext *ext, const char *cause);
+int ext_translate(struct ext *ext, errcode_t code);
+int ext_check_blocks(struct ext *ext, uint64_t block, uint64_t n_blocks);
+
+int ext_inode_address(struct ext *ext, uint64_t number, uint64_t *ret);
+int ext_read_inode(struct ext *ext, uint64_t number, struct ext_inode *ret);
+uint64_t ext_inode_size_bytes(const struct ext_inode *inode);
+uint64_t ext_inode_n_blocks(const struct ext *ext, const struct ext_inode *inode);
+struct timespec ext_inode_mtime(const struct ext *ext, const struct ext_inode *inode);
+
+/* -ENOKEY if the target is encrypted. */
+int ext_read_link(struct ext *ext, struct ext_inode *inode, char **ret);
+
+/* Of a regular file, within its size. -ENOKEY if it is encrypted. */
+int ext_read_data(struct ext *ext, struct ext_inode *inode, uint64_t offset_bytes, void *buffer,
+		  size_t n_bytes);
+
+/* 0 for a bitmap that the kernel works out and does not read. */
+uint64_t ext_block_bitmap(const struct ext *ext, dgrp_t group);
+uint64_t ext_inode_bitmap(const struct ext *ext, dgrp_t group);
+
+/* ext_staged.c */
+
+errcode_t ext_staged_filsys(struct image_change *change, struct region region, int flags,
+			    ext2_filsys *ret);
+
+/* ext_store.c */
+
+/*
+ * Makes or overwrites a file, and the folders on its way. The fault is set on every failure, after
+ * which the change must not be committed.
+ */
+int ext_store(struct ext *ext, const char *path, const void *bytes, size_t n_bytes,
+	      struct fault *fault);
+
+/* ext_blocks.c */
+
+struct ext_run {
+	uint64_t logical_block;
+	uint64_t physical_block;
+	uint64_t n_blocks;
+};
+
+/* Either callback may be NULL. A negative result ends the walk. */
+struct ext_visitor {
+	int (*tree_block)(void *context, uint64_t block); /* of the extent tree, or indirect */
+	int (*run)(void *context, struct ext_run run);	  /* written data, in ascending order */
+	void *context;
+};
+
+/* Visits the logical blocks from first to before end, and reads only what leads to them. */
+int ext_walk(struct ext *ext, struct ext_inode *inode, uint64_t first, uint64_t end,
+	     const struct ext_visitor *visitor);
+
+/* *ret is 0 for a hole. */
+int ext_physical_block(struct ext *ext, struct ext_inode *inode, uint64_t logical_block,
+		       uint64_t *ret);
+
+/* ext_directory.c */
+
+struct ext_directory;
+
+/* Hears of the logical blocks, from first to before end, that the kernel reads for a lookup. */
+struct ext_lookup_listener {
+	int (*needs)(void *context, uint64_t first, uint64_t end);
+	void *context;
+};
+
+int ext_directory_open(struct ext *ext, uint64_t number, struct ext_directory **ret);
+void ext_directory_freep(struct ext_directory **directory);
+
+/* *ret is the inode, or 0 if there is none. May leave out blocks that an earlier call told of. */
+int ext_directory_find(struct ext_directory *directory, const char *name,
+		       const struct ext_lookup_listener *listener, uint64_t *ret);
+
+/* Adds every name to a table of keys. */
+int ext_directory_list(struct ext_directory *directory, struct table *names);

@@ -1,0 +1,184 @@
+/* Puts one file into an ext image. It takes only free blocks, so no other file moves. */
+#include "fsmap/ext/ext.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* For the folders on the way, the growth of theirs, labels, and the file's own block map. */
+#define SPARE_BLOCKS 16
+#define SPARE_INODES 4
+
+#define LABEL_ATTRIBUTE "security.selinux"
+
+static const char *why_not_writable(struct ext2_super_block *super)
+{
+	if (ext2fs_has_feature_journal_needs_recovery(super) || super->s_state != EXT2_VALID_FS)
+		return "it is mounted, or needs e2fsck";
+	if (ext2fs_has_feature_quota(super))
+		return "it has quotas, which this would leave wrong";
+	if (ext2fs_has_feature_mmp(super))
+		return "it is guarded against use from several places";
+	if (ext2fs_has_feature_readonly(super) || ext2fs_has_feature_shared_blocks(super))
+		return "it is marked as never to be written";
+	return NULL;
+}
+
+static errcode_t add_name(ext2_filsys fs, ext2_ino_t folder, const char *name, ext2_ino_t number,
+			  int type)
+{
+	errcode_t code = ext2fs_link(fs, folder, name, number, type);
+
+	if (code == EXT2_ET_DIR_NO_SPACE)
+		code = ext2fs_expand_dir(fs, folder) ?: ext2fs_link(fs, folder, name, number, type);
+	return code;
+}
+
+static errcode_t make_folder(ext2_filsys fs, ext2_ino_t parent, const char *name, ext2_ino_t *ret)
+{
+	return ext2fs_new_inode(fs, parent, S_IFDIR, NULL, ret)
+		       ?: ext2fs_mkdir(fs, parent, *ret, NULL)
+				  ?: add_name(fs, parent, name, *ret, EXT2_FT_DIR);
+}
+
+static errcode_t make_file(ext2_filsys fs, ext2_ino_t parent, const char *name, ext2_ino_t *ret)
+{
+	struct ext2_inode inode = { .i_mode = S_IFREG | 0644, .i_links_count = 1 };
+	ext2_extent_handle_t tree = NULL;
+	errcode_t code = ext2fs_new_inode(fs, parent, inode.i_mode, NULL, ret);
+
+	/* Opening an empty inode's extent tree makes one. */
+	if (!code && ext2fs_has_feature_extents(fs->super))
+		code = ext2fs_extent_open2(fs, *ret, &inode, &tree);
+	ext2fs_extent_free(tree);
+	if (code)
+		return code;
+	ext2fs_inode_alloc_stats2(fs, *ret, +1, false);
+	return ext2fs_write_new_inode(fs, *ret, &inode)
+		       ?: add_name(fs, parent, name, *ret, EXT2_FT_REG_FILE);
+}
+
+static void attributes_closep(struct ext2_xattr_handle **attributes)
+{
+	if (*attributes)
+		ext2fs_xattrs_close(attributes);
+}
+
+static errcode_t read_attributes(ext2_filsys fs, ext2_ino_t number, struct ext2_xattr_handle **ret)
+{
+	return ext2fs_xattrs_open(fs, number, ret) ?: ext2fs_xattrs_read(*ret);
+}
+
+/* The kernel gives a new file its folder's SELinux label. One that has a label keeps it. */
+static errcode_t inherit_label(ext2_filsys fs, ext2_ino_t parent, ext2_ino_t number)
+{
+	AUTO(attributes_closep) struct ext2_xattr_handle *parents = NULL, *own = NULL;
+	AUTO_FREE void *label = NULL;
+	size_t n_bytes;
+	errcode_t code = read_attributes(fs, number, &own)
+				 ?: ext2fs_xattr_get(own, LABEL_ATTRIBUTE, &label, &n_bytes);
+
+	if (code != EXT2_ET_EA_KEY_NOT_FOUND)
+		return code == EXT2_ET_MISSING_EA_FEATURE ? 0 : code;
+	code = read_attributes(fs, parent, &parents)
+		       ?: ext2fs_xattr_get(parents, LABEL_ATTRIBUTE, &label, &n_bytes);
+	if (code)
+		return code == EXT2_ET_EA_KEY_NOT_FOUND ? 0 : code;
+	return ext2fs_xattr_set(own, LABEL_ATTRIBUTE, label, n_bytes);
+}
+
+/* Links to folders are followed, inside the image. */
+static errcode_t find_or_make(ext2_filsys fs, char *path, ext2_ino_t *ret)
+{
+	errcode_t code = 0;
+
+	*ret = EXT2_ROOT_INO;
+	for (path++; !code && path;) {
+		const char *name = strsep(&path, "/");
+		/* The file and its own folder may be left from a run that gave no labels. */
+		bool is_ours = !path || !strchr(path, '/');
+		ext2_ino_t parent = *ret;
+
+		code = ext2fs_lookup(fs, parent, name, strlen(name), NULL, ret);
+		if (code == EXT2_ET_FILE_NOT_FOUND) {
+			code = (path ? make_folder : make_file)(fs, parent, name, ret);
+			is_ours = true;
+		}
+		if (!code && is_ours)
+			code = inherit_label(fs, parent, *ret);
+		if (!code && path)
+			code = ext2fs_follow_link(fs, EXT2_ROOT_INO, parent, *ret, ret);
+	}
+	return code;
+}
+
+/* Blocks that a shorter file frees would ship with the old list's names in them. */
+static errcode_t erase_rest(ext2_file_t file, size_t start_bytes)
+{
+	static const char zeroes[4 * KIB];
+	uint64_t end_bytes = MIN(EXT2_I_SIZE(ext2fs_file_get_inode(file)), MAX_INPUT_BYTES);
+	errcode_t code = 0;
+
+	for (uint64_t at = start_bytes; !code && at < end_bytes; at += sizeof(zeroes))
+		code = ext2fs_file_write(file, zeroes, MIN(end_bytes - at, sizeof(zeroes)), NULL);
+	return code ?: ext2fs_file_flush(file);
+}
+
+static errcode_t overwrite(ext2_filsys fs, ext2_ino_t number, const void *bytes, size_t n_bytes)
+{
+	ext2_file_t file;
+	errcode_t code = ext2fs_file_open(fs, number, EXT2_FILE_WRITE, &file), close_code;
+
+	if (code)
+		return code;
+	code = ext2fs_file_write(file, bytes, n_bytes, NULL)
+		       ?: erase_rest(file, n_bytes) ?: ext2fs_file_set_size2(file, n_bytes);
+	close_code = ext2fs_file_close(file);
+	return code ?: close_code;
+}
+
+/* An earlier copy is written over in place, so its blocks count as room. */
+static bool has_room(ext2_filsys fs, const char *path, size_t n_bytes)
+{
+	uint64_t n_blocks = ext2fs_div64_ceil(n_bytes, fs->blocksize);
+	struct ext2_inode old = { 0 };
+	ext2_ino_t number;
+
+	if (ext2fs_namei(fs, EXT2_ROOT_INO, EXT2_ROOT_INO, path, &number) == 0)
+		ext2fs_read_inode(fs, number, &old);
+	if (old.i_mode && n_blocks <= ext2fs_div64_ceil(EXT2_I_SIZE(&old), fs->blocksize))
+		return true;
+	n_blocks += n_blocks / 128 + SPARE_BLOCKS * EXT2FS_CLUSTER_RATIO(fs);
+	return fs->super->s_free_inodes_count >= SPARE_INODES &&
+	       ext2fs_free_blocks_count(fs->super) + EXT2_I_SIZE(&old) / fs->blocksize >= n_blocks;
+}
+
+int ext_store(struct ext *ext, const char *path, const void *bytes, size_t n_bytes,
+	      struct fault *fault)
+{
+	const char *refusal = why_not_writable(ext->fs->super);
+	AUTO_FREE char *names = strdup(path);
+	ext2_filsys fs = ext->fs;
+	struct ext2_inode inode;
+	errcode_t code;
+	ext2_ino_t number;
+
+	if (refusal)
+		return fault_set(fault, -EROFS, "%s", refusal);
+	if (!has_room(fs, path, n_bytes))
+		return fault_set(fault, -ENOSPC, "it has no room for %zu more bytes", n_bytes);
+	/* The image's own clock, so that the same inputs give the same image. */
+	fs->now = fs->super->s_wtime ?: 1;
+
+	code = names ? ext2fs_read_bitmaps(fs) : EXT2_ET_NO_MEMORY;
+	if (code)
+		return fault_set(fault, ext_translate(ext, code), "%s", error_message(code));
+	code = find_or_make(fs, names, &number) ?: ext2fs_read_inode(fs, number, &inode);
+	if (!code && (!S_ISREG(inode.i_mode) || inode.i_links_count != 1))
+		return fault_set(fault, -EEXIST, "its %s is not a file of its own", path);
+	code = code ?: overwrite(fs, number, bytes, n_bytes);
+	if (!code && (fs->flags & EXT2_FLAG_CHANGED))
+		code = ext2fs_flush(fs);
+	return code ? fault_set(fault, ext_translate(ext, code), "%s", error_message(code)) : 0;
+}

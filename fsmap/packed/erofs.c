@@ -1,0 +1,401 @@
+/* The tree of an erofs image, and the data of its files. What is compressed is refused. */
+#include "fsmap/packed/packed.h"
+
+#include <asm/byteorder.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include <ext2fs/ext2fs.h>
+
+#define SUPERBLOCK_OFFSET 1024
+#define MIN_BLOCK_BITS 9
+#define MAX_BLOCK_BITS 16
+#define HAS_CHECKSUM 1
+#define COMPOSEFS_MAGIC 0xd078629au /* at the image's start */
+
+/* The lowest seven concern chunks, devices, compressed files and attributes. */
+#define KNOWN_FEATURES (0x7fu | FEATURE_48_BITS)
+#define FEATURE_DEVICES 0x8u
+#define FEATURE_48_BITS 0x80u
+#define FEATURE_COMPRESSED_INODES 0x100u
+
+#define SLOT_BYTES 32 /* inodes are numbered by their slot */
+#define FORMAT_LONG 0x1u
+#define FORMAT_ONE_LINK 0x10u /* means something else in a directory */
+#define KNOWN_FORMAT_BITS 0x1fu
+
+#define CHUNK_BITS_MASK 0x1fu
+#define CHUNK_HAS_INDEXES 0x20u
+#define CHUNK_48_BITS 0x40u
+#define KNOWN_CHUNK_BITS 0x7fu
+
+#define HOLE UINT64_MAX /* as a block's number */
+
+#define OTHER_DEVICE "This erofs image keeps files on another device" GIVE_SOURCE_TREE
+#define UNKNOWN_LAYOUT "An erofs inode has a layout that bootwarm does not know" GIVE_SOURCE_TREE
+
+enum layout {
+	LAYOUT_PLAIN,
+	LAYOUT_COMPRESSED,
+	LAYOUT_INLINE_TAIL,
+	LAYOUT_COMPRESSED_COMPACT,
+	LAYOUT_CHUNKS,
+};
+
+struct superblock {
+	__le32 magic, checksum, compatible_features;
+	uint8_t block_bits, n_extra_slots;
+	union {
+		__le16 root_slot;
+		__le16 n_blocks_high; /* if there is a wide_root_slot */
+	};
+	uint8_t counts_and_times[20];
+	__le32 n_blocks, first_inode_block;
+	uint8_t attributes_and_names[36];
+	__le32 features;
+	__le16 codecs, n_extra_devices, device_table_slot;
+	uint8_t directory_block_bits;
+	uint8_t attributes_and_fragments[21];
+	__le64 wide_root_slot;
+};
+_Static_assert(offsetof(struct superblock, wide_root_slot) == 112, "on-disk offset changed");
+
+/* The start of an inode, which is one slot long or two. */
+struct disk_inode {
+	__le16 format, n_attribute_words, mode;
+	__le16 first_block_high;    /* or the count of links */
+	__le32 size_low, size_high; /* the high half only with two slots */
+	__le32 first_block;	    /* or the format of the chunks */
+};
+
+/* Without CHUNK_HAS_INDEXES, only the last field is stored. */
+struct disk_chunk {
+	__le16 first_block_high, device;
+	__le32 first_block;
+};
+
+struct disk_entry {
+	__le64 slot;
+	__le16 name_offset;
+	uint8_t type, unused;
+} __attribute__((packed));
+
+struct reader {
+	uint64_t block_bytes, n_blocks, inodes_offset_bytes;
+	bool has_other_devices, is_composefs;
+	char block[1 << MAX_BLOCK_BITS];
+};
+
+struct inode {
+	struct packed_inode common;
+	unsigned layout, chunk_format;
+	uint64_t first_block;
+	uint64_t tail_offset_bytes; /* of the last block's data, or of the table of chunks */
+};
+
+static uint64_t block_number(__le32 low, __le16 high, bool has_high)
+{
+	uint64_t number = __le32_to_cpu(low) | (has_high ? (uint64_t)__le16_to_cpu(high) << 32 : 0);
+
+	return number == (UINT64_C(1) << (has_high ? 48 : 32)) - 1 ? HOLE : number;
+}
+
+static uint64_t chunk_bytes(const struct reader *reader, const struct inode *inode)
+{
+	return reader->block_bytes << (inode->chunk_format & CHUNK_BITS_MASK);
+}
+
+/* Holes, compressed data and data on other devices can be of any size. */
+static uint64_t least_stored_bytes(const struct reader *reader, const struct inode *inode)
+{
+	bool is_flat = inode->layout == LAYOUT_INLINE_TAIL ||
+		       (inode->layout == LAYOUT_PLAIN && inode->first_block != HOLE);
+
+	if (inode->layout == LAYOUT_CHUNKS)
+		return inode->common.size_bytes / chunk_bytes(reader, inode);
+	return is_flat && !reader->has_other_devices ? inode->common.size_bytes : 0;
+}
+
+static int read_inode(struct packed *packed, uint64_t slot, struct inode *ret)
+{
+	const struct reader *reader = packed->reader;
+	uint64_t at = reader->inodes_offset_bytes + MIN(slot, MAX_OFFSET / SLOT_BYTES) * SLOT_BYTES;
+	struct disk_inode disk;
+	unsigned format, n_words;
+	bool is_long, has_high_block;
+	int r = packed_read(packed, at, &disk, sizeof(disk));
+
+	if (r < 0)
+		return r;
+	format = __le16_to_cpu(disk.format);
+	if (format & ~KNOWN_FORMAT_BITS)
+		return packed_unsupported(packed, UNKNOWN_LAYOUT);
+	n_words = __le16_to_cpu(disk.n_attribute_words);
+	is_long = format & FORMAT_LONG;
+	has_high_block =
+		is_long || (format & FORMAT_ONE_LINK && !S_ISDIR(__le16_to_cpu(disk.mode)));
+	*ret = (struct inode){
+		.common.place = slot,
+		.common.size_bytes = __le32_to_cpu(disk.size_low) |
+				     (is_long ? (uint64_t)__le32_to_cpu(disk.size_high) << 32 : 0),
+		.common.mode = __le16_to_cpu(disk.mode),
+		.layout = format >> 1 & 7,
+		.chunk_format = __le32_to_cpu(disk.first_block) & UINT16_MAX,
+		.first_block =
+			block_number(disk.first_block, disk.first_block_high, has_high_block),
+		/* The attributes' header of three words counts as one. */
+		.tail_offset_bytes =
+			at + (1 + is_long) * SLOT_BYTES + (n_words ? n_words + 2 : 0) * 4,
+	};
+	if (least_stored_bytes(reader, ret) > packed->region.size_bytes)
+		return packed_damaged(packed, "An inode has an impossible size");
+	return 0;
+}
+
+static int find_chunk(struct packed *packed, const struct inode *inode, uint64_t index,
+		      uint64_t *ret_block)
+{
+	const struct reader *reader = packed->reader;
+	struct disk_chunk chunk = { 0 };
+	bool has_indexes = inode->chunk_format & CHUNK_HAS_INDEXES;
+	size_t entry_bytes = has_indexes ? sizeof(chunk) : sizeof(chunk.first_block);
+	uint64_t first_entry = (inode->tail_offset_bytes + entry_bytes - 1) / entry_bytes;
+	int r;
+
+	if (inode->chunk_format & ~KNOWN_CHUNK_BITS)
+		return packed_unsupported(packed, UNKNOWN_LAYOUT);
+	r = packed_read(packed, (first_entry + index) * entry_bytes,
+			has_indexes ? (void *)&chunk : &chunk.first_block, entry_bytes);
+	if (r < 0)
+		return r;
+	*ret_block = block_number(chunk.first_block, chunk.first_block_high,
+				  has_indexes && inode->chunk_format & CHUNK_48_BITS);
+	if (*ret_block != HOLE && chunk.device && reader->has_other_devices)
+		return packed_unsupported(packed, OTHER_DEVICE);
+	return 0;
+}
+
+/* Reads within one block of the run that begins at first_block. */
+static int read_run(struct packed *packed, uint64_t first_block, uint64_t offset_bytes,
+		    char *buffer, size_t n_bytes)
+{
+	const struct reader *reader = packed->reader;
+	uint64_t block = first_block + offset_bytes / reader->block_bytes;
+
+	if (first_block == HOLE && reader->is_composefs)
+		return packed_unsupported(packed, "A composefs image keeps its files' data "
+						  "elsewhere" GIVE_SOURCE_TREE);
+	if (first_block == HOLE) {
+		memset(buffer, 0, n_bytes);
+		return 0;
+	}
+	/* The other devices' blocks are numbered on from this one's. */
+	if (block >= reader->n_blocks && reader->has_other_devices)
+		return packed_unsupported(packed, OTHER_DEVICE);
+	return packed_read(packed,
+			   MIN(block, MAX_OFFSET / reader->block_bytes) * reader->block_bytes,
+			   buffer, n_bytes);
+}
+
+static int refuse_compressed(struct packed *packed, const struct inode *inode)
+{
+	if (S_ISDIR(inode->common.mode))
+		return packed_unsupported(packed,
+					  "Compressed erofs directories cannot be "
+					  "read" GIVE_SOURCE_TREE ", or pack it without --zD");
+	return packed_unsupported(packed, "Compressed erofs files cannot be read" GIVE_SOURCE_TREE);
+}
+
+/* Reads the block that starts at an offset in the file, and returns its length. */
+static int read_block(struct packed *packed, const struct inode *inode, uint64_t offset_bytes,
+		      char *buffer)
+{
+	const struct reader *reader = packed->reader;
+	uint64_t rest_bytes = inode->common.size_bytes - offset_bytes, block = inode->first_block;
+	size_t n_bytes = MIN(rest_bytes, reader->block_bytes);
+	int r;
+
+	switch (inode->layout) {
+	case LAYOUT_PLAIN:
+		r = read_run(packed, block, offset_bytes, buffer, n_bytes);
+		break;
+	case LAYOUT_INLINE_TAIL:
+		r = n_bytes == rest_bytes
+			    ? packed_read(packed, inode->tail_offset_bytes, buffer, n_bytes)
+			    : read_run(packed, block, offset_bytes, buffer, n_bytes);
+		break;
+	case LAYOUT_CHUNKS:
+		r = find_chunk(packed, inode, offset_bytes / chunk_bytes(reader, inode), &block);
+		if (r >= 0)
+			r = read_run(packed, block, offset_bytes % chunk_bytes(reader, inode),
+				     buffer, n_bytes);
+		break;
+	case LAYOUT_COMPRESSED:
+	case LAYOUT_COMPRESSED_COMPACT:
+		return refuse_compressed(packed, inode);
+	default:
+		return packed_unsupported(packed, UNKNOWN_LAYOUT);
+	}
+	return r < 0 ? r : (int)n_bytes;
+}
+
+/* A block holds its entries and then their names, each of which ends where the next begins. */
+static int add_entries(struct packed *packed, const char *block, size_t n_bytes,
+		       struct table *names)
+{
+	const struct disk_entry *entries = (const void *)block;
+	size_t start = n_bytes < sizeof(*entries) ? 0 : __le16_to_cpu(entries->name_offset);
+	size_t n_entries = start / sizeof(*entries);
+
+	if (n_entries == 0 || start >= n_bytes)
+		return packed_damaged(packed, "A directory block has no entries");
+	for (size_t i = 0, end; i < n_entries; i++, start = end) {
+		struct inode inode;
+		int r;
+
+		end = i + 1 < n_entries ? __le16_to_cpu(entries[i + 1].name_offset)
+					: start + strnlen(block + start, n_bytes - start);
+		if (end < start || end > n_bytes)
+			return packed_damaged(packed, "A name lies outside its directory block");
+		r = read_inode(packed, __le64_to_cpu(entries[i].slot), &inode);
+		if (r >= 0)
+			r = packed_add_name(packed, names, block + start, end - start,
+					    inode.common);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+static int erofs_read_directory(struct packed *packed, const struct packed_inode *directory,
+				struct table *names)
+{
+	struct reader *reader = packed->reader;
+	struct inode inode;
+	int r = read_inode(packed, directory->place, &inode);
+
+	for (uint64_t at = 0; r >= 0 && at < inode.common.size_bytes; at += reader->block_bytes) {
+		r = read_block(packed, &inode, at, reader->block);
+		if (r >= 0)
+			r = add_entries(packed, reader->block, r, names);
+	}
+	return r;
+}
+
+static int erofs_read_link(struct packed *packed, const struct packed_inode *link, char *target)
+{
+	const struct reader *reader = packed->reader;
+	struct inode inode;
+	int r = read_inode(packed, link->place, &inode);
+
+	inode.common = *link;
+	for (uint64_t at = 0; r >= 0 && at < link->size_bytes; at += reader->block_bytes)
+		r = read_block(packed, &inode, at, target + at);
+	return r;
+}
+
+static int erofs_read_data(struct packed *packed, const struct packed_inode *file,
+			   uint64_t offset_bytes, char *buffer, size_t n_bytes)
+{
+	struct reader *reader = packed->reader;
+	struct inode inode;
+	int r = read_inode(packed, file->place, &inode);
+
+	if (r < 0)
+		return r;
+	inode.common = *file;
+	for (size_t n_done = 0, n_part; n_done < n_bytes; n_done += n_part) {
+		uint64_t at = offset_bytes + n_done, n_skipped = at % reader->block_bytes;
+
+		r = read_block(packed, &inode, at - n_skipped, reader->block);
+		if (r < 0)
+			return r;
+		n_part = MIN(r - n_skipped, n_bytes - n_done);
+		memcpy(buffer + n_done, reader->block + n_skipped, n_part);
+	}
+	return 0;
+}
+
+/* The sum runs to the end of the superblock's block, with its own field taken as zeroes. */
+static int check_sum(struct packed *packed, uint32_t expected)
+{
+	struct reader *reader = packed->reader;
+	size_t n_bytes = reader->block_bytes - SUPERBLOCK_OFFSET % reader->block_bytes;
+	int r = packed_read(packed, SUPERBLOCK_OFFSET, reader->block, n_bytes);
+
+	if (r < 0)
+		return r;
+	memset(reader->block + offsetof(struct superblock, checksum), 0, sizeof(expected));
+	if (ext2fs_crc32c_le(UINT32_MAX, (unsigned char *)reader->block, n_bytes) != expected)
+		return packed_damaged(packed, "The superblock's checksum does not match");
+	return 0;
+}
+
+/* A feature may change the meaning of any other field, so this comes before their checks. */
+static int check_features(struct packed *packed, const struct superblock *super)
+{
+	uint32_t features = __le32_to_cpu(super->features);
+
+	if (features & FEATURE_COMPRESSED_INODES)
+		return packed_unsupported(packed,
+					  "its erofs metadata is compressed, which bootwarm "
+					  "cannot read" GIVE_SOURCE_TREE ", or pack it without -m");
+	if (features & ~KNOWN_FEATURES || super->directory_block_bits)
+		return packed_unsupported(packed, "it has an erofs feature that bootwarm cannot "
+						  "read" GIVE_SOURCE_TREE);
+	return 0;
+}
+
+static int read_superblock(struct packed *packed, struct superblock *super)
+{
+	struct reader *reader = packed->reader;
+	__le32 start = 0;
+	int r = packed_read(packed, SUPERBLOCK_OFFSET, super, sizeof(*super))
+			?: packed_read(packed, 0, &start, sizeof(start));
+
+	if (r < 0)
+		return r;
+	if (super->block_bits < MIN_BLOCK_BITS || super->block_bits > MAX_BLOCK_BITS)
+		return packed_damaged(packed, "The block size is impossible");
+	reader->block_bytes = 1u << super->block_bits;
+	reader->inodes_offset_bytes = __le32_to_cpu(super->first_inode_block) * reader->block_bytes;
+	reader->has_other_devices =
+		__le32_to_cpu(super->features) & FEATURE_DEVICES && super->n_extra_devices;
+	reader->is_composefs = __le32_to_cpu(start) == COMPOSEFS_MAGIC;
+	if (__le32_to_cpu(super->compatible_features) & HAS_CHECKSUM)
+		r = check_sum(packed, __le32_to_cpu(super->checksum));
+	return r < 0 ? r : check_features(packed, super);
+}
+
+static int erofs_open(struct packed *packed, struct fault *fault)
+{
+	struct reader *reader = packed->reader = calloc(1, sizeof(*reader));
+	struct superblock super;
+	struct inode root;
+	bool is_wide;
+	int r;
+
+	if (!reader)
+		return fault_set(fault, -ENOMEM, "%s", strerror(ENOMEM));
+	r = read_superblock(packed, &super);
+	if (r < 0)
+		return r;
+	is_wide = __le32_to_cpu(super.features) & FEATURE_48_BITS && super.wide_root_slot;
+	reader->n_blocks = block_number(super.n_blocks, super.n_blocks_high, is_wide);
+	if (reader->n_blocks > packed->region.size_bytes / reader->block_bytes)
+		return fault_set(fault, -ENODATA, "it is cut short");
+
+	r = read_inode(packed,
+		       is_wide ? __le64_to_cpu(super.wide_root_slot)
+			       : __le16_to_cpu(super.root_slot),
+		       &root);
+	if (r >= 0)
+		packed->root = root.common;
+	return r;
+}
+
+const struct packed_format erofs_format = {
+	"erofs", erofs_open, free, erofs_read_directory, erofs_read_link, erofs_read_data
+};

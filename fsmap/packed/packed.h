@@ -1,0 +1,71 @@
+/*
+ * The trees of erofs and squashfs images. Their data is packed and has no address of use, so a list
+ * needs only names, kinds and sizes. What makes no sense gives -EUCLEAN, with the reason in the
+ * cause. What may be sound but cannot be read gives -EOPNOTSUPP, and its cause has a remedy too.
+ */
+#pragma once
+
+#include <errno.h>
+#include <sys/types.h>
+
+#include "fsmap/disk/probe.h"
+#include "base/table.h"
+
+struct packed_inode {
+	uint64_t place; /* in the format's own terms; hard links share it */
+	uint64_t size_bytes;
+	mode_t mode;
+};
+
+struct packed {
+	const struct packed_format *format;
+	struct region region;
+	struct packed_inode root;
+	void *reader; /* the format's */
+	const char *cause;
+	bool met_unreadable_directory;
+};
+
+struct packed_format {
+	const char *type; /* as libblkid names it */
+	/* Sets the reader and the root. Sets the fault, except on -EUCLEAN and -EOPNOTSUPP. */
+	int (*open)(struct packed *packed, struct fault *fault);
+	void (*close)(void *reader);
+	/* Calls packed_add_name() for each entry. */
+	int (*read_directory)(struct packed *packed, const struct packed_inode *directory,
+			      struct table *names);
+	int (*read_link)(struct packed *packed, const struct packed_inode *link, char *target);
+	/* The bytes lie within the file. */
+	int (*read_data)(struct packed *packed, const struct packed_inode *file,
+			 uint64_t offset_bytes, char *buffer, size_t n_bytes);
+};
+
+extern const struct packed_format erofs_format, squashfs_format;
+
+/* NULL if the type is not a packed one. */
+const struct packed_format *packed_format_of(const char *type);
+
+/* The fault is a clause such as "it is cut short". */
+int packed_open(const struct packed_format *format, struct region region, struct packed **ret,
+		struct fault *fault);
+void packed_freep(struct packed **packed);
+
+/* For the formats. */
+
+static inline int packed_damaged(struct packed *packed, const char *cause)
+{
+	packed->cause = cause;
+	return -EUCLEAN;
+}
+
+#define GIVE_SOURCE_TREE "; give the image's source tree with --root"
+
+static inline int packed_unsupported(struct packed *packed, const char *cause)
+{
+	packed->cause = cause;
+	return -EOPNOTSUPP;
+}
+
+int packed_read(struct packed *packed, uint64_t offset_bytes, void *buffer, size_t n_bytes);
+int packed_add_name(struct packed *packed, struct table *names, const char *name, size_t name_bytes,
+		    struct packed_inode inode);

@@ -1,0 +1,32 @@
+# Builds bootwarm-replay, the static program for the initramfs.
+
+# These need more than klibc has.
+HOST_ONLY_SOURCES := $(addprefix base/,atomic_file.c overlap.c pattern.c table.c utf8.c) \
+	$(addprefix system/,caller.c root.c status_file.c)
+REPLAYER_SOURCES := $(filter-out $(HOST_ONLY_SOURCES),$(call sources_in,base system trace replay)) \
+	blocklist/list_read.c blocklist/totals.c
+REPLAYER_HEADERS := $(wildcard $(addsuffix /*.h,base blocklist system trace replay replay/*))
+
+REPLAYER_CC_klibc = $(KLCC)
+REPLAYER_CC_musl = $(MUSL_CC) $(NO_ZLIB_FLAGS) -idirafter $(BUILD)/musl/include
+REPLAYER_CC_glibc = $(CC) $(NO_ZLIB_FLAGS)
+NO_ZLIB_FLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ireplay/no-zlib
+REPLAYER_CC = $(REPLAYER_CC_$(REPLAYER_LIBC))
+REPLAYER_OBJECTS := $(patsubst %.c,$(BUILD)/$(REPLAYER_LIBC)/%.o,$(REPLAYER_SOURCES))
+ifeq ($(REPLAYER_CC),)
+$(error REPLAYER_LIBC is '$(REPLAYER_LIBC)'; give klibc, musl or glibc)
+endif
+
+# musl-gcc hides the system's headers, and so the kernel's with glibc's.
+$(BUILD)/musl/include:
+	mkdir -p $@
+	ln -s /usr/include/linux /usr/include/asm-generic /usr/include/$$($(CC) -print-multiarch)/asm $@
+
+$(REPLAYER_OBJECTS): $(BUILD)/$(REPLAYER_LIBC)/%.o: %.c $(REPLAYER_HEADERS) | \
+		$(if $(filter musl,$(REPLAYER_LIBC)),$(BUILD)/musl/include)
+	@mkdir -p $(@D)
+	$(REPLAYER_CC) $(COMMON_FLAGS) -Os -ffunction-sections -c $< -o $@
+
+# Code in a segment of its own would be padded by two pages.
+$(BUILD)/bootwarm-replay: $(REPLAYER_OBJECTS) $(BUILD)/settings/REPLAYER_LIBC
+	$(REPLAYER_CC) -static -s -Wl,--gc-sections,-z,noseparate-code $(REPLAYER_OBJECTS) -o $@

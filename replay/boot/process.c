@@ -1,0 +1,130 @@
+#include "replay/boot/boot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "system/paths.h"
+
+#define INITRAMFS_MARK "/etc/initrd-release"
+
+static int log_fd = -1, report_fd = -1, run_fd = -1;
+static char *spared_name, replaced_letter;
+static volatile sig_atomic_t signalled;
+
+static void note_signal(int number)
+{
+	signalled = number;
+}
+
+int boot_process_init(char *program_name)
+{
+	struct sigaction action = { .sa_handler = note_signal };
+
+	umask(0);
+	if (mkdir(RUN_FOLDER, 0755) < 0 && errno == EEXIST)
+		return -EEXIST;
+	run_fd = open(RUN_FOLDER, O_RDONLY | O_DIRECTORY);
+	report_fd = open(BOOT_STATUS_PATH, O_WRONLY | O_CREAT | O_APPEND, 0644);
+	log_fd = open("/dev/kmsg", O_WRONLY);
+
+	sigaction(SIGTERM, &action, NULL);
+	sigaction(SIGHUP, &action, NULL);
+	sigaction(SIGINT, &action, NULL);
+	action.sa_handler = SIG_IGN;
+	sigaction(SIGPIPE, &action, NULL);
+
+	/* At the root switch systemd signals every process whose name does not begin with '@'. */
+	if (access(INITRAMFS_MARK, F_OK) == 0) {
+		spared_name = program_name;
+		replaced_letter = *program_name;
+		*program_name = '@';
+	}
+	return 0;
+}
+
+/*
+ * The unit that ran us is stopped before the root switch, and systemd complains of what is left in
+ * its cgroup. From the root cgroup, systemd adopts us into init.scope, which lasts until shutdown.
+ */
+static void leave_unit(void)
+{
+	/* cgroup v2, and the two trees that systemd tracks units with beside v1. */
+	static const char *const paths[] = { "/sys/fs/cgroup/cgroup.procs",
+					     "/sys/fs/cgroup/unified/cgroup.procs",
+					     "/sys/fs/cgroup/systemd/cgroup.procs" };
+
+	if (access(INITRAMFS_MARK, F_OK) < 0)
+		return;
+	for (size_t i = 0; i < N_ELEMENTS(paths); i++) {
+		AUTO_CLOSE int fd = open(paths[i], O_WRONLY);
+
+		if (fd >= 0)
+			write_all(fd, "0", 1);
+	}
+}
+
+/* A process that kept the console or the journal's pipe would be hung up on, or waited for. */
+void boot_process_detach(void)
+{
+	AUTO_CLOSE int null_fd = open("/dev/null", O_RDWR);
+
+	setsid();
+	leave_unit();
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		dup2(null_fd, fd);
+}
+
+bool boot_should_stop(void)
+{
+	/* The '@' would spare us at shutdown too, when our open files stand in the way. */
+	if (spared_name && access(INITRAMFS_MARK, F_OK) < 0)
+		*TAKE_PTR(spared_name) = replaced_letter;
+	return signalled;
+}
+
+/* One write, so that the lines of several processes do not mix. */
+static void write_line(int fd, const char *prefix, const char *format, va_list arguments)
+{
+	char line[900];
+	size_t length = snprintf(line, sizeof(line), "%s", prefix);
+
+	vsnprintf(line + length, sizeof(line) - length - 1, format, arguments);
+	length = strlen(line);
+	line[length++] = '\n';
+	write_all(fd, line, length);
+}
+
+void boot_log(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	write_line(log_fd, "<29>bootwarm: ", format, arguments);
+	va_end(arguments);
+}
+
+void boot_status_append(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	write_line(report_fd, "", format, arguments);
+	va_end(arguments);
+}
+
+void boot_remove_run_file(const char *path)
+{
+	unlinkat(run_fd, path + strlen(RUN_FOLDER "/"), 0);
+}
+
+void boot_leave_to_next_run(void)
+{
+	boot_remove_run_file(BOOT_STATUS_PATH);
+	rmdir(RUN_FOLDER);
+}

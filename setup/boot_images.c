@@ -1,0 +1,340 @@
+#include "setup/boot_images.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "setup/booted_uki.h"
+#include "setup/initramfs.h"
+#include "cli/message.h"
+#include "setup/uki.h"
+#include "system/fstab.h"
+
+#define FOREIGN_TEXT "it was not made by dracut or this system's kernel-install"
+#define OWN_REBUILD_REMEDY "use --no-rebuild, and then make it again as you did before"
+
+static const char *const partitions[] = { "/efi", "/boot", "/boot/efi" };
+
+static const struct {
+	const char *prefix, *suffix;
+} initramfs_names[] = { { "initrd.img-", "" }, { "initramfs-", ".img" }, { "initrd-", "" } };
+
+struct search {
+	const struct root *root;
+	struct boot_images *images;
+	char machine_id[33];
+	const char *version;
+	char foreign[PATH_MAX]; /* an image of one of our kernels, made in a way that we cannot
+				   repeat */
+	bool out_of_memory;
+};
+
+void boot_images_done(struct boot_images *images)
+{
+	free(images->items);
+}
+
+bool boot_image_is_uki(const struct boot_image *image)
+{
+	return image->kind == IMAGE_INSTALLED_UKI || image->kind == IMAGE_DRACUT_UKI;
+}
+
+bool boot_images_include(const struct boot_images *images, const char *version, bool in_boot_folder)
+{
+	for (size_t i = 0; i < images->n_items; i++)
+		if (images->items[i].in_boot_folder == in_boot_folder &&
+		    strcmp(images->items[i].version, version) == 0)
+			return true;
+	return false;
+}
+
+static void add_image(struct search *search, enum image_kind kind, const char *path)
+{
+	struct boot_images *images = search->images;
+	struct boot_image *image;
+
+	if (ARRAY_RESERVE(images->items, images->capacity, images->n_items + 1) < 0) {
+		search->out_of_memory = true;
+		return;
+	}
+	image = &images->items[images->n_items++];
+	image->kind = kind;
+	image->in_boot_folder = strcmp(path, PATH_OF("/boot/%s", basename(path))) == 0;
+	snprintf(image->version, sizeof(image->version), "%s", search->version);
+	snprintf(image->path, sizeof(image->path), "%s", path);
+}
+
+static void note_foreign(struct search *search, const char *path)
+{
+	snprintf(search->foreign, sizeof(search->foreign), "%s", path);
+}
+
+static void add_dracut_uki(struct search *search, const char *path)
+{
+	if (initramfs_is_made_by_dracut(search->root))
+		add_image(search, IMAGE_DRACUT_UKI, path);
+	else
+		note_foreign(search, path);
+}
+
+/* With uefi=yes in dracut.conf, Debian's kernel hook gives a UKI the name of an initramfs. */
+static void consider_initramfs(struct search *search, const char *path, enum image_kind kind,
+			       bool ours)
+{
+	AUTO(mapped_file_done) struct mapped_file file = { 0 };
+
+	if (!root_has(search->root, path))
+		return;
+	if (!ours)
+		note_foreign(search, path);
+	else if (root_map_file(search->root, path, &file) == 0 && uki_is_one(file.bytes))
+		add_dracut_uki(search, path);
+	else
+		add_image(search, kind, path);
+}
+
+static void search_initramfs_names(struct search *search, const char *folder, bool ours)
+{
+	for (size_t i = 0; i < N_ELEMENTS(initramfs_names); i++)
+		consider_initramfs(search,
+				   PATH_OF("%s/%s%s%s", folder, initramfs_names[i].prefix,
+					   search->version, initramfs_names[i].suffix),
+				   IMAGE_INITRAMFS, ours);
+}
+
+/* Another token's entry may be that of another system, which shares the partition. */
+static void search_entries(struct search *search, const char *partition)
+{
+	const struct kernel_install *settings = &search->images->kernel_install;
+	AUTO(folder_names_done)
+	struct folder_names tokens = root_list_folder(search->root, partition);
+	bool makes_initrd =
+		strcmp(settings->layout, "bls") == 0 && initramfs_is_made_by_dracut(search->root);
+
+	for (size_t i = 0; i < tokens.n_entries; i++) {
+		const char *token = tokens.entries[i]->d_name;
+		const char *folder = PATH_OF("%s/%s/%s", partition, token, search->version);
+		bool ours = strcmp(token, settings->entry_token) == 0 ||
+			    strcmp(token, search->machine_id) == 0;
+
+		search_initramfs_names(search, folder, ours);
+		consider_initramfs(search, PATH_OF("%s/initrd", folder),
+				   makes_initrd ? IMAGE_ENTRY_INITRD : IMAGE_INITRAMFS, ours);
+	}
+}
+
+/* A name may end in a boot counter, as in "+3-1.efi". */
+static bool is_uki_name(const char *name, const char *stem, const char *pattern_after_stem)
+{
+	return strncmp(name, stem, strlen(stem)) == 0 &&
+	       fnmatch(PATH_OF("%s?(+[0-9]*).efi", pattern_after_stem), name + strlen(stem),
+		       FNM_EXTMATCH) == 0;
+}
+
+/* dracut appends the machine ID and os-release's BUILD_ID, if there are any. */
+static bool is_named_by_dracut(const struct search *search, const char *name)
+{
+	return is_uki_name(name, PATH_OF("linux-%s", search->version), "?(-Default?(-*))") ||
+	       is_uki_name(name, PATH_OF("linux-%s-%s", search->version, search->machine_id),
+			   "?(-*)");
+}
+
+static void consider_efi_program(struct search *search, const char *path)
+{
+	const struct kernel_install *settings = &search->images->kernel_install;
+	AUTO(mapped_file_done) struct mapped_file file = { 0 };
+	const char *name = basename(path);
+
+	if (root_map_file(search->root, path, &file) < 0 || !uki_is_one(file.bytes))
+		return;
+	if (strcmp(settings->layout, "uki") == 0 &&
+	    is_uki_name(name, PATH_OF("%s-%s", settings->entry_token, search->version), ""))
+		add_image(search, IMAGE_INSTALLED_UKI, path);
+	else if (is_named_by_dracut(search, name))
+		add_dracut_uki(search, path);
+	else if (text_is(uki_section(file.bytes, ".uname"), search->version) ||
+		 is_uki_name(strstr(name, search->version) ?: "", search->version, ""))
+		note_foreign(search, path);
+}
+
+static void search_efi_folder(struct search *search, const char *folder)
+{
+	AUTO(folder_names_done) struct folder_names names = root_list_folder(search->root, folder);
+
+	for (size_t i = 0; i < names.n_entries; i++)
+		if (fnmatch("*.efi", names.entries[i]->d_name, FNM_CASEFOLD) == 0)
+			consider_efi_program(search,
+					     PATH_OF("%s/%s", folder, names.entries[i]->d_name));
+}
+
+static void search_partition(struct search *search, const char *partition)
+{
+	const char *efi = PATH_OF("%s/EFI", partition);
+	AUTO(folder_names_done) struct folder_names vendors = root_list_folder(search->root, efi);
+
+	search_entries(search, partition);
+	for (size_t i = 0; i < vendors.n_entries; i++)
+		search_efi_folder(search, PATH_OF("%s/%s", efi, vendors.entries[i]->d_name));
+}
+
+/* A kernel in /boot that has no image yet gets one, under its distribution's usual name. */
+static void add_first_image(struct search *search)
+{
+	bool as_on_debian = root_has(search->root, "/etc/debian_version") ||
+			    !initramfs_is_made_by_dracut(search->root);
+	char path[PATH_MAX];
+
+	if (!kernel_find_in_boot(search->root, search->version, path))
+		return;
+	add_image(search, IMAGE_INITRAMFS,
+		  as_on_debian ? PATH_OF("/boot/initrd.img-%s", search->version)
+			       : PATH_OF("/boot/initramfs-%s.img", search->version));
+}
+
+static void search_kernel(struct search *search)
+{
+	const char *configured = search->images->kernel_install.boot_folder;
+	size_t n_earlier = search->images->n_items;
+
+	search_initramfs_names(search, "/boot", true);
+	for (size_t i = 0; i < N_ELEMENTS(partitions); i++) {
+		search_partition(search, partitions[i]);
+		if (strcmp(configured, partitions[i]) == 0)
+			configured = "";
+	}
+	if (configured[0] == '/')
+		search_partition(search, configured);
+	if (search->images->n_items == n_earlier)
+		add_first_image(search);
+}
+
+/* As for dracut, a kernel is installed if depmod has run on its modules. */
+static void search_kernels(struct search *search)
+{
+	const struct root *root = search->root;
+	const char *folder = root_has(root, "/lib/modules") ? "/lib/modules" : "/usr/lib/modules";
+	AUTO(folder_names_done) struct folder_names versions = root_list_folder(root, folder);
+	AUTO_FREE char *machine_id = NULL;
+
+	if (root_read_text(root, "/etc/machine-id", &machine_id) == 0)
+		sscanf(machine_id, "%32[0-9a-f]", search->machine_id);
+	for (size_t i = 0; i < versions.n_entries; i++) {
+		search->version = versions.entries[i]->d_name;
+		if (root_has(root, PATH_OF("%s/%s/modules.dep", folder, search->version)))
+			search_kernel(search);
+	}
+	search->version = NULL;
+}
+
+/* Each check reports what it finds, and returns how many faults. */
+
+static unsigned check_chroot(const struct root *root)
+{
+	if (root_has_entry(root, "/proc/self") && root_has(root, "/dev/null"))
+		return 0;
+	log_note("a rebuild needs /proc and /dev inside %s; mount them, or use --no-rebuild",
+		 ESCAPED(root->folder));
+	return 1;
+}
+
+/* Without systemd's boot loader or stub, nothing on the EFI partition holds an initramfs. */
+static unsigned check_mounted(const struct root *root, const char *partition)
+{
+	AUTO(folder_names_done) struct folder_names names = root_list_folder(root, partition);
+	AUTO_FREE char *fstab = NULL;
+	struct fstab_entry entry;
+
+	if (names.n_entries > 0 || root_read_text(root, "/etc/fstab", &fstab) < 0 ||
+	    (strcmp(partition, "/boot") != 0 && !root_has(root, "/usr/lib/systemd/boot/efi")))
+		return 0;
+	entry = fstab_find(fstab, strlen(fstab), partition);
+	if (strcmp(entry.mount_point, partition) != 0)
+		return 0;
+	log_note("%s is in fstab but empty; mount it, or use --no-rebuild", partition);
+	return 1;
+}
+
+static unsigned check_writable(const struct root *root, const struct boot_images *images)
+{
+	for (size_t i = 0; i < images->n_items; i++)
+		if (root_is_read_only(root, images->items[i].path)) {
+			log_note(
+				"%s is on a read-only file system; remount it, or use --no-rebuild",
+				ESCAPED(images->items[i].path));
+			return 1;
+		}
+	return 0;
+}
+
+static void refuse_foreign(const char *path)
+{
+	log_note("cannot rebuild %s, since " FOREIGN_TEXT "; " OWN_REBUILD_REMEDY, ESCAPED(path));
+}
+
+/* The firmware's names may differ in case, which FAT ignores. */
+static unsigned check_booted_uki(const struct root *root, const struct boot_images *images,
+				 const char *partition)
+{
+	char path[PATH_MAX];
+
+	if (!booted_uki_find(root, partition, path))
+		return 0;
+	for (size_t i = 0; i < images->n_items; i++)
+		if (strcasecmp(images->items[i].path, path) == 0)
+			return 0;
+	refuse_foreign(path);
+	return 1;
+}
+
+/* Rebuilding only images that the machine does not boot from would be a false success. */
+static unsigned check_boot_is_served(const struct search *search)
+{
+	const struct root *root = search->root;
+	const struct boot_images *images = search->images;
+	bool has_uki = false, has_loader_image = false;
+	bool needs_uki = strcmp(images->kernel_install.layout, "uki") == 0 ||
+			 (root->running && booted_by_uki_stub(root));
+	bool needs_loader_image =
+		search->foreign[0] && (!root->running || booted_by_loader_entry(root));
+
+	for (size_t i = 0; i < images->n_items; i++) {
+		has_uki |= boot_image_is_uki(&images->items[i]);
+		has_loader_image |= !images->items[i].in_boot_folder;
+	}
+	if (images->n_items > 0 &&
+	    (has_uki || (!needs_uki && (has_loader_image || !needs_loader_image)))) {
+		if (search->foreign[0])
+			log_note("warning: %s is left as it is, since " FOREIGN_TEXT,
+				 ESCAPED(search->foreign));
+		return 0;
+	}
+	if (search->foreign[0])
+		refuse_foreign(search->foreign);
+	else if (needs_uki)
+		log_note("this system boots a unified kernel image, but none by dracut or "
+			 "kernel-install was found; mount its partition, or " OWN_REBUILD_REMEDY);
+	else
+		log_note("no kernel has both its modules in /lib/modules and an image to boot; "
+			 "install one, or use --no-rebuild");
+	return 1;
+}
+
+unsigned boot_images_find(const struct root *root, struct boot_images *images)
+{
+	struct search search = { .root = root, .images = images };
+	unsigned n_faults = check_chroot(root);
+
+	if (n_faults == 0)
+		kernel_install_inspect(root, &images->kernel_install);
+	search_kernels(&search);
+	if (search.out_of_memory)
+		return log_out_of_memory() < 0;
+	n_faults += check_writable(root, images);
+	for (size_t i = 0; i < N_ELEMENTS(partitions); i++) {
+		n_faults += check_mounted(root, partitions[i]);
+		if (check_booted_uki(root, images, partitions[i]) > 0)
+			return n_faults + 1;
+	}
+	return n_faults + check_boot_is_served(&search);
+}

@@ -1,0 +1,140 @@
+#include "setup/uki.h"
+
+/* From the PE format's specification. Each offset counts from the start of its own header. */
+#define DOS_PE_OFFSET 0x3c
+#define PE_SIGNATURE 0x4550
+#define PE_N_SECTIONS 6
+#define PE_OPTIONAL_BYTES 20
+#define PE_HEADER_BYTES 24
+#define OPTIONAL_MAGIC_64_BIT 0x20b
+#define OPTIONAL_N_DIRECTORIES_32_BIT 92
+#define OPTIONAL_N_DIRECTORIES_64_BIT 108
+#define CERTIFICATE_DIRECTORY 4
+#define DIRECTORY_BYTES 8
+#define SECTION_NAME_BYTES 8
+#define SECTION_USED_BYTES 8
+#define SECTION_STORED_BYTES 16
+#define SECTION_OFFSET 20
+#define SECTION_HEADER_BYTES 40
+
+static struct text part_of(struct text file, uint64_t offset, uint64_t n_bytes)
+{
+	if (offset + n_bytes > text_bytes(file))
+		return (struct text){ file.at, file.at };
+	return (struct text){ file.at + offset, file.at + offset + n_bytes };
+}
+
+/* Little-endian, and 0 past the end of the file. */
+static uint64_t number_at(struct text file, uint64_t offset, size_t n_bytes)
+{
+	struct text bytes = part_of(file, offset, n_bytes);
+	uint64_t number = 0;
+
+	for (; bytes.end > bytes.at; bytes.end--)
+		number = number << 8 | (uint8_t)bytes.end[-1];
+	return number;
+}
+
+/* 0 if this is no PE file. */
+static uint64_t find_pe_header(struct text file)
+{
+	uint64_t offset = number_at(file, DOS_PE_OFFSET, 4);
+
+	if (!text_is(part_of(file, 0, 2), "MZ") || number_at(file, offset, 4) != PE_SIGNATURE)
+		return 0;
+	return offset;
+}
+
+static struct text until_nul(struct text text)
+{
+	return (struct text){ text.at, text.at + strnlen(text.at, text_bytes(text)) };
+}
+
+struct text uki_section(struct text file, const char *name)
+{
+	uint64_t pe = find_pe_header(file);
+	uint64_t n_sections = pe ? number_at(file, pe + PE_N_SECTIONS, 2) : 0;
+	uint64_t at = pe + PE_HEADER_BYTES + number_at(file, pe + PE_OPTIONAL_BYTES, 2);
+
+	for (; n_sections > 0; n_sections--, at += SECTION_HEADER_BYTES)
+		if (text_is(until_nul(part_of(file, at, SECTION_NAME_BYTES)), name))
+			return part_of(file, number_at(file, at + SECTION_OFFSET, 4),
+				       MIN(number_at(file, at + SECTION_USED_BYTES, 4),
+					   number_at(file, at + SECTION_STORED_BYTES, 4)));
+	return part_of(file, 0, 0);
+}
+
+static bool has_section(struct text file, const char *name)
+{
+	return text_bytes(uki_section(file, name)) > 0;
+}
+
+bool uki_is_one(struct text file)
+{
+	return has_section(file, ".linux");
+}
+
+static bool is_signed(struct text file)
+{
+	uint64_t optional = find_pe_header(file) + PE_HEADER_BYTES;
+	uint64_t count_at = optional + (number_at(file, optional, 2) == OPTIONAL_MAGIC_64_BIT
+						? OPTIONAL_N_DIRECTORIES_64_BIT
+						: OPTIONAL_N_DIRECTORIES_32_BIT);
+	uint64_t at = count_at + 4 + (uint64_t)CERTIFICATE_DIRECTORY * DIRECTORY_BYTES;
+
+	return number_at(file, count_at, 4) > CERTIFICATE_DIRECTORY &&
+	       text_bytes(part_of(file, number_at(file, at, 4), number_at(file, at + 4, 4))) > 0;
+}
+
+static struct text take_option(struct text *options)
+{
+	while (options->at < options->end && strchr(" \t\r\n", *options->at))
+		options->at++;
+	return text_take_until(options, " \t\r\n");
+}
+
+static bool has_option(struct text options, struct text wanted)
+{
+	while (options.at < options.end) {
+		struct text option = take_option(&options);
+
+		if (text_bytes(option) == text_bytes(wanted) &&
+		    memcmp(option.at, wanted.at, text_bytes(wanted)) == 0)
+			return true;
+	}
+	return false;
+}
+
+static int check_options_are_among(struct text options, struct text others, const char *change,
+				   struct fault *fault)
+{
+	while (options.at < options.end) {
+		struct text option = take_option(&options);
+
+		if (text_bytes(option) > 0 && !has_option(others, option))
+			return fault_set(fault, -EINVAL, "would %s the kernel option %.*s", change,
+					 (int)text_bytes(option), option.at);
+	}
+	return 0;
+}
+
+int uki_check_successor(struct text old, struct text new, struct fault *fault)
+{
+	/* What unlocks a disk through the TPM, the board's device tree, and further entries. */
+	static const char *const vital_sections[] = { ".pcrsig", ".dtb", ".dtbauto", ".profile" };
+	struct text old_options = until_nul(uki_section(old, ".cmdline"));
+	struct text new_options = until_nul(uki_section(new, ".cmdline"));
+
+	if (!uki_is_one(new))
+		return fault_set(fault, -ENOEXEC, "would not be a unified kernel image");
+	if (is_signed(old) && !is_signed(new))
+		return fault_set(fault, -ENOKEY, "would lose its signature");
+	for (size_t i = 0; i < N_ELEMENTS(vital_sections); i++)
+		if (has_section(old, vital_sections[i]) && !has_section(new, vital_sections[i]))
+			return fault_set(fault, -ENODATA, "would lose its section %s",
+					 vital_sections[i]);
+	/* Unless they are configured, the tools copy the options of this boot, even one-off ones.
+	 */
+	return check_options_are_among(old_options, new_options, "lose", fault)
+		       ?: check_options_are_among(new_options, old_options, "gain", fault);
+}

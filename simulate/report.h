@@ -1,0 +1,75 @@
+/* The figures of the report verb, which its JSON and its page both show. */
+#pragma once
+
+#include "simulate/simulation.h"
+#include "base/range.h"
+#include "fsmap/contents.h"
+
+/* The scenarios before this one are reported. */
+#define N_REPORTED SCENARIO_CONTIGUOUS
+#define N_SIZE_CLASSES 7
+
+/* Some bytes of a file. The runs ascend and do not touch. */
+struct byte_set {
+	struct byte_range *runs;
+	size_t n_runs, capacity;
+};
+
+/* What a scenario reads. Data is used, wasted, or else of a file with no record of use. */
+struct read_cost {
+	uint64_t data_bytes, metadata_bytes, used_bytes, wasted_bytes;
+	uint64_t unlisted_bytes, disk_nsec;
+};
+
+struct file_figures {
+	struct byte_set listed, read[N_REPORTED];
+	struct read_cost costs[N_REPORTED];
+	uint32_t first_use_ms; /* of its data, if it has any */
+	bool has_use;	       /* so what is listed is what was used */
+	bool has_reads;
+};
+
+struct report {
+	const struct chosen_list *chosen;
+	struct simulation simulation;
+	struct file_figures *files; /* one for each of the list's */
+	struct read_cost totals[N_REPORTED];
+	uint64_t *end_nsec[N_REPORTED];			    /* of each read, in disk time */
+	uint64_t n_reads_of[N_SIZE_CLASSES][N_REPORTED][2]; /* the last index is an extent_kind */
+	struct fsmap_reader *reader;
+};
+
+/* report_figures.c */
+
+/* The longest read of each class. */
+extern const uint64_t size_class_max_bytes[N_SIZE_CLASSES];
+
+/* Fills in the figures from the list and the simulation. -ENOMEM is the only failure. */
+int report_count(struct report *report);
+void report_done(struct report *report);
+
+uint64_t byte_set_overlap(const struct byte_set *set, struct byte_range run);
+
+/* report_sections.c */
+
+struct section {
+	const char *name;
+	struct byte_range bytes;
+};
+
+/* Those that have bytes in the file, by offset. All zeroes is none. */
+struct sections {
+	struct section *items;
+	size_t n_items;
+	char *names;
+};
+
+/* The fault is set on every failure, to a clause that says why the file has none. */
+int sections_load(struct fsmap_reader *reader, const struct list *list, uint32_t file,
+		  struct sections *ret, struct fault *fault);
+void sections_done(struct sections *sections);
+
+/* report_json.c and report_page.c. Both report their own failure. */
+
+int report_format_json(const struct report *report, char **ret, size_t *ret_bytes);
+int report_format_page(const char *json, char **ret, size_t *ret_bytes);

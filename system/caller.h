@@ -1,0 +1,25 @@
+/* Who asked for a program that runs as root: the user behind sudo, doas, pkexec, run0 or su. */
+#pragma once
+
+#include <pwd.h>
+
+#include "base/util.h"
+
+#define NO_LOGIN_UID UINT32_MAX
+
+enum caller_source {
+	CALLER_UNKNOWN,
+	CALLER_VARIABLE,
+	CALLER_LOGIN,
+};
+
+struct caller {
+	const struct passwd *user; /* NULL for root; lasts until the next look-up of a user */
+	enum caller_source source;
+};
+
+/* Of the session. It survives su, and is NO_LOGIN_UID in a service or without kernel auditing. */
+uid_t caller_login_uid(void);
+
+/* Fails, with the fault set, if the variables disagree or the user does not exist. */
+int caller_find(uid_t login_uid, struct caller *ret, struct fault *fault);

@@ -1,0 +1,104 @@
+#include "system/cgroup.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/limits.h"
+
+#define MAX_TEXT_BYTES (64 * KIB)
+
+static const struct hierarchy {
+	const char *mark; /* before the process's path, in /proc/self/cgroup */
+	const char *mount_point;
+	const char *usage, *limits[2];
+	const char *reclaimable[3]; /* keys of memory.stat */
+} hierarchies[] = {
+	{ "0::",
+	  "sys/fs/cgroup",
+	  "memory.current",
+	  { "memory.max", "memory.high" },
+	  { "active_file ", "inactive_file ", "slab_reclaimable " } },
+	{ ":memory:",
+	  "sys/fs/cgroup/memory",
+	  "memory.usage_in_bytes",
+	  { "memory.limit_in_bytes" },
+	  { "total_active_file ", "total_inactive_file " } },
+};
+
+static uint64_t reclaimable_bytes(const struct hierarchy *hierarchy, int group_fd)
+{
+	AUTO_FREE char *text = NULL;
+	uint64_t sum_bytes = 0;
+	size_t n_bytes;
+
+	read_whole_file(group_fd, "memory.stat", MAX_TEXT_BYTES, &text, &n_bytes);
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+		for (size_t i = 0; i < N_ELEMENTS(hierarchy->reclaimable); i++) {
+			const char *key = hierarchy->reclaimable[i];
+
+			if (key && strncmp(line, key, strlen(key)) == 0)
+				sum_bytes += strtoull(line + strlen(key), NULL, 10);
+		}
+	return sum_bytes;
+}
+
+static uint64_t available_in_group(const struct hierarchy *hierarchy, int root_fd, const char *path)
+{
+	AUTO_CLOSE int fd = openat(root_fd, path, O_PATH | O_CLOEXEC, 0);
+	uint64_t limit_bytes = UINT64_MAX, used_bytes = 0, n_bytes;
+
+	/* A limit that is not set reads "max". */
+	for (size_t i = 0; i < N_ELEMENTS(hierarchy->limits) && hierarchy->limits[i]; i++)
+		if (read_number_file(fd, hierarchy->limits[i], &n_bytes) >= 0)
+			limit_bytes = MIN(limit_bytes, n_bytes);
+	if (limit_bytes == UINT64_MAX)
+		return UINT64_MAX;
+	read_number_file(fd, hierarchy->usage, &used_bytes);
+	n_bytes = reclaimable_bytes(hierarchy, fd);
+	used_bytes -= MIN(used_bytes, n_bytes);
+	return limit_bytes - MIN(limit_bytes, used_bytes);
+}
+
+/* A container may see only its own group, at the mount point. The walk ends there. */
+static uint64_t available_in_hierarchy(const struct hierarchy *hierarchy, int root_fd,
+				       const char *group)
+{
+	char path[MAX_PATH_BYTES + 1], *below_mount = path + strlen(hierarchy->mount_point), *slash;
+	uint64_t least_bytes = UINT64_MAX;
+
+	/* The process is outside its cgroup namespace, so none of the mounted groups holds it. */
+	if (path_is_under(group, "/.."))
+		return UINT64_MAX;
+	snprintf(path, sizeof(path), "%s%s/", hierarchy->mount_point, group);
+	while ((slash = strrchr(below_mount, '/'))) {
+		uint64_t n_bytes;
+
+		*slash = '\0';
+		n_bytes = available_in_group(hierarchy, root_fd, path);
+		least_bytes = MIN(least_bytes, n_bytes);
+	}
+	return least_bytes;
+}
+
+uint64_t cgroup_available_bytes(int root_fd)
+{
+	uint64_t least_bytes = UINT64_MAX;
+	AUTO_FREE char *text = NULL;
+	size_t n_bytes;
+
+	read_whole_file(root_fd, "proc/self/cgroup", MAX_TEXT_BYTES, &text, &n_bytes);
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+		for (size_t i = 0; i < N_ELEMENTS(hierarchies); i++) {
+			const char *group = strchr(line, '/');
+			const char *mark = strstr(line, hierarchies[i].mark);
+			uint64_t available_bytes;
+
+			if (!mark || mark + strlen(hierarchies[i].mark) != group)
+				continue;
+			available_bytes = available_in_hierarchy(&hierarchies[i], root_fd, group);
+			least_bytes = MIN(least_bytes, available_bytes);
+		}
+	return least_bytes;
+}

@@ -1,0 +1,34 @@
+/* Pure policy: when to prefetch less, or nothing, and when to try again. */
+#pragma once
+
+#include "record/figures.h"
+
+enum backoff_cause {
+	BACKOFF_NONE,
+	BACKOFF_EVICTED,
+	BACKOFF_SLOWER,
+};
+
+enum backoff_field {
+	BACKOFF_CAUSE,
+	BACKOFF_LIMIT_BYTES,	/* with a cause: the most that the next boot prefetches */
+	BACKOFF_BOOTS_LEFT,	/* until the whole list is tried again */
+	BACKOFF_RELAPSES,	/* each doubles the next wait */
+	BACKOFF_EVICTING_BOOTS, /* these three count boots in a row */
+	BACKOFF_SLOW_BOOTS,
+	BACKOFF_GOOD_BOOTS,
+	BACKOFF_COLD_MS, /* the last boot with no prefetch */
+	BACKOFF_COLD_WORKING_MS,
+	BACKOFF_WARM_MS, /* the fastest of the slow ones */
+	N_BACKOFF_FIELDS,
+};
+
+extern const char *const backoff_names[N_BACKOFF_FIELDS];
+
+/* All zeroes is a fresh start. */
+struct backoff {
+	uint64_t of[N_BACKOFF_FIELDS];
+};
+
+/* Takes in one more boot. */
+void backoff_update(struct backoff *backoff, const struct figures *boot);

@@ -1,0 +1,55 @@
+/* Pure policy: what watched boots add to a profile, and what they take from it. */
+#pragma once
+
+#include "blocklist/list.h"
+#include "blocklist/profile.h"
+
+/* A miss is added when one of this many earlier boots had it too. */
+#define REMEMBERED_MISSES 2
+/* What this boot and this many before it all left unused is dropped. */
+#define REMEMBERED_DISUSE 3
+/* A list is cut after one boot that left most of it unused, if that is at least this. */
+#define NOTABLE_WASTE_BYTES (8 * MIB)
+
+enum evidence_part {
+	EVIDENCE_MISSED, /* in the last boot, the one before, and so on */
+	EVIDENCE_UNUSED = EVIDENCE_MISSED + REMEMBERED_MISSES, /* in the last, the last two... */
+	EVIDENCE_TRIAL = EVIDENCE_UNUSED + REMEMBERED_DISUSE,  /* added after a single miss */
+	EVIDENCE_STALE,					       /* at the last pass */
+	EVIDENCE_CUT, /* files that one boot's waste has cut before; a file may end without it */
+	N_EVIDENCE_PARTS,
+};
+
+/* What earlier boots showed and has not been acted on. All zeroes is none. */
+struct evidence {
+	struct profile parts[N_EVIDENCE_PARTS];
+};
+
+void evidence_done(struct evidence *evidence);
+int evidence_parse(struct evidence *evidence, const char *text);
+int evidence_format(const struct evidence *evidence, char **ret, size_t *ret_bytes);
+
+struct observation {
+	/* Every path that was looked up, with the ranges that the boot had to read by itself. */
+	struct profile missed;
+	/* The same paths with the ranges that the boot used, whoever read them. */
+	struct profile used;
+	bool use_known;
+	bool no_login;	     /* a login screen was still waiting at the end */
+	bool system_changed; /* then a first miss is more likely a new need than an odd boot */
+	const char *kernel_release;
+};
+
+void observation_done(struct observation *observation);
+
+struct learn_result {
+	uint64_t added_bytes, dropped_bytes;
+	bool worth_saving;
+};
+
+/*
+ * Changes the normalized profile, and moves the evidence on by one boot. The list says what kind of
+ * file each path is. What is not worth saving stays in the evidence, and comes up again.
+ */
+int learn_from_boot(struct profile *profile, const struct list *list, struct observation *boot,
+		    struct evidence *evidence, struct learn_result *ret);

@@ -1,0 +1,162 @@
+#include "upkeep/state.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "system/paths.h"
+
+#define KEPT_SLOTS 4
+
+struct state_paths state_find(const struct root *root, const struct settings *settings)
+{
+	struct state_paths state = { .shared_folder = locate_state_folder(root->fd, settings) };
+
+	locate_own_folder(root->fd, settings, state.folder);
+	snprintf(state.list, sizeof(state.list), "%s/" LIST_NAME, state.folder);
+	snprintf(state.request, sizeof(state.request), "%s/" RECORD_REQUEST_NAME, state.folder);
+	snprintf(state.history, sizeof(state.history), "%s/" HISTORY_NAME, state.folder);
+	snprintf(state.evidence, sizeof(state.evidence), "%s/" EVIDENCE_NAME, state.folder);
+	snprintf(state.limit, sizeof(state.limit), "%s/" LIMIT_NAME, state.folder);
+	return state;
+}
+
+int state_lock_list(const struct root *root, const struct state_paths *state)
+{
+	for (;;) {
+		AUTO_CLOSE int fd = root_open_path(root, state->list, O_RDONLY | O_NONBLOCK);
+		struct stat status;
+
+		/* Whoever held the lock may have replaced the file. */
+		if (fd < 0 || flock(fd, LOCK_EX) < 0 || fstat(fd, &status) < 0 ||
+		    status.st_nlink > 0)
+			return TAKE_FD(fd);
+	}
+}
+
+void state_forget_boots(const struct root *root, const struct state_paths *state)
+{
+	root_remove(root, state->limit, 0);
+	root_remove(root, state->evidence, 0);
+	root_remove(root, state->history, 0);
+}
+
+static int is_slot_folder(const struct dirent *entry)
+{
+	return fnmatch(SLOT_FOLDER_PREFIX "????????", entry->d_name, 0) == 0;
+}
+
+/* Each image gets a folder, so one goes when a new one comes: that whose last boot is longest ago.
+ */
+static void forget_oldest_slot(const struct root *root, const struct state_paths *state)
+{
+	static const char *const names[] = { LIST_NAME, RECORD_REQUEST_NAME, HISTORY_NAME,
+					     EVIDENCE_NAME, LIMIT_NAME };
+	AUTO_CLOSE int shared_fd = root_open_path(root, state->shared_folder, O_RDONLY), fd = -1;
+	struct dirent **slots = NULL;
+	int n_slots = scandirat(shared_fd, ".", &slots, is_slot_folder, alphasort);
+	const char *oldest = NULL;
+	time_t oldest_time = 0;
+	struct stat status;
+
+	for (int i = 0; n_slots > KEPT_SLOTS && i < n_slots; i++)
+		if (strcmp(slots[i]->d_name, basename(state->folder)) != 0 &&
+		    fstatat(shared_fd, slots[i]->d_name, &status, 0) == 0 &&
+		    (!oldest || status.st_mtime < oldest_time)) {
+			oldest = slots[i]->d_name;
+			oldest_time = status.st_mtime;
+		}
+	if (oldest) {
+		fd = openat(shared_fd, oldest, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		for (size_t i = 0; i < N_ELEMENTS(names); i++)
+			unlinkat(fd, names[i], 0);
+		unlinkat(shared_fd, oldest, AT_REMOVEDIR);
+	}
+	for (int i = 0; i < n_slots; i++)
+		free(slots[i]);
+	free(slots);
+}
+
+struct history history_load(const struct root *root, const struct state_paths *state)
+{
+	struct history history = { 0 };
+	AUTO_FREE char *text = NULL;
+
+	if (root_read_text(root, state->history, &text) < 0)
+		return history;
+	numbers_parse(text, backoff_names, history.backoff.of, N_BACKOFF_FIELDS);
+	for (const char *end = text;
+	     history.n_boots < HISTORY_BOOTS && (end = strchr(end, '\n')) && *++end;)
+		history.boots[history.n_boots++] = figures_parse(end);
+	return history;
+}
+
+static char *format_lines(const struct backoff *backoff, const struct figures *boots,
+			  size_t n_boots)
+{
+	AUTO_FREE char *text = NULL;
+	size_t n_bytes;
+	FILE *stream = open_memstream(&text, &n_bytes);
+
+	if (!stream)
+		return NULL;
+	if (backoff)
+		numbers_print(stream, backoff_names, backoff->of, N_BACKOFF_FIELDS);
+	for (size_t i = 0; i < n_boots; i++)
+		numbers_print(stream, figure_names, boots[i].of, N_FIGURES);
+	return fclose(stream) == 0 ? TAKE_PTR(text) : NULL;
+}
+
+char *figures_format(const struct figures *figures)
+{
+	return format_lines(NULL, figures, 1);
+}
+
+static int save_limit(const struct root *root, const struct state_paths *state,
+		      const struct backoff *backoff)
+{
+	char text[32];
+	int r;
+
+	if (backoff->of[BACKOFF_CAUSE] == BACKOFF_NONE) {
+		r = root_remove(root, state->limit, 0);
+		return r == -ENOENT ? 0 : r;
+	}
+	snprintf(text, sizeof(text), "%" PRIu64 "\n", backoff->of[BACKOFF_LIMIT_BYTES]);
+	return root_write_text(root, state->limit, text);
+}
+
+int history_add(const struct root *root, const struct state_paths *state,
+		const struct figures *boot)
+{
+	struct history history = history_load(root, state);
+	AUTO_FREE char *text = NULL;
+	int r;
+
+	if (history.n_boots == HISTORY_BOOTS) {
+		struct figures *oldest = &history.boots[history.boots->of[FIGURE_RECORDED] == 1];
+
+		history.n_boots--;
+		memmove(oldest, oldest + 1,
+			(history.boots + history.n_boots - oldest) * sizeof(*oldest));
+	}
+	history.boots[history.n_boots++] = *boot;
+	backoff_update(&history.backoff, boot);
+
+	text = format_lines(&history.backoff, history.boots, history.n_boots);
+	r = text ? root_make_folder(root, state->folder) : -ENOMEM;
+	if (r == 0)
+		r = root_write_text(root, state->history, text);
+	forget_oldest_slot(root, state);
+	/* A limit that no history counts down would stay for ever. */
+	if (r < 0)
+		history.backoff.of[BACKOFF_CAUSE] = BACKOFF_NONE;
+	return save_limit(root, state, &history.backoff) ?: r;
+}

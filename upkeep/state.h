@@ -1,0 +1,39 @@
+/* The state folder: the machine's own list, and what is kept beside it. */
+#pragma once
+
+#include "upkeep/backoff.h"
+#include "system/root.h"
+#include "system/locate.h"
+
+struct state_paths {
+	const char *shared_folder; /* the same as folder, unless that is a slot's */
+	char folder[OWN_FOLDER_BYTES];
+	char list[LOCATED_PATH_BYTES], request[LOCATED_PATH_BYTES];
+	char history[LOCATED_PATH_BYTES], evidence[LOCATED_PATH_BYTES], limit[LOCATED_PATH_BYTES];
+};
+
+struct state_paths state_find(const struct root *root, const struct settings *settings);
+
+/* Waits for any refresh of the machine's own list. Closing the result lets the next one begin. */
+int state_lock_list(const struct root *root, const struct state_paths *state);
+
+/* Removes what was learnt and measured with a list that is gone. */
+void state_forget_boots(const struct root *root, const struct state_paths *state);
+
+#define HISTORY_BOOTS 16
+
+struct history {
+	struct backoff backoff;
+	struct figures boots[HISTORY_BOOTS]; /* oldest first; the recorded boot always stays */
+	size_t n_boots;
+};
+
+/* Empty if there is none. */
+struct history history_load(const struct root *root, const struct state_paths *state);
+
+/* Keeps a boot's figures, and sets or lifts the next boot's limit. */
+int history_add(const struct root *root, const struct state_paths *state,
+		const struct figures *boot);
+
+/* The figures as one line of text; NULL when out of memory. */
+char *figures_format(const struct figures *figures);
