@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "cli/fields.h"
+#include "cli/lists.h"
 #include "cli/message.h"
+#include "cli/verbs/status_figures.h"
 #include "status/verdict.h"
 #include "blocklist/totals.h"
 

@@ -1,59 +1,14 @@
+/* Prints the measured part of status: this boot, recent boots and any backoff. */
 #include "cli/verbs/status_figures.h"
 
 #include <inttypes.h>
-#include <string.h>
 #include <time.h>
 
-#include "system/paths.h"
 #include "cli/message.h"
 
 #define LABEL "  %-16s"
 #define HISTORY_ROW "  %-17s %-10s %8s %11s %11s %11s\n"
 #define SHOWN_BOOTS 8
-
-static void describe_backoff(struct measured *measured)
-{
-	const uint64_t *state = measured->history.backoff.of;
-	uint64_t n_left = MAX(state[BACKOFF_BOOTS_LEFT], 1);
-
-	snprintf(measured->backoff_reason, sizeof(measured->backoff_reason),
-		 "%s%s, since %s; the whole list is tried again after %" PRIu64 " boot%s",
-		 measured->limit_bytes ? "prefetch is cut to " : "prefetch is paused",
-		 measured->limit_bytes ? SIZE_TEXT(measured->limit_bytes) : "",
-		 state[BACKOFF_CAUSE] == BACKOFF_SLOWER
-			 ? "recent boots were slower with it than without"
-			 : "in recent boots much of it was evicted before use",
-		 n_left, plural(n_left));
-}
-
-void measured_load_boot(struct measured *measured, const struct root *root)
-{
-	AUTO_FREE char *figures = NULL, *most_missed = NULL;
-
-	measured->has_boot = root_read_text(root, FIGURES_PATH, &figures) >= 0;
-	if (measured->has_boot)
-		measured->boot = figures_parse(figures);
-	measured->has_most_missed =
-		root_read_text(root, MOST_MISSED_PATH, &most_missed) >= 0 &&
-		profile_parse(&measured->most_missed, most_missed, strlen(most_missed), NULL) >= 0;
-}
-
-void measured_load_history(struct measured *measured, const struct root *root,
-			   const struct settings *settings)
-{
-	struct state_paths state = state_find(root, settings);
-
-	measured->history = history_load(root, &state);
-	measured->backing_off =
-		settings->watch && locate_limit(root->fd, settings, &measured->limit_bytes);
-	if (measured->backing_off)
-		describe_backoff(measured);
-}
-
-void measured_done(struct measured *measured)
-{
-	profile_done(&measured->most_missed);
-}
 
 static const char *kind_of_boot(const struct figures *boot)
 {
