@@ -183,7 +183,7 @@ $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/fuzzed/tests/fuzz/%.o $(BUILD)/fuzzed/libr
 	clang $(SANITIZE) -fsanitize=fuzzer $^ $(LIBRARY_LIBS) -o $@
 
 $(FUZZ_SEEDS): $(BUILD)/fuzz/%.seeds: tests/fuzz/seeds.py $(wildcard tests/fixtures/*)
-	PYTHONPATH=tests:tests/cli $(PYTHON) $< $* $@
+	PYTHONPATH=tests:tests/cli:tests/cli/predict $(PYTHON) $< $* $@
 
 $(BUILD)/simdisk.so: tests/disk/plugin.c blocklist/disk_model.c $(wildcard blocklist/disk_model.h base/*.h)
 	@mkdir -p $(@D)
