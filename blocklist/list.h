@@ -94,6 +94,13 @@ static inline unsigned list_extent_filesystem(const struct list *list,
 	return list->files[extent->file].filesystem;
 }
 
+static inline bool list_extent_has_address(const struct list *list,
+					   const struct list_extent *extent)
+{
+	return !(extent->flags & EXTENT_NO_ADDRESS) &&
+	       !(list->filesystems[list_extent_filesystem(list, extent)].flags & FS_NO_ADDRESSES);
+}
+
 static inline unsigned list_n_batches(const struct list *list)
 {
 	return list->n_extents ? list->extents[list->n_extents - 1].batch + 1u : 0;

@@ -14,14 +14,6 @@
 			return COMPARE(a, b);                                                      \
 	} while (0)
 
-static bool has_address(const struct list *list, const struct list_extent *extent)
-{
-	unsigned fs = list_extent_filesystem(list, extent);
-
-	return !(extent->flags & EXTENT_NO_ADDRESS) &&
-	       !(list->filesystems[fs].flags & FS_NO_ADDRESSES);
-}
-
 /* Metadata is the same if it is at the same address, data if at the same offset of one file. */
 static uint64_t space_of(const struct list *list, const struct list_extent *extent)
 {
@@ -38,7 +30,8 @@ static uint64_t start_of(const struct list_extent *extent)
 /* Moves an extent's start forward, leaving its length to the caller. */
 static void advance(const struct list *list, struct list_extent *extent, uint64_t n_bytes)
 {
-	extent->physical_bytes = has_address(list, extent) ? extent->physical_bytes + n_bytes : 0;
+	extent->physical_bytes =
+		list_extent_has_address(list, extent) ? extent->physical_bytes + n_bytes : 0;
 	extent->offset_bytes = extent->kind == EXTENT_DATA ? extent->offset_bytes + n_bytes : 0;
 }
 
@@ -51,7 +44,7 @@ static bool continues(const struct list *list, const struct list_extent *run,
 		return false;
 	if (start_of(run) + run->length_bytes != start_of(next))
 		return false;
-	return !has_address(list, run) ||
+	return !list_extent_has_address(list, run) ||
 	       run->physical_bytes + run->length_bytes == next->physical_bytes;
 }
 
@@ -166,8 +159,8 @@ static int compare_places(const struct list *list, const struct list_extent *a,
 	RETURN_IF_DIFFERENT(a->batch, b->batch);
 	RETURN_IF_DIFFERENT(a->kind, b->kind);
 	RETURN_IF_DIFFERENT(list_extent_filesystem(list, a), list_extent_filesystem(list, b));
-	RETURN_IF_DIFFERENT(!has_address(list, a), !has_address(list, b));
-	return has_address(list, a) ? COMPARE(a->physical_bytes, b->physical_bytes) : 0;
+	RETURN_IF_DIFFERENT(!list_extent_has_address(list, a), !list_extent_has_address(list, b));
+	return list_extent_has_address(list, a) ? COMPARE(a->physical_bytes, b->physical_bytes) : 0;
 }
 
 static int compare_for_joining(const void *left, const void *right, void *list)

@@ -1,52 +1,53 @@
+/* Counts the files and bytes of a list. */
 #include "blocklist/totals.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct amount amount_of_list(const struct list *list)
+uint64_t *list_bytes_by_file(const struct list *list)
 {
-	AUTO_FREE bool *counted = calloc(list->n_files + 1, sizeof(*counted));
-	struct amount amount = { 0 };
+	uint64_t *n_bytes = calloc(list->n_files + 1, sizeof(*n_bytes));
 
-	for (size_t i = 0; i < list->n_extents; i++) {
-		const struct list_extent *extent = &list->extents[i];
-
-		amount.n_bytes += extent->length_bytes;
-		if (counted && extent->kind == EXTENT_DATA)
-			amount.n_files += !TAKE(counted[extent->file], true);
-	}
-	return amount;
-}
-
-struct amount_text amount_compare(struct amount read, struct amount listed, bool files_changed)
-{
-	const char *cause = files_changed ? " (short gaps and changed files add to it)"
-					  : " (short gaps are read too)";
-	char read_size[SIZE_TEXT_BYTES], listed_size[SIZE_TEXT_BYTES];
-	struct amount_text result;
-
-	format_size(read_size, read.n_bytes);
-	format_size(listed_size, listed.n_bytes);
-	snprintf(result.text, sizeof(result.text), "%llu of %llu files, %s for a list of %s%s",
-		 (unsigned long long)read.n_files, (unsigned long long)listed.n_files, read_size,
-		 listed_size,
-		 read.n_bytes > listed.n_bytes && strcmp(read_size, listed_size) != 0 ? cause : "");
-	return result;
+	for (size_t i = 0; n_bytes && i < list->n_extents; i++)
+		if (list->extents[i].kind == EXTENT_DATA)
+			n_bytes[list->extents[i].file] += list->extents[i].length_bytes;
+	return n_bytes;
 }
 
 struct list_totals totals_of_list(const struct list *list)
 {
+	AUTO_FREE uint64_t *file_bytes = list_bytes_by_file(list);
 	struct list_totals totals = { .n_batches = list_n_batches(list) };
 
-	for (size_t i = 0; i < list->n_files; i++)
-		totals.n_files += list->files[i].type == FILE_REGULAR;
+	for (size_t i = 0; i < list->n_files; i++) {
+		if (list->files[i].type != FILE_REGULAR)
+			continue;
+		totals.n_files++;
+		totals.n_looked_up += !file_bytes || file_bytes[i] == 0;
+	}
 	for (size_t i = 0; i < list->n_extents; i++) {
 		if (list->extents[i].kind == EXTENT_DATA)
 			totals.data_bytes += list->extents[i].length_bytes;
 		else
 			totals.metadata_bytes += list->extents[i].length_bytes;
 	}
-	totals.n_looked_up = totals.n_files - MIN(amount_of_list(list).n_files, totals.n_files);
 	return totals;
+}
+
+struct totals_text totals_compare(struct list_totals read, struct list_totals listed,
+				  bool has_stale_files)
+{
+	const char *cause = has_stale_files ? " (short gaps and stale files add to it)"
+					    : " (short gaps are read too)";
+	uint64_t read_bytes = read.data_bytes + read.metadata_bytes;
+	uint64_t listed_bytes = listed.data_bytes + listed.metadata_bytes;
+	const char *read_size = SIZE_TEXT(read_bytes), *listed_size = SIZE_TEXT(listed_bytes);
+	struct totals_text result;
+
+	snprintf(result.text, sizeof(result.text), "%llu of %llu files, %s for a list of %s%s",
+		 (unsigned long long)(read.n_files - read.n_looked_up),
+		 (unsigned long long)(listed.n_files - listed.n_looked_up), read_size, listed_size,
+		 read_bytes > listed_bytes && strcmp(read_size, listed_size) != 0 ? cause : "");
+	return result;
 }
