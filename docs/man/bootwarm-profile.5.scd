@@ -6,8 +6,8 @@ bootwarm-profile - what a boot reads, and when
 
 # DESCRIPTION
 
-A profile is UTF-8 text with one absolute path a line. It holds no block
-number, so it can be written by hand, kept in git and moved between machines.
+A profile is UTF-8 text with one absolute path per line. It has no block
+numbers, so it can be written by hand, kept in git and moved between systems.
 *bootwarm build* maps profiles to a block list, and *bootwarm export* prints
 the profile of a list.
 
@@ -16,25 +16,28 @@ line that begins with *#* is a comment.
 
 # ORDER
 
-Lines with no time are taken to be in order of use, after all that has a time.
-Several profiles count as one after the other, and a path that stands twice has
-its first place. The order decides what a memory budget leaves out, the order of
-reads on flash, the sort file, and the cold start of *bootwarm simulate*. It
-lasts through *export* and *refresh*. Lines with a time, and lookups, are
-exported in order of their paths.
+Lines with no time are assumed to be in order of use, after all lines that have
+a time. Several profiles are treated as if concatenated, and a repeated path
+keeps its first position.
+
+The order decides what is skipped when the memory budget is too small. It also
+sets the order of reads on flash, in the sort file, and in the cold start of
+*bootwarm simulate*. *export* and *refresh* preserve it. Lines with a time, and
+*lookup* lines, are exported sorted by path.
 
 # OUTPUT OF OTHER TOOLS
 
 *find .*
 	_._ is the root and _./usr_ is _/usr_, so run it in the top folder of the tree.
-	Such a line has no escapes, and a tab ends its path only before a field. A name
-	that holds a line end, or ends in a blank, must be written as under *PATHS*.
+	Such a line has no escapes, and a tab ends the path only if a field follows.
+	A name that contains a newline, or ends in white space, must be written as
+	described under *PATHS*.
 
 *dpkg -L*
-	Where a file of the package is diverted, its new path is listed too. The other
-	notes are ignored, as are all in other languages than English. After the line
-	_/._, which begins each package, a space is always part of the name. Escapes
-	apply as in any absolute path.
+	If a file of the package is diverted, its new path is listed too. dpkg's other
+	notes are ignored, and so are all notes that are not in English. Each package
+	begins with the line _/._, and after that line a space is always part of the
+	name. Escapes apply as in any absolute path.
 
 # FIELDS
 
@@ -43,49 +46,49 @@ commas. A field that begins with *#* starts a comment. Numbers are decimal, and
 times are milliseconds since the start of the kernel, or of a recorded command.
 
 _OFFSET+LENGTH_[_@MS_]
-	A range of bytes, and its first use. With no *@*, it has the entry's
-	time. *@?* is an unknown time, which sorts after all others.
+	A range of bytes, and the time of its first use. With no *@*, the range has
+	the entry's time. *@?* is an unknown time, which sorts after all others.
 
 *at=MS*
 	The entry's time: when the path was first looked up, and when the whole
 	file was first needed. Unknown if left out.
 
 *size=BYTES*
-	The file's size when its ranges were recorded. A file of another size is
-	taken for a newer build, whose used pages have moved, and is mapped with
-	wider ranges. Of several sizes for one path, the largest counts.
+	The file's size when its ranges were recorded. If the size now differs,
+	bootwarm assumes a newer build whose used pages have moved, and widens the
+	ranges. If a path has several sizes, the largest counts.
 
 *lookup*
 	The path is only looked up. Its metadata is read, and none of its data.
 
 *whole*
-	All of the file. Needed only beside ranges, since a line with neither
-	ranges nor *lookup* is whole.
+	All of the file. Needed only on a line that also has ranges, since a line with
+	neither ranges nor *lookup* already means the whole file.
 
 *written*
 	The boot changes this file, so a new time stamp does not mean an update.
 
 *changed*
-	An update has changed it, so its ranges are a guess. The next watched boot
-	replaces them with what it uses.
+	An update has changed the file, so its ranges are a guess. The next boot that
+	bootwarm learns from replaces them with the pages that it uses.
 
 *keep*
-	Learning never drops it as unused.
+	Learning never drops this entry as unused.
 
 *used*
-	Its ranges were seen in use. Without this they may have been merely read,
-	predicted or written by hand. A path that stands on several lines keeps it
-	only if all those with data have it.
+	The trace showed that the ranges were used. Without this field they may have
+	been only read, predicted or written by hand. A path on several lines is
+	*used* only if all of its lines with data are.
 
 *read=OFFSET+LENGTH*[_@MS_]
-	A read that the recorded start made from the disk, read-ahead included. It is
-	not prefetched; *bootwarm simulate* and *report* draw on it.
+	A read from the disk during the recording, including read-ahead. It is not
+	prefetched. Only *bootwarm simulate* and *report* use it.
 
 On a directory, ranges and *whole* mean the directory's own blocks, and not the
-files in it: a whole directory is one that was listed.
+files in it. A directory is *whole* if a program read all its entries.
 
-A path may stand on several lines, and ranges may overlap. When they are merged,
-every byte keeps its earliest use.
+A path may appear on several lines, and ranges may overlap. When they are merged,
+every byte keeps its earliest time of use.
 
 # PATHS
 
@@ -99,18 +102,18 @@ symbolic links are resolved when the profile is mapped, inside the root.
 \\xHH    the byte HH: a space, a control character, or 80 to ff
 ```
 
-Any other backslash is part of the name. So is *\\xHH* for a visible ASCII
-character, as in systemd's _system-systemd\\x2dcryptsetup.slice_.
+Any other backslash is part of the name. *\\xHH* for a visible ASCII character
+is also kept literally, as in systemd's _system-systemd\\x2dcryptsetup.slice_.
 
-bootwarm escapes control characters, bytes that are not UTF-8, line and
-paragraph separators, marks that change the direction of text, and a space that
-is last or that could be taken for the start of fields. It doubles a backslash
-only where it would be read as an escape.
+When it writes a path, bootwarm escapes control characters, bytes that are not
+UTF-8, line and paragraph separators, and bidirectional control characters. It
+escapes a space that ends the path or could be mistaken for the start of fields.
+It doubles a backslash only where it would be read as an escape.
 
 # TOLERATED AND REFUSED
 
-A byte order mark, CRLF or CR line ends, blank lines, blanks around a path and a
-missing final line end change nothing.
+A byte order mark, CRLF or CR line ends, blank lines, white space around a path
+and a missing final newline are accepted.
 
 These are refused with a message that names the line and the cause:
 
@@ -123,10 +126,10 @@ These are refused with a message that names the line and the cause:
 
 # LIMITS
 
-256 MiB of text, 1,000,000 paths, 4,000,000 ranges and reads, and 4,095 bytes in a path. No
-range ends past 2^62. A path counts once for each line that it stands on. Many
-profiles of the same paths may still be merged, since repeats are dropped on
-the way.
+A profile may have up to 256 MiB of text, 1,000,000 paths, and 4,000,000 ranges
+and reads. A path may have up to 4,095 bytes, and no range may end past 2^62. A
+path counts once for each line that it appears on. Many profiles with the same
+paths can still be merged, since duplicates are dropped during the merge.
 
 # EXAMPLE
 

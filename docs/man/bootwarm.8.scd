@@ -13,16 +13,22 @@ bootwarm - record what a boot or a program reads, and prefetch it in disk order
 # DESCRIPTION
 
 Once bootwarm is enabled, a boot with no usable block list is recorded. On later
-boots a small program in the initramfs reads the listed blocks in disk order as
-soon as the root is mounted. A stale list can waste reads, but cannot return
-wrong data. Update hooks and a pass after each boot keep the list fitting, and
-add and drop entries as the boot's needs change.
+boots a small program in the initramfs, the _replayer_, reads the listed blocks
+into the page cache in disk order as soon as the root is mounted.
+
+A listed file is _stale_ when it is no longer as the list says. That can waste
+reads, but cannot return wrong data. The list is refreshed by update hooks and
+after each boot. bootwarm also learns from each boot: it adds what the list
+missed and drops what is no longer used.
 
 A _profile_ is text that says what was read, by path; see *bootwarm-profile*(5).
-A _block list_ says where those bytes lie on one machine or image; see
-*bootwarm-list*(5). Where _LIST_ is left out, it is the first that exists of the
-*list* setting, the machine's own list and the vendor's. *--name* chooses one of
-your _named lists_ instead, each of which holds what one program reads.
+A _block list_ says where those bytes are on one system or image; see
+*bootwarm-list*(5). To _map_ a profile is to turn its paths into disk addresses.
+
+_LIST_ defaults to the first of these that exists: the list in the *list*
+setting, the system's _own list_, and the _vendor list_ that was shipped with
+the image. *--name* chooses one of your _named lists_ instead. Each named list
+holds what one program reads.
 
 Data goes to standard output and messages to standard error. Progress is shown
 only on a terminal. File names are escaped as in a profile.
@@ -31,260 +37,285 @@ only on a terminal. File names are escaped as in a profile.
 
 *enable* [*--root* _DIR_] [*--no-rebuild*]
 	Adds the replayer and three systemd units to the boot, and rebuilds each
-	image that an installed kernel boots from. It first checks that dracut or
-	initramfs-tools makes the initramfs and that bootwarm is installed; on the
-	running system, also that the kernel can record and that the root is on a
-	local disk, or is an overlay whose upper layer is. If a check fails,
-	nothing is changed. Running it again only rebuilds.
+	image that an installed kernel boots from. Running it again only rebuilds.
+
+	It first checks that dracut or initramfs-tools builds the initramfs, and that
+	bootwarm is installed. On the running system it also checks that the kernel
+	can record, and that the root, or the upper layer of an overlay root, is on a
+	local disk. If a check fails, nothing is changed.
 
 	The images are /boot/initrd.img-VERSION, /boot/initramfs-VERSION.img and
 	/boot/initrd-VERSION; the initrds and unified kernel images (UKIs) that
 	*kernel-install*(8) has made under this system's entry token; and the UKIs
-	that dracut has named. A kernel in /boot with no image gets an initramfs.
-	The hooks in /etc/initramfs/post-update.d are run last. For a UKI that was
-	built or signed by hand, use *--no-rebuild* and make it again yourself.
+	that have dracut's default name. A kernel in /boot with no image gets an
+	initramfs. The hooks in /etc/initramfs/post-update.d are run last. For a UKI
+	that was built or signed by hand, use *--no-rebuild* and rebuild it yourself.
 
-	Each image is made in /var/tmp. None is replaced unless all hold the
-	replayer, and no UKI would lose its signature, PCR policy or device tree,
-	or have other kernel options. After a failure the old images and
-	configuration are put back.
+	Each image is built in /var/tmp first. No image is replaced unless all of them
+	contain the replayer, and every UKI keeps its signature, PCR policy, device
+	tree and kernel command line. After a failure the old images and
+	configuration are restored.
 
-	initramfs-tools is taken to be in use if mkinitramfs and its own
-	update-initramfs are installed. After a change of generator, *status* says
-	that bootwarm is enabled in part, until *enable* is run again.
+	bootwarm uses initramfs-tools if that package's mkinitramfs and
+	update-initramfs are installed. After a switch to the other generator, *status*
+	shows bootwarm as enabled "in part" until *enable* is run again.
 
-	On a root without systemd, have its init start *bootwarm record --boot*
-	early and in the background. Last, have it run *bootwarm done --settle*, and
-	start *bootwarm refresh --boot* in the background.
+	Without systemd, init must start *bootwarm record --boot* in the background
+	early in the boot. At the end of the boot it must run *bootwarm done --settle*,
+	and start *bootwarm refresh --boot* in the background.
 
 *disable* [*--root* _DIR_] [*--no-rebuild*]
-	Undoes all that *enable* did. If dracut or initramfs-tools still makes the
-	images, rebuilds them in the same way and checks that the replayer is gone.
-	The list is kept.
+	Undoes everything that *enable* did. If dracut or initramfs-tools still builds
+	the images, *disable* rebuilds them in the same way and checks that the
+	replayer is gone. The list is kept.
 
 *status* [*--root* _DIR_] [*--json*] [*--check*]
-	Opens with one sentence: what this boot gained, or what is wrong and what to
-	do. Then tells whether bootwarm is enabled, what the list holds, what this
-	boot prefetched, used, missed and wasted, how recent boots went, and what the
-	next will do if the kernel options stay the same. After a soft reboot it gives
-	no figures for this boot. Needs no privilege, but only root can look into a
-	recorded list, see the names of missed files, or tell that a list was made for
-	another file system. A _DIR_ must be a mount point for that.
+	Starts with one sentence: what this boot gained, or what is wrong and what to
+	do. Then shows whether bootwarm is enabled, what the list holds, and what this
+	boot prefetched, used, missed and wasted. It ends with recent boots, and what
+	the next boot will do if the kernel command line stays the same. After a soft
+	reboot it shows no figures for this boot.
+
+	Needs no privilege. However, only root can read a recorded list, see the names
+	of missed files, or detect that a list was made for another file system. To
+	detect that, _DIR_ must also be a mount point.
 
 *reset* [*--root* _DIR_ | *--name* _NAME_]
-	Removes the machine's own list, and what was learnt and measured with it. The
+	Removes the own list, and everything learnt and measured with it. The
 	next boot is recorded, even if another list could be used. With *--name*,
-	removes that list and nothing else.
+	removes only that list.
 
 *record* [*--exact*] [*--boot*]
-	If this boot is being recorded, collects the trace until the recording ends,
-	and saves the machine's own list, as soon as its folder is writable. An empty
-	recording replaces nothing. Otherwise asks for the next boot to be recorded.
+	If this boot is being recorded, collects the trace until the recording ends.
+	It then saves the own list as soon as the state folder is writable. An empty
+	recording does not replace a list. If this boot is not being recorded,
+	requests a recording of the next boot.
 
 *record* [*--name* _NAME_] [*--user* _USER_] [*--exact*] *--* _COMMAND_
 	Runs the command, and saves what it and its children use as a named list, by
-	default under the command's own name. The cache may be warm, and is not
-	dropped. Tracing needs root, but the command runs as the caller (see
-	*--user*), whose list it becomes. Signals are passed on, and bootwarm ends as the
-	command does. One command is recorded at a time.
+	default under the command's own name. The page cache may be warm, and is not
+	dropped. Tracing needs root, but the command runs as the caller, who also owns
+	the list; see *--user*. Signals are forwarded, and bootwarm exits the same way
+	as the command. Only one command can be recorded at a time.
 
-	The recording ends with the command. Children that outlive it get the *settle*
-	time more. At the *deadline* the list is saved, and the command goes on.
+	The recording ends when the command exits. If children are still running, it
+	continues for the *settle* time. At the *deadline* the list is saved, and the
+	command keeps running.
 
 *done* [*--settle*] [*--wait*] [*--shutdown*]
-	Ends the recording or measuring of this boot now, for a kiosk program or a
+	Stops recording or measuring this boot now. Use it from a kiosk program or a
 	desktop that knows when the boot is over. Needs no privilege, and succeeds
-	if nothing is being traced.
+	even if nothing is being traced.
 
 *build* _PROFILE_... *-o* _LIST_ [*--root* _DIR_ [*--unbound*] | *--image* _FILE_ [*--embed*]] [*--sorted*] [*--json*]
 	Merges the profiles and maps them to blocks. A _PROFILE_ of *-* is standard
-	input. A path that cannot be mapped is skipped with a warning; if all are,
-	no list is written. A _DIR_ that is a mount point is mapped live, and only
-	its owner can read the list. Any other _DIR_ is a source tree, and gives a
-	list with paths but no addresses.
+	input. A path that cannot be mapped is skipped with a warning. If all paths
+	are skipped, no list is written.
 
-	A list for an image or a source tree holds no skipped name. A skipped path that
-	is there under another version number, or in another kernel's modules, is
-	listed under its new name. A folder does not stand for the files in it.
-	Except with *--image*, what the root's *exclude* settings cover is left out.
+	If _DIR_ is a mount point, the mounted file system is mapped, and only the
+	list's owner can read the list. Any other _DIR_ is treated as a source tree.
+	That gives an _unbound_ list, with paths but no addresses.
+
+	A list for an image or a source tree does not contain the skipped paths. If a
+	missing path exists with another version number, or in another kernel's
+	modules, it is listed under that name. Naming a folder does not include the
+	files in it. Paths covered by the root's *exclude* settings are left out,
+	except with *--image*.
 
 *show* [_LIST_] [*--root* _DIR_] [*--json*]
 	Prints a summary, then the extents in reading order. Addresses, lengths and
-	offsets are in bytes. For metadata, PATH is a file that it serves.
+	offsets are in bytes. For metadata, PATH is a file that needs it.
 
 *export* [_LIST_] [*--root* _DIR_] [*-o* _FILE_] [*--sort*]
-	Prints the profile that the list was built from. _FILE_ is private unless
-	anyone can read the list. With *--sort* it gives a file for *mksquashfs -sort*
-	instead, which packs the root's listed files first, in order of use. Names in
-	that file are not escaped, so it is not printed to a terminal.
+	Prints the profile that the list was built from. _FILE_ is private unless the
+	list is world-readable.
+
+	With *--sort*, writes a file for *mksquashfs -sort* instead, which packs the
+	root's listed files first, in order of use. Names in that file are not
+	escaped, so it is never printed to a terminal.
 
 *verify* [_LIST_] [*--root* _DIR_ | *--image* _FILE_] [*--json*]
-	Prints each stale entry and its cause, and exits with 3 if there is any.
-	Paths that cannot be read are counted in a warning. With *--image*, _LIST_
-	must be given.
+	Prints each stale entry and its cause, and exits with 3 if there are any. A
+	warning gives the number of unreadable paths. *--image* requires a _LIST_.
 
 *refresh* [_LIST_] [*--root* _DIR_ | *--image* _FILE_] [*--json* | *--hook* | *--boot*]
-	Maps the stale entries again, follows renamed libraries and new kernels,
-	drops what is gone and keeps the rest. With nothing stale, the list is not
-	rewritten. A vendor's list is mended into the machine's own. It refuses a
-	system that lacks most of the list's files, and keeps the list. The list's
-	owner, group, mode, ACL and label are kept. One that others can read loses
-	every name that the system lacks, even on a file system that is not mounted.
+	Maps the stale entries again, follows renamed libraries and new kernels, and
+	drops files that are gone. If nothing is stale, the list is not rewritten. If
+	most of the list's files are missing, *refresh* fails and keeps the list.
+
+	The vendor list is never changed: its refreshed copy becomes the own list. A
+	rewritten list keeps its owner, group, mode, ACL and security label. If other
+	users can read the list, every missing path is dropped, even a path on a file
+	system that is only unmounted.
 
 *replay* [_LIST_] [*--root* _DIR_] [*--json*]
-	Prefetches the list now, within the memory budget, and returns when the
-	reads have finished. Without read access to the device, metadata is warmed
-	by looking the paths up. The budget also keeps within the limits of the
-	caller's cgroup. Without root, another user's file that is not cached may get
-	a new access time. The exit status is 1 after a read error, or if descriptors
-	or memory run out; 16 descriptors are enough.
+	Prefetches the list now, and returns when the reads have finished. It stays
+	within the memory budget and the limits of the caller's cgroup. Without read
+	access to the device, it prefetches metadata by looking up the paths. Without
+	root, it may update the access time of another user's uncached files. The exit
+	status is 1 after a read error, or if file descriptors or memory run out. 16
+	descriptors are enough.
 
 	*systemctl --user enable bootwarm-replay@*_NAME_ replays and refreshes a named
 	list at each login.
 
 *run* [*--name* _NAME_] *--* _COMMAND_
-	Becomes the command at once, and prefetches beside it: from the named list,
-	by default the one with the command's name, or else as *predict* says. On a
-	rotating disk, most predicted files are read whole. Needs
+	Execs the command at once, and prefetches in the background. It uses the named
+	list, by default the one with the command's name, and falls back to what
+	*predict* finds. On a rotating disk, most predicted files are read whole. Needs
 	no privilege. The prefetch prints nothing, and its failure does not affect
-	the command. A list that proves stale is refreshed afterwards.
+	the command. If the list turns out to be stale, it is refreshed afterwards.
 
 *predict* _PROGRAM_... [*--root* _DIR_ | *--image* _FILE_] [*-o* _FILE_]
-	Prints a profile of what linking the programs touches, from their ELF
-	headers and those of their libraries. Nothing is run. A _PROGRAM_ is a path
-	inside the root or a name in PATH, and may be a script or a shared object. A
-	missing or damaged library is skipped with a warning. If a _PROGRAM_ is, the
-	rest are still printed, and the exit status is 1.
+	Prints a profile of the pages that dynamic linking of the programs touches.
+	It reads the ELF headers of the programs and their libraries, and runs nothing.
+	A _PROGRAM_ is a path inside the root or a name in PATH, and may be a script or
+	a shared object. A missing or damaged library is skipped with a warning. A
+	missing or damaged _PROGRAM_ is skipped too, and makes the exit status 1.
 
 *simulate* [_LIST_] [*--root* _DIR_] [*--json*] [_model option_...]
-	Plays the list on a model of a disk, and prints the disk time and seeks of
-	reading it in order of need, as a replay does, and as if its blocks lay
-	together. The models have not been checked against real disks.
+	Prints the disk time and seeks of reading the list on a model of a disk, in
+	three scenarios: a cold start in order of first use, a replay, and with all
+	blocks contiguous. The models have not been checked against real disks.
 
-	Of several kernels' modules it plays one's: the running kernel's if it is
-	listed and the list is this machine's, and else the newest's. A list chosen
-	with *--name* is played whole.
+	If the list has modules for several kernels, only one kernel's are simulated.
+	That is the running kernel if the list is this system's and includes it, and
+	otherwise the newest. A list chosen with *--name* is simulated whole.
 
 *report* [_LIST_] [*--root* _DIR_ | *--image* _FILE_] [*-o* _FILE_] [*--json*] [_model option_...]
 	Writes one HTML page that shows what is read, used and wasted, and where the
-	simulated time goes. It works offline, and is made no more readable than the
-	list; with *-o -*, the shell sets its mode. *--json* prints the same figures. ELF sections come from the files in
-	the root or image.
+	simulated time goes. The page works offline. It is made no more readable than
+	the list, except with *-o -*, where the shell sets the mode. *--json* prints
+	the same figures. ELF sections are read from the files in the root or image.
 
 # OPTIONS
 
-Options may stand before or after the verb. Whatever follows a _COMMAND_ is its own.
+Options may come before or after the verb. Everything after a _COMMAND_ is passed
+to that command.
 
 *-o*, *--output* _FILE_
 	Replaces _FILE_ atomically, and keeps its owner, group, mode, ACL and security
-	label. A private output loses the rights of the group and of others. A
-	symbolic link stays, and the file that it leads to is written. Another user's
-	file or link in a folder such as /tmp is refused, as are devices and FIFOs.
+	label. If the output is private, group and other permissions are removed. If
+	_FILE_ is a symlink, its target is written. Devices and FIFOs are refused, and
+	so is another user's file or symlink in a shared folder such as /tmp.
 
-	_FILE_ may not be an input under any name: a profile, the list, the image, the
-	settings, or a file that is listed or read. Only *build* may replace a block
-	list that its profile names, and leaves that path out.
+	_FILE_ must not be one of the inputs, even under another name: a profile, the
+	list, the image, the settings, or a file that is listed or read. As an
+	exception, *build* may replace a block list that its profile names. It leaves
+	that path out of the new list.
 
-	*-* is standard output. It, /dev/stdout and /dev/fd/_N_ are written in place,
-	and *build* then prints its summary elsewhere. With *-*, the mode is left to
-	the shell.
+	*-* is standard output. *-*, /dev/stdout and /dev/fd/_N_ are written in place,
+	and *build* keeps its summary out of that stream. With *-*, the shell sets the
+	mode.
 
 *--name* _NAME_
-	Your list of that name, in the place of a _LIST_. A name has up to 200 bytes
-	and no slash. For the user unit, keep to letters, digits and _.-\__.
+	Uses your named list _NAME_ instead of a _LIST_. A name has up to 200 bytes
+	and no slash. For the user unit, use only letters, digits and _.-\__.
 
 *--user* _USER_
-	Runs the _COMMAND_ as this user, who gets the list. Default: the one other
-	than root in SUDO_USER, SUDO_UID, DOAS_USER or PKEXEC_UID, which must agree; or
-	else the one who logged in; or else root. HOME, USER, LOGNAME, SHELL and XDG_RUNTIME_DIR
-	become that user's; *sudo -E* keeps the rest of a desktop's variables, though
-	not PATH.
+	Runs the _COMMAND_ as this user, who also owns the list. The default is the
+	non-root user in SUDO_USER, SUDO_UID, DOAS_USER or PKEXEC_UID, which must
+	agree. It falls back to the login user, and then to root. HOME, USER, LOGNAME,
+	SHELL and XDG_RUNTIME_DIR are set for that user. *sudo -E* keeps a desktop's
+	other variables, except PATH.
 
 *--root* _DIR_
-	Works on the system in _DIR_ instead of /. Symlinks resolve inside it.
-	Operands and *--output* are ordinary paths, but an output is refused if a link
-	in _DIR_ on the way to it is absolute or climbs out of _DIR_. To rebuild an
-	initramfs, its generator is run in a chroot, which needs /proc and /dev
-	mounted there.
+	Works on the system in _DIR_ instead of /. Symlinks resolve inside _DIR_.
+	Operands and *--output* are ordinary paths, not relative to _DIR_. An output
+	is refused if its path goes through a symlink in _DIR_ that is absolute or
+	leads out of _DIR_. The initramfs generator runs in a chroot, so a rebuild
+	needs /proc and /dev mounted in _DIR_.
 
 *--image* _FILE_
-	Maps the ext2, ext3, ext4, erofs or squashfs file system in _FILE_, with no
-	mount and no privilege. The last two give the same list as their source tree.
-	squashfs needs libsquashfs, which does not read LZO. For erofs with compressed
-	directories or metadata, and for xfs, btrfs, f2fs, LUKS
+	Maps the ext2, ext3, ext4, erofs or squashfs file system in _FILE_, without
+	mounting it and without privilege. erofs and squashfs give the same list as
+	their source tree. squashfs needs libsquashfs, which does not read LZO. For
+	erofs with compressed directories or metadata, and for xfs, btrfs, f2fs, LUKS
 	and LVM, give the source tree with *--root* instead.
 
-	_FILE_ may be a whole disk with an MBR or a GPT. Its root is then the
-	partition that the GPT marks as one, or else the only one with /usr or /etc.
-	If several remain, as with A/B slots, they are listed.
+	_FILE_ may be a whole disk with an MBR or a GPT. bootwarm then uses the
+	partition that the GPT marks as the root, or else the only one with /usr or
+	/etc. If several qualify, as with A/B slots, it prints them; choose one with
+	*--partition*.
 
 *--partition* _PART_
 	Chooses the root of a whole disk, by its number, its GPT name, its file
 	system's label or its PARTUUID. Addresses count from the partition's start.
 
 *--embed*
-	Also stores the list in the image, as /usr/lib/bootwarm/boot.list. Only free
-	blocks are taken, so nothing that it lists moves. Do this before the image is
-	hashed or signed. It needs an unmounted ext2, ext3 or ext4 in a regular file,
-	without quotas, a dm-verity hash tree, or anything but padding behind it. For
-	erofs and squashfs, build the list into the source tree. The list takes its
-	folder's SELinux label.
+	Also stores the list in the image, as /usr/lib/bootwarm/boot.list. It uses
+	only free blocks, so no listed block moves. The list inherits its folder's
+	SELinux label. Do this before the image is hashed or signed.
 
-	The image is changed whole or not at all, and runs take turns. Meanwhile the
-	old blocks are kept in _FILE_.bootwarm-undo, so that folder must be writable.
-	After SIGKILL or a power cut, the kernel and e2fsck may refuse the file system
-	for the feature FEATURE_I31. Any verb that is given the image then restores it.
+	The image must be a regular file with an unmounted ext2, ext3 or ext4. It must
+	have no quotas, no dm-verity hash tree, and nothing but padding after the file
+	system. For erofs and squashfs, build the list into the source tree instead.
+
+	The image is changed completely or not at all, by one run at a time. During
+	the change the old blocks are kept in _FILE_.bootwarm-undo, so the image's
+	folder must be writable. After SIGKILL or a power cut, the kernel and e2fsck
+	may refuse the file system because of the unknown feature FEATURE_I31. Run any
+	verb on the image to restore it.
 
 *--sorted*
-	Says that the image will be packed by the file from *export --sort*. A replay
-	on squashfs then reads the files in order of use.
+	Declares that the image will be packed with the file from *export --sort*. A
+	replay on squashfs then reads the files in order of use.
 
 *--unbound*
-	Takes the _DIR_ of *build* for a source tree even if it is a mount point, as a
-	container's volume is.
+	Makes *build* treat _DIR_ as a source tree even if it is a mount point, such
+	as a container's volume.
 
 *--json*
 	Prints one JSON object.
 
 *--check*
-	Has *status* print only its first sentence, or its JSON, and exit with 3 if a
-	person should look: bootwarm is not enabled, is turned off or did not run; a
-	setting is bad; the list is unusable; a recording, replay, measuring or refresh
-	failed; it is backing off; or three boots in a row missed most of what they
-	read and were not 10% faster than the recorded one. Stale entries, a boot that is being recorded, a rescue boot and a
-	soft reboot give 0.
+	Makes *status* print only its first sentence, or its JSON, and exit with 3 if
+	something needs attention:
+
+	- bootwarm is not enabled, is turned off, did not run or is backing off
+	- a setting is bad, or the list is unusable
+	- a recording, replay, measurement or refresh failed
+	- three boots in a row missed most of what they read, and were not 10% faster
+	  than the recorded boot
+
+	Stale entries, a boot that is being recorded, a rescue boot and a soft reboot
+	give 0.
 
 *--no-rebuild*
 	Leaves the initramfs alone. The change takes effect when it is next rebuilt.
 
 *--boot*
-	With *record*, for bootwarm-record.service: a prefetched boot is measured, a
-	boot that is not traced is a failure, and a shutdown before the boot has
-	finished is not. With *refresh*, for bootwarm-refresh.service: waits for the
-	boot to end, and then also learns from it. That is done once for each start of
-	the kernel, so not again after a soft reboot.
+	bootwarm-record.service passes this to *record*, which then also measures a
+	prefetched boot. It fails if the boot is not being traced, but not if the
+	system shuts down before the boot has finished.
+
+	bootwarm-refresh.service passes this to *refresh*, which then waits for the
+	boot to end, refreshes the list and learns from the boot. This _refresh after_
+	_boot_ runs once per kernel start, so not after a soft reboot.
 
 *--hook*
-	For updaters, once a transaction is over. Runs at the lowest priority, prints
+	For updaters, at the end of a transaction. Runs at the lowest priority, prints
 	only to standard error, returns within two minutes and always exits with 0.
 	Refreshes the boot's list if bootwarm is enabled and has a writable state
-	folder, and on the running system every user's named lists, each as its owner.
+	folder. On the running system it also refreshes every user's named lists,
+	each as its owner.
 
 *--exact*
-	Has the next recording hold only the pages that are really used, whatever
-	the *exact* setting says, and fails if the mounted tracefs shows that this
-	kernel cannot tell them. A _COMMAND_ is always recorded so where possible.
+	Makes the next recording list only the pages that are really used, whatever
+	the *exact* setting says. Fails if the mounted tracefs shows that this kernel
+	cannot trace page use. A _COMMAND_ is always recorded this way where possible.
 
 *--wait*
 	Returns when the list has been saved.
 
 *--shutdown*
-	As *--wait* in a boot that is being recorded, and nothing in any other.
-	Stopping bootwarm-finished.service does this.
+	Acts like *--wait* if this boot is being recorded, and otherwise does nothing.
+	bootwarm-finished.service uses this when it stops.
 
 *--settle*
-	Says that the boot has finished, so that recording ends once it has needed
-	under 1 MiB of new pages for the *settle* time. bootwarm-finished.service does this.
+	Declares that the boot has finished. The recording then ends once less than
+	1 MiB of new pages is needed within the *settle* time.
+	bootwarm-finished.service uses this.
 
 *-h*, *--help*
 	Prints help, for the verb if one is given.
@@ -294,7 +325,8 @@ Options may stand before or after the verb. Whatever follows a _COMMAND_ is its 
 
 ## Model options
 
-For *simulate* and *report*. Each changes one figure of the model that *--disk* chooses.
+For *simulate* and *report*. *--disk* chooses a model, and each other option
+changes one of its parameters. Three defaults are for *hdd*, *emmc* and *ssd*.
 
 *--disk* *hdd*|*emmc*|*ssd*|*flash*
 	A 5400 rpm disk, which is the default, cheap flash, or a SATA SSD. *flash*
@@ -307,30 +339,32 @@ For *simulate* and *report*. Each changes one figure of the model that *--disk* 
 	The least time that a command takes. Defaults: 0.1, 0.5 and 0.1.
 
 *--parallel* _N_
-	Commands that flash serves at a time, up to 16. Defaults: 1, 1 and 16.
+	How many commands flash serves at a time, up to 16. Defaults: 1, 1 and 16.
 
 *--rpm* _N_
-	Turns a minute, or 0 for flash. The next three options need a rotating disk.
+	Revolutions per minute, or 0 for flash. The next three options need a rotating
+	disk.
 
 *--seek* _MS_
 	The shortest seek. Default: 1.5.
 
 *--stroke* _MS_
-	What a seek across 500 GB takes on top. A shorter one takes a share by the
-	square root of its distance. Default: 20.5.
+	The extra time of a seek across 500 GB. For a shorter seek, it scales with the
+	square root of the distance. Default: 20.5.
 
 *--look-ahead* _KIB_
 	How far past one read the next may begin with no seek. Default: 512.
 
 *--read-ahead* _KIB_
-	The kernel's read-ahead. It sets how wide a gap the replay reads across, and
-	what a cold start reads of data whose reads were not recorded. Default: the
-	root disk's own for this machine's lists, if the model is of the same kind of
-	disk, and else 128.
+	The kernel's read-ahead size. It sets how wide a gap the replay reads across,
+	and how much a cold start reads where the list has no recorded reads. For this
+	system's lists the default is the root disk's value, if the model is the same
+	kind of disk. Otherwise it is 128.
 
 *--probes* _N_
-	How often a boot probes the bare disk for file systems. Unless the list holds
-	init or udev, as a program or a link, it is ignored with a warning. Default: 5.
+	How many times a boot probes the raw disk for file systems. It is ignored with
+	a warning unless the list includes init or udev, as a program or a symlink.
+	Default: 5.
 
 # EXIT STATUS
 
@@ -341,13 +375,13 @@ With a _COMMAND_, the status is the command's: 127 if it is not found, and 126 i
 it cannot be executed. *record* gives 1 if the command succeeded but no list was
 saved.
 
-# KERNEL OPTIONS
+# KERNEL COMMAND LINE
 
-These override /etc/bootwarm.conf. *bootwarm.conf*(5) has every setting and its
+These options override /etc/bootwarm.conf. *bootwarm.conf*(5) has every setting and its
 default.
 
 *rd.bootwarm=0*
-	Neither prefetch nor record. The kernel's log and *status* name the option.
+	Neither prefetch nor record. The kernel log and *status* name the option.
 
 *rd.bootwarm.record*
 	Record this boot even if there is a list.
@@ -366,23 +400,23 @@ default.
 	The batches to finish before the switch to the real root.
 
 *rd.bootwarm.timeout=*_SECONDS_
-	The longest that the switch is held up.
+	The longest time that a replay may delay the switch to the real root.
 
 *rd.bootwarm.budget=*_SIZE_
-	The most that is prefetched.
+	The most data to prefetch.
 
 # JSON
 
-Sizes are numbers of bytes. Times are milliseconds, or microseconds where the
-name ends in _\_us_. What is not known is null. A name that is valid UTF-8 stands as it is. Any other is escaped as in a
-profile, and its object gains *"path_escaped": true*.
+Sizes are in bytes. Times are in milliseconds, or microseconds where the key
+ends in _\_us_. An unknown value is null. A file name that is valid UTF-8 is
+printed as it is. Any other is escaped as in a profile, and its object gets
+*"path_escaped": true*.
 
 The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
 *batches*. *build* prints them with the list's *path*, *skipped_paths*,
-*excluded_paths* and
-*partition* (null unless the image is a whole disk).
-*replay* prints those of what it read, with *path*, *skipped_files*,
-*changed_files* and *reason* (why it read less than the list).
+*excluded_paths* and *partition* (null unless the image is a whole disk).
+*replay* prints the totals of what it read, with *path*, *skipped_files*,
+*changed_files* (stale files) and *reason* (why it read less than the list).
 
 ## show
 
@@ -394,7 +428,7 @@ The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
 	only, as from a source tree).
 
 *files*
-	Every inode that the profile names or passes through. Each has *path*,
+	Every inode that the profile names, or that is on the way to one. Each has *path*,
 	*type* (regular, directory, symlink or special), *filesystem* (an index),
 	*inode*, *size*, *first_use_ms*, *written* (the boot changes it) and
 	*changed* (its ranges are a guess).
@@ -446,16 +480,17 @@ filesystem    the list was made for another file system
 
 *boot*
 	Null if bootwarm did not run in this boot. Otherwise *action* (replay,
-	record or none), *reason*, *list*, *mode* and *disk*; for a replay also
-	*state* (running, finished, stopped or killed), the totals of what was read,
-	*listed_files* and *listed_bytes* (what the list had to read), *skipped_files*,
-	*changed_files*, *replay_ms*, *held_ms* (how long the root switch waited)
-	and *unwatched* (why the boot is not measured). A finished replay has a
-	*reason* if it read less than the list. *grain_bytes* is how finely the use
-	of mapped files is seen.
+	record or none), *reason*, *list*, *mode* and *disk*. *grain_bytes* is the
+	granularity at which use of mapped files is tracked.
+
+	A replay also has *state* (running, finished, stopped or killed), the totals of
+	what was read, *listed_files* and *listed_bytes* (what the list asked for),
+	*skipped_files*, *changed_files*, *replay_ms*, *held_ms* (how long the root
+	switch waited) and *unwatched* (why the boot is not measured). A finished
+	replay has a *reason* if it read less than the list.
 
 *recording*
-	Null if this boot has had none. Otherwise *state* (running, unsaved, waiting, saved,
+	Null if this boot has no recording. Otherwise *state* (running, unsaved, waiting, saved,
 	interrupted, failed or unknown), *reason*, *end* (settled, done, deadline or
 	shutdown), *files*, *data_bytes*, *metadata_bytes*, *events*, *lost_events*
 	and *unnamed_files*. A recording is unsaved while it is being mapped, or if
@@ -481,9 +516,9 @@ filesystem    the list was made for another file system
 	*boots_left* and *reason*.
 
 *refresh*
-	Null if this boot has had none by a hook or by the pass. Otherwise *after*
-	(update or boot), *state* (unchanged, rewritten or failed), *stale_entries*,
-	*stale_bytes*, *added_bytes* and *dropped_bytes*.
+	Null if no update hook and no refresh after boot has run in this boot.
+	Otherwise *after* (update or boot), *state* (unchanged, rewritten or failed),
+	*stale_entries*, *stale_bytes*, *added_bytes* and *dropped_bytes*.
 
 *bad_setting*
 	The first setting that was ignored and why, or null.
@@ -503,21 +538,22 @@ filesystem    the list was made for another file system
 
 *cold*, *replayed*, *contiguous*
 	Each has *disk_ms*, *seeks*, *reads*, *bytes* and *gain* (the share of the
-	cold disk time that it saves). Its *boot* has the part of the first four that
-	goes on probing, mounting and reading the list.
+	cold disk time that it saves). Its *boot* object says how much of the first
+	four is spent on probing, mounting and reading the list.
 
 *kernel_release*
-	The kernel whose modules are played, if one had to be chosen, or null.
+	The kernel whose modules are simulated, if one had to be chosen, or null.
 
 *has_times*, *has_addresses*, *has_metadata*, *has_reads*
-	False for what the list lacks, and was made up. *modelled_bytes* is the cold
-	start's data with no recorded read, and *notes* says all this in sentences.
+	False if the list lacks this and *simulate* had to assume it. *modelled_bytes*
+	is the cold start's data with no recorded read. *notes* explains the
+	assumptions in sentences.
 
 ## report
 
 A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
 *wasted_bytes*. _Pages_ are pairs of a first page and a count, in units of
-*page_bytes*. Beside a *path* with special characters stands its escaped *label*.
+*page_bytes*. A *path* with special characters also has an escaped *label*.
 
 *list*, *simulation*
 	An object with the list's *path*, and what *simulate* prints.
@@ -525,8 +561,9 @@ A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
 *totals*
 	*files*, *files_with_use*, *files_with_reads* and *gain_us*. Its *cold* and
 	*prefetched* each have a cost, *unknown_bytes* (data with no record of use),
-	*unlisted_bytes* (data that is read and not listed), *reads*, *seeks* and *boot_us* (the part of no file).
-	A boot's reads of no file count here, but in none of the arrays below.
+	*unlisted_bytes* (data that is read and not listed), *reads*, *seeks* and
+	*boot_us* (disk time outside files). A boot's reads outside files count here,
+	but in none of the arrays below.
 
 *read_sizes*
 	The *layer* at which reads were counted, and *classes*. Each has *min_bytes*,
@@ -549,16 +586,18 @@ A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
 	Settings.
 
 /var/lib/bootwarm/boot.list
-	The machine's own list. It is in /.bootwarm if /var is a file system of its
-	own. While a file named record-next-boot is beside it, boots are recorded.
-	Also beside it are history (recent boots), evidence (what they missed and
-	left unused) and, while bootwarm backs off, limit. Where A/B slots share the
-	folder, each has a subfolder; see *state* in *bootwarm.conf*(5).
+	The own list. Its folder is the _state folder_, which is /.bootwarm instead if
+	/var is a separate file system. Where A/B slots share the state folder, each
+	has a subfolder; see *state* in *bootwarm.conf*(5).
+
+	The state folder also holds the files _history_ (recent boots), _evidence_
+	(what they missed and left unused) and, during a backoff, _limit_. While it
+	has a file named _record-next-boot_, boots are recorded.
 
 /usr/lib/bootwarm/boot.list
-	A vendor's list. The same path in the initramfs is tried last; dracut's
-	*install_items* puts it there, as does *copy_file* in a hook for
-	initramfs-tools. A boot-_NAME_.list beside it is for one slot or image; see
+	The vendor list. The same path in the initramfs is tried last. To put a list
+	there, use dracut's *install_items*, or *copy_file* in an initramfs-tools
+	hook. A boot-_NAME_.list beside it is for one slot or image; see
 	*list* in *bootwarm.conf*(5).
 
 ~/.local/state/bootwarm/_NAME_.list
@@ -568,7 +607,8 @@ A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
 	The rest of the program, which it finds in ../lib/bootwarm from its own folder.
 
 /run/bootwarm
-	What happened in this boot, for *status* and the pass after boot.
+	Status files and measurements of this boot, for *status* and the refresh
+	after boot.
 
 /etc/apt/apt.conf.d/90bootwarm
 	An update hook. The others are /etc/dpkg/dpkg.cfg.d/bootwarm, zz-bootwarm in
@@ -576,9 +616,9 @@ A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
 	/usr/lib/kernel/install.d/95-bootwarm.install.
 
 /usr/share/initramfs-tools/hooks/bootwarm
-	Adds the replayer, which scripts/init-bottom/bootwarm in the same tree runs
-	once the root and /usr are mounted. dracut's module is
-	/usr/lib/dracut/modules.d/50bootwarm. Both are idle until *enable*.
+	Adds the replayer to the initramfs. scripts/init-bottom/bootwarm in the same
+	tree runs it once the root and /usr are mounted. dracut's module is
+	/usr/lib/dracut/modules.d/50bootwarm. Both do nothing until *enable* is run.
 
 /etc/dracut.conf.d/50-bootwarm.conf, /etc/initramfs-tools/conf.d/bootwarm
 	*enable* writes the one for the generator in use. It also links bootwarm-record.service into
@@ -594,13 +634,13 @@ bootwarm build files.txt --image root.ext4 -o boot.list
 bootwarm show boot.list
 ```
 
-Have a monitoring job report only trouble:
+Log a warning from a monitoring job if something needs attention:
 
 ```
 summary=$(bootwarm status --check) || logger -p warning "$summary"
 ```
 
-Map one machine's recording for an image:
+Map one system's recording for an image:
 
 ```
 bootwarm export | bootwarm build - --image root.ext4 -o boot.list
