@@ -1,24 +1,24 @@
-/* A trace of one process and its children, on a running system. One at a time. */
+/* Traces one process and its children on a running system, one command at a time. */
 #pragma once
 
 #include "record/record.h"
 #include "record/trace_reader.h"
 
-/* The traced process is to bear this name until it executes the command. */
+/* The traced process must have this name until it executes the command. */
 #define LAUNCHER_NAME "bootwarm-launch"
 
 struct command_trace {
 	struct trace_reader reader;
-	int guard_fd; /* the guard undoes everything when this closes, for whatever cause */
-	/* Why the kernel took no probes for the use of pages, or for lookups; 0 if it did. */
+	int guard_fd; /* the guard undoes everything when this is closed, even by a crash */
+	/* Why the kernel took no kprobes for the use of pages, or for lookups; 0 if it did. */
 	int use_error, lookups_error;
 };
 
 #define NO_COMMAND_TRACE ((struct command_trace){ .guard_fd = -1 })
 
 /* Sets the log's start. The guard ends the trace after deadline_s. The fault is set on failure. */
-int command_trace_start(struct command_trace *trace, pid_t pid, uint32_t deadline_s,
+int command_trace_start(struct command_trace *command, pid_t pid, uint32_t deadline_s,
 			struct page_log *log, struct fault *fault);
 
-/* Returns when the kernel is as it was. */
-void command_trace_done(struct command_trace *trace);
+/* Returns once the guard has undone everything. */
+void command_trace_done(struct command_trace *command);

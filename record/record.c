@@ -31,39 +31,6 @@ struct cues {
 	struct pollfd slots[N_CUES];
 };
 
-static bool file_mentions(const char *path, const char *word)
-{
-	AUTO_FREE char *text = NULL;
-	size_t n_bytes;
-
-	return read_whole_file(AT_FDCWD, path, MIB, &text, &n_bytes) >= 0 && strstr(text, word);
-}
-
-int record_check_kernel(struct fault *fault)
-{
-	if (!file_mentions("/proc/filesystems", "\ttracefs\n"))
-		return fault_set(fault, -ENODEV, NO_TRACEFS_TEXT);
-	if (file_mentions("/sys/kernel/security/lockdown", "[confidentiality]"))
-		return fault_set(fault, -EPERM, LOCKED_DOWN_TEXT);
-	/* Events can be seen only where tracefs is mounted, and the initramfs will mount it. */
-	if (access(TRACEFS_PATH "/events", F_OK) == 0 &&
-	    access(TRACEFS_PATH "/" REQUIRED_EVENT_PATH, F_OK) < 0)
-		return fault_set(fault, -ENODEV, NO_EVENT_TEXT);
-	return 0;
-}
-
-int record_check_exact(struct fault *fault)
-{
-	if (access(TRACEFS_PATH "/events", F_OK) < 0 ||
-	    access(TRACEFS_PATH "/" ACCESS_EVENT_PATH, F_OK) == 0 ||
-	    (access(TRACEFS_PATH "/kprobe_events", F_OK) == 0 &&
-	     access(KERNEL_BTF_PATH, F_OK) == 0))
-		return 0;
-	return fault_set(fault, -ENODEV,
-			 "--exact needs Linux 6.12, or else kprobe events and BTF "
-			 "(CONFIG_KPROBE_EVENTS, CONFIG_DEBUG_INFO_BTF)");
-}
-
 static void cues_close(struct cues *cues)
 {
 	closep(&cues->slots[CUE_GUARD].fd);
@@ -151,6 +118,18 @@ static int collect(struct cues *cues, struct trace_reader *reader, struct page_l
 	}
 }
 
+/* A FIFO that exists but has no reader means that the guard is dead. */
+bool record_remove_leftovers(const char *fault_around_bytes)
+{
+	AUTO_CLOSE int guard_fd = open(GUARD_FIFO_PATH, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+
+	if (guard_fd >= 0 || errno != ENXIO)
+		return false;
+	trace_tear_down(TRACE_NAMED(TRACE_INSTANCE), fault_around_bytes);
+	unlink(GUARD_FIFO_PATH);
+	return true;
+}
+
 void record_release_waiters(struct record_result *result)
 {
 	closep(&result->signal_fd);
@@ -165,7 +144,7 @@ int record_boot(const struct settings *settings, struct page_log *log, struct re
 	struct record_result times = { 0 };
 	int r;
 
-	log->page_bytes = sysconf(_SC_PAGESIZE);
+	log->page_bytes = getpagesize();
 	log->recorder_pid = getpid();
 	r = cues_open(&cues, fault);
 	if (r >= 0)

@@ -1,10 +1,11 @@
 /* Turns the trace of a boot, which the initramfs started, or of a command into a profile. */
 #pragma once
 
-#include "record/figures.h"
 #include "blocklist/list.h"
-#include "system/settings.h"
+#include "record/figures.h"
 #include "record/page_log.h"
+#include "system/settings.h"
+#include "trace/trace.h"
 
 enum record_end {
 	RECORD_SETTLED,
@@ -24,10 +25,6 @@ struct record_result {
 	uint64_t n_unnamed_files; /* read, still there, and yet not found */
 };
 
-/* Whether this kernel can record. The fault names what is missing. Changes nothing. */
-int record_check_kernel(struct fault *fault);
-int record_check_exact(struct fault *fault);
-
 /*
  * Collects the boot's trace until the recording ends. -ENOENT if this boot is not being traced,
  * -EBUSY if another recorder has the trace. log starts with no pages. The fault is set on failure.
@@ -40,9 +37,6 @@ void record_release_waiters(struct record_result *result);
 
 /* Ends a trace whose guard was killed, and returns whether there was one. The value may be NULL. */
 bool record_remove_leftovers(const char *fault_around_bytes);
-
-/* Removes an instance with its kprobes, and puts that value back unless it is NULL or empty. */
-void record_undo_trace(const char *instance, const char *fault_around_bytes);
 
 /*
  * Bytes that the devices of the local file systems have read since the root was mounted, or

@@ -1,23 +1,24 @@
+/* Indexes the types of a BTF file, and finds the offsets of members in them. */
 #include "trace/btf.h"
 
-#include <errno.h>
 #include <linux/btf.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MAX_TYPES_SEARCHED 256 /* for one member */
 
-/* Wider than in older kernels' headers, whose macros would take a new kind for an old one. */
+/* The macros of older kernel headers use fewer bits, and would mistake a new kind for an old one.
+ */
 #define KIND(type) ((type)->info >> 24 & 0x7f)
 #define N_ITEMS(type) ((type)->info & 0xffffff)
 
-/* The bytes that follow a type's header: once, and for each of its items. */
-struct disk_placement {
+/* The size of what follows a type's header: a fixed part, and a part for each item. */
+struct kind_layout {
 	uint8_t fixed_bytes, item_bytes;
 	uint8_t flags[2];
 };
 
-static const struct disk_placement known_layouts[] = {
+static const struct kind_layout known_layouts[] = {
 	[BTF_KIND_INT] = { .fixed_bytes = 4 },	    [BTF_KIND_ARRAY] = { .fixed_bytes = 12 },
 	[BTF_KIND_STRUCT] = { .item_bytes = 12 },   [BTF_KIND_UNION] = { .item_bytes = 12 },
 	[BTF_KIND_ENUM] = { .item_bytes = 8 },	    [BTF_KIND_FUNC_PROTO] = { .item_bytes = 8 },
@@ -25,17 +26,17 @@ static const struct disk_placement known_layouts[] = {
 	[BTF_KIND_DECL_TAG] = { .fixed_bytes = 4 }, [BTF_KIND_ENUM64] = { .item_bytes = 12 },
 };
 
-/* Newer BTF has a longer header, which leads to a table with the layout of each kind. */
+/* Newer BTF has a longer header, which points to a table with the layout of each kind. */
 struct long_header {
 	uint32_t start[6], layouts_offset_bytes, layouts_bytes;
 };
 
-/* NULL if the kind is new, and the file does not describe it. */
-static const struct disk_placement *find_layout(const void *bytes, size_t n_bytes, unsigned kind)
+/* NULL if the kind is unknown here and the file has no layout for it. */
+static const struct kind_layout *find_layout(const void *bytes, size_t n_bytes, unsigned kind)
 {
 	uint64_t header_bytes = ((const struct btf_header *)bytes)->hdr_len, at;
 	const struct long_header *header = bytes;
-	const struct disk_placement *layout;
+	const struct kind_layout *layout;
 
 	if (kind < N_ELEMENTS(known_layouts))
 		return &known_layouts[kind];
@@ -66,18 +67,16 @@ int btf_parse(struct btf *btf, const void *bytes, size_t n_bytes)
 
 	for (uint64_t at = 0; at + sizeof(struct btf_type) <= header->type_len;) {
 		const struct btf_type *type = (const void *)(types + at);
-		const struct disk_placement *layout = find_layout(bytes, n_bytes, KIND(type));
+		const struct kind_layout *layout = find_layout(bytes, n_bytes, KIND(type));
 
-		/* The next type cannot be found, but those before this one may be all that is
-		 * needed. */
+		/* Later types cannot be found, but the earlier ones may be enough. */
 		if (!layout)
 			break;
 		at += sizeof(*type) + layout->fixed_bytes +
 		      (uint64_t)layout->item_bytes * N_ITEMS(type);
 		if (at > header->type_len)
 			return -EBADMSG;
-		if (array_reserve(&btf->types, &btf->capacity, btf->n_types + 1, sizeof(void *)) <
-		    0)
+		if (ARRAY_RESERVE(btf->types, btf->capacity, btf->n_types + 1) < 0)
 			return -ENOMEM;
 		btf->types[btf->n_types++] = type;
 	}

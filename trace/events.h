@@ -1,19 +1,19 @@
-/* The trace events that are turned on for a boot or a command, and that the recorder reads. */
+/* The trace events that are enabled for a boot or a command, and that the recorder reads. */
 #pragma once
 
 #include "system/paths.h"
 
 enum event_meaning {
 	EVENT_PAGES_ADDED,
-	/* Writing a page adds it to the cache too, and that is no read. */
+	/* A write also adds a page to the cache. This event tells that apart from a read. */
 	EVENT_BYTES_WRITTEN,
 	EVENT_PAGES_REMOVED,
 	EVENT_RECLAIM_BEGINS,
 	EVENT_RECLAIM_ENDS,
-	/* These two tell the priority of a short-lived task. Their one field is given as start. */
+	/* The next two give the priority of short-lived tasks. Their only field is start. */
 	EVENT_TASK_FORKED,
 	EVENT_TASK_EXITED,
-	/* These three are on only with the "exact" setting. A run of pages is given by its last. */
+	/* In a boot, the next three need the "exact" setting. For pages, amount is the last one. */
 	EVENT_PAGES_USED,
 	EVENT_PAGES_MAPPED,
 	EVENT_BYTES_USED,
@@ -22,20 +22,13 @@ enum event_meaning {
 
 /* Fields are given by name, since their order and size change between kernels. */
 struct trace_event {
-	const char
-		*system; /* NULL for a kprobe of ours, whose group is named as its trace instance */
+	const char *system; /* NULL for one of bootwarm's kprobes */
 	const char *name;
 	enum event_meaning meaning;
 	const char *device, *inode, *start, *amount;
 };
 
-#define REQUIRED_EVENT_PATH "events/filemap/mm_filemap_add_to_page_cache"
-#define ACCESS_EVENT_PATH "events/filemap/mm_filemap_fault"
-#define FAULT_AROUND_NAME "fault_around_bytes"
-#define FAULT_AROUND_PATH "/sys/kernel/debug/" FAULT_AROUND_NAME
-#define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
-
-/* Only the first must exist. */
+/* Only the first event is required. */
 static const struct trace_event trace_events[] __attribute__((unused)) = {
 	{ "filemap", "mm_filemap_add_to_page_cache", EVENT_PAGES_ADDED, "s_dev", "i_ino", "index",
 	  "order" },
@@ -63,8 +56,3 @@ static const struct trace_event trace_events[] __attribute__((unused)) = {
 	{ NULL, "follow", EVENT_LOOKED_UP, "dev", "ino", "ino", "mask" },
 	{ NULL, "readlink", EVENT_LOOKED_UP, "dev", "ino", "ino", "mask" },
 };
-
-/* Why a mounted tracefs cannot record, in the same words at boot and afterwards. */
-#define NO_TRACEFS_TEXT "this kernel has no tracefs (CONFIG_FTRACE)"
-#define LOCKED_DOWN_TEXT "tracefs is locked down or turned off (see the kernel option lockdown=)"
-#define NO_EVENT_TEXT "this kernel lacks the trace event filemap:mm_filemap_add_to_page_cache"

@@ -1,12 +1,11 @@
+/* Defines bootwarm's kprobes, with structure offsets from the kernel's BTF. */
 #include "trace/kprobes.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "trace/events.h"
 #include "trace/btf.h"
 
 #define MAX_BTF_BYTES (64 * MIB)
@@ -17,10 +16,10 @@
 #define FAULTING_INODE "+{file.f_inode}(+{vm_area_struct.vm_file}(+{vm_fault.vma}($arg1)))"
 #define INODE_READ "+{file.f_inode}(+{kiocb.ki_filp}($arg1))"
 
-static const struct probe {
+static const struct kprobe {
 	enum kprobe_set set;
 	const char *name, *definition;
-} probes[] = {
+} kprobes[] = {
 	{ KPROBES_USE, "fault",
 	  "filemap_fault" IDENTITY(FAULTING_INODE) " first=+{vm_fault.pgoff}($arg1)" },
 	{ KPROBES_USE, "map",
@@ -28,7 +27,7 @@ static const struct probe {
 	{ KPROBES_USE, "read",
 	  "filemap_read" IDENTITY(
 		  INODE_READ) " pos=+{kiocb.ki_pos}($arg1):u64 count=+{iov_iter.count}($arg2)" },
-	/* The security hooks see every folder on a path, and whatever is done at its end. */
+	/* The security hooks are called for every folder on a path, and for its last name. */
 	{ KPROBES_LOOKUPS, "access",
 	  "security_inode_permission" IDENTITY("$arg1") " mask=$arg2:u32" },
 	{ KPROBES_LOOKUPS, "stat",
@@ -63,46 +62,48 @@ static int fill_in_offsets(const struct btf *btf, const char *text, char *line, 
 	return 0;
 }
 
-/* Other tracers' probes are in the same file: opening it in any other way would delete them. */
-static int send_probe_command(int tracefs_fd, const char *command)
+/* The file also holds other tracers' kprobes. Truncating it would delete them. */
+static int send_command(int tracefs_fd, const char *command)
 {
 	AUTO_CLOSE int fd = openat(tracefs_fd, "kprobe_events", O_WRONLY | O_APPEND, 0);
 
 	return fd < 0 ? -errno : write_all(fd, command, strlen(command));
 }
 
-int kprobes_add(int tracefs_fd, const char *group, enum kprobe_set set)
+int kprobes_add(const struct trace *trace, enum kprobe_set set)
 {
 	AUTO(btf_done) struct btf btf = { 0 };
 	AUTO_FREE char *bytes = NULL;
 	size_t n_bytes;
 	int r;
 
-	r = read_whole_file(AT_FDCWD, KERNEL_BTF_PATH, MAX_BTF_BYTES, &bytes, &n_bytes);
+	if (set == KPROBES_USE && faccessat(trace->tracefs_fd, USE_EVENT_PATH, F_OK, 0) == 0)
+		return 0;
+	r = read_whole_file(AT_FDCWD, trace->btf_path, MAX_BTF_BYTES, &bytes, &n_bytes);
 	if (r >= 0)
 		r = btf_parse(&btf, bytes, n_bytes);
-	for (size_t i = 0; r >= 0 && i < N_ELEMENTS(probes); i++) {
+	for (size_t i = 0; r >= 0 && i < N_ELEMENTS(kprobes); i++) {
 		char line[512];
 
-		if (probes[i].set != set)
+		if (kprobes[i].set != set)
 			continue;
-		snprintf(line, sizeof(line), "p:%s/%s ", group, probes[i].name);
-		r = fill_in_offsets(&btf, probes[i].definition, line, sizeof(line));
+		snprintf(line, sizeof(line), "p:%s/%s ", trace->name, kprobes[i].name);
+		r = fill_in_offsets(&btf, kprobes[i].definition, line, sizeof(line));
 		if (r >= 0)
-			r = send_probe_command(tracefs_fd, line);
+			r = send_command(trace->tracefs_fd, line);
 	}
 	if (r < 0)
-		kprobes_remove(tracefs_fd, group, set);
+		kprobes_remove(trace, set);
 	return r;
 }
 
-void kprobes_remove(int tracefs_fd, const char *group, enum kprobe_set set)
+void kprobes_remove(const struct trace *trace, enum kprobe_set set)
 {
-	for (size_t i = 0; i < N_ELEMENTS(probes); i++) {
+	for (size_t i = 0; i < N_ELEMENTS(kprobes); i++) {
 		char line[64];
 
-		snprintf(line, sizeof(line), "-:%s/%s", group, probes[i].name);
-		if (probes[i].set == set)
-			send_probe_command(tracefs_fd, line);
+		snprintf(line, sizeof(line), "-:%s/%s", trace->name, kprobes[i].name);
+		if (kprobes[i].set == set)
+			send_command(trace->tracefs_fd, line);
 	}
 }

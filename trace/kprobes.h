@@ -1,13 +1,15 @@
-/* Kprobes of our own, for what a kernel has no trace event for. Builds with klibc. */
+/* bootwarm's own kprobes, for what a kernel has no trace event for. */
 #pragma once
 
+#include "trace/trace.h"
+
 enum kprobe_set {
-	KPROBES_USE,	 /* of cached pages, before Linux 6.12 */
-	KPROBES_LOOKUPS, /* of inodes, which on a warm cache read no block */
+	KPROBES_USE,	 /* the use of cached pages; skipped where the kernel has events for it */
+	KPROBES_LOOKUPS, /* lookups of inodes, which read no block when the cache is warm */
 };
 
-/* Adds all of a set's events to the group, or none. */
-int kprobes_add(int tracefs_fd, const char *group, enum kprobe_set set);
+/* Adds all kprobes of a set, or none. */
+int kprobes_add(const struct trace *trace, enum kprobe_set set);
 
-/* They can be removed only while they are off. */
-void kprobes_remove(int tracefs_fd, const char *group, enum kprobe_set set);
+/* The kernel removes only kprobes whose events are disabled. */
+void kprobes_remove(const struct trace *trace, enum kprobe_set set);

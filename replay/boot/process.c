@@ -1,9 +1,8 @@
+/* Lets the initramfs program outlive the root switch, and writes its log and status file. */
 #include "replay/boot/boot.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,7 +12,7 @@
 
 #define INITRAMFS_MARK "/etc/initrd-release"
 
-static int log_fd = -1, report_fd = -1, run_fd = -1;
+static int log_fd = -1, status_fd = -1, run_fd = -1;
 static char *spared_name, replaced_letter;
 static volatile sig_atomic_t signalled;
 
@@ -30,7 +29,7 @@ int boot_process_init(char *program_name)
 	if (mkdir(RUN_FOLDER, 0755) < 0 && errno == EEXIST)
 		return -EEXIST;
 	run_fd = open(RUN_FOLDER, O_RDONLY | O_DIRECTORY);
-	report_fd = open(BOOT_STATUS_PATH, O_WRONLY | O_CREAT | O_APPEND, 0644);
+	status_fd = open(BOOT_STATUS_PATH, O_WRONLY | O_CREAT | O_APPEND, 0644);
 	log_fd = open("/dev/kmsg", O_WRONLY);
 
 	sigaction(SIGTERM, &action, NULL);
@@ -49,12 +48,12 @@ int boot_process_init(char *program_name)
 }
 
 /*
- * The unit that ran us is stopped before the root switch, and systemd complains of what is left in
- * its cgroup. From the root cgroup, systemd adopts us into init.scope, which lasts until shutdown.
+ * systemd stops our unit before the root switch, and warns of processes left in its cgroup. It
+ * moves those in the root cgroup to init.scope, which lasts until shutdown.
  */
 static void leave_unit(void)
 {
-	/* cgroup v2, and the two trees that systemd tracks units with beside v1. */
+	/* cgroup v2, then the two hierarchies in which systemd tracks units under v1. */
 	static const char *const paths[] = { "/sys/fs/cgroup/cgroup.procs",
 					     "/sys/fs/cgroup/unified/cgroup.procs",
 					     "/sys/fs/cgroup/systemd/cgroup.procs" };
@@ -69,7 +68,7 @@ static void leave_unit(void)
 	}
 }
 
-/* A process that kept the console or the journal's pipe would be hung up on, or waited for. */
+/* Keeping the console would bring a SIGHUP, and keeping a pipe would make its reader wait. */
 void boot_process_detach(void)
 {
 	AUTO_CLOSE int null_fd = open("/dev/null", O_RDWR);
@@ -82,7 +81,7 @@ void boot_process_detach(void)
 
 bool boot_should_stop(void)
 {
-	/* The '@' would spare us at shutdown too, when our open files stand in the way. */
+	/* With the '@', shutdown would spare us too, and our open files would block unmounting. */
 	if (spared_name && access(INITRAMFS_MARK, F_OK) < 0)
 		*TAKE_PTR(spared_name) = replaced_letter;
 	return signalled;
@@ -114,8 +113,13 @@ void boot_status_append(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	write_line(report_fd, "", format, arguments);
+	write_line(status_fd, "", format, arguments);
 	va_end(arguments);
+}
+
+int boot_status_fd(void)
+{
+	return status_fd;
 }
 
 void boot_remove_run_file(const char *path)
