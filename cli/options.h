@@ -1,10 +1,9 @@
-/* The verbs. Each reports its own failure, and returns 0 or a negative errno. */
+/* What a verb is given, and what it returns. */
 #pragma once
 
 #include "base/util.h"
-#include "cli/module.h"
 
-/* These are exit statuses too. */
+/* A verb logs its own failure, and returns 0, a negative errno or one of these exit statuses. */
 #define VERB_BAD_USAGE 2
 #define VERB_FOUND_STALE 3
 #define VERB_NEEDS_ATTENTION VERB_FOUND_STALE
@@ -24,19 +23,6 @@ struct options {
 		embed, unbound, help, version;
 };
 
-MODULE_EXPORT int verb_enable(const struct options *options);
-MODULE_EXPORT int verb_disable(const struct options *options);
-MODULE_EXPORT int verb_status(const struct options *options);
-MODULE_EXPORT int verb_reset(const struct options *options);
-MODULE_EXPORT int verb_record(const struct options *options);
-MODULE_EXPORT int verb_done(const struct options *options);
-MODULE_EXPORT int verb_build(const struct options *options);
-MODULE_EXPORT int verb_show(const struct options *options);
-MODULE_EXPORT int verb_export(const struct options *options);
-MODULE_EXPORT int verb_verify(const struct options *options);
-MODULE_EXPORT int verb_refresh(const struct options *options);
-MODULE_EXPORT int verb_replay(const struct options *options);
-int verb_run(const struct options *options);
-MODULE_EXPORT int verb_predict(const struct options *options);
-MODULE_EXPORT int verb_simulate(const struct options *options);
-MODULE_EXPORT int verb_report(const struct options *options);
+#define VERB(function, ...) int function(const struct options *options);
+#include "cli/verb_table.h"
+#undef VERB

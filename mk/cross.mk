@@ -1,6 +1,6 @@
 # The replayer for other architectures. See docs/cross-building.md.
 
-# This machine's, so that klibc fits the cross compiler.
+# The build machine's release, so that klibc fits the cross compiler.
 CROSS_SUITE ?= $(shell . /etc/os-release && echo $$VERSION_CODENAME)
 # Empty leaves the choice to mmdebstrap.
 CROSS_MIRROR ?=

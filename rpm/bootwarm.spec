@@ -57,7 +57,7 @@ Installing it changes no boot until "bootwarm enable" is run.
 
 %install
 %make_install %{settings}
-chmod 755 %{buildroot}%{_prefix}/lib/dracut/modules.d/50bootwarm/*.sh %{buildroot}%{_libdir}/bootwarm/*.so
+chmod 755 %{buildroot}%{_prefix}/lib/dracut/modules.d/50bootwarm/*.sh
 
 # "bootwarm enable" links the units, so no preset applies to them.
 %preun

@@ -50,7 +50,7 @@ def product_digest(recipe=DESKTOP):
 
 
 def program_digest():
-    return digest([(build_dir() / name).read_bytes() for name in ("bootwarm", "bootwarm-verbs.so")])
+    return digest([(build_dir() / name).read_bytes() for name in ("bootwarm", "full/bootwarm")])
 
 
 def bootwarm(*arguments):

@@ -33,17 +33,18 @@ def test_its_version_is_the_programs(package, tree):
     assert output(tree / "usr/bin/bootwarm", "--version") == f"bootwarm {version}"
 
 
-def test_the_program_loads_few_libraries_and_finds_its_verbs(tree):
+def test_the_program_loads_few_libraries_and_finds_the_full_one(tree):
     program = tree / "usr/bin/bootwarm"
     needed = re.findall(r"NEEDED.*\[(.*)\]", output("readelf", "--dynamic", program))
     assert sorted(needed) == ["libc.so.6", "libz.so.1"]
-    assert "/usr/lib/bootwarm/bootwarm-verbs.so\t" in output(
-        program, "predict", "--root", tree, "/usr/lib/bootwarm/bootwarm-verbs.so")
+    assert "/usr/lib/bootwarm/bootwarm\t" in output(
+        program, "predict", "--root", tree, "/usr/lib/bootwarm/bootwarm")
 
 
 def test_it_holds_every_part(tree, pytestconfig):
     pages = [page.stem for page in (pytestconfig.rootpath / "docs/man").glob("*.scd")]
-    programs = ["usr/bin/bootwarm", "usr/lib/bootwarm/bootwarm-replay",
+    programs = ["usr/bin/bootwarm", "usr/lib/bootwarm/bootwarm",
+                "usr/lib/bootwarm/bootwarm-replay",
                 "usr/lib/dracut/modules.d/50bootwarm/module-setup.sh",
                 "usr/share/initramfs-tools/hooks/bootwarm",
                 "usr/share/initramfs-tools/scripts/init-bottom/bootwarm",

@@ -18,7 +18,7 @@ DEBIAN = APT | {
 
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
-    """Another LIBDIR links the program again, which the other tests must not see."""
+    """Another LIBDIR builds the small program again, which the other tests must not see."""
     folder = tmp_path_factory.mktemp("build")
     for part in ("obj", "klibc"):
         shutil.copytree(build_dir() / part, folder / part)
@@ -60,7 +60,7 @@ def test_an_unknown_choice_is_refused_before_anything_is_installed(make, tmp_pat
 @pytest.mark.parametrize("libdir", ["/usr/lib64", "/opt/elsewhere/lib"])
 def test_everything_finds_the_programs_in_libdir(make, tmp_path, libdir):
     files = make("install", "PREFIX=/usr", f"LIBDIR={libdir}")
-    assert {f"{libdir[1:]}/bootwarm/bootwarm-{name}" for name in ("replay", "verbs.so")} <= files
+    assert {f"{libdir[1:]}/bootwarm/{name}" for name in ("bootwarm", "bootwarm-replay")} <= files
     assert not (tmp_path / "usr/lib/bootwarm").exists()
     assert b"libc.so.6" in run(tmp_path / "usr/bin/bootwarm", "predict", "/bin/sh").stdout
 

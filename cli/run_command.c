@@ -1,0 +1,83 @@
+/* Becomes the command of `run`, and leaves a detached process behind that replays its list. */
+#include "cli/run_command.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/lists.h"
+#include "replay/engine.h"
+#include "system/memory.h"
+
+/* A list that is named after the command may be for another program, or for one that has moved. */
+static bool lacks_program(const struct list *list, pid_t command)
+{
+	AUTO_FREE char *path = NULL;
+	char byte;
+
+	/* Standard input is a pipe that the command's exec closes. */
+	(void)!read(STDIN_FILENO, &byte, 1);
+	path = realpath(PATH_OF("/proc/%d/exe", (int)command), NULL);
+	for (size_t i = 0; path && i < list->n_files; i++)
+		if (strcmp(list_file_path(list, i), path) == 0)
+			return false;
+	return path;
+}
+
+static struct run_remainder replay_named(const char *given_name, char *program, pid_t command)
+{
+	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
+	const struct options choice = { .name = given_name ?: basename(program) };
+	struct replay_job job = { .list = &chosen.list, .settings = &chosen.settings };
+	struct run_remainder rest = { "", "" };
+	struct replay_result result = { 0 };
+	int r = chosen_list_load(&chosen, &choice, LIST_WITHOUT_PROFILE, LOAD_UNLOCKED);
+
+	if (r >= 0) {
+		job.root_fd = chosen.root.fd;
+		memory_fit_budget_to_cgroup(&chosen.settings);
+		r = replay_run(&job, &result, NULL);
+		/* Ask a failing disk for nothing more. */
+		if (r == -EIO)
+			return rest;
+	}
+	if (r < 0 || (!given_name && lacks_program(&chosen.list, command)))
+		rest.program = program;
+	if (result.n_stale_files > 0 || result.n_skipped_files > 0)
+		rest.stale_name = choice.name;
+	return rest;
+}
+
+/* Lets go of the command's streams and session, so as to hold no pipe open and get no signal. */
+static void detach(int input_fd)
+{
+	int null_fd = open("/dev/null", O_RDWR);
+
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (dup2(fd == STDIN_FILENO ? input_fd : null_fd, fd) < 0)
+			close(fd);
+	closefrom(STDERR_FILENO + 1);
+	setsid();
+	prctl(PR_SET_NAME, "bootwarm-run");
+}
+
+struct run_remainder run_command(const char *name, char *const *words)
+{
+	int until_executed[2];
+	pid_t command = getpid(), pid = pipe2(until_executed, O_CLOEXEC) < 0 ? -1 : fork();
+
+	if (pid == 0) {
+		/* A grandchild, so that the command never finds a child that it did not start. */
+		if (fork() != 0)
+			_exit(EXIT_SUCCESS);
+		detach(until_executed[0]);
+		return replay_named(name, words[0], command);
+	}
+	if (pid > 0)
+		waitpid(pid, NULL, 0);
+	exit(command_execute(words));
+}

@@ -1,0 +1,37 @@
+/* The tables of verbs and options, and the parser and the help that they drive. */
+#pragma once
+
+#include "cli/options.h"
+
+/* In both tables a set of options is a string such as "--root --json", or NULL. */
+struct option_row {
+	const char *name;
+	size_t field;	   /* in struct options: a string if there is a value, or else a bool */
+	const char *value; /* its name in the help */
+	const char *summary, *needs;
+	const char *excludes; /* may also name the operands LIST and COMMAND */
+	char letter;
+};
+
+struct verb {
+	int (*function)(const struct options *options);
+	const char *name;
+	const char *operands; /* "" for none, "[ONE]" if optional, "MANY..." for one or more */
+	const char *allowed, *summary, *required;
+	bool takes_command; /* options after its first operand are the command's */
+	bool internal;	    /* left out of the help */
+};
+
+/* Each ends with a row that has no name. */
+extern const struct option_row option_rows[];
+extern const struct verb verbs[];
+extern const size_t n_option_rows; /* with that row */
+
+bool option_is_in(const struct option_row *row, const char *set);
+
+/* Both log a usage error. options->operands needs room for argc words. *ret is NULL if no verb. */
+int syntax_parse(int argc, char **argv, struct options *options, const struct verb **ret);
+int syntax_check(const struct verb *verb, const struct options *options);
+
+void help_print(void);
+void help_print_verb(const struct verb *verb);

@@ -1,0 +1,35 @@
+/* A row for each verb, in the order of the help: its function, then its struct verb. */
+
+#define SOURCE_OPTIONS " --root --image --partition"
+#define MODEL_OPTIONS                                                                              \
+	" --disk --transfer --per-command --parallel --rpm --seek --stroke --look-ahead"           \
+	" --read-ahead --probes"
+
+VERB(verb_enable, "enable", "", "--root --no-rebuild",
+     "Set up prefetching, and rebuild the initramfs")
+VERB(verb_disable, "disable", "", "--root --no-rebuild", "Undo all that enable did")
+VERB(verb_status, "status", "", "--root --json --check",
+     "Tell what boots gained, and what the next will do")
+VERB(verb_reset, "reset", "", "--root --name", "Forget the list, so that the next boot is recorded")
+VERB(verb_record, "record", "[COMMAND]", "--name --user --boot --exact",
+     "Record a command, or else this boot or the next", .takes_command = true)
+VERB(verb_done, "done", "", "--settle --wait --shutdown", "Tell the recorder that the boot is over")
+VERB(verb_build, "build", "PROFILE...", "--output --embed --unbound --sorted --json" SOURCE_OPTIONS,
+     "Merge profiles and map them to a block list", .required = "--output")
+VERB(verb_show, "show", "[LIST]", "--name --root --json", "Print a block list")
+VERB(verb_export, "export", "[LIST]", "--name --root --output --sort",
+     "Print the profile that a block list was built from")
+VERB(verb_verify, "verify", "[LIST]", "--name --json" SOURCE_OPTIONS,
+     "Tell which entries of a block list are stale")
+VERB(verb_refresh, "refresh", "[LIST]", "--name --json --hook --boot" SOURCE_OPTIONS,
+     "Map the stale entries of a block list again")
+VERB(verb_replay, "replay", "[LIST]", "--name --root --json", "Prefetch a block list now")
+VERB(verb_run, "run", "COMMAND", "--name", "Start a command, and prefetch beside it",
+     .takes_command = true)
+VERB(verb_finish_run, "finish-run", "WORD...", "", "Internal to run", .internal = true)
+VERB(verb_predict, "predict", "PROGRAM...", "--output" SOURCE_OPTIONS,
+     "Print a profile from ELF headers alone")
+VERB(verb_simulate, "simulate", "[LIST]", "--name --root --json" MODEL_OPTIONS,
+     "Estimate a list's gain on a disk model")
+VERB(verb_report, "report", "[LIST]", "--output --name --json" SOURCE_OPTIONS MODEL_OPTIONS,
+     "Write a page that shows where the time goes")
