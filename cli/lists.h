@@ -1,38 +1,22 @@
-/* What several verbs do with a block list: find it, sum it up, tell how saving it went. */
+/* What several verbs do with a list: load it, print its totals, and log how saving it went. */
 #pragma once
 
-#include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "blocklist/totals.h"
 #include "cli/json.h"
-#include "system/root.h"
 #include "cli/options.h"
-#include "system/locate.h"
+#include "upkeep/store.h"
 
 /* The list that the operand or --name names, or else the one that the root would boot with. */
-struct chosen_list {
-	struct root root;
-	struct settings settings;
-	struct list list;
-	int fd;
-	struct stat status;
-	const char *path;
-	char located[LOCATED_PATH_BYTES], named[PATH_MAX];
-};
+struct list_choice list_choice_of(const struct options *options);
 
-#define NO_CHOSEN_LIST ((struct chosen_list){ .root.fd = -1, .fd = -1 })
+/* What --name says, or else the last part of the command's path. */
+const char *list_name_for_command(const struct options *options);
 
-enum list_lock {
-	LOAD_UNLOCKED,
-	LOAD_LOCKED, /* against others who would replace it, until chosen_list_done() */
-};
-
-/* Reports its own failure. */
+/* Loads that list, or logs why not. */
 int chosen_list_load(struct chosen_list *chosen, const struct options *options, enum list_part part,
 		     enum list_lock lock);
-void chosen_list_done(struct chosen_list *chosen);
 
 const char *file_type_name(enum file_type type);
 
@@ -45,10 +29,9 @@ void totals_print_to(FILE *stream, const struct list_totals *totals);
 
 bool path_is_file(const char *path, const struct stat *file);
 
-/* Reports why write_file_atomically() or list_save() failed, and returns error. */
-int log_write_error(int error, const char *path);
+#define log_write_error log_write_result
 
-/* The same for any result of file_place_write(). Returns 0 or the error. */
+/* Logs what went wrong in an atomic write, if anything did. Returns 0 or the error. */
 int log_write_result(int result, const char *path);
 
 int root_open_or_log(const char *folder, struct root *ret);

@@ -1,3 +1,4 @@
+/* Writes messages and the progress line to standard error. */
 #include "cli/message.h"
 
 #include <inttypes.h>
@@ -39,3 +40,8 @@ static void write_message(void *context, const char *format, va_list arguments)
 }
 
 const struct message_sink stderr_sink = { .receive = write_message };
+
+int log_fault(int result, const struct fault *fault)
+{
+	return result < 0 ? log_error(result, "%s", fault->text) : result;
+}

@@ -1,4 +1,4 @@
-/* Words for people: messages and progress on stderr, and safe spellings of names and sizes. */
+/* Messages and progress on standard error. */
 #pragma once
 
 #include <errno.h>
@@ -9,7 +9,7 @@ extern const struct message_sink stderr_sink;
 
 #define log_note(...) sink_send(&stderr_sink, __VA_ARGS__)
 
-/* Yields error, so that one statement reports and fails. */
+/* Evaluates to error, so that one statement logs and fails. */
 #define log_error(error, ...)                                                                      \
 	({                                                                                         \
 		int logged_error = (error);                                                        \
@@ -20,6 +20,9 @@ extern const struct message_sink stderr_sink;
 #define log_errno(error, format, ...)                                                              \
 	log_error(error, format ": %s", __VA_ARGS__, error_text(logged_error))
 #define log_out_of_memory() log_error(-ENOMEM, "out of memory")
+
+/* Logs the fault if the result is negative. Returns the result. */
+int log_fault(int result, const struct fault *fault);
 
 /* Does nothing unless stderr is a terminal. A message wipes the line, as does progress_end(). */
 void progress_show(const char *activity, uint64_t done, uint64_t total);

@@ -1,23 +1,13 @@
-/* The pass after boot, and what the update hook shares with it. */
+/* The refresh after boot, which also learns from what the boot missed and left unused. */
 #pragma once
 
-#include "upkeep/learn.h"
 #include "upkeep/refresh.h"
-#include "cli/module.h"
 
-int upkeep_after_boot(const struct options *options);
+enum after_boot_outcome {
+	AFTER_BOOT_DONE,
+	AFTER_BOOT_RAN_BEFORE, /* since the kernel started */
+	AFTER_BOOT_ASKED_TO_RECORD,
+};
 
-/* Rewrites it only for more than the churn of data and settings. */
-MODULE_EXPORT void upkeep_refresh_named(const char *name);
-
-bool upkeep_has_list(const struct root *root, const struct settings *settings);
-
-/* For status. mending is NULL after a failure. */
-void upkeep_report(const struct root *root, const char *after, const struct mending *mending,
-		   bool saved, const struct learn_result *lesson);
-
-/* One line about a list that was saved. lesson may be NULL. */
-void upkeep_print_refresh(const struct mending *mending, const struct learn_result *lesson);
-
-void upkeep_lower_cpu_priority(void);
-void upkeep_lower_io_priority(void);
+/* Waits for the end of the boot. Returns an outcome, or an error with the fault set. */
+int refresh_after_boot(struct refresh *refresh, struct fault *fault);

@@ -1,18 +1,19 @@
+/* Limits prefetch after boots in which it was evicted or slower than a cold boot. */
 #include "upkeep/backoff.h"
 
 #define EVICTING_BOOTS 2
 #define EVICTED_PERCENT 20
 #define EVICTED_AT_LEAST_BYTES MIB
-/* Less than this is not worth holding the root switch for. */
+/* A smaller prefetch is not worth delaying the root switch for. */
 #define SMALLEST_LIMIT_BYTES (4 * MIB)
 
-/* Boot times are noisy, so they need a longer run and a margin. */
+/* Boot times are noisy, so it takes more slow boots in a row, and a margin. */
 #define SLOW_BOOTS 3
 #define SLOWER_PERCENT 103
 
 #define FIRST_WAIT_BOOTS 4
 #define MAX_RELAPSES 4
-#define FORGIVING_BOOTS 8
+#define GOOD_BOOTS_TO_RESET 8
 
 const char *const backoff_names[N_BACKOFF_FIELDS] = {
 	[BACKOFF_CAUSE] = "cause",
@@ -38,7 +39,7 @@ static void set_limit(uint64_t *state, enum backoff_cause cause, uint64_t limit_
 	state[BACKOFF_EVICTING_BOOTS] = state[BACKOFF_SLOW_BOOTS] = state[BACKOFF_GOOD_BOOTS] = 0;
 }
 
-/* Where use cannot be seen, every prefetched page that was evicted counts. */
+/* If use is not traced, every prefetched page that was evicted counts. */
 static uint64_t bytes_lost_to_eviction(const uint64_t *boot)
 {
 	uint64_t n_bytes = MIN(boot[FIGURE_EVICTED_UNUSED_BYTES], boot[FIGURE_EVICTED_BYTES]);
@@ -57,8 +58,8 @@ static bool is_slower(uint64_t time_ms, uint64_t other_ms)
 }
 
 /*
- * Either time alone would mislead. A slow typist adds to the whole boot's, and a replay that goes
- * on while the boot waits for the network adds to the working time.
+ * Both times must be longer. Typing a passphrase adds to the boot time alone, and a replay that
+ * goes on while the boot waits for the network adds to the working time alone.
  */
 static bool is_slower_than_cold(const uint64_t *state, const uint64_t *boot)
 {
@@ -67,9 +68,9 @@ static bool is_slower_than_cold(const uint64_t *state, const uint64_t *boot)
 			 state[BACKOFF_COLD_WORKING_MS] ?: state[BACKOFF_COLD_MS]);
 }
 
-static void count_run(uint64_t *n_boots, bool goes_on)
+static void count_streak(uint64_t *n_boots, bool continues)
 {
-	*n_boots = goes_on ? *n_boots + 1 : 0;
+	*n_boots = continues ? *n_boots + 1 : 0;
 }
 
 /* Returns whether it has set a new limit. */
@@ -80,11 +81,11 @@ static bool judge_prefetched_boot(uint64_t *state, const uint64_t *boot)
 
 	if (slow && (state[BACKOFF_SLOW_BOOTS] == 0 || boot_ms < state[BACKOFF_WARM_MS]))
 		state[BACKOFF_WARM_MS] = boot_ms;
-	count_run(&state[BACKOFF_EVICTING_BOOTS], lost_bytes > 0);
-	count_run(&state[BACKOFF_SLOW_BOOTS], slow);
-	count_run(&state[BACKOFF_GOOD_BOOTS],
-		  !slow && lost_bytes == 0 && state[BACKOFF_CAUSE] == BACKOFF_NONE);
-	if (state[BACKOFF_GOOD_BOOTS] >= FORGIVING_BOOTS)
+	count_streak(&state[BACKOFF_EVICTING_BOOTS], lost_bytes > 0);
+	count_streak(&state[BACKOFF_SLOW_BOOTS], slow);
+	count_streak(&state[BACKOFF_GOOD_BOOTS],
+		     !slow && lost_bytes == 0 && state[BACKOFF_CAUSE] == BACKOFF_NONE);
+	if (state[BACKOFF_GOOD_BOOTS] >= GOOD_BOOTS_TO_RESET)
 		state[BACKOFF_RELAPSES] = 0;
 
 	if (state[BACKOFF_EVICTING_BOOTS] >= EVICTING_BOOTS)
@@ -111,7 +112,7 @@ void backoff_update(struct backoff *backoff, const struct figures *figures)
 	if (!cold && judge_prefetched_boot(state, boot))
 		return;
 
-	/* A pause is a trial too: the system itself may have slowed since its last cold boot. */
+	/* If a boot with no prefetch is slower still, the system itself has slowed down. */
 	if (state[BACKOFF_CAUSE] == BACKOFF_SLOWER && cold &&
 	    is_slower(boot[FIGURE_BOOT_MS], state[BACKOFF_WARM_MS]))
 		state[BACKOFF_BOOTS_LEFT] = state[BACKOFF_RELAPSES] = 0;

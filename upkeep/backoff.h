@@ -13,13 +13,13 @@ enum backoff_field {
 	BACKOFF_CAUSE,
 	BACKOFF_LIMIT_BYTES,	/* with a cause: the most that the next boot prefetches */
 	BACKOFF_BOOTS_LEFT,	/* until the whole list is tried again */
-	BACKOFF_RELAPSES,	/* each doubles the next wait */
+	BACKOFF_RELAPSES,	/* earlier backoffs; each doubles the length of the next */
 	BACKOFF_EVICTING_BOOTS, /* these three count boots in a row */
 	BACKOFF_SLOW_BOOTS,
 	BACKOFF_GOOD_BOOTS,
 	BACKOFF_COLD_MS, /* the last boot with no prefetch */
 	BACKOFF_COLD_WORKING_MS,
-	BACKOFF_WARM_MS, /* the fastest of the slow ones */
+	BACKOFF_WARM_MS, /* the fastest of the slow prefetched boots */
 	N_BACKOFF_FIELDS,
 };
 
@@ -30,5 +30,5 @@ struct backoff {
 	uint64_t of[N_BACKOFF_FIELDS];
 };
 
-/* Takes in one more boot. */
+/* Updates the backoff with the figures of one more boot. */
 void backoff_update(struct backoff *backoff, const struct figures *boot);

@@ -1,4 +1,4 @@
-/* The evidence file: profiles, one after the other, each beginning with its heading. */
+/* Reads and writes the evidence file, which is a series of profiles, each with its heading. */
 #include "upkeep/learn.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Adds to a profile what boots keep missing, and drops what they keep leaving unused. */
 #include "upkeep/learn.h"
 
 #include <errno.h>
@@ -5,12 +6,12 @@
 
 #include "blocklist/kernel_modules.h"
 
-/* No two boots are quite alike. Less than this, in files that stay listed, can wait. */
+/* Boots always differ a little. A smaller change within listed files is not worth a rewrite. */
 #define NOTABLE_BYTES (256 * KIB)
 #define NOTABLE_LOOKUPS 16
-/* What a boot needs of a journal or a database creeps on with every boot. */
+/* Each boot needs other pages of a journal or a database, so written files count for less. */
 #define WRITTEN_BYTES_DISCOUNT 16
-/* The most that a single boot adds: this, or half of what is listed. */
+/* The most that one boot's first-time misses add: this, or half of what is listed if more. */
 #define TRIAL_BYTES (32 * MIB)
 
 #define AUTO_PROFILE AUTO(profile_done) struct profile
@@ -31,7 +32,7 @@ static uint64_t weighted_bytes(const struct profile *profile)
 	return n_bytes;
 }
 
-/* The same moments on the clock of a watched boot, and on that of the slower, recorded one. */
+/* Pairs of times for the same point in the boot: as watched now, and as recorded. */
 struct clocks {
 	uint32_t *watched_ms, *listed_ms;
 	size_t n;
@@ -68,7 +69,7 @@ static void convert_times(const struct clocks *clocks, struct profile *profile)
 	}
 }
 
-/* Or whatever is learnt would seem to be needed before its true neighbours. */
+/* A prefetched boot is faster than the recorded one, so its times are converted to the list's. */
 static int adopt_listed_clock(const struct profile *profile, struct observation *boot)
 {
 	AUTO_FREE uint32_t *times_ms = calloc(2 * profile->n_entries + 1, sizeof(*times_ms));
@@ -93,7 +94,7 @@ static int adopt_listed_clock(const struct profile *profile, struct observation 
 	return 0;
 }
 
-/* One boot settles every guess. A file that it did not use is dropped in its turn. */
+/* Replaces the guessed ranges of each changed file with those that this boot used, if any. */
 static int replace_guesses(struct profile *profile, const struct observation *boot)
 {
 	for (size_t i = 0; i < profile->n_entries; i++) {
@@ -123,7 +124,7 @@ static bool has_data(const struct profile_entry *entry, const struct list_file *
 	return file->type == FILE_REGULAR && profile_entry_has_data(entry);
 }
 
-/* Only the paths of the list's files are judged: one that leads through a link is never seen. */
+/* Judges only the paths of the list's files, since a trace names no path through a symlink. */
 static int find_unused(const struct profile *profile, const struct list *list,
 		       const struct observation *boot, struct profile *ret)
 {
@@ -139,7 +140,7 @@ static int find_unused(const struct profile *profile, const struct list *list,
 		if (!entry || (entry->flags & USE_KEEP) ||
 		    path_is_another_kernels(path, boot->kernel_release))
 			continue;
-		/* The evidence is written after every boot, and has no use for reads. */
+		/* The evidence is written after every boot, so it leaves the reads out. */
 		bare = *entry;
 		bare.n_reads = 0;
 		if (!used || (has_data(entry, &list->files[i]) && used->n_ranges == 0))
@@ -152,7 +153,7 @@ static int find_unused(const struct profile *profile, const struct list *list,
 	return r < 0 ? r : profile_add_all(ret, &by_page);
 }
 
-/* A file that comes or goes is a service that came or went, however small. */
+/* A file that is added or dropped whole, however small, suggests a new or removed service. */
 static bool has_file_not_in(const struct profile *files, const struct profile *other)
 {
 	for (size_t i = 0; i < files->n_entries; i++) {
@@ -166,7 +167,7 @@ static bool has_file_not_in(const struct profile *files, const struct profile *o
 	return false;
 }
 
-/* What this boot's replay was to read of the profile's files. */
+/* The data that this boot's replay had to read for the profile's files. */
 static uint64_t data_bytes(const struct profile *profile, const struct list *list,
 			   const struct observation *boot)
 {
@@ -184,7 +185,7 @@ static uint64_t data_bytes(const struct profile *profile, const struct list *lis
 	return n_bytes;
 }
 
-/* What is unused, if that is most of the list. A file that came back after a cut is spared. */
+/* Gives what is unused if that is most of the list, except for files that were cut before. */
 static int find_waste(const struct profile *profile, const struct profile *unused,
 		      const struct list *list, const struct observation *boot,
 		      const struct profile *cut_before, struct profile *ret)
@@ -202,7 +203,7 @@ static int find_waste(const struct profile *profile, const struct profile *unuse
 	return r;
 }
 
-/* The boot may have been the odd one. So one miss undoes the cut, and it is not made again. */
+/* The boot may have been unusual, so one later miss undoes the cut, and it is not repeated. */
 static int remember_cut(const struct profile *profile, const struct profile *cut,
 			struct evidence *evidence)
 {
@@ -225,10 +226,10 @@ static int remember_cut(const struct profile *profile, const struct profile *cut
 	return r;
 }
 
-/* *cut gets what is dropped after this one boot. */
+/* *cut receives what is dropped as waste, on the evidence of this boot alone. */
 static int drop_unused(struct profile *profile, const struct list *list,
 		       const struct observation *boot, struct evidence *evidence,
-		       struct profile *cut, struct learn_result *lesson)
+		       struct profile *cut, struct learn_result *result)
 {
 	struct profile *streaks = &evidence->parts[EVIDENCE_UNUSED];
 	struct profile *trial = &evidence->parts[EVIDENCE_TRIAL];
@@ -249,7 +250,7 @@ static int drop_unused(struct profile *profile, const struct list *list,
 		r = profile_select(&unused, PROFILE_INSIDE, &streaks[i - 1], &streaks[i]);
 	if (r >= 0)
 		r = profile_select(profile, PROFILE_OUTSIDE, &due, profile);
-	lesson->worth_saving |= has_file_not_in(&due, profile);
+	result->worth_saving |= has_file_not_in(&due, profile);
 	if (r >= 0)
 		r = profile_select(&unused, PROFILE_INSIDE, trial, trial);
 	if (r >= 0)
@@ -257,12 +258,12 @@ static int drop_unused(struct profile *profile, const struct list *list,
 
 	profile_done(&streaks[0]);
 	streaks[0] = TAKE_STRUCT(unused);
-	lesson->dropped_bytes = listed_bytes - profile_total_bytes(profile);
-	lesson->worth_saving |= listed_weight - weighted_bytes(profile) >= NOTABLE_BYTES;
+	result->dropped_bytes = listed_bytes - profile_total_bytes(profile);
+	result->worth_saving |= listed_weight - weighted_bytes(profile) >= NOTABLE_BYTES;
 	return r;
 }
 
-/* A lookup has a time only if the boot had to read its inode. */
+/* A lookup counts as a miss only if it has a time, which means that its inode was read. */
 static int find_misses(const struct profile *profile, const struct observation *boot,
 		       struct profile *ret)
 {
@@ -273,7 +274,7 @@ static int find_misses(const struct profile *profile, const struct observation *
 		const struct profile_entry *listed = profile_find(profile, entry->path);
 		struct profile_entry miss = *entry;
 
-		/* The size goes with the ranges that are listed already. */
+		/* The listed size stays, since it belongs to the listed ranges. */
 		if (listed && profile_entry_has_data(listed))
 			miss.size_bytes = 0;
 		if (miss.first_use_ms != TIME_UNKNOWN)
@@ -300,7 +301,7 @@ static int choose_trial(const struct profile *misses, const struct profile *repe
 }
 
 static int add_missed(struct profile *profile, const struct observation *boot,
-		      struct evidence *evidence, struct learn_result *lesson)
+		      struct evidence *evidence, struct learn_result *result)
 {
 	struct profile *earlier = &evidence->parts[EVIDENCE_MISSED];
 	AUTO_PROFILE misses = { 0 };
@@ -319,8 +320,8 @@ static int add_missed(struct profile *profile, const struct observation *boot,
 		r = profile_add_all(&added, &trial);
 	if (r >= 0)
 		r = profile_add_all(&evidence->parts[EVIDENCE_TRIAL], &trial);
-	lesson->added_bytes = profile_total_bytes(&added);
-	lesson->worth_saving |= has_file_not_in(&added, profile) ||
+	result->added_bytes = profile_total_bytes(&added);
+	result->worth_saving |= has_file_not_in(&added, profile) ||
 				added.n_entries >= NOTABLE_LOOKUPS ||
 				weighted_bytes(&added) >= NOTABLE_BYTES;
 
@@ -334,20 +335,20 @@ static int add_missed(struct profile *profile, const struct observation *boot,
 int learn_from_boot(struct profile *profile, const struct list *list, struct observation *boot,
 		    struct evidence *evidence, struct learn_result *ret)
 {
-	struct learn_result lesson = { 0 };
+	struct learn_result result = { 0 };
 	AUTO_PROFILE cut = { 0 };
 	int r = adopt_listed_clock(profile, boot);
 
 	if (r >= 0)
 		r = replace_guesses(profile, boot);
 	if (r >= 0 && boot->use_known)
-		r = drop_unused(profile, list, boot, evidence, &cut, &lesson);
+		r = drop_unused(profile, list, boot, evidence, &cut, &result);
 	if (r >= 0)
-		r = add_missed(profile, boot, evidence, &lesson);
+		r = add_missed(profile, boot, evidence, &result);
 	if (r >= 0)
 		r = remember_cut(profile, &cut, evidence);
 	if (r < 0)
 		return r;
-	*ret = lesson;
+	*ret = result;
 	return 0;
 }

@@ -6,21 +6,21 @@
 
 /* A miss is added when one of this many earlier boots had it too. */
 #define REMEMBERED_MISSES 2
-/* What this boot and this many before it all left unused is dropped. */
+/* A page is dropped when this boot and this many before it all left it unused. */
 #define REMEMBERED_DISUSE 3
-/* A list is cut after one boot that left most of it unused, if that is at least this. */
+/* One boot that leaves most of a list unused, and at least this much, cuts that part out. */
 #define NOTABLE_WASTE_BYTES (8 * MIB)
 
 enum evidence_part {
 	EVIDENCE_MISSED, /* in the last boot, the one before, and so on */
 	EVIDENCE_UNUSED = EVIDENCE_MISSED + REMEMBERED_MISSES, /* in the last, the last two... */
 	EVIDENCE_TRIAL = EVIDENCE_UNUSED + REMEMBERED_DISUSE,  /* added after a single miss */
-	EVIDENCE_STALE,					       /* at the last pass */
-	EVIDENCE_CUT, /* files that one boot's waste has cut before; a file may end without it */
+	EVIDENCE_STALE,					       /* at the last refresh after boot */
+	EVIDENCE_CUT, /* files that were cut as waste; older evidence files lack this part */
 	N_EVIDENCE_PARTS,
 };
 
-/* What earlier boots showed and has not been acted on. All zeroes is none. */
+/* What earlier boots missed or left unused, until it is acted on. All zeroes is none. */
 struct evidence {
 	struct profile parts[N_EVIDENCE_PARTS];
 };
@@ -36,7 +36,7 @@ struct observation {
 	struct profile used;
 	bool use_known;
 	bool no_login;	     /* a login screen was still waiting at the end */
-	bool system_changed; /* then a first miss is more likely a new need than an odd boot */
+	bool system_changed; /* so a first miss is more likely a new need than chance */
 	const char *kernel_release;
 };
 

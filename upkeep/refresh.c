@@ -1,134 +1,77 @@
+/* The steps of a refresh, and the cases in which it refuses to replace a list. */
 #include "upkeep/refresh.h"
 
-#include <fcntl.h>
-#include <limits.h>
+#include <inttypes.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+#include <stdio.h>
+#include <sys/resource.h>
 
+#include "base/syscalls.h"
 #include "system/paths.h"
-#include "cli/message.h"
+#include "upkeep/changes.h"
 #include "upkeep/state.h"
 
-void mending_done(struct mending *mending)
+void refresh_done(struct refresh *refresh)
 {
-	staleness_done(&mending->staleness);
-	exclusions_done(&mending->exclusions);
-	profile_done(&mending->profile);
-	fsmap_freep(&mending->map);
-	file_place_done(&mending->place);
-	chosen_list_done(&mending->chosen);
+	staleness_done(&refresh->staleness);
+	exclusions_done(&refresh->exclusions);
+	profile_done(&refresh->profile);
+	fsmap_freep(&refresh->map);
+	chosen_list_done(&refresh->chosen);
 }
 
-uint64_t staleness_bytes(const struct staleness *staleness)
+static const char *system_name(const struct refresh *refresh)
 {
-	uint64_t n_bytes = 0;
-
-	for (size_t i = 0; i < staleness->n_entries; i++)
-		n_bytes += staleness->entries[i].listed_bytes;
-	return n_bytes;
+	return refresh->image ?: refresh->choice.root ?: "/";
 }
 
-bool chosen_is_vendors(const struct chosen_list *chosen)
+static int cannot_map(const struct refresh *refresh, int error, const struct fault *cause,
+		      struct fault *fault)
 {
-	return chosen->path == chosen->located && path_is_under(chosen->path, VENDOR_FOLDER);
+	return fault_set(fault, error, "cannot map %s: %s", ESCAPED(system_name(refresh)),
+			 cause->text);
 }
 
-static enum list_readers readers_now(const struct chosen_list *chosen)
+/* A refreshed vendor list is saved as the own list, which is private. */
+static enum list_readers readers_of(const struct chosen_list *chosen, bool once_saved)
 {
+	if (once_saved && chosen_is_vendors(chosen))
+		return LIST_PRIVATE;
 	return chosen->status.st_mode & 0044 ? LIST_SHARED : LIST_PRIVATE;
 }
 
-static enum list_readers readers_once_saved(const struct chosen_list *chosen)
+int refresh_compare(struct refresh *refresh, enum list_lock lock, struct fault *fault)
 {
-	return chosen_is_vendors(chosen) ? LIST_PRIVATE : readers_now(chosen);
-}
-
-/* Of the file itself, and not of a link that leads to it. */
-static int find_place(const struct chosen_list *chosen, struct file_place *place)
-{
-	char link[32], path[PATH_MAX];
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", chosen->fd);
-	if (!realpath(chosen->path == chosen->located ? link : chosen->path, path))
-		return -errno;
-	return file_place_open(place, AT_FDCWD, path);
-}
-
-int mending_begin(struct mending *mending, const struct options *options, enum list_lock lock)
-{
-	const struct list *list = &mending->chosen.list;
-	struct list_kind kind = { .learns = !options->name };
-	struct fault fault = { "out of memory" };
+	struct chosen_list *chosen = &refresh->chosen;
+	struct list_kind kind = { .learns = !refresh->choice.name };
+	struct fault cause = { "out of memory" };
 	int r;
 
-	r = chosen_list_load(&mending->chosen, options, LIST_WHOLE, lock);
+	r = store_load(chosen, &refresh->choice, LIST_WHOLE, lock, fault);
 	if (r < 0)
 		return r;
-	if (lock == LOAD_LOCKED)
-		mending->place_error = find_place(&mending->chosen, &mending->place);
-	kind.readers = (lock == LOAD_LOCKED ? readers_once_saved : readers_now)(&mending->chosen);
-	r = profile_parse(&mending->profile, list->profile, list->profile_bytes, &fault);
+	kind.readers = readers_of(chosen, lock == LOAD_LOCKED);
+	r = profile_parse(&refresh->profile, chosen->list.profile, chosen->list.profile_bytes,
+			  &cause);
 	if (r >= 0)
-		r = profile_normalize(&mending->profile);
+		r = profile_normalize(&refresh->profile);
 	if (r < 0)
-		return log_error(r, "cannot use the profile in %s: %s",
-				 ESCAPED(mending->chosen.path), fault.text);
+		return fault_set(fault, r, "cannot use the profile in %s: %s",
+				 ESCAPED(chosen->path), cause.text);
 
-	mending->source = options->image ?: options->root ?: "/";
-	r = options->image
-		    ? fsmap_open_image(mending->source, options->partition, &mending->map, &fault)
-		    : fsmap_open_root(mending->source, &mending->map, &fault);
+	r = refresh->image
+		    ? fsmap_open_image(refresh->image, refresh->partition, &refresh->map, &cause)
+		    : fsmap_open_root(system_name(refresh), &refresh->map, &cause);
 	if (r >= 0)
-		r = fsmap_find_stale(mending->map, list, kind, &mending->profile,
-				     &mending->staleness, &fault);
-	/* The settings are those of a root, and say nothing of an image. */
-	if (r >= 0 && !options->image)
-		r = exclusions_load(&mending->exclusions, &mending->chosen.settings, mending->map,
-				    &fault);
+		r = fsmap_find_stale(refresh->map, &chosen->list, kind, &refresh->profile,
+				     &refresh->staleness, &cause);
+	/* The settings are a root's, and say nothing about an image. */
+	if (r >= 0 && !refresh->image)
+		r = exclusions_load(&refresh->exclusions, &chosen->settings, refresh->map, &cause);
 	if (r >= 0)
-		r = staleness_add_excluded(&mending->staleness, &mending->exclusions, list,
-					   &mending->profile, &fault);
-	if (r < 0)
-		return log_error(r, "cannot map %s: %s", ESCAPED(mending->source), fault.text);
-	return 0;
-}
-
-static int save_as_own(struct chosen_list *chosen, const struct list *list)
-{
-	struct state_paths state = state_find(&chosen->root, &chosen->settings);
-	int r = root_make_folder(&chosen->root, state.folder);
-	AUTO_CLOSE int folder_fd = r < 0 ? r : root_open_path(&chosen->root, state.folder, O_PATH);
-	char path[64];
-
-	memcpy(chosen->located, state.list, sizeof(state.list));
-	snprintf(path, sizeof(path), "/proc/self/fd/%d/" LIST_NAME, folder_fd);
-	return log_write_result(folder_fd < 0 ? folder_fd : list_save(list, path, 0600),
-				chosen->path);
-}
-
-/* Root may be doing this for a user, who can point the list's path anywhere in the meantime. */
-static int save_in_place(const struct mending *mending, const struct list *list)
-{
-	const struct chosen_list *chosen = &mending->chosen;
-	const struct file_place *place = &mending->place;
-	const struct file_access access = { chosen->status.st_mode & 0777, &chosen->status,
-					    chosen->fd };
-	AUTO_FREE void *bytes = NULL;
-	struct stat status;
-	size_t n_bytes = 0;
-	int r = mending->place_error ?: list_serialize(list, &bytes, &n_bytes);
-
-	if (r < 0)
-		return log_write_error(r, chosen->path);
-	if (fstatat(place->folder_fd, place->name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-	    !is_same_file(&status, &chosen->status))
-		return log_error(-ESTALE,
-				 "%s was moved or replaced meanwhile, so nothing is written",
-				 ESCAPED(chosen->path));
-	file_place_remove_unfinished(place);
-	return log_write_result(file_place_write(place, bytes, n_bytes, access), chosen->path);
+		r = staleness_add_excluded(&refresh->staleness, &refresh->exclusions, &chosen->list,
+					   &refresh->profile, &cause);
+	return r < 0 ? cannot_map(refresh, r, &cause, fault) : 0;
 }
 
 static bool has_excluded(const struct staleness *staleness)
@@ -139,72 +82,123 @@ static bool has_excluded(const struct staleness *staleness)
 	return false;
 }
 
-static int refuse_all_excluded(const struct chosen_list *chosen)
+static int refuse_all_excluded(const struct chosen_list *chosen, struct fault *fault)
 {
 	const char *remedy = "delete it";
 
 	if (chosen_is_vendors(chosen))
 		remedy = "delete it, or build it again";
-	else if (chosen->path == chosen->located)
+	else if (chosen->origin == ORIGIN_SEARCH)
 		remedy = "run 'bootwarm reset'";
-	return log_error(-ENODATA,
+	return fault_set(fault, -ENODATA,
 			 "the exclude settings leave no data in %s, so the list is left as it is; "
 			 "to be rid of its names, %s",
 			 ESCAPED(chosen->path), remedy);
 }
 
-static int refuse_wrong_system(const struct mending *mending, const struct list *list)
+/* A list that would lose most of its files was probably given the wrong root or image. */
+static int refuse_wrong_system(const struct refresh *refresh, const struct list *list,
+			       struct fault *fault)
 {
-	const struct chosen_list *chosen = &mending->chosen;
-	const struct staleness *staleness = &mending->staleness;
-	const char *remedy = "to map the rest, export it and build";
-	bool is_emptied = list->n_extents == 0 || (mending->totals.data_bytes == 0 &&
+	static const char *const remedies[] = {
+		[ORIGIN_PATH] = "to map the rest, export it and build",
+		[ORIGIN_NAME] = "if they are gone for good, record it again",
+		[ORIGIN_SEARCH] = "if they are gone for good, run 'bootwarm reset' to record again",
+	};
+	const struct chosen_list *chosen = &refresh->chosen;
+	const struct staleness *staleness = &refresh->staleness;
+	bool is_emptied = list->n_extents == 0 || (refresh->totals.data_bytes == 0 &&
 						   totals_of_list(&chosen->list).data_bytes > 0);
 
 	if (is_emptied && has_excluded(staleness) && !staleness_lacks_most(staleness))
-		return refuse_all_excluded(chosen);
+		return refuse_all_excluded(chosen, fault);
 	if (is_emptied)
-		return log_error(-ENODATA,
+		return fault_set(fault, -ENODATA,
 				 "none of the files in %s is in %s, so the list is left as it is",
-				 ESCAPED(chosen->path), ESCAPED(mending->source));
+				 ESCAPED(chosen->path), ESCAPED(system_name(refresh)));
 	if (!staleness_lacks_most(staleness))
 		return 0;
-	if (chosen->path == chosen->located)
-		remedy = "if they are gone for good, run 'bootwarm reset' to record again";
-	else if (chosen->path == chosen->named)
-		remedy = "if they are gone for good, record it again";
-	return log_error(-ENODATA,
+	return fault_set(fault, -ENODATA,
 			 "most of the files in %s (%zu of %zu) are not in %s, so the list is left "
 			 "as it is; %s",
 			 ESCAPED(chosen->path), staleness->n_expected - staleness->n_found,
-			 staleness->n_expected, ESCAPED(mending->source), remedy);
+			 staleness->n_expected, ESCAPED(system_name(refresh)),
+			 remedies[chosen->origin]);
 }
 
-int mending_save(struct mending *mending)
+int refresh_save(struct refresh *refresh, struct fault *fault)
 {
-	struct chosen_list *chosen = &mending->chosen;
-	/* What is gone has been dropped already. A path that this user cannot read must stay. */
+	struct chosen_list *chosen = &refresh->chosen;
+	/* Paths that this user cannot read must stay, and only a private list keeps them. */
 	enum list_readers readers =
-		mending->staleness.n_unchecked > 0 ? LIST_PRIVATE : readers_once_saved(chosen);
+		refresh->staleness.n_unchecked > 0 ? LIST_PRIVATE : readers_of(chosen, true);
 	AUTO(list_done) struct list list = { 0 };
-	struct fault fault;
+	struct fault cause;
 	int r;
 
-	if (mending->staleness.loses_metadata)
-		return log_error(-EACCES,
+	if (refresh->staleness.loses_metadata)
+		return fault_set(fault, -EACCES,
 				 "the metadata in %s cannot be mapped again without read access to "
 				 "its device; run this as root, with /dev mounted",
 				 ESCAPED(chosen->path));
-	r = fsmap_build_list_for(mending->map, &mending->profile, readers, NULL, &list, &fault);
+	r = fsmap_build_list_for(refresh->map, &refresh->profile, readers, NULL, &list, &cause);
 	if (r < 0)
-		return log_error(r, "cannot map %s: %s", ESCAPED(mending->source), fault.text);
+		return cannot_map(refresh, r, &cause, fault);
 	list.filesystems->flags |= chosen->list.filesystems->flags & FS_SORTED;
-	mending->totals = totals_of_list(&list);
-	r = refuse_wrong_system(mending, &list);
-	if (r < 0)
-		return r;
-	/* A write past ulimit -f is to fail with a message, and to leave no unfinished file. */
+	refresh->totals = totals_of_list(&list);
+
+	/* A write past ulimit -f must fail with a message, and leave no unfinished file. */
 	signal(SIGXFSZ, SIG_IGN);
-	return chosen_is_vendors(chosen) ? save_as_own(chosen, &list)
-					 : save_in_place(mending, &list);
+	r = refuse_wrong_system(refresh, &list, fault)
+		    ?: store_replace(chosen, &list, refresh->choice.warnings, fault);
+	refresh->is_saved = r >= 0;
+	return r;
+}
+
+int refresh_if_stale(struct refresh *refresh, struct fault *fault)
+{
+	int r = refresh_compare(refresh, LOAD_LOCKED, fault);
+
+	return r >= 0 && refresh->staleness.n_entries > 0 ? refresh_save(refresh, fault) : r;
+}
+
+int refresh_if_worthwhile(struct refresh *refresh, struct fault *fault)
+{
+	int r = refresh_compare(refresh, LOAD_LOCKED, fault);
+
+	if (r < 0 || !changes_weigh(&refresh->staleness, &(struct profile){ 0 }).worth_rewrite)
+		return r;
+	return refresh_save(refresh, fault);
+}
+
+bool refresh_is_wanted_after_update(const struct root *root, const struct settings *settings)
+{
+	struct settings from_file;
+
+	/* rd.bootwarm=0 is for this boot only, and the next one still needs a list that fits. */
+	locate_settings(root->fd, NULL, &from_file, &(struct fault){ "" });
+	return from_file.enabled && store_has_list(root, settings) &&
+	       !root_is_read_only(root, state_find(root, settings).folder);
+}
+
+void refresh_write_status_file(const struct root *root, const char *after,
+			       const struct refresh *refresh)
+{
+	const char *state = !refresh ? "failed" : refresh->is_saved ? "rewritten" : "unchanged";
+	char text[256], *end = text + sprintf(text, "after=%s\nstate=%s\n", after, state);
+
+	if (refresh)
+		end += sprintf(end, "stale_entries=%zu\nstale_bytes=%" PRIu64 "\n",
+			       refresh->staleness.n_entries, staleness_bytes(&refresh->staleness));
+	if (refresh && refresh->is_saved && refresh->has_learnt)
+		sprintf(end, "added_bytes=%" PRIu64 "\ndropped_bytes=%" PRIu64 "\n",
+			refresh->learnt.added_bytes, refresh->learnt.dropped_bytes);
+	if (root->running)
+		root_write_text(root, REFRESH_STATUS_PATH, text);
+}
+
+void refresh_lower_priority(void)
+{
+	setpriority(PRIO_PROCESS, 0, PRIO_MAX - 1);
+	sys_set_idle_io_priority();
 }

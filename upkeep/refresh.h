@@ -1,33 +1,47 @@
-/* A list that is being checked against its system, and perhaps replaced. */
+/* Refreshes a list: finds what is stale, maps the updated profile again, and saves the result. */
 #pragma once
 
-#include "base/atomic_file.h"
-#include "cli/lists.h"
+#include "blocklist/totals.h"
 #include "fsmap/exclusions.h"
+#include "upkeep/learn.h"
 #include "upkeep/stale/stale.h"
+#include "upkeep/store.h"
 
-struct mending {
+/* Set choice, and image and partition if the list is an image's. The rest is filled in. */
+struct refresh {
+	struct list_choice choice;
+	const char *image, *partition;
+
 	struct chosen_list chosen;
-	struct file_place place; /* where the list lay when it was loaded */
-	int place_error;
-	const char *source; /* the root or image */
 	struct fsmap *map;
-	struct profile profile; /* mended */
+	struct profile profile; /* updated to fit the system as it is now */
 	struct staleness staleness;
 	struct exclusions exclusions;
-	struct list_totals totals; /* of the new list, once it is saved */
+	bool has_learnt, is_saved;
+	struct learn_result learnt;
+	struct list_totals totals; /* of the new list */
 };
 
-#define NO_MENDING ((struct mending){ .chosen = NO_CHOSEN_LIST, .place = NO_FILE_PLACE })
+#define REFRESH_OF(list_choice) ((struct refresh){ (list_choice), .chosen = NO_CHOSEN_LIST })
 
-void mending_done(struct mending *mending);
+void refresh_done(struct refresh *refresh);
 
-/* Both report their own failure. A list is saved only if it was loaded with LOAD_LOCKED. */
-int mending_begin(struct mending *mending, const struct options *options, enum list_lock lock);
-int mending_save(struct mending *mending);
+/* Each sets the fault on failure. */
 
-/* Such a list belongs to its package, so the mended one becomes the machine's own. */
-bool chosen_is_vendors(const struct chosen_list *chosen);
+/* Loads the list and compares it with its system. Only a locked list can be saved. */
+int refresh_compare(struct refresh *refresh, enum list_lock lock, struct fault *fault);
+int refresh_save(struct refresh *refresh, struct fault *fault);
 
-/* Of the file data that is listed. */
-uint64_t staleness_bytes(const struct staleness *staleness);
+/* Both steps. They save the list if anything is stale, or only if that is worth a rewrite. */
+int refresh_if_stale(struct refresh *refresh, struct fault *fault);
+int refresh_if_worthwhile(struct refresh *refresh, struct fault *fault);
+
+/* Whether a root that is enabled has a list that an update hook should refresh. */
+bool refresh_is_wanted_after_update(const struct root *root, const struct settings *settings);
+
+/* after is "boot" or "update". refresh is NULL after a failure. */
+void refresh_write_status_file(const struct root *root, const char *after,
+			       const struct refresh *refresh);
+
+/* Gives this process the lowest CPU and I/O priority, for a refresh that no user waits for. */
+void refresh_lower_priority(void);

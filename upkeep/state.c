@@ -1,3 +1,4 @@
+/* Reads and writes the small files of the state folder: request, history and limit. */
 #include "upkeep/state.h"
 
 #include <dirent.h>
@@ -7,7 +8,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,17 +28,10 @@ struct state_paths state_find(const struct root *root, const struct settings *se
 	return state;
 }
 
-int state_lock_list(const struct root *root, const struct state_paths *state)
+int state_request_recording(const struct root *root, const struct state_paths *state, bool exact)
 {
-	for (;;) {
-		AUTO_CLOSE int fd = root_open_path(root, state->list, O_RDONLY | O_NONBLOCK);
-		struct stat status;
-
-		/* Whoever held the lock may have replaced the file. */
-		if (fd < 0 || flock(fd, LOCK_EX) < 0 || fstat(fd, &status) < 0 ||
-		    status.st_nlink > 0)
-			return TAKE_FD(fd);
-	}
+	return root_make_folder(root, state->folder)
+		       ?: root_write_text(root, state->request, exact ? "exact = yes\n" : "");
 }
 
 void state_forget_boots(const struct root *root, const struct state_paths *state)
@@ -53,8 +46,7 @@ static int is_slot_folder(const struct dirent *entry)
 	return fnmatch(SLOT_FOLDER_PREFIX "????????", entry->d_name, 0) == 0;
 }
 
-/* Each image gets a folder, so one goes when a new one comes: that whose last boot is longest ago.
- */
+/* Every new image adds a slot folder, so the one that was booted longest ago is removed. */
 static void forget_oldest_slot(const struct root *root, const struct state_paths *state)
 {
 	static const char *const names[] = { LIST_NAME, RECORD_REQUEST_NAME, HISTORY_NAME,
@@ -155,7 +147,7 @@ int history_add(const struct root *root, const struct state_paths *state,
 	if (r == 0)
 		r = root_write_text(root, state->history, text);
 	forget_oldest_slot(root, state);
-	/* A limit that no history counts down would stay for ever. */
+	/* Without a history to count the boots down, a limit would never be lifted. */
 	if (r < 0)
 		history.backoff.of[BACKOFF_CAUSE] = BACKOFF_NONE;
 	return save_limit(root, state, &history.backoff) ?: r;

@@ -1,4 +1,4 @@
-/* The state folder: the machine's own list, and what is kept beside it. */
+/* The state folder: the paths in it, and the history of boots that is kept beside the own list. */
 #pragma once
 
 #include "upkeep/backoff.h"
@@ -14,8 +14,8 @@ struct state_paths {
 
 struct state_paths state_find(const struct root *root, const struct settings *settings);
 
-/* Waits for any refresh of the machine's own list. Closing the result lets the next one begin. */
-int state_lock_list(const struct root *root, const struct state_paths *state);
+/* Makes the next boot a recorded one. */
+int state_request_recording(const struct root *root, const struct state_paths *state, bool exact);
 
 /* Removes what was learnt and measured with a list that is gone. */
 void state_forget_boots(const struct root *root, const struct state_paths *state);
@@ -28,10 +28,10 @@ struct history {
 	size_t n_boots;
 };
 
-/* Empty if there is none. */
+/* Gives an empty history if there is no file. */
 struct history history_load(const struct root *root, const struct state_paths *state);
 
-/* Keeps a boot's figures, and sets or lifts the next boot's limit. */
+/* Adds a boot's figures, and sets or lifts the next boot's limit. */
 int history_add(const struct root *root, const struct state_paths *state,
 		const struct figures *boot);
 

@@ -1,68 +1,76 @@
+/* Works out the figures of a traced boot, and saves what learning needs of a prefetched one. */
 #include "upkeep/watch.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
+#include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
-#include "system/paths.h"
-#include "cli/lists.h"
-#include "cli/message.h"
-#include "upkeep/after_boot.h"
+#include "base/syscalls.h"
 #include "system/counters.h"
+#include "system/paths.h"
+#include "upkeep/store.h"
 
 #define MOST_MISSED_FILES 10
 
-static uint64_t reported(const void *report, const char *key)
+struct status_file watch_load_boot_status(const struct root *root)
+{
+	for (;;) {
+		struct status_file boot = status_file_load(root, BOOT_STATUS_PATH);
+
+		if (status_file_text(&boot, "action") || !root_has_entry(root, GUARD_FIFO_PATH))
+			return boot;
+		status_file_done(&boot);
+		sleep(1);
+	}
+}
+
+static uint64_t figure_in(const void *status_file, const char *key)
 {
 	uint64_t number;
 
-	return status_file_number(report, key, &number) ? number : FIGURE_UNKNOWN;
+	return status_file_number(status_file, key, &number) ? number : FIGURE_UNKNOWN;
 }
 
-void watch_prepare_log(struct page_log *log, const struct status_file *boot)
+struct page_log watch_new_log(const struct traced_boot *boot)
 {
 	uint64_t grain_bytes = 0;
+	bool use_known = status_file_number(boot->status, "grain_bytes", &grain_bytes);
 
-	log->use_known = status_file_number(boot, "grain_bytes", &grain_bytes);
-	log->fault_around_bytes = grain_bytes;
+	return (struct page_log){ .use_known = use_known, .fault_around_bytes = grain_bytes };
 }
 
-void watch_report_grain(const struct page_log *log)
+static void append_to_boot_status(const char *line)
 {
 	AUTO_CLOSE int fd = open(BOOT_STATUS_PATH, O_WRONLY | O_APPEND | O_CLOEXEC);
 
+	write_all(fd, line, strlen(line));
+}
+
+void watch_correct_grain(const struct page_log *log)
+{
 	if (log->use_known)
-		dprintf(fd, "grain_bytes=%" PRIu64 "\n", page_log_grain_bytes(log));
-}
-
-/* For the pass after boot, which must not take a desktop's pages for waste. */
-static void report_no_login(void)
-{
-	AUTO_CLOSE int fd = open(BOOT_STATUS_PATH, O_WRONLY | O_APPEND | O_CLOEXEC);
-
-	dprintf(fd, "login=none\n");
+		append_to_boot_status(
+			PATH_OF("grain_bytes=%" PRIu64 "\n", page_log_grain_bytes(log)));
 }
 
 static uint64_t count_prefetched_bytes(const struct status_file *boot)
 {
-	uint64_t n_bytes = reported(boot, "read_bytes");
+	uint64_t n_bytes = figure_in(boot, "read_bytes");
 	AUTO_CLOSE int io_fd = -1;
-	char path[64];
 
 	if (n_bytes != FIGURE_UNKNOWN || !status_file_replayer_runs(boot))
 		return n_bytes;
-	snprintf(path, sizeof(path), "/proc/%" PRIu64 "/io", reported(boot, "pid"));
-	io_fd = open(path, O_RDONLY | O_CLOEXEC);
+	io_fd = open(PATH_OF("/proc/%" PRIu64 "/io", figure_in(boot, "pid")), O_RDONLY | O_CLOEXEC);
 	count_process_reads(io_fd, &n_bytes);
 	return n_bytes;
 }
 
-/* The replayer reads it for itself, so it is neither used nor wasted. */
-static void forget_own_list(struct page_log *log, const char *path)
+/* The replayer reads the list file for itself, so its pages are neither used nor wasted. */
+static void ignore_list_file(struct page_log *log, const char *path)
 {
 	struct traced_inode *inode;
 	struct stat status;
@@ -75,13 +83,14 @@ static void forget_own_list(struct page_log *log, const char *path)
 		inode->n_chunks = 0;
 }
 
-struct figures watch_measure(const struct root *root, struct page_log *log,
+struct figures watch_measure(const struct traced_boot *traced, struct page_log *log,
 			     const struct record_result *result)
 {
-	AUTO(status_file_done) struct status_file boot = status_file_load(root, BOOT_STATUS_PATH);
+	AUTO(status_file_done)
+	struct status_file boot = status_file_load(traced->root, BOOT_STATUS_PATH);
 	bool recorded = !status_file_is(&boot, "action", "replay");
-	uint64_t disk_bytes = record_count_disk_reads(reported, &boot);
-	uint64_t start_ms = reported(&boot, "start_ms");
+	uint64_t disk_bytes = record_count_disk_reads(figure_in, &boot);
+	uint64_t start_ms = figure_in(&boot, "start_ms");
 	struct figures figures = figures_unknown();
 	uint64_t *of = figures.of;
 
@@ -89,33 +98,35 @@ struct figures watch_measure(const struct root *root, struct page_log *log,
 	of[FIGURE_RECORDED] = recorded;
 	if (start_ms != FIGURE_UNKNOWN && result->finished_ms > start_ms + result->waited_ms)
 		of[FIGURE_WORKING_MS] = result->finished_ms - start_ms - result->waited_ms;
-	of[FIGURE_HELD_MS] = reported(&boot, "held_ms");
+	of[FIGURE_HELD_MS] = figure_in(&boot, "held_ms");
 	of[FIGURE_PREFETCHED_BYTES] = recorded ? 0 : count_prefetched_bytes(&boot);
 	if (!recorded) {
-		of[FIGURE_REPLAY_MS] = reported(&boot, "replay_ms");
-		of[FIGURE_LIMIT_BYTES] = reported(&boot, "limit_bytes");
+		of[FIGURE_REPLAY_MS] = figure_in(&boot, "replay_ms");
+		of[FIGURE_LIMIT_BYTES] = figure_in(&boot, "limit_bytes");
 	}
 	if (disk_bytes != FIGURE_UNKNOWN && of[FIGURE_PREFETCHED_BYTES] != FIGURE_UNKNOWN)
 		of[FIGURE_MISSED_BYTES] = disk_bytes - MIN(disk_bytes, of[FIGURE_PREFETCHED_BYTES]);
-	forget_own_list(log, status_file_text(&boot, "list"));
+	ignore_list_file(log, status_file_text(&boot, "list"));
 	record_measure(log, result, &figures);
 	return figures;
 }
 
-void watch_save_figures(const struct root *root, const struct state_paths *state,
+void watch_save_figures(const struct traced_boot *boot, const struct state_paths *state,
 			const struct figures *figures)
 {
 	AUTO_FREE char *text = figures_format(figures);
-	int r = history_add(root, state, figures);
+	int r = history_add(boot->root, state, figures);
 
 	if (r < 0 && r != -EROFS)
-		log_note("warning: cannot write %s: %s", ESCAPED(state->history), error_text(r));
-	r = text ? root_write_text(root, FIGURES_PATH, text) : -ENOMEM;
+		sink_send(boot->warnings, "warning: cannot write %s: %s", ESCAPED(state->history),
+			  error_text(r));
+	r = text ? root_write_text(boot->root, FIGURES_PATH, text) : -ENOMEM;
 	if (r < 0)
-		log_note("warning: cannot write " FIGURES_PATH ": %s", error_text(r));
+		sink_send(boot->warnings, "warning: cannot write " FIGURES_PATH ": %s",
+			  error_text(r));
 }
 
-static int save_names(const struct profile *profile, const char *path)
+static int save_profile(const struct profile *profile, const char *path, struct fault *fault)
 {
 	AUTO_FREE char *text = NULL;
 	size_t n_bytes;
@@ -123,7 +134,7 @@ static int save_names(const struct profile *profile, const char *path)
 
 	if (r >= 0)
 		r = write_file_atomically(path, text, n_bytes, 0600);
-	return r < 0 ? log_write_error(r, path) : 0;
+	return describe_write(r, path, NULL, fault);
 }
 
 static int compare_most_read(const void *left, const void *right)
@@ -134,84 +145,72 @@ static int compare_most_read(const void *left, const void *right)
 		       ?: strcmp(a->path, b->path);
 }
 
-static int save_most_missed(struct profile *read)
+static int save_most_missed(struct profile *read, struct fault *fault)
 {
 	struct profile most = { .entries = read->entries,
 				.n_entries = MIN(read->n_entries, MOST_MISSED_FILES) };
 
 	if (read->n_entries > 1)
 		qsort(read->entries, read->n_entries, sizeof(*read->entries), compare_most_read);
-	return save_names(&most, MOST_MISSED_PATH);
+	return save_profile(&most, MOST_MISSED_PATH, fault);
 }
 
-static int save_observation(const struct root *root, const struct settings *settings,
-			    const struct state_paths *state, struct page_log *log,
-			    struct record_result *result)
+static int save_observation(const struct traced_boot *boot, const struct state_paths *state,
+			    struct page_log *log, struct record_result *result, struct fault *fault)
 {
+	AUTO_CLOSE int fd = locate_list(boot->root->fd, boot->settings, (char[PATH_MAX]){ 0 });
 	AUTO(watched_names_done) struct watched_names names = { 0 };
 	AUTO(profile_done) struct profile missed = { 0 };
 	AUTO(list_done) struct list list = { 0 };
-	char path[LOCATED_PATH_BYTES];
-	AUTO_CLOSE int fd = locate_list(root->fd, settings, path);
-	struct fault fault;
 	int r;
 
-	if (fd >= 0 && list_read(fd, LIST_WITHOUT_PROFILE, &list, &fault) >= 0)
+	if (fd >= 0 && list_read(fd, LIST_WITHOUT_PROFILE, &list, fault) >= 0)
 		names.replayed = &list;
-	r = record_name_pages(log, settings, state->shared_folder, &missed, &names, result, &fault);
+	r = record_name_pages(log, boot->settings, state->shared_folder, &missed, &names, result,
+			      fault);
 	if (r < 0)
-		return log_error(r, "%s", fault.text);
-	watch_report_grain(log);
+		return r;
+	watch_correct_grain(log);
+	/* Learning must not take the pages of a desktop that never started for waste. */
 	if (result->no_login)
-		report_no_login();
-	r = save_most_missed(&names.read);
+		append_to_boot_status("login=none\n");
+	r = save_most_missed(&names.read, fault);
 	if (r == 0 && log->use_known)
-		r = save_names(&names.used, USED_PATH);
-	/* Last, since it says that the observation is whole. */
-	return r < 0 ? r : save_names(&missed, MISSED_PATH);
+		r = save_profile(&names.used, USED_PATH, fault);
+	/* The misses are written last, since their file says that the others are complete. */
+	return r < 0 ? r : save_profile(&missed, MISSED_PATH, fault);
 }
 
-static void allow_termination(void)
+int watch_boot(const struct traced_boot *boot, struct fault *fault)
 {
-	sigset_t none;
-
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-}
-
-/* systemd would signal it only after it has tried to unmount what the replayer holds open. */
-static void stop_replayer(const struct status_file *boot)
-{
-	if (status_file_replayer_runs(boot))
-		kill((pid_t)reported(boot, "pid"), SIGTERM);
-}
-
-int watch_boot(const struct root *root, const struct settings *settings,
-	       const struct status_file *boot)
-{
-	AUTO(page_log_done) struct page_log log = { 0 };
+	AUTO(page_log_done) struct page_log log = watch_new_log(boot);
 	struct record_result result;
 	struct state_paths state;
 	struct figures figures;
-	struct fault fault;
+	struct fault cause;
+	sigset_t no_signals;
 	int r;
 
-	log.prefetcher_pid = reported(boot, "pid");
-	watch_prepare_log(&log, boot);
-	upkeep_lower_cpu_priority();
-	r = record_boot(settings, &log, &result, &fault);
-	if (r == -EINTR || (r >= 0 && result.end == RECORD_SHUTDOWN))
-		stop_replayer(boot);
+	log.prefetcher_pid = figure_in(boot->status, "pid");
+	setpriority(PRIO_PROCESS, 0, PRIO_MAX - 1);
+	r = record_boot(boot->settings, &log, &result, &cause);
+	/* systemd would end the replayer only after failing to unmount its file systems. */
+	if ((r == -EINTR || (r >= 0 && result.end == RECORD_SHUTDOWN)) &&
+	    status_file_replayer_runs(boot->status))
+		kill((pid_t)log.prefetcher_pid, SIGTERM);
 	if (r < 0)
-		return r == -EINTR ? 0 : log_error(r, "this boot is not measured: %s", fault.text);
-	figures = watch_measure(root, &log, &result);
-	state = state_find(root, settings);
-	watch_save_figures(root, &state, &figures);
+		return r == -EINTR
+			       ? 0
+			       : fault_set(fault, r, "this boot is not measured: %s", cause.text);
+	figures = watch_measure(boot, &log, &result);
+	state = state_find(boot->root, boot->settings);
+	watch_save_figures(boot, &state, &figures);
 
-	/* Nothing from here on is worth holding a shutdown up for. */
+	/* The rest is not worth delaying a shutdown for, so SIGTERM may end it. */
 	if (result.end == RECORD_SHUTDOWN)
 		return 0;
-	allow_termination();
-	upkeep_lower_io_priority();
-	return save_observation(root, settings, &state, &log, &result);
+	sigemptyset(&no_signals);
+	sigprocmask(SIG_SETMASK, &no_signals, NULL);
+	sys_set_idle_io_priority();
+	return save_observation(boot, &state, &log, &result, fault);
 }

@@ -1,25 +1,34 @@
-/* Measures a traced boot, and leaves what a prefetched one missed and used for the pass after it.
- */
+/* Measures a traced boot, and saves what a prefetched one missed and used, for learning. */
 #pragma once
 
+#include "record/record.h"
 #include "system/status_file.h"
 #include "upkeep/state.h"
-#include "record/record.h"
 
-/* Takes from the initramfs's report how closely use is being traced. */
-void watch_prepare_log(struct page_log *log, const struct status_file *boot);
+/* The running boot, as the initramfs program left it. */
+struct traced_boot {
+	const struct root *root;
+	const struct settings *settings;
+	const struct status_file *status;
+	const struct message_sink *warnings;
+};
 
-/* Corrects that report, once the log has shown what large folios hid. */
-void watch_report_grain(const struct page_log *log);
+/* Loads the boot's status file. After a stall, waits until the initramfs program has decided. */
+struct status_file watch_load_boot_status(const struct root *root);
 
-/* Call it as soon as the trace has ended, before bootwarm reads anything itself. */
-struct figures watch_measure(const struct root *root, struct page_log *log,
+/* An empty log that knows whether, and how finely, this boot's use of pages is traced. */
+struct page_log watch_new_log(const struct traced_boot *boot);
+
+/* Corrects grain_bytes in the boot's status file, once the log has shown the size of folios. */
+void watch_correct_grain(const struct page_log *log);
+
+/* Call this as soon as the trace has ended, before bootwarm reads anything itself. */
+struct figures watch_measure(const struct traced_boot *boot, struct page_log *log,
 			     const struct record_result *result);
 
-/* For status, and for backing off. Reports its own failure. */
-void watch_save_figures(const struct root *root, const struct state_paths *state,
+/* Saves them for status and for backoff. */
+void watch_save_figures(const struct traced_boot *boot, const struct state_paths *state,
 			const struct figures *figures);
 
-/* What bootwarm-record.service does in a prefetched boot. Reports its own failure. */
-int watch_boot(const struct root *root, const struct settings *settings,
-	       const struct status_file *boot);
+/* What bootwarm-record.service does in a prefetched boot. The fault is set on failure. */
+int watch_boot(const struct traced_boot *boot, struct fault *fault);

@@ -1,4 +1,4 @@
-/* The done verb: tells whoever is tracing the boot that it is over. */
+/* The done verb: tells the recorder that the boot is over. */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -13,9 +13,9 @@ static void wait_for_recorder(int signal_fd)
 {
 	int guard_fd = open(GUARD_FIFO_PATH, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
 
-	/* If there is no recorder, this tells the guard not to wait for one either. */
+	/* Opening and closing the FIFO makes the guard end the trace if no recorder holds it. */
 	closep(&guard_fd);
-	/* The FIFO reports an error once both, its only readers, have exited. */
+	/* poll() returns when the FIFO's readers, the guard and the recorder, have exited. */
 	poll(&(struct pollfd){ .fd = signal_fd }, 1, -1);
 }
 
@@ -36,14 +36,14 @@ int verb_done(const struct options *options)
 	if (only_watched && options->shutdown)
 		return 0;
 
-	/* The recorder may go between the open and the write. */
+	/* The recorder may exit between the open and the write. */
 	signal(SIGPIPE, SIG_IGN);
 	fd = open(SIGNAL_FIFO_PATH, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
 	r = fd < 0 ? -errno : write_all(fd, &message, sizeof(message));
 	if (r == -ENOENT || r == -ENXIO || r == -EPIPE)
 		puts("Nothing is being recorded.");
 	else if (r < 0)
-		return log_write_error(r, SIGNAL_FIFO_PATH);
+		return log_write_result(r, SIGNAL_FIFO_PATH);
 	else
 		printf("The %s ends %s.\n", only_watched ? "measuring of this boot" : "recording",
 		       options->settle ? "once the reading has died down" : "now");

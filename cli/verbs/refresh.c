@@ -1,13 +1,9 @@
-/* The verify and refresh verbs. */
-#include <fcntl.h>
-#include <stdio.h>
-#include <unistd.h>
-
-#include "system/paths.h"
-#include "upkeep/hook.h"
-#include "upkeep/refresh.h"
+/* The verify and refresh verbs, which print the same stale entries. */
+#include "cli/lists.h"
 #include "cli/message.h"
+#include "cli/verbs/refresh_background.h"
 #include "upkeep/after_boot.h"
+#include "upkeep/changes.h"
 
 static const struct {
 	const char *name, *clause;
@@ -39,36 +35,36 @@ static void fill_stale_entry(json_object *item, const void *context, size_t inde
 	json_add_path(item, "successor", entry->successor);
 }
 
-static int print_json(const struct mending *mending, bool refreshing)
+static int print_json(const struct refresh *refresh, bool refreshing)
 {
-	const struct staleness *staleness = &mending->staleness;
+	const struct staleness *staleness = &refresh->staleness;
 	const struct json_long_array entries = { "stale", staleness->n_entries, fill_stale_entry };
-	const struct list_totals old = totals_of_list(&mending->chosen.list);
-	bool rewritten = refreshing && staleness->n_entries > 0;
+	const struct list_totals old = totals_of_list(&refresh->chosen.list);
 	AUTO_JSON json_object *head = json_object_new_object();
 
-	json_add_path(head, "path", mending->chosen.path);
+	json_add_path(head, "path", refresh->chosen.path);
 	if (refreshing)
-		json_add_bool(head, "rewritten", rewritten);
-	totals_add_json(head, rewritten ? &mending->totals : &old);
+		json_add_bool(head, "rewritten", refresh->is_saved);
+	totals_add_json(head, refresh->is_saved ? &refresh->totals : &old);
 	json_add_number(head, "stale_bytes", staleness_bytes(staleness));
 	json_add_number(head, "unchecked_entries", staleness->n_unchecked);
 	return json_print_with_arrays(head, &entries, 1, staleness);
 }
 
-static const char *advice_for(const struct mending *mending)
+static const char *advice_for(const struct refresh *refresh)
 {
-	if (staleness_lacks_most(&mending->staleness))
+	if (staleness_lacks_most(&refresh->staleness))
 		return "most of its files are missing, so record or build it again";
-	if (chosen_is_vendors(&mending->chosen))
-		return "it is the vendor's, so build it again ('bootwarm refresh' mends only a "
-		       "copy for the machine)";
-	return "'bootwarm refresh' mends that";
+	if (chosen_is_vendors(&refresh->chosen))
+		return "it is the vendor's, so build it again ('bootwarm refresh' leaves it alone, "
+		       "and "
+		       "writes this system's own list)";
+	return "'bootwarm refresh' updates the list";
 }
 
-static void print_stale_entries(const struct mending *mending)
+static void print_stale_entries(const struct refresh *refresh)
 {
-	const struct staleness *staleness = &mending->staleness;
+	const struct staleness *staleness = &refresh->staleness;
 
 	for (size_t i = 0; i < staleness->n_entries; i++) {
 		const struct stale_entry *entry = &staleness->entries[i];
@@ -81,8 +77,8 @@ static void print_stale_entries(const struct mending *mending)
 	printf("%zu stale %s, with %s of the %s of data in %s; %s.\n", staleness->n_entries,
 	       staleness->n_entries == 1 ? "entry" : "entries",
 	       SIZE_TEXT(staleness_bytes(staleness)),
-	       SIZE_TEXT(totals_of_list(&mending->chosen.list).data_bytes),
-	       ESCAPED(mending->chosen.path), advice_for(mending));
+	       SIZE_TEXT(totals_of_list(&refresh->chosen.list).data_bytes),
+	       ESCAPED(refresh->chosen.path), advice_for(refresh));
 }
 
 static void warn_of_unchecked(const struct staleness *staleness)
@@ -94,63 +90,66 @@ static void warn_of_unchecked(const struct staleness *staleness)
 			 staleness->n_unchecked, staleness->n_unchecked == 1 ? "is" : "are");
 }
 
-int verb_verify(const struct options *options)
+static struct refresh refresh_of(const struct options *options)
 {
-	AUTO(mending_done) struct mending mending = NO_MENDING;
-	int r = mending_begin(&mending, options, LOAD_UNLOCKED);
+	struct refresh refresh = REFRESH_OF(list_choice_of(options));
 
-	if (r < 0)
-		return r;
-	warn_of_unchecked(&mending.staleness);
-	if (options->json)
-		r = print_json(&mending, false);
-	else if (mending.staleness.n_entries > 0)
-		print_stale_entries(&mending);
-	else
-		printf("Nothing in %s is stale.\n", ESCAPED(mending.chosen.path));
-	return r < 0 ? r : mending.staleness.n_entries > 0 ? VERB_FOUND_STALE : 0;
+	refresh.image = options->image;
+	refresh.partition = options->partition;
+	return refresh;
 }
 
-/* A soft reboot keeps /run and starts the unit again, with no new boot to learn from. */
-static int pass_once(const struct options *options)
+int verb_verify(const struct options *options)
 {
-	AUTO_CLOSE int fd =
-		open(AFTER_BOOT_MARK_PATH, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-	int r;
+	AUTO(refresh_done) struct refresh refresh = refresh_of(options);
+	struct fault fault;
+	int r = refresh_compare(&refresh, LOAD_UNLOCKED, &fault);
 
-	if (fd < 0 && errno == EEXIST && geteuid() == 0) {
-		puts("The pass has run since the kernel started; "
-		     "'bootwarm refresh' mends the list at any time.");
-		return 0;
-	}
-	r = upkeep_after_boot(options);
-	if (r < 0 && fd >= 0)
-		unlink(AFTER_BOOT_MARK_PATH);
-	return r;
+	if (r < 0)
+		return log_fault(r, &fault);
+	warn_of_unchecked(&refresh.staleness);
+	if (options->json)
+		r = print_json(&refresh, false);
+	else if (refresh.staleness.n_entries > 0)
+		print_stale_entries(&refresh);
+	else
+		printf("Nothing in %s is stale.\n", ESCAPED(refresh.chosen.path));
+	return r < 0 ? r : refresh.staleness.n_entries > 0 ? VERB_FOUND_STALE : 0;
+}
+
+static int refresh_as_service(struct refresh *refresh)
+{
+	struct fault fault;
+	int r = refresh_after_boot(refresh, &fault);
+
+	if (r == AFTER_BOOT_RAN_BEFORE)
+		puts("The refresh after boot has run since the kernel started; "
+		     "'bootwarm refresh' updates the list at any time.");
+	if (r == AFTER_BOOT_ASKED_TO_RECORD)
+		puts("Most of the list's files are gone, so the next boot is recorded.");
+	print_refresh(refresh);
+	return log_fault(MIN(r, 0), &fault);
 }
 
 int verb_refresh(const struct options *options)
 {
-	AUTO(mending_done) struct mending mending = NO_MENDING;
+	AUTO(refresh_done) struct refresh refresh = refresh_of(options);
+	struct fault fault;
 	int r;
 
 	if (options->boot)
-		return pass_once(options);
+		return refresh_as_service(&refresh);
 	if (options->hook)
-		return hook_after_update(options);
-	r = mending_begin(&mending, options, LOAD_LOCKED);
-	if (r >= 0 && mending.staleness.n_entries > 0)
-		r = mending_save(&mending);
+		return refresh_as_hook(options);
+	r = refresh_if_stale(&refresh, &fault);
 	if (r < 0)
-		return r;
-
-	warn_of_unchecked(&mending.staleness);
+		return log_fault(r, &fault);
+	warn_of_unchecked(&refresh.staleness);
 	if (options->json)
-		return print_json(&mending, true);
-	if (mending.staleness.n_entries > 0)
-		upkeep_print_refresh(&mending, NULL);
-	else
+		return print_json(&refresh, true);
+	print_refresh(&refresh);
+	if (!refresh.is_saved)
 		printf("Nothing in %s is stale, so it is left as it is.\n",
-		       ESCAPED(mending.chosen.path));
+		       ESCAPED(refresh.chosen.path));
 	return 0;
 }

@@ -31,8 +31,8 @@ static int print_summary(const char *path, const struct replay_result *result, b
 			printf("; %" PRIu64 " file%s skipped as gone or unreadable",
 			       result->n_skipped_files, plural(result->n_skipped_files));
 		if (result->n_stale_files > 0)
-			printf("; %" PRIu64 " file%s changed since the list was made",
-			       result->n_stale_files, plural(result->n_stale_files));
+			printf("; %" PRIu64 " stale file%s", result->n_stale_files,
+			       plural(result->n_stale_files));
 		if (result->reason)
 			printf("; %s", result->reason);
 		puts(".");

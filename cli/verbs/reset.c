@@ -1,0 +1,38 @@
+/* The reset verb: removes the own list, or a named one. */
+#include "cli/lists.h"
+#include "cli/message.h"
+#include "setup/setup.h"
+#include "upkeep/recording.h"
+
+static int print_removal(int removed, const char *path, const struct fault *fault)
+{
+	if (removed >= 0)
+		printf(removed ? "Removed %s.\n" : "There is no list at %s.\n", ESCAPED(path));
+	return log_fault(MIN(removed, 0), fault);
+}
+
+int verb_reset(const struct options *options)
+{
+	AUTO(root_done) struct root root = ROOT_CLOSED;
+	struct settings settings;
+	char path[PATH_MAX];
+	struct fault fault;
+	int r;
+
+	if (options->name) {
+		r = store_named_path(options->name, path, &fault);
+		return print_removal(r < 0 ? r : store_remove_named(path, &fault), path, &fault);
+	}
+	r = root_open_or_log(options->root, &root);
+	if (r < 0)
+		return r;
+	root_settings_or_warn(&root, &settings);
+	r = store_remove_own(&root, &settings, &fault);
+	r = print_removal(r, state_find(&root, &settings).list, &fault);
+	/* Otherwise the next boot would replay the vendor's list, or the one in the settings. */
+	if (r >= 0 && store_has_list(&root, &settings))
+		r = log_fault(record_next_boot(&root, &settings, false, &fault), &fault);
+	if (r >= 0 && setup_is_enabled(&root) && settings.enabled)
+		puts("The next boot will be recorded.");
+	return r;
+}

@@ -1,0 +1,299 @@
+/* Opens, locks and writes list files. Every writer of a list takes the one lock in here. */
+#include "upkeep/store.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "blocklist/escape.h"
+#include "system/caller.h"
+#include "system/paths.h"
+#include "upkeep/state.h"
+
+/* A FIFO in a list's place must be refused, not waited for. */
+#define LIST_OPEN_FLAGS (O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+
+/* A list file. It is looked for anew each time, since writers replace it by a rename. */
+struct list_location {
+	const struct root *root; /* NULL if path is an ordinary path of this process */
+	const struct settings *settings;
+	const char *path; /* may be NULL if there is a root */
+	char *found_path; /* set if the search order is used, for want of a file at path */
+};
+
+static int open_list(const struct list_location *location)
+{
+	int fd = -ENOENT;
+
+	if (!location->root) {
+		fd = open(location->path, LIST_OPEN_FLAGS);
+		return fd < 0 ? -errno : fd;
+	}
+	if (location->path)
+		fd = root_open_path(location->root, location->path, LIST_OPEN_FLAGS);
+	return fd != -ENOENT
+		       ? fd
+		       : locate_list(location->root->fd, location->settings, location->found_path);
+}
+
+/* The last holder of the lock may have replaced the file, and then the new one must be locked. */
+static int lock_list(const struct list_location *location)
+{
+	for (;;) {
+		AUTO_CLOSE int fd = open_list(location), current_fd = -1;
+		struct stat locked, current;
+
+		if (fd < 0)
+			return fd;
+		if (flock(fd, LOCK_EX) < 0 || fstat(fd, &locked) < 0)
+			return -errno;
+		current_fd = open_list(location);
+		if (current_fd >= 0 && fstat(current_fd, &current) == 0 &&
+		    is_same_file(&current, &locked))
+			return TAKE_FD(fd);
+	}
+}
+
+/* With no own list yet this locks the vendor's, whose refresh would write the own list. */
+static int lock_own_list(const struct root *root, const struct settings *settings, const char *path)
+{
+	return lock_list(&(struct list_location){ root, settings, path, (char[PATH_MAX]){ 0 } });
+}
+
+int store_named_path(const char *name, char path[PATH_MAX], struct fault *fault)
+{
+	const char *home = getenv("HOME");
+
+	if (!home || *home != '/') {
+		const struct passwd *user = getpwuid(geteuid());
+
+		home = user ? user->pw_dir : "";
+	}
+	if (*home != '/' ||
+	    snprintf(path, PATH_MAX, "%s" NAMED_FOLDER "/%s" NAMED_SUFFIX, home, name) >= PATH_MAX)
+		return fault_set(fault, -ENOENT, "named lists need a home folder; set HOME to one");
+	return 0;
+}
+
+bool store_has_list(const struct root *root, const struct settings *settings)
+{
+	AUTO_CLOSE int fd = locate_list(root->fd, settings, (char[PATH_MAX]){ 0 });
+
+	return fd != -ENOENT;
+}
+
+static int describe_open(const struct chosen_list *chosen, int error, struct fault *fault)
+{
+	const char *path = ESCAPED(chosen->path);
+	struct caller caller = { 0 };
+
+	if (error != -ENOENT || chosen->origin == ORIGIN_PATH)
+		return fault_set(fault, error, "cannot open %s: %s", path, error_text(error));
+	if (chosen->origin == ORIGIN_SEARCH)
+		return fault_set(fault, error,
+				 "there is no list at %s yet; run 'bootwarm enable' and reboot to "
+				 "record one, or name a list",
+				 path);
+	if (geteuid() == 0 && caller_find(caller_login_uid(), &caller, NULL) >= 0 && caller.user)
+		return fault_set(fault, error,
+				 "root has no list at %s; for your own, run this as yourself",
+				 path);
+	return fault_set(
+		fault, error,
+		"there is no list at %s; record one with 'sudo bootwarm record --name NAME "
+		"-- COMMAND'",
+		path);
+}
+
+static const char *remedy_for(int error)
+{
+	if (error == -EPROTONOSUPPORT)
+		return "; upgrade bootwarm, or record or build the list again";
+	if (error == -EBADMSG || error == -EFBIG)
+		return "; get a new list with 'bootwarm record' or 'bootwarm build'";
+	return "";
+}
+
+/* Finds the folder and name of the list file itself, and not of a symlink that leads to it. */
+static int find_place(struct chosen_list *chosen)
+{
+	const char *link = PATH_OF("/proc/self/fd/%d", chosen->fd);
+	char path[PATH_MAX];
+
+	if (!realpath(chosen->origin == ORIGIN_SEARCH ? link : chosen->path, path))
+		return -errno;
+	return file_place_open(&chosen->place, AT_FDCWD, path);
+}
+
+int store_load(struct chosen_list *chosen, const struct list_choice *choice, enum list_part part,
+	       enum list_lock lock, struct fault *fault)
+{
+	struct list_location location = { &chosen->root, &chosen->settings, NULL,
+					  chosen->found_path };
+	struct fault cause;
+	int r;
+
+	r = root_open(choice->root, &chosen->root, fault);
+	if (r >= 0 && root_settings(&chosen->root, &chosen->settings, &cause) < 0)
+		sink_send(choice->warnings, "warning: %s", cause.text);
+	if (r >= 0 && choice->name)
+		r = store_named_path(choice->name, chosen->found_path, fault);
+	if (r < 0)
+		return r;
+
+	chosen->origin = choice->name ? ORIGIN_NAME : choice->path ? ORIGIN_PATH : ORIGIN_SEARCH;
+	chosen->path = chosen->origin == ORIGIN_PATH ? choice->path : chosen->found_path;
+	if (chosen->origin != ORIGIN_SEARCH)
+		location = (struct list_location){ .path = chosen->path };
+	r = chosen->fd = lock == LOAD_LOCKED ? lock_list(&location) : open_list(&location);
+	if (r >= 0 && fstat(chosen->fd, &chosen->status) < 0)
+		r = -errno;
+	if (r < 0)
+		return describe_open(chosen, r, fault);
+	if (choice->name && chosen->status.st_uid != geteuid())
+		return fault_set(fault, -EPERM, "%s is another user's; run this as its owner",
+				 ESCAPED(chosen->path));
+
+	r = list_read(chosen->fd, part, &chosen->list, &cause);
+	if (r < 0)
+		return fault_set(fault, r, "cannot use %s: %s%s", ESCAPED(chosen->path), cause.text,
+				 remedy_for(r));
+	chosen->place_error = lock == LOAD_LOCKED ? find_place(chosen) : -ENOLCK;
+	return 0;
+}
+
+void chosen_list_done(struct chosen_list *chosen)
+{
+	list_done(&chosen->list);
+	file_place_done(&chosen->place);
+	closep(&chosen->fd);
+	root_done(&chosen->root);
+}
+
+bool chosen_is_vendors(const struct chosen_list *chosen)
+{
+	return chosen->origin == ORIGIN_SEARCH && path_is_under(chosen->path, VENDOR_FOLDER);
+}
+
+int describe_write(int result, const char *path, const struct message_sink *warnings,
+		   struct fault *fault)
+{
+	const char *cause = error_text(MIN(result, 0));
+
+	if (result == FILE_ACCESS_CHANGED)
+		sink_send(
+			warnings,
+			"warning: %s has a new owner, group, ACL or label, since this user cannot "
+			"give it the old one",
+			ESCAPED(path));
+	if (result == -EEXIST)
+		cause = "it is not a regular file";
+	if (result == -EFBIG)
+		cause = "File too large for its file system, or for the limit that ulimit -f shows";
+	return result < 0 ? fault_set(fault, result, "cannot write %s: %s", ESCAPED(path), cause)
+			  : 0;
+}
+
+/* The caller holds the lock. */
+static int write_private(const char *path, const struct list *list)
+{
+	remove_unfinished_files(path);
+	return list_save(list, path, 0600);
+}
+
+static int write_own(const struct root *root, const struct state_paths *state,
+		     const struct list *list, struct fault *fault)
+{
+	int r = root_make_folder(root, state->folder);
+	AUTO_CLOSE int folder_fd = r < 0 ? r : root_open_path(root, state->folder, O_PATH);
+	const char *path =
+		root->running ? state->list : PATH_OF("/proc/self/fd/%d/" LIST_NAME, folder_fd);
+
+	r = folder_fd < 0 ? folder_fd : write_private(path, list);
+	return describe_write(r, state->list, NULL, fault);
+}
+
+int store_replace(struct chosen_list *chosen, const struct list *list,
+		  const struct message_sink *warnings, struct fault *fault)
+{
+	const struct file_access access = { chosen->status.st_mode & 0777, &chosen->status,
+					    chosen->fd };
+	const struct file_place *place = &chosen->place;
+	AUTO_FREE void *bytes = NULL;
+	struct stat status;
+	size_t n_bytes = 0;
+	int r;
+
+	if (chosen_is_vendors(chosen)) {
+		struct state_paths state = state_find(&chosen->root, &chosen->settings);
+
+		memcpy(chosen->found_path, state.list, sizeof(state.list));
+		return write_own(&chosen->root, &state, list, fault);
+	}
+	r = chosen->place_error ?: list_serialize(list, &bytes, &n_bytes);
+	if (r < 0)
+		return describe_write(r, chosen->path, warnings, fault);
+	/* Root may be working for a user, who can point the list's path anywhere meanwhile. */
+	if (fstatat(place->folder_fd, place->name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    !is_same_file(&status, &chosen->status))
+		return fault_set(fault, -ESTALE,
+				 "%s was moved or replaced meanwhile, so nothing is written",
+				 ESCAPED(chosen->path));
+	file_place_remove_unfinished(place);
+	r = file_place_write(place, bytes, n_bytes, access);
+	return describe_write(r, chosen->path, warnings, fault);
+}
+
+int store_save_own(const struct root *root, const struct settings *settings,
+		   const struct list *list, struct fault *fault)
+{
+	struct state_paths state = state_find(root, settings);
+	int lock_fd = lock_own_list(root, settings, state.list);
+	int r = write_own(root, &state, list, fault);
+
+	if (r >= 0)
+		state_forget_boots(root, &state);
+	closep(&lock_fd);
+	return r;
+}
+
+int store_save_named(const char *path, const struct list *list, struct fault *fault)
+{
+	int lock_fd = lock_list(&(struct list_location){ .path = path }), r;
+
+	for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
+		mkdir(PATH_OF("%.*s", (int)(slash - path), path), 0700);
+	r = write_private(path, list);
+	closep(&lock_fd);
+	return describe_write(r, path, NULL, fault);
+}
+
+static int describe_removal(int result, const char *path, struct fault *fault)
+{
+	if (result == 0 || result == -ENOENT)
+		return result == 0;
+	return fault_set(fault, result, "cannot remove %s: %s", ESCAPED(path), error_text(result));
+}
+
+int store_remove_own(const struct root *root, const struct settings *settings, struct fault *fault)
+{
+	struct state_paths state = state_find(root, settings);
+	int lock_fd = lock_own_list(root, settings, state.list);
+	int r = describe_removal(root_remove(root, state.list, 0), state.list, fault);
+
+	if (r >= 0)
+		state_forget_boots(root, &state);
+	closep(&lock_fd);
+	return r;
+}
+
+int store_remove_named(const char *path, struct fault *fault)
+{
+	int lock_fd = lock_list(&(struct list_location){ .path = path });
+	int r = unlink(path) < 0 ? -errno : 0;
+
+	closep(&lock_fd);
+	return describe_removal(r, path, fault);
+}

@@ -1,0 +1,71 @@
+/* Finds, locks, loads and saves lists: the own list, the vendor's, named ones and any by path. */
+#pragma once
+
+#include <limits.h>
+
+#include "base/atomic_file.h"
+#include "system/locate.h"
+#include "system/root.h"
+
+/* Which list a caller means. With no path and no name, the one that the root would boot with. */
+struct list_choice {
+	const char *root; /* NULL for "/" */
+	const char *path, *name;
+	const struct message_sink *warnings;
+};
+
+enum list_origin {
+	ORIGIN_PATH,
+	ORIGIN_NAME,
+	ORIGIN_SEARCH, /* the search order of a boot */
+};
+
+struct chosen_list {
+	struct root root;
+	struct settings settings;
+	struct list list;
+	enum list_origin origin;
+	int fd;
+	struct stat status;
+	const char *path;
+	char found_path[PATH_MAX];
+	/* Where a locked list lay when it was loaded, or why that is not known. */
+	struct file_place place;
+	int place_error;
+};
+
+#define NO_CHOSEN_LIST ((struct chosen_list){ .root.fd = -1, .fd = -1, .place = NO_FILE_PLACE })
+
+enum list_lock {
+	LOAD_UNLOCKED,
+	LOAD_LOCKED, /* nobody else replaces the list until chosen_list_done() */
+};
+
+/* Every function here that takes a fault sets it on failure. */
+
+int store_load(struct chosen_list *chosen, const struct list_choice *choice, enum list_part part,
+	       enum list_lock lock, struct fault *fault);
+void chosen_list_done(struct chosen_list *chosen);
+bool chosen_is_vendors(const struct chosen_list *chosen);
+
+/* For a locked list. The vendor's belongs to its package, so its successor is the own list. */
+int store_replace(struct chosen_list *chosen, const struct list *list,
+		  const struct message_sink *warnings, struct fault *fault);
+
+/* Each waits for a refresh that is under way, which would otherwise put the old list back. */
+int store_save_own(const struct root *root, const struct settings *settings,
+		   const struct list *list, struct fault *fault);
+int store_save_named(const char *path, const struct list *list, struct fault *fault);
+/* These return 1 if there was a list to remove. */
+int store_remove_own(const struct root *root, const struct settings *settings, struct fault *fault);
+int store_remove_named(const char *path, struct fault *fault);
+
+/* Whether the search order finds a list, sound or not. */
+bool store_has_list(const struct root *root, const struct settings *settings);
+
+/* Where this process's user keeps the list of that name. */
+int store_named_path(const char *name, char path[PATH_MAX], struct fault *fault);
+
+/* For the result of an atomic write. Warns of FILE_ACCESS_CHANGED, and returns 0 or the error. */
+int describe_write(int result, const char *path, const struct message_sink *warnings,
+		   struct fault *fault);
