@@ -118,6 +118,7 @@ int syntax_check(const struct verb *verb, const struct options *options)
 {
 	bool takes_many = verb->takes_command || strstr(verb->operands, "...");
 	size_t max_operands = takes_many ? SIZE_MAX : *verb->operands != '\0';
+	struct fault fault;
 
 	if (options->n_operands == 0 && *verb->operands && *verb->operands != '[')
 		return log_error(-EINVAL, "%s needs %s", verb->name, verb->operands);
@@ -131,8 +132,8 @@ int syntax_check(const struct verb *verb, const struct options *options)
 			return log_error(-EINVAL, "%s needs --%s %s", verb->name, row->name,
 					 row->value);
 	}
-	if (options->name && !named_is_valid(options->name))
-		return -EINVAL;
+	if (options->name && named_check(options->name, &fault) < 0)
+		return log_fault(-EINVAL, &fault);
 	if (verb->takes_command && options->n_operands == 0 && (options->name || options->user))
 		return log_error(-EINVAL, "with --%s, %s needs a COMMAND",
 				 options->name ? "name" : "user", verb->name);

@@ -8,10 +8,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/command.h"
-#include "cli/lists.h"
+#include "cli/message.h"
+#include "record/command/launcher.h"
 #include "replay/engine.h"
 #include "system/memory.h"
+#include "upkeep/store.h"
 
 /* A list that is named after the command may be for another program, or for one that has moved. */
 static bool lacks_program(const struct list *list, pid_t command)
@@ -31,11 +32,13 @@ static bool lacks_program(const struct list *list, pid_t command)
 static struct run_remainder replay_named(const char *given_name, char *program, pid_t command)
 {
 	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
-	const struct options choice = { .name = given_name ?: basename(program) };
+	const struct list_choice choice = { .name = given_name ?: basename(program),
+					    .warnings = &stderr_sink };
 	struct replay_job job = { .list = &chosen.list, .settings = &chosen.settings };
 	struct run_remainder rest = { "", "" };
 	struct replay_result result = { 0 };
-	int r = chosen_list_load(&chosen, &choice, LIST_WITHOUT_PROFILE, LOAD_UNLOCKED);
+	struct fault fault;
+	int r = store_load(&chosen, &choice, LIST_WITHOUT_PROFILE, LOAD_UNLOCKED, &fault);
 
 	if (r >= 0) {
 		job.root_fd = chosen.root.fd;
@@ -79,5 +82,5 @@ struct run_remainder run_command(const char *name, char *const *words)
 	}
 	if (pid > 0)
 		waitpid(pid, NULL, 0);
-	exit(command_execute(words));
+	exit(command_execute(words, &stderr_sink));
 }

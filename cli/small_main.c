@@ -52,7 +52,7 @@ int main(int argc, char **argv)
 	char **command = argc > 0 ? find_command(argv + 1, &name) : NULL;
 	struct run_remainder rest;
 
-	if (!command || (name && !named_is_valid(name)))
+	if (!command || (name && named_check(name, NULL) < 0))
 		return execute_full_program(argv);
 	rest = run_command(name, command);
 	if (!*rest.program && !*rest.stale_name)

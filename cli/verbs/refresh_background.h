@@ -8,7 +8,7 @@
 void print_refresh(const struct refresh *refresh);
 
 /* Refreshes this user's named list, if that is worth a rewrite. */
-MODULE_EXPORT void refresh_named_list(const char *name);
+void refresh_named_list(const char *name);
 
 /* `refresh --hook`. Always returns 0, within two minutes, and prints only to standard error. */
 int refresh_as_hook(const struct options *options);

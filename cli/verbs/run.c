@@ -1,10 +1,9 @@
 /* The run verb, and the part of its prefetch that needs the full program's libraries. */
 #include "cli/run_command.h"
-#include "cli/lists.h"
+#include "cli/verbs/refresh_background.h"
 #include "predict/program_list.h"
 #include "replay/engine.h"
 #include "system/memory.h"
-#include "upkeep/after_boot.h"
 
 static void replay_predicted(char *program)
 {
@@ -30,9 +29,8 @@ static int finish(struct run_remainder rest)
 	if (*rest.program)
 		replay_predicted(rest.program);
 	if (*rest.stale_name) {
-		upkeep_lower_cpu_priority();
-		upkeep_lower_io_priority();
-		upkeep_refresh_named(rest.stale_name);
+		refresh_lower_priority();
+		refresh_named_list(rest.stale_name);
 	}
 	return 0;
 }

@@ -17,7 +17,7 @@ from .trees import FILE_COUNTS, write_ext4, write_tree
 REPEATS = 5
 LIVE_REFRESH = """
 cp /opt/{name}.list /run/list; start=$(date +%s.%N)
-bootwarm refresh --root /srv/{name} /run/list | grep -q ' {n_stale} stale entries mended'
+bootwarm refresh --root /srv/{name} /run/list | grep -q ' {n_stale} stale entries updated'
 echo $start $(date +%s.%N)"""
 
 

@@ -1,4 +1,0 @@
-/* Nothing is exported any more. */
-#pragma once
-
-#define MODULE_EXPORT
