@@ -25,7 +25,8 @@ HOST_FLAGS = $(COMMON_FLAGS) -Wshadow -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(LIB
 LIBRARY_FOLDERS := base blocklist system trace fsmap predict record replay simulate upkeep setup status
 sources_in = $(sort $(wildcard $(1:=/*.c) $(1:=/*/*.c)))
 LIBRARY_SOURCES := $(filter-out replay/boot/%,$(call sources_in,$(LIBRARY_FOLDERS)))
-CLI_SOURCES := $(filter-out cli/main.c cli/small_main.c,$(call sources_in,cli))
+SMALL_SOURCES := cli/small_main.c cli/run_command.c cli/message.c
+FULL_SOURCES := $(filter-out cli/small_main.c,$(call sources_in,cli))
 MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
 
 .PHONY: all clean FORCE
@@ -46,8 +47,6 @@ $(BUILD)/obj/%.o: %.c
 # The assembler embeds these.
 $(BUILD)/obj/simulate/report_page.o $(BUILD)/sanitized/simulate/report_page.o: $(wildcard simulate/page/*)
 
-OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLI_SOURCES) $(LIBRARY_SOURCES))
-
 # Where the small program finds the full one, from its own folder: in the build folder, and installed.
 FULL_PROGRAM_BUILT := full/bootwarm
 FULL_PROGRAM_INSTALLED := $(shell realpath -ms --relative-to='$(PREFIX)/bin' '$(LIBDIR)/bootwarm/bootwarm')
@@ -56,10 +55,10 @@ $(BUILD)/%/small_main.o $(BUILD)/%/small_main.ok: PATH_FLAGS = \
 $(BUILD)/obj/cli/small_main.o: $(BUILD)/settings/FULL_PROGRAM_INSTALLED
 
 # The linker keeps only what `run` needs, and fails if that needs a library besides libc and zlib.
-$(BUILD)/bootwarm: $(BUILD)/obj/cli/small_main.o $(OBJECTS) $(BUILD)/full/bootwarm
+$(BUILD)/bootwarm: $(patsubst %.c,$(BUILD)/obj/%.o,$(SMALL_SOURCES) $(LIBRARY_SOURCES)) $(BUILD)/full/bootwarm
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections $(filter %.o,$^) -lz -o $@
 
-$(BUILD)/full/bootwarm: $(BUILD)/obj/cli/main.o $(OBJECTS)
+$(BUILD)/full/bootwarm: $(patsubst %.c,$(BUILD)/obj/%.o,$(FULL_SOURCES) $(LIBRARY_SOURCES))
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections $^ $(LIBRARY_LIBS) -o $@
 

@@ -28,14 +28,11 @@ $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanit
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $^ $(LIBRARY_LIBS) -lcmocka -o $@
 
-$(BUILD)/sanitized/cli.a: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(CLI_SOURCES))
-	rm -f $@ && $(AR) qcs $@ $^
-
 # The command-line tests run these two programs, so that they too catch memory errors.
 $(BUILD)/sanitized/cli/small_main.o: FULL_PROGRAM_BUILT := sanitized/bootwarm
-$(BUILD)/bootwarm-sanitized: $(BUILD)/sanitized/cli/small_main.o $(BUILD)/sanitized/bootwarm
-$(BUILD)/sanitized/bootwarm: $(BUILD)/sanitized/cli/main.o
-$(BUILD)/bootwarm-sanitized $(BUILD)/sanitized/bootwarm: $(BUILD)/sanitized/cli.a $(BUILD)/sanitized/library.a
+$(BUILD)/bootwarm-sanitized: $(SMALL_SOURCES:%.c=$(BUILD)/sanitized/%.o) $(BUILD)/sanitized/bootwarm
+$(BUILD)/sanitized/bootwarm: $(FULL_SOURCES:%.c=$(BUILD)/sanitized/%.o)
+$(BUILD)/bootwarm-sanitized $(BUILD)/sanitized/bootwarm: $(BUILD)/sanitized/library.a
 	$(CC) $(SANITIZE) $(filter %.o,$^) $(filter %.a,$^) $(LIBRARY_LIBS) -o $@
 
 $(BUILD)/fuzzed/%.o: %.c
