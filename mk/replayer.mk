@@ -1,6 +1,6 @@
 # Builds bootwarm-replay, the static program for the initramfs.
 
-# These need more than klibc has.
+# These sources need glibc, so the replayer leaves them out.
 HOST_ONLY_SOURCES := $(addprefix base/,atomic_file.c overlap.c pattern.c table.c utf8.c) \
 	$(addprefix system/,caller.c root.c status_file.c)
 REPLAYER_SOURCES := $(filter-out $(HOST_ONLY_SOURCES),$(call sources_in,base system trace replay)) \
@@ -17,7 +17,7 @@ ifeq ($(REPLAYER_CC),)
 $(error REPLAYER_LIBC is '$(REPLAYER_LIBC)'; give klibc, musl or glibc)
 endif
 
-# musl-gcc hides the system's headers, and so the kernel's with glibc's.
+# musl-gcc hides /usr/include, so link the kernel's headers into a folder that it searches.
 $(BUILD)/musl/include:
 	mkdir -p $@
 	ln -s /usr/include/linux /usr/include/asm-generic /usr/include/$$($(CC) -print-multiarch)/asm $@

@@ -1,18 +1,17 @@
+/* Gathers the facts for status: the set-up, the list, this boot and the next. */
 #include "status/facts.h"
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
-#include "system/paths.h"
-#include "base/text.h"
-#include "cli/message.h"
+#include "blocklist/escape.h"
 #include "setup/setup.h"
 #include "system/listed_mount.h"
 
-/* One of the links that enable makes. */
+/* enable makes this link, so its time shows when enable ran. */
 #define ENABLED_LINK "/etc/systemd/system/sysinit.target.wants/bootwarm-record.service"
 
 void status_done(struct status *status)
@@ -23,41 +22,40 @@ void status_done(struct status *status)
 	measured_done(&status->measured);
 }
 
-/* A mere folder is yet to become a file system, so the disk that holds it now says nothing. */
-static bool is_for_another_filesystem(const struct root *root, const struct list *list)
+/* Checks a list as a boot does, short of replaying it. */
+static enum list_state try_next_list(struct list_search *search, struct list_totals *ret,
+				     struct fault *fault)
 {
-	AUTO(kernel_fds_close) struct kernel_fds machine = kernel_fds_open();
-	AUTO(listed_mount_close) struct listed_mount target = LISTED_MOUNT_CLOSED;
-
-	return listed_mount_open(&machine, root->fd, list, 0, &target) == -ESTALE;
-}
-
-static enum list_state examine_list(const struct root *root, struct status *status)
-{
-	AUTO_CLOSE int fd = locate_list(root->fd, &status->settings, status->list_path);
+	AUTO(kernel_fds_close) struct kernel_fds fds = kernel_fds_open();
+	AUTO(listed_mount_close) struct listed_mount mount = LISTED_MOUNT_CLOSED;
 	AUTO(list_done) struct list list = { 0 };
+	/* Only root on the running system can tell whether a boot may read the device. */
+	bool like_boot = search->settings->of_this_boot && geteuid() == 0;
+	int r = list_search_load(search, &list, fault);
 
-	if (fd == -ENOENT)
-		return LIST_ABSENT;
-	if (fd < 0) {
-		fault_set(&status->list_fault, fd, "%s", error_text(fd));
-		return fd == -EACCES ? LIST_CLOSED : LIST_UNUSABLE;
-	}
-	if (list_read(fd, LIST_WITHOUT_PROFILE, &list, &status->list_fault) < 0)
+	if (r == -ENOENT || r == -EACCES)
+		return r == -ENOENT ? LIST_ABSENT : LIST_CLOSED;
+	if (r < 0 || listed_mount_open_root(&fds, search->root_fd, &list,
+					    like_boot ? search->settings->mode : MODE_AUTO, &mount,
+					    fault) < 0)
 		return LIST_UNUSABLE;
-	if (list.n_extents == 0) {
-		fault_set(&status->list_fault, -ENODATA, "it lists nothing");
-		return LIST_UNUSABLE;
-	}
-	if (is_for_another_filesystem(root, &list)) {
-		fault_set(&status->list_fault, -ESTALE, "it was made for another file system");
-		return LIST_UNUSABLE;
-	}
-	status->totals = totals_of_list(&list);
+	*ret = totals_of_list(&list);
 	return LIST_USABLE;
 }
 
-/* The replayer may have finished since its report was read, so that is read again first. */
+/* Describes the first list in status. Returns the state of the list that a boot ends up with. */
+static enum list_state examine_lists(struct list_search *search, struct status *status)
+{
+	enum list_state state = try_next_list(search, &status->totals, &status->list_fault);
+
+	status->list_state = state;
+	memcpy(status->list_path, search->path, sizeof(status->list_path));
+	if (state == LIST_UNUSABLE && list_search_fall_back(search, &status->list_fault))
+		state = try_next_list(search, &(struct list_totals){ 0 }, &(struct fault){ "" });
+	return state;
+}
+
+/* Reads the status file again first, since the replayer may have finished in the meantime. */
 static void note_replayer_end(const struct root *root, struct status *status)
 {
 	status_file_done(&status->boot);
@@ -81,8 +79,7 @@ static bool ask_systemd(const char *question, uint64_t *ret)
 	return text_take_number(&digits, UINT64_MAX, ret) == 0;
 }
 
-/* The kernel, its boot ID and /run all stay, so only systemd knows. Before 256 it keeps no count.
- */
+/* A soft reboot keeps the boot ID and /run, so ask systemd. It counts them from version 256. */
 static bool was_soft_rebooted(const struct root *root)
 {
 	uint64_t number;
@@ -113,7 +110,7 @@ static bool recorder_runs(const struct root *root)
 
 static void gather_this_boot(const struct root *root, struct status *status)
 {
-	/* First, so that a recorder which has just finished is not taken for one that died. */
+	/* Before the status files, or a recorder that has just finished would seem to have died. */
 	status->recorder_runs = recorder_runs(root);
 	status->boot = status_file_load(root, BOOT_STATUS_PATH);
 	if (status_file_is(&status->boot, "action", "replay"))
@@ -127,8 +124,65 @@ static void gather_this_boot(const struct root *root, struct status *status)
 	measured_load_boot(&status->measured, root);
 }
 
+static struct next_boot next_boot(const char *action, const char *reason)
+{
+	struct next_boot next = { .action = action };
+
+	fault_set(&next.reason, 0, "%s", PRINTABLE(reason));
+	return next;
+}
+
+/* status cannot look into the initramfs, but a list that this boot found there is still there. */
+static bool replayed_embedded_list(const struct status_file *boot)
+{
+	struct text path = text_of(status_file_text(boot, "list") ?: "");
+
+	return status_file_is(boot, "action", "replay") && text_skip(&path, EMBEDDED_PREFIX);
+}
+
+static struct next_boot predict_next_boot(const struct status *status, struct boot_facts facts,
+					  enum list_state state, const char *list_fault)
+{
+	bool embedded = state == LIST_ABSENT && replayed_embedded_list(&status->boot);
+	struct boot_decision decision;
+
+	if (status->partly_enabled)
+		return next_boot(NULL, "the set-up is incomplete; run 'bootwarm enable'");
+	if (!status->enabled)
+		return next_boot("none", "bootwarm is not enabled; run 'bootwarm enable'");
+	/* A recording in progress will meet any request, and leave a list. */
+	if (status->tracing)
+		facts.requested = false;
+	else if (state == LIST_UNUSABLE || (state == LIST_ABSENT && !embedded))
+		facts.list_fault = list_fault;
+	decision = boot_decide(&facts);
+	if (decision.action == BOOT_NONE)
+		return next_boot("none", status->update_pending ? "it installs updates offline"
+								: decision.reason);
+	if (decision.action == BOOT_RECORD)
+		return next_boot("record", decision.reason);
+	if (status->tracing)
+		return next_boot("replay", "this boot's recording will give it a list");
+	if (status->measured.backing_off)
+		return next_boot(status->measured.limit_bytes ? "replay" : "none",
+				 status->measured.backoff_reason);
+	if (state == LIST_CLOSED)
+		return next_boot(NULL,
+				 "it replays if the list is sound, which only root can check");
+	if (decision.obstacle)
+		return next_boot("replay", decision.reason);
+	if (status->list_state == LIST_UNUSABLE)
+		return next_boot("replay", "the next list in the search order is sound");
+	return next_boot("replay",
+			 embedded ? "the initramfs holds a list" : "there is a sound list");
+}
+
 void status_gather(const struct root *root, struct status *status)
 {
+	struct list_search search = { .root_fd = root->fd, .settings = &status->settings };
+	struct boot_facts facts;
+	enum list_state state;
+
 	status->running = root->running;
 	status->soft_rebooted = was_soft_rebooted(root);
 	status->boot.error = status->recording.error = -ENOENT;
@@ -142,57 +196,19 @@ void status_gather(const struct root *root, struct status *status)
 	status->partly_enabled = !status->enabled && setup_has_traces(root);
 	status->enabled_since_boot = was_enabled_since_boot(root);
 	status->bad_settings = root_settings(root, &status->settings, &status->settings_fault) < 0;
-	status->list_state = examine_list(root, status);
-	status->requested = locate_record_request(root->fd, &status->settings);
-	status->update_pending = locate_offline_update(root->fd);
-	status->read_only =
-		!status->settings.record && locate_state_fault(root->fd, &status->settings);
+	facts = boot_facts_of_next_boot(root->fd, &status->settings);
+	status->requested = facts.requested;
+	status->update_pending = facts.marker == MARKER_OFFLINE_UPDATE;
+	status->read_only = facts.state_fault;
 	measured_load_history(&status->measured, root, &status->settings);
-}
-
-static struct next_boot next_boot(const char *action, const char *reason, const char *detail)
-{
-	struct next_boot next = { .action = action };
-
-	fault_set(&next.reason, 0, "%s%s", reason, detail);
-	return next;
+	status->measured.backing_off &= boot_is_watched(&facts);
+	state = examine_lists(&search, status);
+	status->next_boot = predict_next_boot(status, facts, state, search.failure.text);
 }
 
 struct next_boot status_next_boot(const struct status *status)
 {
-	const struct settings *settings = &status->settings;
-
-	if (status->partly_enabled)
-		return next_boot(NULL, "the set-up is incomplete; run 'bootwarm enable'", "");
-	if (!status->enabled)
-		return next_boot("none", "bootwarm is not enabled; run 'bootwarm enable'", "");
-	if (!settings->enabled)
-		return next_boot("none", "bootwarm is " TURNED_OFF_TEXT, settings->enabled_by.text);
-	if (status->update_pending)
-		return next_boot("none", "it installs updates offline", "");
-	if (settings->record)
-		return next_boot("record", "a recording is asked for by ",
-				 settings->record_by.text);
-	if (status->tracing)
-		return next_boot("replay", "this boot's recording will give it a list", "");
-	if (status->read_only &&
-	    (status->list_state == LIST_ABSENT || status->list_state == LIST_UNUSABLE))
-		return next_boot("none",
-				 "there is no usable list, and a recording could not be kept: ",
-				 "the state folder is read-only or volatile");
-	if (status->requested && !status->read_only)
-		return next_boot("record", "a recording was asked for", "");
-	if (status->list_state == LIST_ABSENT)
-		return next_boot("record", "there is no list yet", "");
-	if (status->list_state == LIST_UNUSABLE)
-		return next_boot("record", "the list is unusable", "");
-	if (status->measured.backing_off)
-		return next_boot(status->measured.limit_bytes ? "replay" : "none",
-				 status->measured.backoff_reason, "");
-	if (status->list_state == LIST_CLOSED)
-		return next_boot(NULL, "it replays if the list is sound, which only root can check",
-				 "");
-	return next_boot("replay", "there is a sound list", "");
+	return status->next_boot;
 }
 
 const char *status_recording_state(const struct status *status)

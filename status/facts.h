@@ -1,35 +1,38 @@
-/* What status knows of a machine, gathered once. */
+/* What status finds out about a system, gathered once. */
 #pragma once
 
-#include "cli/lists.h"
+#include "blocklist/totals.h"
+#include "status/measured.h"
+#include "system/boot_decision.h"
+#include "system/locate.h"
 #include "system/status_file.h"
-#include "cli/verbs/status_figures.h"
 
 enum list_state {
 	LIST_USABLE,
 	LIST_ABSENT,
 	LIST_UNUSABLE,
-	LIST_CLOSED, /* to this user */
-};
-
-struct status {
-	bool enabled, partly_enabled, tracing, watching, requested, read_only, bad_settings;
-	bool soft_rebooted;  /* the reports under /run are of the boot before, and are left out */
-	bool update_pending; /* an offline one */
-	bool recorder_runs, enabled_since_boot, running;
-	struct settings settings;
-	struct fault settings_fault;
-	enum list_state list_state;
-	char list_path[LOCATED_PATH_BYTES];
-	struct fault list_fault;
-	struct list_totals totals;
-	struct status_file boot, recording, refresh;
-	struct measured measured;
+	LIST_CLOSED, /* this user may not read it */
 };
 
 struct next_boot {
 	const char *action; /* NULL if unknown */
 	struct fault reason;
+};
+
+struct status {
+	bool enabled, partly_enabled, tracing, watching, requested, read_only, bad_settings;
+	bool soft_rebooted;  /* so the status files are those of the boot before, and are ignored */
+	bool update_pending; /* the next boot installs updates offline */
+	bool recorder_runs, enabled_since_boot, running;
+	struct settings settings;
+	struct fault settings_fault;
+	enum list_state list_state; /* of the first list in the search order */
+	char list_path[LOCATED_PATH_BYTES];
+	struct fault list_fault;
+	struct list_totals totals;
+	struct status_file boot, recording, refresh;
+	struct measured measured;
+	struct next_boot next_boot;
 };
 
 void status_gather(const struct root *root, struct status *status);

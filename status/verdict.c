@@ -1,14 +1,13 @@
+/* Judges the gathered facts, and words the result as one sentence. */
 #include "status/verdict.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "blocklist/escape.h"
 #include "upkeep/learn.h"
-#include "system/paths.h"
-#include "cli/message.h"
 
-/* One poor boot follows any update that no hook saw, and the pass after it mends the list. */
+/* One poor boot is normal after an update that ran no hook. The refresh after it fixes that. */
 #define POOR_BOOTS 3
 #define FAST_PERCENT 90 /* of the recorded boot's time */
 #define NOTABLE_WAIT_MS 5000
@@ -19,100 +18,105 @@ enum health {
 	NEEDS_ATTENTION,
 };
 
-/* Each judge below returns an enum health with its sentence, or 0 if it has nothing to say. */
+/* Each judge below returns an enum health with its sentence, or 0 if it has nothing to sentence. */
 
-static const char *reason_in(const struct status_file *report)
+static const char *reason_in(const struct status_file *file)
 {
-	return status_file_text(report, "reason") ?: "no reason was given";
+	return status_file_text(file, "reason") ?: "no reason was given";
 }
 
-static int judge_setup(const struct status *status, struct fault *say)
+static int judge_setup(const struct status *status, struct fault *sentence)
 {
 	const struct settings *settings = &status->settings;
 
 	if (status->partly_enabled)
-		return fault_set(say, NEEDS_ATTENTION,
+		return fault_set(sentence, NEEDS_ATTENTION,
 				 "The set-up is incomplete; run 'bootwarm enable'.");
 	if (!status->enabled)
-		return fault_set(say, NEEDS_ATTENTION,
+		return fault_set(sentence, NEEDS_ATTENTION,
 				 "bootwarm is not enabled; run 'bootwarm enable'.");
 	if (!settings->enabled)
-		return fault_set(say, NEEDS_ATTENTION, "bootwarm is " TURNED_OFF_TEXT "%s; %s.",
+		return fault_set(sentence, NEEDS_ATTENTION,
+				 "bootwarm is " TURNED_OFF_TEXT "%s; %s.",
 				 settings->enabled_by.text,
 				 settings->enabled_by.in_file ? "remove that line to turn it on"
 							      : "boot without it to turn it on");
 	if (status->bad_settings)
-		return fault_set(say, NEEDS_ATTENTION, "A setting is ignored (%s); correct it.",
+		return fault_set(sentence, NEEDS_ATTENTION,
+				 "A setting is ignored (%s); correct it.",
 				 status->settings_fault.text);
 	if (settings->record && settings->record_by.in_file)
-		return fault_set(say, NEEDS_ATTENTION,
+		return fault_set(sentence, NEEDS_ATTENTION,
 				 "Every boot is recorded, and none prefetched, because of %s; "
 				 "remove that line.",
 				 settings->record_by.text);
 	return 0;
 }
 
-static int judge_recording(const struct status *status, struct fault *say)
+static int judge_recording(const struct status *status, struct fault *sentence)
 {
 	const char *state = status_recording_state(status) ?: "";
 
 	if (!*state || strcmp(state, "saved") == 0)
 		return 0;
 	if (strcmp(state, "waiting") == 0)
-		return fault_set(say, NEEDS_ATTENTION,
+		return fault_set(sentence, NEEDS_ATTENTION,
 				 "This boot's recording cannot be saved while the state folder is "
 				 "read-only; make it writable, or set 'state' in " CONFIG_PATH ".");
 	if (status->recording.error >= 0)
-		return fault_set(say, NEEDS_ATTENTION,
+		return fault_set(sentence, NEEDS_ATTENTION,
 				 "This boot's recording failed (%s); " SEE_RECORDER
 				 ", and reboot to try again.",
 				 reason_in(&status->recording));
 	if (!status->recorder_runs)
-		return fault_set(say, NEEDS_ATTENTION,
+		return fault_set(sentence, NEEDS_ATTENTION,
 				 "This boot's recording was not saved; " SEE_RECORDER
 				 ", and reboot to try again.");
-	return fault_set(say, HEALTHY,
+	return fault_set(sentence, HEALTHY,
 			 "This boot is being recorded, so that the next can be prefetched.");
 }
 
-static int judge_list(const struct status *status, struct fault *say)
+static int judge_list(const struct status *status, struct fault *sentence)
 {
 	bool replayed = status_file_is(&status->boot, "action", "replay");
 
 	/* A boot may have found a list in its initramfs, where status cannot look. */
 	if (status->list_state == LIST_ABSENT && status->read_only && !replayed)
-		return fault_set(say, NEEDS_ATTENTION,
+		return fault_set(sentence, NEEDS_ATTENTION,
 				 "There is no list, and the state folder is read-only or volatile; "
 				 "set 'state' in " CONFIG_PATH
 				 ", or ship a list with 'bootwarm build'.");
 	if (status->list_state == LIST_UNUSABLE)
-		return fault_set(say, NEEDS_ATTENTION, "The list %.200s is unusable (%.200s); %s.",
+		return fault_set(sentence, NEEDS_ATTENTION,
+				 "The list %.200s is unusable (%.200s); %s.",
 				 ESCAPED(status->list_path), status->list_fault.text,
 				 strcmp(status->list_path, status->settings.list) == 0
 					 ? "replace it, or remove the 'list' setting"
 				 : status->read_only ? "replace it with one from 'bootwarm build'"
 						     : "reboot to record a new one");
 	if (status->measured.backing_off)
-		return fault_set(say, NEEDS_ATTENTION,
+		return fault_set(sentence, NEEDS_ATTENTION,
 				 "For now %s, and 'bootwarm reset' starts afresh.",
 				 status->measured.backoff_reason);
 	if (status->refresh.error >= 0 && status_file_is(&status->refresh, "state", "failed"))
 		return fault_set(
-			say, NEEDS_ATTENTION,
+			sentence, NEEDS_ATTENTION,
 			"The last refresh of the list failed; run 'bootwarm refresh' to see why.");
 	return 0;
 }
 
 static const char *next_boot_clause(const struct status *status)
 {
-	const char *action = status_next_boot(status).action ?: "replay";
+	const char *action = status->next_boot.action ?: "replay";
 
 	if (status->update_pending)
 		return "will be left to an offline update";
+	if (strcmp(action, "none") == 0)
+		return "will be left alone";
 	return strcmp(action, "record") == 0 ? "will be recorded" : "will be prefetched";
 }
 
-static int judge_other_boot(const struct status *status, struct fault *say)
+static int judge_other_boot(const struct status *status, struct fault *sentence)
 {
 	const char *reason = status->settings.rescue ? RESCUE_TEXT : reason_in(&status->boot);
 	const char *next = next_boot_clause(status);
@@ -120,31 +124,32 @@ static int judge_other_boot(const struct status *status, struct fault *say)
 	if (status_file_is(&status->boot, "action", "replay"))
 		return 0;
 	if (status->soft_rebooted)
-		return fault_set(say, HEALTHY,
+		return fault_set(sentence, HEALTHY,
 				 "This was a soft reboot, which is neither prefetched nor "
 				 "measured; the next full boot %s.",
 				 next);
 	if (status->boot.error == -ENOENT && (!status->running || status->enabled_since_boot))
 		return fault_set(
-			say, HEALTHY,
+			sentence, HEALTHY,
 			"bootwarm is enabled, and the next boot from a rebuilt initramfs %s.",
 			next);
 	if (status->boot.error == -ENOENT && !status->settings.rescue)
 		return fault_set(
-			say, NEEDS_ATTENTION,
+			sentence, NEEDS_ATTENTION,
 			"bootwarm did not run in this boot, so its initramfs lacks the replayer; "
 			"run 'bootwarm enable', or rebuild your own image, and reboot.");
 	if (status_file_is(&status->boot, "action", "record"))
-		return fault_set(say, HEALTHY, "This boot was recorded, and the next %s.", next);
+		return fault_set(sentence, HEALTHY, "This boot was recorded, and the next %s.",
+				 next);
 	if (strcmp(reason, RESCUE_TEXT) == 0 || strcmp(reason, FORCED_FSCK_TEXT) == 0)
-		return fault_set(say, HEALTHY,
+		return fault_set(sentence, HEALTHY,
 				 "This boot was left alone, since %s; the next usual one %s.",
 				 reason, next);
 	if (strncmp(reason, TURNED_OFF_TEXT, strlen(TURNED_OFF_TEXT)) == 0)
-		return fault_set(say, NEEDS_ATTENTION,
+		return fault_set(sentence, NEEDS_ATTENTION,
 				 "In this boot bootwarm was %s; reboot without that to turn it on.",
 				 reason);
-	return fault_set(say, NEEDS_ATTENTION,
+	return fault_set(sentence, NEEDS_ATTENTION,
 			 "This boot was neither prefetched nor recorded (%.400s); put that right "
 			 "and reboot.",
 			 reason);
@@ -175,7 +180,7 @@ static uint64_t useful_bytes(const uint64_t *of)
 	return prefetched - MIN(wasted, prefetched);
 }
 
-/* No list is meant to hold bulk reading. */
+/* Bulk reading is left out of lists on purpose, so it counts as no miss. */
 static uint64_t missed_bytes(const uint64_t *of)
 {
 	uint64_t missed = of[FIGURE_MISSED_BYTES], bulk = of[FIGURE_BULK_BYTES];
@@ -192,7 +197,7 @@ static bool was_mostly_wasted(const struct measured *measured)
 	       of[FIGURE_WASTED_BYTES] > useful_bytes(of);
 }
 
-/* A fast boot's misses are later work, such as a backup, that came while it was still measured. */
+/* A fast boot is never poor: its misses come from later work, such as a backup. */
 static bool is_poor(const struct figures *boot, const struct figures *cold)
 {
 	const enum figure time = common_time(boot, cold);
@@ -225,48 +230,48 @@ static bool most_files_differ(const struct status_file *boot)
 	       n_skipped + n_changed > n_listed / 2;
 }
 
-static int judge_replay(const struct status *status, struct fault *say)
+static int judge_replay(const struct status *status, struct fault *sentence)
 {
 	const struct status_file *boot = &status->boot;
 
 	if (status_file_is(boot, "state", "stopped"))
-		return fault_set(say, NEEDS_ATTENTION,
+		return fault_set(sentence, NEEDS_ATTENTION,
 				 "The prefetch stopped early (%s); see 'journalctl -k' for the "
 				 "disk's errors.",
 				 reason_in(boot));
 	if (status_file_is(boot, "state", "killed"))
 		return fault_set(
-			say, NEEDS_ATTENTION,
+			sentence, NEEDS_ATTENTION,
 			"The replayer was killed before it had finished; see 'journalctl -k'.");
 	if (!status->measured.has_boot && !status->recorder_runs &&
 	    !status_file_text(boot, "unwatched"))
 		return fault_set(
-			say, NEEDS_ATTENTION,
+			sentence, NEEDS_ATTENTION,
 			"This boot was prefetched, but not measured or learnt from; " SEE_RECORDER
 			".");
 	if (status->read_only && most_files_differ(boot))
 		return fault_set(
-			say, NEEDS_ATTENTION,
+			sentence, NEEDS_ATTENTION,
 			"Most listed files have changed, and a read-only list cannot follow; "
 			"make a new one with 'bootwarm build'.");
 	if (was_mostly_wasted(&status->measured) && status->settings.list[0] &&
 	    status_file_is(boot, "list", status->settings.list))
 		return fault_set(
-			say, NEEDS_ATTENTION,
+			sentence, NEEDS_ATTENTION,
 			"Most of what was prefetched went unused, and a list that a setting "
 			"names is never cut; make a new one with 'bootwarm build'.");
 	/* With a reason, the replayer left part of the list out on purpose. */
 	if (!status_file_text(boot, "reason") && !status->requested &&
 	    keeps_missing(&status->measured.history))
 		return fault_set(
-			say, NEEDS_ATTENTION,
+			sentence, NEEDS_ATTENTION,
 			"The last %d boots gained little, and missed most of what they read; "
 			"run 'bootwarm record' and reboot.",
 			POOR_BOOTS);
 	return 0;
 }
 
-/* Whole boots are what people know, unless waiting for a passphrase or the like distorts them. */
+/* Compares whole boot times, or working times if a wait, as for a passphrase, distorts those. */
 static struct fault compare_times(const struct figures *boot, const struct figures *cold)
 {
 	const enum figure time = common_time(boot, cold);
@@ -287,7 +292,7 @@ static struct fault compare_times(const struct figures *boot, const struct figur
 	return text;
 }
 
-static int tell_gain(const struct status *status, struct fault *say)
+static int describe_gain(const struct status *status, struct fault *sentence)
 {
 	const uint64_t *of = status->measured.boot.of;
 	const struct figures cold = recorded_boot(&status->measured.history);
@@ -297,10 +302,10 @@ static int tell_gain(const struct status *status, struct fault *say)
 	struct fault share = { "was prefetched" }, waste = { "" };
 
 	if (!status->measured.has_boot && unwatched)
-		return fault_set(say, HEALTHY,
+		return fault_set(sentence, HEALTHY,
 				 "This boot was prefetched, and is not measured (%s).", unwatched);
 	if (!status->measured.has_boot)
-		return fault_set(say, HEALTHY,
+		return fault_set(sentence, HEALTHY,
 				 "This boot is prefetched, and its gain is still being measured.");
 	if (prefetched != FIGURE_UNKNOWN && missed != FIGURE_UNKNOWN && prefetched + missed > 0)
 		fault_set(&share, 0, "had %" PRIu64 "%% of its reading prefetched",
@@ -308,16 +313,17 @@ static int tell_gain(const struct status *status, struct fault *say)
 	if (was_mostly_wasted(&status->measured))
 		fault_set(&waste, 0, "; %s was prefetched for nothing",
 			  SIZE_TEXT(of[FIGURE_WASTED_BYTES]));
-	return fault_set(say, HEALTHY, "This boot %.64s%.128s%.64s%s%s.", share.text,
+	return fault_set(sentence, HEALTHY, "This boot %.64s%.128s%.64s%s%s.", share.text,
 			 compare_times(&status->measured.boot, &cold).text, waste.text,
 			 reason ? "; " : "", reason ?: "");
 }
 
 struct verdict status_judge(const struct status *status)
 {
-	/* What keeps a later step from working comes first. */
-	static int (*const judges[])(const struct status *status, struct fault *say) = {
-		judge_setup, judge_recording, judge_list, judge_other_boot, judge_replay, tell_gain,
+	/* In order of cause: a fault that an earlier judge finds would explain the later ones. */
+	static int (*const judges[])(const struct status *status, struct fault *sentence) = {
+		judge_setup,	  judge_recording, judge_list,
+		judge_other_boot, judge_replay,	   describe_gain,
 	};
 	struct verdict verdict = { 0 };
 	int health = 0;

@@ -1,18 +1,18 @@
+/* Detects and crosses mounts by openat2()'s RESOLVE_NO_XDEV. */
 #include "system/binds.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/limits.h"
 #include "base/syscalls.h"
+#include "system/counters.h"
+#include "system/in_root.h"
 
-#define NO_LINKS (RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS)
+#define SAME_MOUNT (RESOLVE_IN_ROOT | RESOLVE_NO_XDEV)
 #define MAX_NAME_BYTES 255
 
 static bool crosses_mount(int folder_fd, const char *name)
@@ -36,67 +36,50 @@ int binds_open(int folder_fd, const char *path, int flags)
 	AUTO_CLOSE int reached_fd = -1;
 	int fd;
 
-	/* A name at a time, so that nothing is looked up inside another device's mount. */
-	while ((fd = sys_open_resolving(folder_fd, path, flags, NO_LINKS | RESOLVE_NO_XDEV)) ==
-	       -EXDEV) {
+	/* Cross mounts one name at a time, so that nothing is looked up on another device. */
+	while ((fd = sys_open_resolving(folder_fd, path, flags,
+					SAME_MOUNT | RESOLVE_NO_SYMLINKS)) == -EXDEV) {
 		char name[MAX_NAME_BYTES + 1];
 		AUTO_CLOSE int next_fd = -1;
 
 		path += strspn(path, "/");
 		snprintf(name, sizeof(name), "%.*s", (int)strcspn(path, "/"), path);
 		path += strcspn(path, "/");
-		next_fd = sys_open_resolving(folder_fd, name, O_PATH, NO_LINKS);
+		next_fd = in_root_open_no_links(folder_fd, name, O_PATH);
 		if (next_fd < 0)
 			return next_fd;
 		if (!share_device(next_fd, folder_fd) && crosses_mount(folder_fd, name))
 			return -EXDEV;
 		if (!*path)
-			return sys_open_resolving(folder_fd, name, flags, NO_LINKS);
+			return in_root_open_no_links(folder_fd, name, flags);
 		closep(&reached_fd);
 		folder_fd = reached_fd = TAKE_FD(next_fd);
 	}
 	return fd;
 }
 
-/* A folder's entries keep the inode numbers of what mounts cover. */
+/* True for a folder bound on itself. readdir() gives the inode number that a mount covers. */
 static bool covers_itself(int parent_fd, const struct stat *mounted)
 {
-	int fd = openat(parent_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC, 0);
-	DIR *names = fd < 0 ? NULL : fdopendir(fd);
-	bool found = false;
+	AUTO(closedirp) DIR *names = open_listing(parent_fd, ".");
 	struct stat status;
 
-	for (struct dirent *entry; names && !found && (entry = readdir(names));)
-		found = entry->d_ino == mounted->st_ino &&
-			crosses_mount(parent_fd, entry->d_name) &&
-			fstatat(parent_fd, entry->d_name, &status, 0) == 0 &&
-			status.st_dev == mounted->st_dev && status.st_ino == mounted->st_ino;
-	if (names)
-		closedir(names);
-	return found;
-}
-
-static int open_existing_part(int root_fd, const char *path)
-{
-	char existing[MAX_PATH_BYTES + 1], *slash;
-	int fd;
-
-	snprintf(existing, sizeof(existing), "%s", path);
-	while ((fd = sys_open_resolving(root_fd, existing, O_PATH, RESOLVE_IN_ROOT)) < 0 &&
-	       (slash = strrchr(existing, '/')))
-		*slash = '\0';
-	return fd;
+	for (struct dirent *entry; names && (entry = readdir(names));)
+		if (entry->d_ino == mounted->st_ino && crosses_mount(parent_fd, entry->d_name) &&
+		    fstatat(parent_fd, entry->d_name, &status, 0) == 0 &&
+		    status.st_dev == mounted->st_dev && status.st_ino == mounted->st_ino)
+			return true;
+	return false;
 }
 
 bool binds_path_is_elsewhere(int root_fd, const char *path)
 {
-	AUTO_CLOSE int fd =
-		sys_open_resolving(root_fd, path, O_PATH, RESOLVE_IN_ROOT | RESOLVE_NO_XDEV);
+	AUTO_CLOSE int fd = sys_open_resolving(root_fd, path, O_PATH, SAME_MOUNT);
 	struct stat root, here;
 
 	if (fd != -EXDEV || fstat(root_fd, &root) < 0)
 		return false;
-	fd = open_existing_part(root_fd, path);
+	fd = in_root_open_nearest(root_fd, path);
 	for (unsigned depth = 0; depth < MAX_PATH_BYTES / 2 && fstat(fd, &here) == 0; depth++) {
 		AUTO_CLOSE int parent_fd = -1;
 

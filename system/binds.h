@@ -3,9 +3,8 @@
 
 #include "base/util.h"
 
-/* Opens a path beneath a folder, through no link, and through no mount but binds of its device. */
+/* Opens a path beneath a folder. Follows no symlink, and only bind mounts of the same device. */
 int binds_open(int folder_fd, const char *path, int flags);
 
-/* Whether a path, which need not exist, lies behind a mount other than a folder's bind on itself.
- */
+/* True if a path, existing or not, is behind a mount other than a folder bound on itself. */
 bool binds_path_is_elsewhere(int root_fd, const char *path);

@@ -1,18 +1,18 @@
+/* Follows a mount to its block devices, through btrfs, overlays and stacked devices. */
 #include "system/block_device.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/btrfs.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+
+#include "system/counters.h"
 
 #define MAX_STACKED_DEVICES 16
 #define MAX_MOUNT_TABLE_BYTES (16 * MIB)
@@ -28,11 +28,11 @@ struct kernel_fds kernel_fds_open(void)
 				    open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC) };
 }
 
-void kernel_fds_close(struct kernel_fds *machine)
+void kernel_fds_close(struct kernel_fds *fds)
 {
-	closep(&machine->sys_fd);
-	closep(&machine->dev_fd);
-	closep(&machine->mounts_fd);
+	closep(&fds->sys_fd);
+	closep(&fds->dev_fd);
+	closep(&fds->mounts_fd);
 }
 
 uint32_t filesystem_magic(int fd)
@@ -54,19 +54,6 @@ bool btrfs_read_uuid(int fd, uint8_t uuid[FS_UUID_BYTES])
 	return true;
 }
 
-static void closedirp(DIR **folder)
-{
-	if (*folder)
-		closedir(*folder);
-}
-
-static DIR *list_folder(int dir_fd, const char *path)
-{
-	int fd = open_folder(dir_fd, path);
-
-	return fd < 0 ? NULL : fdopendir(fd);
-}
-
 /* Opens the next of a folder's links to devices. Negative at the end. */
 static int open_next_device(DIR *folder)
 {
@@ -78,7 +65,7 @@ static int open_next_device(DIR *folder)
 
 static dev_t device_in(int dir_fd, const char *path, unsigned index)
 {
-	AUTO(closedirp) DIR *folder = list_folder(dir_fd, path);
+	AUTO(closedirp) DIR *folder = open_listing(dir_fd, path);
 	AUTO_CLOSE int fd = open_next_device(folder);
 	char numbers[32], *minor_text;
 	unsigned major_number;
@@ -98,14 +85,14 @@ dev_t sysfs_lower_device(int sysfs_fd, unsigned index)
 	return device_in(sysfs_fd, "slaves", index);
 }
 
-static dev_t find_btrfs_device(const struct kernel_fds *machine, const uint8_t *uuid)
+static dev_t find_btrfs_device(const struct kernel_fds *fds, const uint8_t *uuid)
 {
 	char path[64] = "fs/btrfs/", *end = path + strlen(path);
 
 	for (size_t i = 0; i < FS_UUID_BYTES; i++)
 		end += sprintf(end, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x", uuid[i]);
 	sprintf(end, "/devices");
-	return device_in(machine->sys_fd, path, 0);
+	return device_in(fds->sys_fd, path, 0);
 }
 
 static struct text find_mount_options(char *table, dev_t device)
@@ -114,13 +101,10 @@ static struct text find_mount_options(char *table, dev_t device)
 
 	snprintf(number, sizeof(number), " 0:%u /", (unsigned)minor(device));
 	line = strstr(table, number);
-	if (!line)
-		return (struct text){ table, table };
-	line = strrchr(strsep(&line, "\n"), ' ') + 1;
-	return (struct text){ line, line + strlen(line) };
+	return text_of(line ? strrchr(strsep(&line, "\n"), ' ') + 1 : "");
 }
 
-int overlay_open_layer(const struct kernel_fds *machine, int overlay_fd, enum layer_kind kind)
+int overlay_open_layer(const struct kernel_fds *fds, int overlay_fd, enum layer_kind kind)
 {
 	struct overlay_reader reader = { 0 };
 	AUTO_FREE char *table = NULL;
@@ -128,8 +112,8 @@ int overlay_open_layer(const struct kernel_fds *machine, int overlay_fd, enum la
 	struct stat status;
 	size_t n_bytes;
 
-	if (fstat(overlay_fd, &status) < 0 || lseek(machine->mounts_fd, 0, SEEK_SET) < 0 ||
-	    read_whole_fd(machine->mounts_fd, MAX_MOUNT_TABLE_BYTES, &table, &n_bytes) < 0)
+	if (fstat(overlay_fd, &status) < 0 || lseek(fds->mounts_fd, 0, SEEK_SET) < 0 ||
+	    read_whole_fd(fds->mounts_fd, MAX_MOUNT_TABLE_BYTES, &table, &n_bytes) < 0)
 		return -ENOENT;
 	reader.options = find_mount_options(table, status.st_dev);
 	while (overlay_next_layer(&reader, &layer)) {
@@ -143,15 +127,14 @@ int overlay_open_layer(const struct kernel_fds *machine, int overlay_fd, enum la
 	return -ENOENT;
 }
 
-static dev_t find_layer_device(const struct kernel_fds *machine, int overlay_fd,
-			       enum layer_kind kind)
+static dev_t find_layer_device(const struct kernel_fds *fds, int overlay_fd, enum layer_kind kind)
 {
-	AUTO_CLOSE int fd = overlay_open_layer(machine, overlay_fd, kind);
+	AUTO_CLOSE int fd = overlay_open_layer(fds, overlay_fd, kind);
 
-	return block_device_of_mount(machine, fd);
+	return block_device_of_mount(fds, fd);
 }
 
-dev_t block_device_of_mount(const struct kernel_fds *machine, int mount_fd)
+dev_t block_device_of_mount(const struct kernel_fds *fds, int mount_fd)
 {
 	uint8_t uuid[FS_UUID_BYTES];
 	struct stat status;
@@ -161,21 +144,21 @@ dev_t block_device_of_mount(const struct kernel_fds *machine, int mount_fd)
 	if (major(status.st_dev) != 0)
 		return status.st_dev;
 	if (filesystem_magic(mount_fd) == OVERLAYFS_SUPER_MAGIC)
-		return find_layer_device(machine, mount_fd, LAYER_DATA)
-			       ?: find_layer_device(machine, mount_fd, LAYER_LOWER);
-	return btrfs_read_uuid(mount_fd, uuid) ? find_btrfs_device(machine, uuid) : 0;
+		return find_layer_device(fds, mount_fd, LAYER_DATA)
+			       ?: find_layer_device(fds, mount_fd, LAYER_LOWER);
+	return btrfs_read_uuid(mount_fd, uuid) ? find_btrfs_device(fds, uuid) : 0;
 }
 
-int block_device_open_sysfs(const struct kernel_fds *machine, dev_t device)
+int block_device_open_sysfs(const struct kernel_fds *fds, dev_t device)
 {
 	char path[64];
 
 	snprintf(path, sizeof(path), "dev/block/%u:%u", (unsigned)major(device),
 		 (unsigned)minor(device));
-	return open_folder(machine->sys_fd, path);
+	return open_folder(fds->sys_fd, path);
 }
 
-/* A partition has no queue of its own. */
+/* A partition has no queue/ folder, so its disk's is tried second. */
 uint64_t sysfs_queue_figure(int sysfs_fd, const char *name, uint64_t if_unknown)
 {
 	char path[64];
@@ -187,11 +170,19 @@ uint64_t sysfs_queue_figure(int sysfs_fd, const char *name, uint64_t if_unknown)
 	return figure;
 }
 
-/* The flag of a stacked device is a copy, made before udev could correct it, or else made up. */
+uint64_t disk_read_ahead_bytes(const struct kernel_fds *fds, int mount_fd)
+{
+	AUTO_CLOSE int sysfs_fd =
+		block_device_open_sysfs(fds, block_device_of_mount(fds, mount_fd));
+
+	return sysfs_queue_figure(sysfs_fd, "read_ahead_kb", USUAL_READ_AHEAD_BYTES / KIB) * KIB;
+}
+
+/* A stacked device's own flag is a default, or was copied before udev corrected it: ignore it. */
 static bool rotates(int sysfs_fd, unsigned depth)
 {
 	bool is_partition = faccessat(sysfs_fd, "partition", F_OK, 0) == 0, is_stacked = false;
-	AUTO(closedirp) DIR *lower = list_folder(sysfs_fd, is_partition ? "../slaves" : "slaves");
+	AUTO(closedirp) DIR *lower = open_listing(sysfs_fd, is_partition ? "../slaves" : "slaves");
 
 	for (; depth < MAX_STACKED_DEVICES; is_stacked = true) {
 		AUTO_CLOSE int fd = open_next_device(lower);
@@ -204,9 +195,9 @@ static bool rotates(int sysfs_fd, unsigned depth)
 	return !is_stacked && sysfs_queue_figure(sysfs_fd, "rotational", 1);
 }
 
-static bool any_fixed_disk_rotates(const struct kernel_fds *machine)
+static bool any_fixed_disk_rotates(const struct kernel_fds *fds)
 {
-	AUTO(closedirp) DIR *disks = list_folder(machine->sys_fd, "block");
+	AUTO(closedirp) DIR *disks = open_listing(fds->sys_fd, "block");
 	bool has_flash = false;
 
 	for (;;) {
@@ -224,9 +215,9 @@ static bool any_fixed_disk_rotates(const struct kernel_fds *machine)
 	}
 }
 
-bool block_device_rotates(const struct kernel_fds *machine, dev_t device)
+bool block_device_rotates(const struct kernel_fds *fds, dev_t device)
 {
-	AUTO_CLOSE int sysfs_fd = block_device_open_sysfs(machine, device);
+	AUTO_CLOSE int sysfs_fd = block_device_open_sysfs(fds, device);
 
-	return sysfs_fd < 0 ? any_fixed_disk_rotates(machine) : rotates(sysfs_fd, 0);
+	return sysfs_fd < 0 ? any_fixed_disk_rotates(fds) : rotates(sysfs_fd, 0);
 }

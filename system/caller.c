@@ -1,6 +1,6 @@
+/* Finds the user behind root, from the variables of sudo and similar tools, or from the login. */
 #include "system/caller.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,7 +41,7 @@ static const struct passwd *user_in(const struct variable *variable)
 	return value[strspn(value, "0123456789")] || uid >= NO_LOGIN_UID ? NULL : getpwuid(uid);
 }
 
-/* Each tool may pass on what an earlier one set, and nothing tells which was the last. */
+/* The variables must agree: nested tools pass each other's on, in an order that is not known. */
 static int find_variable(const struct variable **ret, struct fault *fault)
 {
 	const struct variable *found = NULL;
@@ -55,7 +55,7 @@ static int find_variable(const struct variable **ret, struct fault *fault)
 		user = user_in(at);
 		if (!user)
 			return fault_set(fault, -ENOENT, "%s names no user", at->name);
-		/* Root ran that tool, and may itself have been someone else before. */
+		/* Root ran this tool, so another variable may name the real user. */
 		if (user->pw_uid == 0)
 			continue;
 		if (found && user->pw_uid != found_uid)

@@ -18,7 +18,7 @@ struct caller {
 	enum caller_source source;
 };
 
-/* Of the session. It survives su, and is NO_LOGIN_UID in a service or without kernel auditing. */
+/* The session's login UID, which su keeps. NO_LOGIN_UID in a service or without auditing. */
 uid_t caller_login_uid(void);
 
 /* Fails, with the fault set, if the variables disagree or the user does not exist. */

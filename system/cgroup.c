@@ -1,13 +1,12 @@
+/* Reads the memory limits and usage of the process's cgroups, version 1 or 2. */
 #include "system/cgroup.h"
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/limits.h"
-
-#define MAX_TEXT_BYTES (64 * KIB)
+#include "system/counters.h"
 
 static const struct hierarchy {
 	const char *mark; /* before the process's path, in /proc/self/cgroup */
@@ -19,28 +18,22 @@ static const struct hierarchy {
 	  "sys/fs/cgroup",
 	  "memory.current",
 	  { "memory.max", "memory.high" },
-	  { "active_file ", "inactive_file ", "slab_reclaimable " } },
+	  { "active_file", "inactive_file", "slab_reclaimable" } },
 	{ ":memory:",
 	  "sys/fs/cgroup/memory",
 	  "memory.usage_in_bytes",
 	  { "memory.limit_in_bytes" },
-	  { "total_active_file ", "total_inactive_file " } },
+	  { "total_active_file", "total_inactive_file" } },
 };
 
 static uint64_t reclaimable_bytes(const struct hierarchy *hierarchy, int group_fd)
 {
-	AUTO_FREE char *text = NULL;
-	uint64_t sum_bytes = 0;
-	size_t n_bytes;
+	AUTO_FREE char *text = read_small_file(group_fd, "memory.stat");
+	uint64_t sum_bytes = 0, n_bytes;
 
-	read_whole_file(group_fd, "memory.stat", MAX_TEXT_BYTES, &text, &n_bytes);
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-		for (size_t i = 0; i < N_ELEMENTS(hierarchy->reclaimable); i++) {
-			const char *key = hierarchy->reclaimable[i];
-
-			if (key && strncmp(line, key, strlen(key)) == 0)
-				sum_bytes += strtoull(line + strlen(key), NULL, 10);
-		}
+	for (size_t i = 0; i < N_ELEMENTS(hierarchy->reclaimable) && hierarchy->reclaimable[i]; i++)
+		if (find_labelled_number(text, hierarchy->reclaimable[i], &n_bytes) >= 0)
+			sum_bytes += n_bytes;
 	return sum_bytes;
 }
 
@@ -61,7 +54,7 @@ static uint64_t available_in_group(const struct hierarchy *hierarchy, int root_f
 	return limit_bytes - MIN(limit_bytes, used_bytes);
 }
 
-/* A container may see only its own group, at the mount point. The walk ends there. */
+/* Walks up to the mount point itself, which in a container may be the only visible group. */
 static uint64_t available_in_hierarchy(const struct hierarchy *hierarchy, int root_fd,
 				       const char *group)
 {
@@ -85,10 +78,8 @@ static uint64_t available_in_hierarchy(const struct hierarchy *hierarchy, int ro
 uint64_t cgroup_available_bytes(int root_fd)
 {
 	uint64_t least_bytes = UINT64_MAX;
-	AUTO_FREE char *text = NULL;
-	size_t n_bytes;
+	AUTO_FREE char *text = read_small_file(root_fd, "proc/self/cgroup");
 
-	read_whole_file(root_fd, "proc/self/cgroup", MAX_TEXT_BYTES, &text, &n_bytes);
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
 		for (size_t i = 0; i < N_ELEMENTS(hierarchies); i++) {
 			const char *group = strchr(line, '/');

@@ -4,8 +4,7 @@
 #include <stdint.h>
 
 /*
- * The least that the process's memory cgroup and its ancestors have left under their limits, with
- * what the kernel can reclaim counted as free. UINT64_MAX if there is no limit. /proc and /sys
- * are looked for in root_fd.
+ * The smallest headroom under the memory limits of the process's cgroup and its ancestors, or
+ * UINT64_MAX with no limit. Reclaimable memory counts as free. root_fd holds proc/ and sys/.
  */
 uint64_t cgroup_available_bytes(int root_fd);

@@ -1,7 +1,8 @@
 /* What a root's /etc/fstab says will be mounted, before the boot has done so. */
 #pragma once
 
-#include "system/settings.h"
+#include "base/util.h"
+#include "system/paths.h"
 
 struct fstab_entry {
 	char mount_point[SETTING_PATH_BYTES];
@@ -9,5 +10,9 @@ struct fstab_entry {
 	bool read_only, in_initramfs;
 };
 
-/* The mount that will hold a folder. With no line for it, that is a writable root. */
+/* The mount that will hold a folder: a writable root if no line matches. */
 struct fstab_entry fstab_find(const char *table, size_t n_bytes, const char *folder);
+struct fstab_entry fstab_find_in_root(int root_fd, const char *folder);
+
+/* Rewrites a folder behind a bind mount that the initramfs does not make to the bind's source. */
+void fstab_follow_bind(int root_fd, char folder[SETTING_PATH_BYTES]);

@@ -1,10 +1,13 @@
+/* Looks for IMA rules on opening files, in the kernel options and in the policies. */
 #include "system/ima.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/key_value.h"
+#include "system/counters.h"
+#include "system/in_root.h"
 #include "system/paths.h"
-#include "base/text.h"
 
 #define POLICY_MARK_PATH RUN_FOLDER "/ima"
 
@@ -13,15 +16,11 @@ static const char *const policy_files[] = { "/etc/ima/ima-policy", "/etc/sysconf
 
 static bool options_ask(struct text cmdline)
 {
-	for (; cmdline.at < cmdline.end; cmdline.at += cmdline.at < cmdline.end) {
-		struct text word = text_take_until(&cmdline, " \t\n");
-
-		if (text_is(word, "ima_tcb") || text_is(word, "ima_appraise_tcb"))
+	for (struct key_value option; kernel_option_next(&cmdline, &option);) {
+		if (text_is(option.key, "ima_tcb") || text_is(option.key, "ima_appraise_tcb"))
 			return true;
-		if (!text_skip(&word, "ima_policy="))
-			continue;
-		for (; word.at < word.end; word.at += word.at < word.end) {
-			struct text name = text_take_until(&word, "|\"");
+		while (text_is(option.key, "ima_policy") && text_bytes(option.value) > 0) {
+			struct text name = text_take_word(&option.value, "|\"");
 
 			if (text_is(name, "tcb") || text_is(name, "appraise_tcb"))
 				return true;
@@ -30,7 +29,7 @@ static bool options_ask(struct text cmdline)
 	return false;
 }
 
-/* A rule that names no hook holds for all of them. */
+/* A rule with no func= applies to every hook, including the one for opening. */
 static bool rule_asks(struct text rule)
 {
 	struct text action = text_take_until(&rule, " \t");
@@ -44,43 +43,27 @@ static bool rule_asks(struct text rule)
 	return true;
 }
 
-static struct text whole(const char *text)
-{
-	return (struct text){ text, text + strlen(text) };
-}
-
 bool ima_is_asked_for(const char *cmdline, const char *policy)
 {
-	for (struct text rest = whole(policy ?: ""); rest.at < rest.end;)
+	for (struct text rest = text_of(policy ?: ""); rest.at < rest.end;)
 		if (rule_asks(text_take_line(&rest)))
 			return true;
-	return options_ask(whole(cmdline ?: ""));
+	return options_ask(text_of(cmdline ?: ""));
 }
 
-static char *read_text(int dir_fd, const char *path)
+static bool policy_asks(int root_fd, const char *path)
 {
-	AUTO_CLOSE int fd = openat(dir_fd, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0);
-	char *text = NULL;
-	size_t n_bytes;
-
-	if (fd >= 0)
-		read_whole_fd(fd, MIB, &text, &n_bytes);
-	return text;
-}
-
-static bool policy_asks(int dir_fd, const char *path)
-{
-	AUTO_FREE char *policy = read_text(dir_fd, path);
+	AUTO_FREE char *policy = in_root_read_text(root_fd, path, MIB);
 
 	return ima_is_asked_for(NULL, policy);
 }
 
-/* Reading it takes CAP_SYS_ADMIN. Whoever has that leaves a mark for the pass after boot. */
-static bool policy_in_force_asks(void)
+/* Reading the active policy needs CAP_SYS_ADMIN, so leave a mark for the refresh after boot. */
+static bool active_policy_asks(int own_root_fd)
 {
 	int mark_fd;
 
-	if (!policy_asks(AT_FDCWD, "/sys/kernel/security/ima/policy"))
+	if (!policy_asks(own_root_fd, "/sys/kernel/security/ima/policy"))
 		return access(POLICY_MARK_PATH, F_OK) == 0;
 	mark_fd = open(POLICY_MARK_PATH, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
 	closep(&mark_fd);
@@ -89,12 +72,13 @@ static bool policy_in_force_asks(void)
 
 bool ima_checks_opens(int root_fd)
 {
-	AUTO_FREE char *cmdline = read_text(AT_FDCWD, "/proc/cmdline");
+	AUTO_CLOSE int own_root_fd = open("/", O_PATH | O_CLOEXEC);
+	AUTO_FREE char *cmdline = read_kernel_options();
 
-	/* Many kernels do not show the policy in force, so the files it comes from are read too. */
+	/* Many kernels do not show the active policy, so its source files are read too. */
 	for (size_t i = 0; i < N_ELEMENTS(policy_files); i++)
-		if (policy_asks(AT_FDCWD, policy_files[i]) ||
-		    policy_asks(root_fd, policy_files[i] + 1))
+		if (policy_asks(own_root_fd, policy_files[i]) ||
+		    policy_asks(root_fd, policy_files[i]))
 			return true;
-	return ima_is_asked_for(cmdline, NULL) || policy_in_force_asks();
+	return ima_is_asked_for(cmdline, NULL) || active_policy_asks(own_root_fd);
 }

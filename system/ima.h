@@ -1,4 +1,4 @@
-/* IMA reads and measures a whole file when root opens it. bootwarm then opens no listed file. */
+/* Detects IMA, which reads a whole file when root opens it, so that a replay opens none. */
 #pragma once
 
 #include "base/util.h"
@@ -8,6 +8,5 @@
 /* Whether kernel options, or a policy's rules, make IMA act on opening. Either may be NULL. */
 bool ima_is_asked_for(const char *cmdline, const char *policy);
 
-/* For the running kernel, also if the system at root_fd has yet to load its policy. It may be -1.
- */
+/* Also true if the system at root_fd (or -1) has a policy that it has yet to load. */
 bool ima_checks_opens(int root_fd);

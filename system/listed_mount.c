@@ -1,17 +1,15 @@
+/* Checks that a list's file system is the one mounted, and opens the listed paths on it. */
 #include "system/listed_mount.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "system/binds.h"
+#include "base/key_value.h"
 #include "base/syscalls.h"
+#include "system/binds.h"
+#include "system/in_root.h"
 
 #define USR "/usr"
 #define DEFAULT_REQUEST_BYTES (128 * KIB)
@@ -28,7 +26,7 @@ static const struct known_type {
 	{ "btrfs", BTRFS_SUPER_MAGIC, 0 },	  { "squashfs", SQUASHFS_MAGIC, 0 },
 };
 
-int listed_mount_check_identity(const struct listed_mount *target,
+int listed_mount_check_identity(const struct listed_mount *mount,
 				const struct list_filesystem *filesystem)
 {
 	static const uint8_t no_uuid[FS_UUID_BYTES];
@@ -41,17 +39,17 @@ int listed_mount_check_identity(const struct listed_mount *target,
 			    strlen(known_types[i].prefix)) == 0)
 			type = &known_types[i];
 	/* A list for an image also serves an overlay on it, by its paths and its order. */
-	if (!type || target->magic == OVERLAYFS_SUPER_MAGIC)
+	if (!type || mount->magic == OVERLAYFS_SUPER_MAGIC)
 		return 0;
-	if (target->magic != type->magic)
+	if (mount->magic != type->magic)
 		return -ESTALE;
 	if (memcmp(filesystem->uuid, no_uuid, sizeof(uuid)) == 0)
 		return 0;
-	if (btrfs_read_uuid(target->mount_fd, uuid))
+	if (btrfs_read_uuid(mount->mount_fd, uuid))
 		return memcmp(uuid, filesystem->uuid, sizeof(uuid)) == 0 ? 0 : -ESTALE;
-	if (target->device_fd < 0 || !type->uuid_offset_bytes)
+	if (mount->device_fd < 0 || !type->uuid_offset_bytes)
 		return 0;
-	n_read = pread(target->device_fd, uuid, sizeof(uuid), type->uuid_offset_bytes);
+	n_read = pread(mount->device_fd, uuid, sizeof(uuid), type->uuid_offset_bytes);
 	if (n_read != (ssize_t)sizeof(uuid))
 		return n_read < 0 ? -errno : -EIO;
 	return memcmp(uuid, filesystem->uuid, sizeof(uuid)) == 0 ? 0 : -ESTALE;
@@ -73,57 +71,57 @@ static bool is_bind_mount(int fd)
 	return parent_fd == -EXDEV;
 }
 
-/* By the kernel's own name for it, which needs no udev. */
-static int open_device(const struct kernel_fds *machine, int sysfs_fd, dev_t device)
+/* Opens the device by the kernel's name for it, which needs no udev. */
+static int open_device(const struct kernel_fds *fds, int sysfs_fd, dev_t device)
 {
 	AUTO_FREE char *uevent = NULL;
 	AUTO_CLOSE int fd = -1;
-	char *name;
+	struct text name;
 	struct stat status;
 	size_t n_bytes;
 	int r = read_whole_file(sysfs_fd, "uevent", 64 * KIB, &uevent, &n_bytes);
 
 	if (r < 0)
 		return r;
-	name = strstr(uevent, "DEVNAME=");
-	if (!name)
+	name = key_value_find(uevent, "DEVNAME");
+	if (text_bytes(name) == 0)
 		return -ENODEV;
-	name += strlen("DEVNAME=");
-	fd = openat(machine->dev_fd, strsep(&name, "\n"), O_RDONLY | O_CLOEXEC | O_NOATIME, 0);
+	uevent[name.end - uevent] = '\0';
+	fd = openat(fds->dev_fd, name.at, O_RDONLY | O_CLOEXEC | O_NOATIME, 0);
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return -errno;
 	if (!S_ISBLK(status.st_mode) || status.st_rdev != device)
 		return -ENODEV;
-	/* Or the read of the UUID would start a readahead. */
+	/* Keep the read of the UUID from starting a readahead. */
 	sys_fadvise(fd, 0, 0, ADVICE_RANDOM);
 	return TAKE_FD(fd);
 }
 
-static void describe_disk(const struct kernel_fds *machine, struct listed_mount *target,
+static void describe_disk(const struct kernel_fds *fds, struct listed_mount *mount,
 			  dev_t own_device)
 {
-	dev_t device = block_device_of_mount(machine, target->mount_fd);
-	AUTO_CLOSE int sysfs_fd = block_device_open_sysfs(machine, device);
+	dev_t device = block_device_of_mount(fds, mount->mount_fd);
+	AUTO_CLOSE int sysfs_fd = block_device_open_sysfs(fds, device);
 	uint64_t readahead_kib, request_kib, request_bytes, page_bytes = getpagesize();
 
-	target->disk = block_device_rotates(machine, device) ? DISK_HDD : DISK_FLASH;
+	mount->disk = block_device_rotates(fds, device) ? DISK_HDD : DISK_FLASH;
 	if (sysfs_fd < 0)
 		return;
 	readahead_kib = sysfs_queue_figure(sysfs_fd, "read_ahead_kb", 0);
 	request_kib = sysfs_queue_figure(sysfs_fd, "max_sectors_kb", DEFAULT_REQUEST_BYTES / KIB);
 	request_bytes = MIN(MAX(readahead_kib, request_kib) * KIB, LARGEST_REQUEST_BYTES);
-	target->max_request_bytes = MAX(request_bytes & -page_bytes, page_bytes);
-	/* No listed address is one on the device beneath btrfs or an overlay. */
+	mount->max_request_bytes = MAX(request_bytes & -page_bytes, page_bytes);
+	/* On btrfs or an overlay, a list's addresses are not offsets on the device. */
 	if (device == own_device)
-		target->device_fd = open_device(machine, sysfs_fd, device);
+		mount->device_fd = open_device(fds, sysfs_fd, device);
 }
 
-int listed_mount_open(const struct kernel_fds *machine, int root_fd, const struct list *list,
+int listed_mount_open(const struct kernel_fds *fds, int root_fd, const struct list *list,
 		      unsigned filesystem, struct listed_mount *ret)
 {
 	const struct list_filesystem *listed = &list->filesystems[filesystem];
 	const char *mount_point = list->strings + listed->mount_point;
-	struct listed_mount target = {
+	struct listed_mount mount = {
 		.usr_fd = -1,
 		.device_fd = -1,
 		.mount_point_length = filesystem == 0 ? 0 : strlen(mount_point),
@@ -133,52 +131,66 @@ int listed_mount_open(const struct kernel_fds *machine, int root_fd, const struc
 	struct stat status;
 	int r;
 
-	target.mount_fd = sys_open_resolving(root_fd, mount_point, O_PATH,
-					     RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
-	if (target.mount_fd < 0)
-		return target.mount_fd;
-	target.magic = filesystem_magic(target.mount_fd);
+	mount.mount_fd = in_root_open_no_links(root_fd, mount_point, O_PATH);
+	if (mount.mount_fd < 0)
+		return mount.mount_fd;
+	mount.magic = filesystem_magic(mount.mount_fd);
 	r = filesystem == 0 ? 0 : -ENOENT;
-	if (fstat(target.mount_fd, &status) == 0 &&
-	    (is_mount_point(target.mount_fd, &status) ||
-	     (filesystem > 0 && is_bind_mount(target.mount_fd)))) {
-		describe_disk(machine, &target, status.st_dev);
-		r = error_is_shortage(target.device_fd)
-			    ? target.device_fd
-			    : listed_mount_check_identity(&target, listed);
+	if (fstat(mount.mount_fd, &status) == 0 &&
+	    (is_mount_point(mount.mount_fd, &status) ||
+	     (filesystem > 0 && is_bind_mount(mount.mount_fd)))) {
+		describe_disk(fds, &mount, status.st_dev);
+		r = error_is_shortage(mount.device_fd)
+			    ? mount.device_fd
+			    : listed_mount_check_identity(&mount, listed);
 	}
 	if (r < 0) {
-		listed_mount_close(&target);
+		listed_mount_close(&mount);
 		return r;
 	}
 	if (listed->flags & FS_UNBOUND)
-		target.usr_fd = sys_open_resolving(target.mount_fd, USR, O_PATH,
-						   RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
-	*ret = target;
+		mount.usr_fd = in_root_open_no_links(mount.mount_fd, USR, O_PATH);
+	*ret = mount;
 	return 0;
 }
 
-void listed_mount_close(struct listed_mount *target)
+int listed_mount_open_root(const struct kernel_fds *fds, int root_fd, const struct list *list,
+			   enum replay_mode mode, struct listed_mount *ret, struct fault *fault)
 {
-	closep(&target->mount_fd);
-	closep(&target->usr_fd);
-	closep(&target->device_fd);
+	int r = listed_mount_open(fds, root_fd, list, 0, ret);
+
+	if (r == -ESTALE)
+		return fault_set(fault, r, "it was made for another file system");
+	if (r < 0)
+		return fault_set(fault, r, "cannot read the root: %s", strerror(-r));
+	if (mode == MODE_DEVICE && ret->device_fd < 0 &&
+	    !(list->filesystems[0].flags & FS_NO_ADDRESSES))
+		return fault_set(fault, -EACCES,
+				 "device mode needs to read the root's block device");
+	return 0;
 }
 
-static int open_listed(const struct listed_mount *target, const char *path, int flags)
+void listed_mount_close(struct listed_mount *mount)
 {
-	bool in_usr = target->usr_fd >= 0 && path_is_under(path, USR);
-	size_t prefix_length = in_usr ? strlen(USR) : target->mount_point_length;
+	closep(&mount->mount_fd);
+	closep(&mount->usr_fd);
+	closep(&mount->device_fd);
+}
+
+static int open_listed(const struct listed_mount *mount, const char *path, int flags)
+{
+	bool in_usr = mount->usr_fd >= 0 && path_is_under(path, USR);
+	size_t prefix_length = in_usr ? strlen(USR) : mount->mount_point_length;
 
 	if (strlen(path) < prefix_length)
 		return -ENOENT;
 	path += prefix_length;
-	return binds_open(in_usr ? target->usr_fd : target->mount_fd, *path ? path : "/", flags);
+	return binds_open(in_usr ? mount->usr_fd : mount->mount_fd, *path ? path : "/", flags);
 }
 
-int listed_mount_look_up(const struct listed_mount *target, const char *path, struct stat *ret)
+int listed_mount_look_up(const struct listed_mount *mount, const char *path, struct stat *ret)
 {
-	AUTO_CLOSE int fd = open_listed(target, path, O_PATH | O_NOFOLLOW);
+	AUTO_CLOSE int fd = open_listed(mount, path, O_PATH | O_NOFOLLOW);
 
 	if (fd < 0)
 		return fd;
@@ -187,31 +199,31 @@ int listed_mount_look_up(const struct listed_mount *target, const char *path, st
 	return S_ISREG(ret->st_mode) ? 0 : -ENOENT;
 }
 
-int listed_mount_open_file(const struct listed_mount *target, const char *path,
+int listed_mount_open_file(const struct listed_mount *mount, const char *path,
 			   struct stat *ret_status, bool *ret_noatime)
 {
 	const int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY;
 	int fd, r;
 
-	/* Merely opening a device can act on it, so look first. */
-	r = listed_mount_look_up(target, path, ret_status);
+	/* Opening a device node can have side effects, so check the type first. */
+	r = listed_mount_look_up(mount, path, ret_status);
 	if (r < 0)
 		return r;
-	fd = open_listed(target, path, flags | O_NOATIME);
+	fd = open_listed(mount, path, flags | O_NOATIME);
 	*ret_noatime = fd >= 0;
-	return fd == -EPERM ? open_listed(target, path, flags) : fd;
+	return fd == -EPERM ? open_listed(mount, path, flags) : fd;
 }
 
-int listed_mount_open_folder(const struct listed_mount *target, const char *path)
+int listed_mount_open_folder(const struct listed_mount *mount, const char *path)
 {
-	return open_listed(target, path, O_RDONLY | O_DIRECTORY | O_NOATIME);
+	return open_listed(mount, path, O_RDONLY | O_DIRECTORY | O_NOATIME);
 }
 
-void listed_mount_read_link(const struct listed_mount *target, const char *path)
+void listed_mount_read_link(const struct listed_mount *mount, const char *path)
 {
-	AUTO_CLOSE int fd = open_listed(target, path, O_PATH | O_NOFOLLOW);
+	AUTO_CLOSE int fd = open_listed(mount, path, O_PATH | O_NOFOLLOW);
 	char first;
 
-	if (fd >= 0 && (target->magic == SQUASHFS_MAGIC || target->magic == EROFS_SUPER_MAGIC_V1))
+	if (fd >= 0 && (mount->magic == SQUASHFS_MAGIC || mount->magic == EROFS_SUPER_MAGIC_V1))
 		(void)!readlinkat(fd, "", &first, sizeof(first));
 }

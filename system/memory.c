@@ -1,31 +1,28 @@
+/* Works out a replay's memory budget from the settings, /proc/meminfo and the cgroups. */
 #include "system/memory.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/sysinfo.h>
 
 #include "system/cgroup.h"
+#include "system/counters.h"
 
-/* The other half is for the programs that the boot starts. */
+/* A replay takes half of the available memory, and leaves half to the programs being started. */
 #define BUDGET_SHARE_OF_AVAILABLE 2
-/* Well above where the kernel starts to evict, which would be the pages that we read first. */
+/* Stop well before the kernel starts to evict, since it would evict the pages prefetched first. */
 #define SHORT_SHARE_OF_TOTAL 10
 
 uint64_t memory_budget_bytes(const struct settings *settings)
 {
-	static const char label[] = "MemAvailable:";
-	AUTO_FREE char *text = NULL;
-	const char *line;
-	size_t n_bytes;
+	AUTO_FREE char *meminfo = NULL;
+	uint64_t available_kib;
 
 	if (settings->budget_bytes != BUDGET_AUTO)
 		return settings->budget_bytes;
-	if (read_whole_file(AT_FDCWD, "/proc/meminfo", 64 * KIB, &text, &n_bytes) < 0)
+	meminfo = read_small_file(AT_FDCWD, "/proc/meminfo");
+	if (find_labelled_number(meminfo, "MemAvailable:", &available_kib) < 0)
 		return UINT64_MAX;
-	line = strstr(text, label);
-	return line ? strtoull(line + strlen(label), NULL, 10) * KIB / BUDGET_SHARE_OF_AVAILABLE
-		    : UINT64_MAX;
+	return available_kib * KIB / BUDGET_SHARE_OF_AVAILABLE;
 }
 
 void memory_fit_budget_to_cgroup(struct settings *settings)

@@ -1,11 +1,11 @@
-/* The folders that an overlay's mount options name. Builds with klibc. */
+/* The folders that an overlay's mount options name. */
 #pragma once
 
 #include "base/text.h"
 
 enum layer_kind {
 	LAYER_LOWER,
-	LAYER_DATA, /* holds only the contents of other layers' files, under names of its own */
+	LAYER_DATA, /* data-only: holds the contents of other layers' files, under other names */
 	LAYER_UPPER,
 };
 
@@ -14,7 +14,7 @@ struct overlay_layer {
 	char folder[MAX_PATH_BYTES + 1];
 };
 
-/* Set options to those of a line of mountinfo, and leave the rest zero. */
+/* To start, set options to the mount's options from mountinfo, and leave the rest zero. */
 struct overlay_reader {
 	struct text options;
 	struct text value; /* what is left of the current option */
@@ -23,59 +23,5 @@ struct overlay_reader {
 	bool has_escapes;
 };
 
-static inline void overlay_take_option(struct overlay_reader *reader)
-{
-	static const struct {
-		const char *prefix;
-		enum layer_kind kind;
-		bool is_list, has_escapes;
-	} layer_options[] = {
-		{ "lowerdir=", LAYER_LOWER, true, true },
-		{ "lowerdir+=", LAYER_LOWER, false, false },
-		{ "datadir+=", LAYER_DATA, false, false },
-		{ "upperdir=", LAYER_UPPER, false, true },
-	};
-	struct text option = text_take_until(&reader->options, ",");
-
-	text_skip(&reader->options, ",");
-	for (size_t i = 0; i < N_ELEMENTS(layer_options); i++)
-		if (text_skip(&option, layer_options[i].prefix)) {
-			reader->value = option;
-			reader->kind = layer_options[i].kind;
-			reader->is_list = layer_options[i].is_list;
-			reader->has_escapes = layer_options[i].has_escapes;
-			return;
-		}
-}
-
-static inline void overlay_take_folder(struct overlay_reader *reader,
-				       char folder[MAX_PATH_BYTES + 1])
-{
-	struct text *value = &reader->value;
-	size_t length = 0;
-
-	while (value->at < value->end && !(reader->is_list && text_skip(value, ":"))) {
-		char c = text_take_mount_char(value);
-
-		if (c == '\\' && reader->has_escapes && value->at < value->end)
-			c = text_take_mount_char(value);
-		if (length < MAX_PATH_BYTES)
-			folder[length++] = c;
-	}
-	folder[length] = '\0';
-}
-
 /* Gives the layers in the order of the options. False at the end. */
-static inline bool overlay_next_layer(struct overlay_reader *reader, struct overlay_layer *ret)
-{
-	while (reader->value.at == reader->value.end) {
-		if (reader->options.at == reader->options.end)
-			return false;
-		overlay_take_option(reader);
-	}
-	if (reader->is_list && text_skip(&reader->value, ":"))
-		reader->kind = LAYER_DATA;
-	ret->kind = reader->kind;
-	overlay_take_folder(reader, ret->folder);
-	return true;
-}
+bool overlay_next_layer(struct overlay_reader *reader, struct overlay_layer *ret);

@@ -1,24 +1,20 @@
+/* Reads, writes and removes files inside a root, for the verbs. Needs glibc. */
 #include "system/root.h"
 
 #include <fcntl.h>
 #include <ftw.h>
-#include <limits.h>
-#include <linux/openat2.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "blocklist/escape.h"
-#include "system/locate.h"
+#include "system/counters.h"
+#include "system/in_root.h"
 
 #define MAX_TEXT_BYTES (64 * KIB)
-#define MAX_RESOLVE_TRIES 16
 #define MAX_OPEN_FOLDERS 16
 
 int root_open(const char *folder, struct root *ret, struct fault *fault)
@@ -43,10 +39,8 @@ void root_done(struct root *root)
 
 int root_settings(const struct root *root, struct settings *ret, struct fault *fault)
 {
-	AUTO_FREE char *cmdline = NULL;
+	AUTO_FREE char *cmdline = root->running ? read_kernel_options() : NULL;
 
-	if (root->running)
-		root_read_text(root, "/proc/cmdline", &cmdline);
 	return locate_settings(root->fd, cmdline, ret, fault);
 }
 
@@ -63,14 +57,12 @@ const char *format_whole_path(char path[PATH_MAX], const char *format, ...)
 
 int root_open_path(const struct root *root, const char *path, int flags)
 {
-	struct open_how how = { .flags = flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
-	int fd, n_tries = 0;
+	int fd;
 
 	/* Only another root needs openat2(), which came with Linux 5.6. */
-	do
-		fd = root->running ? open(path, flags | O_CLOEXEC)
-				   : syscall(SYS_openat2, root->fd, path, &how, sizeof(how));
-	while (fd < 0 && errno == EAGAIN && ++n_tries < MAX_RESOLVE_TRIES);
+	if (!root->running)
+		return in_root_open(root->fd, path, flags);
+	fd = open(path, flags | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
 }
 
@@ -90,14 +82,9 @@ bool root_has_entry(const struct root *root, const char *path)
 
 bool root_is_read_only(const struct root *root, const char *path)
 {
-	AUTO_FREE char *existing = strdup(path);
-	AUTO_CLOSE int fd = -1;
+	AUTO_CLOSE int fd = in_root_open_nearest(root->fd, path);
 	struct statvfs status;
 
-	if (!existing)
-		return false;
-	while ((fd = root_open_path(root, *existing ? existing : "/", O_PATH)) < 0 && *existing)
-		*strrchr(existing, '/') = '\0';
 	return fstatvfs(fd, &status) == 0 && (status.f_flag & ST_RDONLY);
 }
 
@@ -116,26 +103,26 @@ static int open_parent(const struct root *root, const char *path)
 	return parent ? root_open_path(root, parent, O_PATH | O_DIRECTORY) : -ENOMEM;
 }
 
-/* Spells a path for calls that take no descriptor. It is valid while the result stays open. */
-static int spell_from_outside(const struct root *root, const char *path, char spelling[PATH_MAX])
+/* Makes a path for calls that take no descriptor, valid while the returned one stays open. */
+static int path_from_outside(const struct root *root, const char *path, char outside[PATH_MAX])
 {
 	int parent_fd = open_parent(root, path);
 
 	if (root->running)
-		snprintf(spelling, PATH_MAX, "%s", path);
+		snprintf(outside, PATH_MAX, "%s", path);
 	else
-		snprintf(spelling, PATH_MAX, "/proc/self/fd/%d/%s", parent_fd, basename(path));
+		snprintf(outside, PATH_MAX, "/proc/self/fd/%d/%s", parent_fd, basename(path));
 	return parent_fd;
 }
 
 int root_write_text(const struct root *root, const char *path, const char *text)
 {
-	char spelling[PATH_MAX];
-	AUTO_CLOSE int parent_fd = spell_from_outside(root, path, spelling);
+	char outside[PATH_MAX];
+	AUTO_CLOSE int parent_fd = path_from_outside(root, path, outside);
 
 	if (parent_fd < 0)
 		return parent_fd;
-	return write_file_atomically(spelling, text, strlen(text), 0644);
+	return write_file_atomically(outside, text, strlen(text), 0644);
 }
 
 int root_map_file(const struct root *root, const char *path, struct mapped_file *ret)
@@ -167,16 +154,16 @@ void mapped_file_done(struct mapped_file *file)
 int root_replace_file(const struct root *root, const char *path, struct text bytes, mode_t mode)
 {
 	AUTO_CLOSE int fd = root_open_path(root, path, O_PATH);
-	char spelling[PATH_MAX], link[32];
+	char outside[PATH_MAX], link[32];
 
 	if (fd >= 0) {
 		snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-		if (!realpath(link, spelling))
+		if (!realpath(link, outside))
 			return -errno;
 	} else if (fd == -ENOENT) {
-		fd = spell_from_outside(root, path, spelling);
+		fd = path_from_outside(root, path, outside);
 	}
-	return fd < 0 ? fd : write_file_atomically(spelling, bytes.at, text_bytes(bytes), mode);
+	return fd < 0 ? fd : write_file_atomically(outside, bytes.at, text_bytes(bytes), mode);
 }
 
 static int is_shown(const struct dirent *entry)
@@ -204,14 +191,14 @@ void folder_names_done(struct folder_names *names)
 
 int root_make_temporary_folder(const struct root *root, char *template)
 {
-	char spelling[PATH_MAX], *name = basename(template);
-	AUTO_CLOSE int parent_fd = spell_from_outside(root, template, spelling);
+	char outside[PATH_MAX], *name = basename(template);
+	AUTO_CLOSE int parent_fd = path_from_outside(root, template, outside);
 
 	if (parent_fd < 0)
 		return parent_fd;
-	if (!mkdtemp(spelling))
+	if (!mkdtemp(outside))
 		return -errno;
-	memcpy(name, basename(spelling), strlen(name));
+	memcpy(name, basename(outside), strlen(name));
 	return 0;
 }
 
@@ -224,11 +211,11 @@ static int remove_visited(const char *path, const struct stat *status, int type,
 
 void root_remove_tree(const struct root *root, const char *path)
 {
-	char spelling[PATH_MAX];
-	AUTO_CLOSE int parent_fd = spell_from_outside(root, path, spelling);
+	char outside[PATH_MAX];
+	AUTO_CLOSE int parent_fd = path_from_outside(root, path, outside);
 
 	if (parent_fd >= 0)
-		nftw(spelling, remove_visited, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+		nftw(outside, remove_visited, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }
 
 int root_symlink(const struct root *root, const char *target, const char *path)
@@ -257,7 +244,7 @@ static int make_one_folder(const struct root *root, const char *path)
 
 	if (parent_fd < 0)
 		return parent_fd;
-	/* Under a strict umask, status would be of no use to anyone but root. */
+	/* Ignore the umask, so that users other than root can run status. */
 	mask = umask(0);
 	r = mkdirat(parent_fd, basename(path), 0755) < 0 ? -errno : 0;
 	umask(mask);

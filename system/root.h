@@ -5,13 +5,13 @@
 #include <limits.h>
 #include <sys/types.h>
 
-#include "system/settings.h"
 #include "base/text.h"
+#include "system/settings.h"
 
 struct root {
 	int fd;
 	const char *folder;
-	bool running; /* it is this process's own "/" */
+	bool running; /* the root is this process's own "/" */
 };
 
 struct mapped_file {
@@ -30,10 +30,10 @@ struct folder_names {
 int root_open(const char *folder, struct root *ret, struct fault *fault);
 void root_done(struct root *root);
 
-/* With this boot's kernel options if the root is running. Otherwise as locate_settings(). */
+/* locate_settings(), with this boot's kernel options if the root is running. */
 int root_settings(const struct root *root, struct settings *ret, struct fault *fault);
 
-/* Formats a path, which lasts until the end of the enclosing block. One too long is empty. */
+/* Formats a path, which lasts until the end of the enclosing block. Empty if too long. */
 #define PATH_OF(...) format_whole_path((char[PATH_MAX]){ 0 }, __VA_ARGS__)
 const char *format_whole_path(char path[PATH_MAX], const char *format, ...) PRINTF_LIKE(2);
 
@@ -42,7 +42,7 @@ int root_open_path(const struct root *root, const char *path, int flags);
 bool root_has(const struct root *root, const char *path);
 /* True also for a symlink that leads nowhere. */
 bool root_has_entry(const struct root *root, const char *path);
-/* Of the file system that holds the path, or would. */
+/* Whether the file system that holds the path, or would hold it, is mounted read-only. */
 bool root_is_read_only(const struct root *root, const char *path);
 int root_read_text(const struct root *root, const char *path, char **ret);
 int root_write_text(const struct root *root, const char *path, const char *text);

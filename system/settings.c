@@ -1,11 +1,11 @@
+/* Loads the settings: parses the settings file and the kernel options, and checks each value. */
 #include "system/settings.h"
 
-#include "system/paths.h"
-#include "base/text.h"
-
-#include <errno.h>
 #include <stdio.h>
-#include <string.h>
+
+#include "base/key_value.h"
+#include "system/fstab.h"
+#include "system/in_root.h"
 
 #define MAX_SECONDS 86400
 
@@ -31,11 +31,11 @@ void settings_init(struct settings *settings)
 	settings->deadline_s = 300;
 }
 
-/* The place of a word among "a|b|c", or -ENOENT. */
+/* The index of a word in "a|b|c", or -ENOENT. */
 static int find_choice(struct text word, const char *choices,
 		       int (*compare)(const char *, const char *, size_t))
 {
-	struct text rest = { choices, choices + strlen(choices) };
+	struct text rest = text_of(choices);
 
 	for (int i = 0; rest.at < rest.end; i++, text_skip(&rest, "|")) {
 		struct text choice = text_take_until(&rest, "|");
@@ -70,7 +70,7 @@ static const char *parse_choice(const struct key *key, struct text value, void *
 	return NULL;
 }
 
-/* The models of `simulate` follow "flash", and are kinds of it. */
+/* The choices after "flash" are disk models of `simulate`. A replay treats them as flash. */
 static const char *parse_disk(const struct key *key, struct text value, void *field)
 {
 	const char *expected = parse_choice(key, value, field);
@@ -133,7 +133,7 @@ static const char *parse_exclude(const struct key *key, struct text value, void 
 	struct settings *settings = field;
 	const char *expected;
 
-	/* Several paths may each have quotes, which are dealt with when they are matched. */
+	/* The value may be several quoted paths. fsmap/exclusions.c handles the other quotes. */
 	value.at += value.at < value.end && (*value.at == '"' || *value.at == '\'');
 	if (value.at == value.end)
 		return "an absolute path";
@@ -166,7 +166,7 @@ static const struct key keys[] = {
 	{ "exclude", parse_exclude, 0, 0, NULL },
 };
 
-/* For a setting that is refused. An unknown key with a path may be a misspelt exclude. */
+/* A refused setting may be a misspelt exclude if it starts like one or holds a path. */
 static void note_if_exclude(struct settings *settings, struct text name, struct text value)
 {
 	name.end = name.at + MIN(text_bytes(name), strlen("excl"));
@@ -206,10 +206,10 @@ static bool is_comment(struct text text)
 	return text.at == text.end || *text.at == '#' || *text.at == ';';
 }
 
-/* Drops a comment after the value, and quotes. False if they do not enclose all, and so stay. */
+/* Drops a trailing comment and enclosing quotes. False, keeping them, if they enclose only part. */
 static bool unwrap_value(struct text *value)
 {
-	struct text rest = text_trim(*value);
+	struct text rest = *value;
 	const char *quote = text_skip(&rest, "\"") ? "\"" : text_skip(&rest, "'") ? "'" : NULL;
 
 	if (quote) {
@@ -233,7 +233,7 @@ static int parse_line(struct settings *settings, struct text line, unsigned numb
 		      struct fault *fault)
 {
 	struct setting_origin origin = { .in_file = true };
-	struct text name;
+	struct key_value pair = key_value_split(line);
 
 	if (text_holds(line, '\0')) {
 		settings->lost_exclude = true;
@@ -241,19 +241,18 @@ static int parse_line(struct settings *settings, struct text line, unsigned numb
 	}
 	if (is_comment(line))
 		return 0;
-	name = text_trim(text_take_until(&line, "="));
-	if (!text_skip(&line, "=")) {
-		note_if_exclude(settings, name, name);
+	if (!pair.has_value) {
+		note_if_exclude(settings, pair.key, pair.key);
 		return fault_set(fault, -EINVAL, "\"%s\" is not of the form KEY = VALUE",
-				 text_excerpt(name).text);
+				 text_excerpt(pair.key).text);
 	}
-	if (!unwrap_value(&line) && find_choice(name, "exclude", strncasecmp) < 0) {
-		note_if_exclude(settings, name, line);
+	if (!unwrap_value(&pair.value) && find_choice(pair.key, "exclude", strncasecmp) < 0) {
+		note_if_exclude(settings, pair.key, pair.value);
 		return fault_set(fault, -EINVAL, "the quotes must enclose the whole value");
 	}
 	snprintf(origin.text, sizeof(origin.text), "'%.16s = %.16s' in " CONFIG_PATH ", line %u",
-		 text_excerpt(name).text, text_excerpt(line).text, number);
-	return apply(settings, name, &line, &origin, fault);
+		 text_excerpt(pair.key).text, text_excerpt(pair.value).text, number);
+	return apply(settings, pair.key, &pair.value, &origin, fault);
 }
 
 int settings_parse_file(struct settings *settings, const char *text, size_t n_bytes,
@@ -281,27 +280,6 @@ int settings_parse_file(struct settings *settings, const char *text, size_t n_by
 	return r;
 }
 
-/* As in the kernel, white space ends an option only outside double quotes. */
-static struct text take_option(const char **cmdline)
-{
-	struct text option = { *cmdline, *cmdline };
-
-	for (bool quoted = false; *option.end; option.end++) {
-		if (!quoted && strchr(" \t\r\n", *option.end))
-			break;
-		quoted ^= *option.end == '"';
-	}
-	*cmdline = *option.end ? option.end + 1 : option.end;
-	return option;
-}
-
-static struct text unquote(struct text text)
-{
-	if (text_skip(&text, "\"") && text.at < text.end && text.end[-1] == '"')
-		text.end--;
-	return text;
-}
-
 static bool asks_for_rescue(struct text name, const struct text *value)
 {
 	static const char words[] = "emergency|-b|rescue|single|s|S|-s|1|rd.emergency|rd.rescue";
@@ -314,23 +292,24 @@ static bool asks_for_rescue(struct text name, const struct text *value)
 	       find_choice(*value, units, strncmp) >= 0;
 }
 
-static int parse_option(struct settings *settings, struct text option, bool after_exclude,
+static int parse_option(struct settings *settings, struct key_value option, bool after_exclude,
 			struct fault *fault)
 {
-	struct text whole = unquote(option), rest = whole, name = text_take_until(&rest, "=");
-	const struct text *value = text_skip(&rest, "=") ? &rest : NULL;
+	const struct text *value = option.has_value ? &option.value : NULL;
 	struct setting_origin origin = { .in_file = false };
+	struct text name = option.key;
 
-	/* "rd.bootwarm.exclude=/home /srv", with the quotes left out. */
-	if (after_exclude && text_holds(name, '/'))
-		return apply(settings, text_of("exclude"), &whole, &origin, fault);
+	/* In "rd.bootwarm.exclude=/home /srv", the user meant /srv to be excluded too. */
+	if (after_exclude && text_holds(name, '/')) {
+		if (*option.whole.at == '"')
+			option.whole = (struct text){ name.at, option.value.end };
+		return apply(settings, text_of("exclude"), &option.whole, &origin, fault);
+	}
 	snprintf(origin.text, sizeof(origin.text), "the kernel option %s",
-		 text_excerpt(option).text);
-	rest = unquote(rest);
-	if (asks_for_rescue(name, value))
-		settings->rescue = true;
-	if (text_is(name, "forcefsck") || (text_is(name, "fsck.mode") && text_is(rest, "force")))
-		settings->forced_fsck = true;
+		 text_excerpt(option.whole).text);
+	settings->rescue |= asks_for_rescue(name, value);
+	settings->forced_fsck |= text_is(name, "forcefsck") ||
+				 (text_is(name, "fsck.mode") && text_is(option.value, "force"));
 	if (text_is(name, "rd.bootwarm"))
 		return apply(settings, text_of("enabled"), value, &origin, fault);
 	return text_skip(&name, "rd.bootwarm.") ? apply(settings, name, value, &origin, fault) : 0;
@@ -338,20 +317,50 @@ static int parse_option(struct settings *settings, struct text option, bool afte
 
 int settings_parse_cmdline(struct settings *settings, const char *cmdline, struct fault *fault)
 {
+	struct text rest = text_of(cmdline);
 	bool after_exclude = false;
 	int r = 0;
 
-	while (*cmdline) {
-		struct text option = take_option(&cmdline);
+	for (struct key_value option; kernel_option_next(&rest, &option);) {
 		size_t n_excludes = settings->n_excludes;
 		struct fault cause;
 
-		if (option.at == option.end)
-			continue;
 		if (parse_option(settings, option, after_exclude, &cause) < 0 && r == 0)
-			r = fault_set(fault, -EINVAL, "%s: %s", text_excerpt(option).text,
+			r = fault_set(fault, -EINVAL, "%s: %s", text_excerpt(option.whole).text,
 				      cause.text);
 		after_exclude = settings->n_excludes > n_excludes;
 	}
 	return r;
+}
+
+int settings_apply_file(struct settings *settings, int root_fd, const char *path,
+			struct fault *fault)
+{
+	AUTO_CLOSE int fd = in_root_open_file(root_fd, path);
+	AUTO_FREE char *text = NULL;
+	struct fault cause;
+	size_t n_bytes;
+	int r;
+
+	if (fd == -ENOENT)
+		return 0;
+	r = fd < 0 ? fd : read_whole_fd(fd, MAX_SETTINGS_BYTES, &text, &n_bytes);
+	settings->lost_exclude |= r < 0;
+	if (r < 0)
+		return fault_set(fault, r, "cannot read %s: %s", path, strerror(-r));
+	r = settings_parse_file(settings, text, n_bytes, &cause);
+	return r < 0 ? fault_set(fault, r, "%s, %s", path, cause.text) : 0;
+}
+
+int locate_settings(int root_fd, const char *cmdline, struct settings *ret, struct fault *fault)
+{
+	int r, cmdline_result;
+
+	settings_init(ret);
+	r = settings_apply_file(ret, root_fd, CONFIG_PATH, fault);
+	ret->of_this_boot = cmdline;
+	cmdline_result = settings_parse_cmdline(ret, cmdline ?: "", r < 0 ? NULL : fault);
+	if (ret->state[0])
+		fstab_follow_bind(root_fd, ret->state);
+	return r < 0 ? r : cmdline_result;
 }

@@ -1,7 +1,8 @@
-/* Settings, from /etc/bootwarm.conf and from kernel options. Builds with klibc. */
+/* The settings, from /etc/bootwarm.conf and from kernel options. */
 #pragma once
 
 #include "base/limits.h"
+#include "system/paths.h"
 
 enum replay_mode {
 	MODE_AUTO,
@@ -28,7 +29,6 @@ enum replay_priority {
 };
 
 #define BUDGET_AUTO UINT64_MAX
-#define SETTING_PATH_BYTES 256
 #define MAX_EXCLUDES 32
 #define MAX_SETTINGS_BYTES (64 * KIB)
 
@@ -41,8 +41,6 @@ struct setting_origin {
 #define TURNED_OFF_TEXT "turned off by "
 #define LOST_EXCLUDE_TEXT                                                                          \
 	"a bad setting may be an exclude; correct it in /etc/bootwarm.conf or the kernel options"
-#define RESCUE_TEXT "this is a rescue or maintenance boot"
-#define FORCED_FSCK_TEXT "a file system check is forced"
 
 struct settings {
 	bool enabled;			/* "enabled" in the file; rd.bootwarm=0 */
@@ -56,25 +54,30 @@ struct settings {
 	uint64_t budget_bytes;
 	bool exact;	     /* record the pages used, not all that are read */
 	bool watch;	     /* trace prefetched boots too, to measure them and learn */
-	bool hooks;	     /* refresh the list when an updater says so */
+	bool hooks;	     /* refresh the list from the update hooks */
 	uint32_t timeout_s;  /* the longest hold on the root switch; 30 */
-	uint32_t settle_s;   /* a finished boot that is quiet this long ends the trace; 20 */
-	uint32_t deadline_s; /* and this long at most; 300 */
+	uint32_t settle_s;   /* the quiet time after boot that ends the trace; 20 */
+	uint32_t deadline_s; /* the longest that a trace lasts; 300 */
 	char exclude[MAX_EXCLUDES][SETTING_PATH_BYTES]; /* as given; see fsmap/exclusions.h */
 	size_t n_excludes;
 	bool lost_exclude; /* a bad setting may be an exclude, so nothing is to be recorded */
 	struct setting_origin enabled_by, record_by, exact_by, watch_by, hooks_by;
 	bool of_this_boot; /* the root is the running kernel's, and its options were applied */
 	bool rescue;	   /* the kernel options ask for emergency, rescue or single-user mode */
-	bool forced_fsck;  /* or for a file system check */
+	bool forced_fsck;  /* the kernel options force a file system check */
 };
 
 void settings_init(struct settings *settings);
 
 /*
- * Both apply every good setting, since a typing error must not cost a boot its prefetch. They
- * return -EINVAL if any was bad, and describe the first: the file's fault begins with "line N: ".
+ * These apply every good setting, so that a typing error does not cost a boot its prefetch. They
+ * fail if any setting was bad, and describe the first. A file's fault holds "line N: ".
  */
 int settings_parse_file(struct settings *settings, const char *text, size_t n_bytes,
 			struct fault *fault);
 int settings_parse_cmdline(struct settings *settings, const char *cmdline, struct fault *fault);
+int settings_apply_file(struct settings *settings, int root_fd, const char *path,
+			struct fault *fault);
+
+/* Loads the defaults, the root's /etc/bootwarm.conf and cmdline (or NULL). Always sets *ret. */
+int locate_settings(int root_fd, const char *cmdline, struct settings *ret, struct fault *fault);

@@ -5,7 +5,7 @@
 
 #define SLOT_NAME_BYTES 132
 
-/* The most telling first. */
+/* What a vendor list can be named after, the most specific first. */
 enum slot_name {
 	SLOT_VERITY_HASH,
 	SLOT_IMAGE_VERSION,
@@ -19,8 +19,8 @@ struct slot {
 	uint32_t key;
 };
 
-/* The kernel's options count only for the root that it is booting or running. */
+/* of_this_boot says that the running kernel's options apply to this root. */
 struct slot slot_identify(int root_fd, bool of_this_boot);
 
-/* Whether even the root's own writable folders stay when the system in it is switched. */
-bool slot_leaves_root_behind(int root_fd);
+/* True if all slots have the same writable root, as with an overlay, OSTree or A/B /usr. */
+bool slots_share_root(int root_fd);

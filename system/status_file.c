@@ -1,71 +1,66 @@
+/* Loads a status file and looks up its keys. */
 #include "system/status_file.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+
+#include "base/key_value.h"
 
 struct status_file status_file_load(const struct root *root, const char *path)
 {
-	struct status_file report = { 0 };
+	struct status_file file = { 0 };
 
-	report.error = root_read_text(root, path, &report.lines);
-	if (report.error < 0)
-		return report;
-	report.n_bytes = strlen(report.lines);
-	for (size_t i = 0; i < report.n_bytes; i++)
-		if (report.lines[i] == '\n')
-			report.lines[i] = '\0';
-	return report;
+	file.error = root_read_text(root, path, &file.lines);
+	if (file.error < 0)
+		return file;
+	file.n_bytes = strlen(file.lines);
+	for (size_t i = 0; i < file.n_bytes; i++)
+		if (file.lines[i] == '\n')
+			file.lines[i] = '\0';
+	return file;
 }
 
-void status_file_append(struct status_file *report, const char *line)
+void status_file_append(struct status_file *file, const char *line)
 {
-	char *lines = realloc(report->lines, report->n_bytes + strlen(line) + 2);
+	char *lines = realloc(file->lines, file->n_bytes + strlen(line) + 2);
 
 	if (!lines)
 		return;
-	report->lines = lines;
-	lines[report->n_bytes++] = '\0';
-	report->n_bytes = stpcpy(lines + report->n_bytes, line) - lines;
+	file->lines = lines;
+	lines[file->n_bytes++] = '\0';
+	file->n_bytes = stpcpy(lines + file->n_bytes, line) - lines;
 }
 
-void status_file_done(struct status_file *report)
+void status_file_done(struct status_file *file)
 {
-	free(report->lines);
+	free(file->lines);
 }
 
-const char *status_file_text(const struct status_file *report, const char *key)
+const char *status_file_text(const struct status_file *file, const char *key)
 {
-	size_t key_length = strlen(key);
 	const char *value = NULL;
 
-	for (size_t at = 0; at < report->n_bytes; at += strlen(report->lines + at) + 1) {
-		const char *line = report->lines + at;
+	for (size_t at = 0; at < file->n_bytes; at += strlen(file->lines + at) + 1) {
+		struct key_value pair = key_value_split(text_of(file->lines + at));
 
-		if (strncmp(line, key, key_length) == 0 && line[key_length] == '=')
-			value = line + key_length + 1;
+		if (pair.has_value && text_is(pair.key, key))
+			value = pair.value.at;
 	}
 	return value && *value ? value : NULL;
 }
 
-bool status_file_is(const struct status_file *report, const char *key, const char *value)
+bool status_file_is(const struct status_file *file, const char *key, const char *value)
 {
-	return strcmp(status_file_text(report, key) ?: "", value) == 0;
+	return strcmp(status_file_text(file, key) ?: "", value) == 0;
 }
 
-bool status_file_number(const struct status_file *report, const char *key, uint64_t *ret)
+bool status_file_number(const struct status_file *file, const char *key, uint64_t *ret)
 {
-	const char *text = status_file_text(report, key);
-	char *end;
+	struct text digits = text_of(status_file_text(file, key) ?: "");
 
-	if (!text || !isdigit((unsigned char)*text))
-		return false;
-	errno = 0;
-	*ret = strtoull(text, &end, 10);
-	return errno == 0 && !*end;
+	return text_take_number(&digits, UINT64_MAX, ret) == 0 && text_bytes(digits) == 0;
 }
 
 bool status_file_replayer_runs(const struct status_file *boot)

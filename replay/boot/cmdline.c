@@ -1,12 +1,13 @@
+/* Gathers the kernel options from /proc and from dracut's files, in dracut's order. */
 #include "replay/boot/cmdline.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/text.h"
+#include "base/key_value.h"
+#include "system/counters.h"
 
 struct name {
 	char text[256];
@@ -17,8 +18,7 @@ static void append_file(char *cmdline, int dir_fd, const char *path)
 	AUTO_FREE char *text = NULL;
 	size_t n_bytes, length = strlen(cmdline);
 
-	if (read_whole_file(dir_fd, path, MAX_CMDLINE_BYTES, &text, &n_bytes) < 0)
-		return;
+	read_whole_file(dir_fd, path, MAX_CMDLINE_BYTES, &text, &n_bytes);
 	for (char *rest = text, *line; (line = strsep(&rest, "\n")); length = strlen(cmdline))
 		if (line[0] != '#')
 			snprintf(cmdline + length, MAX_CMDLINE_BYTES - length, " %s", line);
@@ -31,16 +31,14 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(a->text, b->text);
 }
 
-/* The files of the shell's pattern *.conf, in its order. klibc's scandir() overruns its array. */
+/* Appends the *.conf files in name order. klibc's scandir() overruns its array, so is not used. */
 static void append_folder(char *cmdline, const char *path)
 {
 	AUTO_FREE struct name *names = NULL;
 	size_t n_names = 0, capacity = 0;
-	DIR *folder = opendir(path);
+	AUTO(closedirp) DIR *folder = open_listing(AT_FDCWD, path);
 
-	if (!folder)
-		return;
-	for (struct dirent *entry; (entry = readdir(folder));)
+	for (struct dirent *entry; folder && (entry = readdir(folder));)
 		if (entry->d_name[0] != '.' && fnmatch("*.conf", entry->d_name, 0) == 0 &&
 		    ARRAY_RESERVE(names, capacity, n_names + 1) == 0)
 			snprintf(names[n_names++].text, sizeof(names->text), "%s", entry->d_name);
@@ -48,7 +46,6 @@ static void append_folder(char *cmdline, const char *path)
 		qsort(names, n_names, sizeof(*names), compare_names);
 	for (size_t i = 0; i < n_names; i++)
 		append_file(cmdline, dirfd(folder), names[i].text);
-	closedir(folder);
 }
 
 void boot_cmdline_gather(char cmdline[MAX_CMDLINE_BYTES])
@@ -56,23 +53,20 @@ void boot_cmdline_gather(char cmdline[MAX_CMDLINE_BYTES])
 	cmdline[0] = '\0';
 	append_folder(cmdline, "/etc/cmdline.d");
 	append_file(cmdline, AT_FDCWD, "/etc/cmdline");
-	append_file(cmdline, AT_FDCWD, "/proc/cmdline");
+	append_file(cmdline, AT_FDCWD, KERNEL_OPTIONS_PATH);
 	append_folder(cmdline, "/run/initramfs/cmdline.d");
 }
 
 /* As dracut's getargbool: the last one counts, and any value but these three is true. */
 static bool is_switched_on(const char *cmdline, const char *name)
 {
-	struct text rest = { cmdline, cmdline + strlen(cmdline) };
+	struct text rest = text_of(cmdline);
 	bool on = false;
 
-	for (; rest.at < rest.end; rest.at += rest.at < rest.end) {
-		struct text option = text_take_until(&rest, " \t\r\n");
-
-		if (text_is(text_take_until(&option, "="), name))
-			on = !text_is(option, "=0") && !text_is(option, "=no") &&
-			     !text_is(option, "=off");
-	}
+	for (struct key_value option; kernel_option_next(&rest, &option);)
+		if (text_is(option.key, name))
+			on = !text_is(option.value, "0") && !text_is(option.value, "no") &&
+			     !text_is(option.value, "off");
 	return on;
 }
 

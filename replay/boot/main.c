@@ -1,25 +1,25 @@
-/*
- * bootwarm-replay, which the initramfs runs once the root is mounted. The first process only holds
- * the root switch. It never touches the disk, so that no stall or crash can keep it past its time.
- */
+/* The entry point of bootwarm-replay, which the initramfs runs once the root is mounted. */
 #include "replay/boot/boot.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "replay/boot/cmdline.h"
 #include "base/syscalls.h"
+#include "replay/boot/cmdline.h"
+#include "system/boot_decision.h"
 
-/* Even with no time for reading, the worker has to open what it needs before the initramfs goes. */
+/* Even with timeout=0, the worker needs a moment to open its files before the root switch. */
 static uint64_t hold_limit_ms(uint32_t timeout_s)
 {
 	return MAX(timeout_s, 1) * UINT64_C(1000);
 }
 
-/* The worker may send a new timeout, having read the root's settings, and then hangs up. */
+/*
+ * Holds the root switch until the worker closes the pipe. The worker may first send the timeout of
+ * the root's settings. This process never touches the disk, so that no stall can delay it.
+ */
 static void hold_switch(int hold_fd, uint32_t timeout_s)
 {
 	struct pollfd worker = { .fd = hold_fd, .events = POLLIN };
@@ -50,7 +50,8 @@ int main(int argc, char *argv[])
 	static char cmdline[MAX_CMDLINE_BYTES];
 	struct settings settings;
 	bool early = argc == 3 && strcmp(argv[1], "--early") == 0;
-	const char *reason;
+	struct boot_facts facts = { .settings = &settings };
+	struct boot_decision decision;
 	int hold[2];
 	pid_t worker;
 
@@ -68,10 +69,11 @@ int main(int argc, char *argv[])
 
 	settings_init(&settings);
 	settings_parse_cmdline(&settings, cmdline, NULL);
-	reason = boot_reason_to_stay_out(&settings);
-	worker = reason || pipe(hold) < 0 ? -1 : fork();
+	facts.kdump = access("/proc/vmcore", F_OK) == 0;
+	decision = boot_decide(&facts);
+	worker = decision.action == BOOT_NONE || pipe(hold) < 0 ? -1 : fork();
 	if (worker < 0) {
-		boot_stay_out(reason ?: strerror(errno));
+		boot_stay_out(decision.action == BOOT_NONE ? decision.reason : strerror(errno));
 	} else if (worker == 0) {
 		close(hold[0]);
 		boot_process_detach();

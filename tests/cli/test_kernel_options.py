@@ -14,7 +14,7 @@ IN_ORDER = [*(f"etc/cmdline.d/{name}.conf" for name in ("10-b", "20-a", "9", "Z"
 
 
 def sees_overlay(root, files):
-    """Then an early run does nothing. Otherwise it reports that it is turned off."""
+    """With an overlay an early run leaves no status file. Without, it logs that it is off."""
     for path, text in files.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_text(f"rd.bootwarm=0 {text}\n")
@@ -34,3 +34,9 @@ def test_the_last_file_wins(tmp_path, last):
 @pytest.mark.parametrize("name", [".hidden.conf", "saved.conf.bak"])
 def test_files_that_dracut_ignores_are_ignored(tmp_path, name):
     assert not sees_overlay(tmp_path, {f"etc/cmdline.d/{name}": "rd.overlay=1", "proc/cmdline": ""})
+
+
+@pytest.mark.parametrize("text, seen", [('rd.overlay="0"', False), ('"rd.overlay=1"', True),
+                                        ('note="a rd.overlay b"', False)])
+def test_quotes_are_read_as_the_kernel_reads_them(tmp_path, text, seen):
+    assert sees_overlay(tmp_path, {"proc/cmdline": text}) == seen

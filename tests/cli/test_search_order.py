@@ -33,7 +33,7 @@ def test_the_image_version_picks_the_vendors_list(bootwarm, root, release, name)
     assert chosen(bootwarm, root) == f"/usr/lib/bootwarm/{name}.list"
 
 
-def test_a_mended_vendor_list_becomes_the_machines_own(bootwarm, root):
+def test_a_refreshed_vendor_list_becomes_the_own_list(bootwarm, root):
     (root / "etc/os-release").write_text("IMAGE_VERSION=2.1\n")
     shipped = (root / "usr/lib/bootwarm/boot-2.1.list").read_bytes()
     (root / "data").write_text("other data")

@@ -1,4 +1,4 @@
-"""The sentence that status opens with, and the exit status of --check, on scratch roots."""
+"""The verdict of status, its exit status and its forecast of the next boot, on scratch roots."""
 import json
 import os
 import shutil
@@ -15,6 +15,9 @@ GOOD_BOOT = "recorded=0 boot_ms=3580 prefetched_bytes=6400 missed_bytes=400\n"
 POOR_BOOT = "recorded=0 boot_ms=9000 prefetched_bytes=6400 missed_bytes=9600\n"
 RECORDED = "cause=0\nrecorded=1 boot_ms=9460\n"
 HEALTHY = {BOOT: REPLAYED, FIGURES: GOOD_BOOT, HISTORY: RECORDED + GOOD_BOOT}
+REQUEST, LIMIT = "var/lib/bootwarm/record-next-boot", "var/lib/bootwarm/limit"
+READ_ONLY = {"etc/fstab": "/dev/sda / ext4 ro\n"}
+MAY_CHROOT = () if os.geteuid() == 0 else ("unshare", "--map-root-user")
 
 
 def put_all(root, files):
@@ -88,8 +91,52 @@ def test_a_prefetch_that_was_mostly_waste_is_told(root, check):
 @pytest.mark.parametrize("link", ["system-update", "etc/system-update"])
 def test_a_pending_offline_update_is_the_next_boot(bootwarm, root, link):
     (root / link).symlink_to("/var/lib/not-mounted")
-    facts = json.loads(bootwarm("status", "--json", "--root", root).stdout)
-    assert facts["next_boot"] == {"action": "none", "reason": "it installs updates offline"}
+    assert next_boot(bootwarm, root) == {"action": "none", "reason": "it installs updates offline"}
+
+
+def next_boot(bootwarm, root):
+    return json.loads(bootwarm("status", "--json", "--root", root).stdout)["next_boot"]
+
+
+def boot_action(root):
+    """Runs the initramfs program in the root. No case may start a trace: that needs a guest."""
+    put_all(root, {"proc/cmdline": "rd.bootwarm.watch=0 rd.bootwarm.wait=all\n"})
+    (root / "run").mkdir(exist_ok=True)
+    subprocess.run([*MAY_CHROOT, shutil.which("chroot", path="/usr/sbin:/usr/bin"), root,
+                    "/usr/local/lib/bootwarm/bootwarm-replay", "/"], check=True, timeout=60)
+    return dict(line.partition("=")[::2] for line in (root / BOOT).read_text().splitlines())[
+        "action"]
+
+
+@pytest.mark.parametrize("files, action, words", [
+    ({}, "replay", "sound list"),
+    ({SETTINGS: "list = /given\n", "given": "damaged"}, "replay", "search order"),
+    ({SETTINGS: "list = /given\n", "given": "damaged", LIST: None, **READ_ONLY}, "none", "/given"),
+    ({SETTINGS: "exlude = /home\n", LIST: None}, "none", "may be an exclude"),
+    ({SETTINGS: "exlude = /home\n", REQUEST: ""}, "replay", "may be an exclude"),
+    ({SETTINGS: "exlude = /home\nrecord = yes\n"}, "replay", "may be an exclude"),
+    ({"forcefsck": ""}, "none", "check is forced"),
+    ({REQUEST: "", **READ_ONLY}, "replay", "sound list"),
+    ({LIMIT: "0\n", **READ_ONLY}, "replay", "sound list"),
+], ids=["plain", "damaged-setting", "no-fall-back", "bad-exclude", "bad-exclude-request",
+        "bad-exclude-record", "forcefsck", "read-only-request", "read-only-backoff"])
+def test_the_next_boot_does_what_status_says(bootwarm, root, files, action, words):
+    put_all(root, files)
+    forecast = next_boot(bootwarm, root)
+    assert (forecast["action"], boot_action(root)) == (action, action)
+    assert words in forecast["reason"]
+
+
+def test_a_damaged_list_setting_needs_attention_even_with_a_fall_back(bootwarm, root, check):
+    put_all(root, {**HEALTHY, SETTINGS: "list = /given\n", "given": "damaged"})
+    assert "/given is unusable" in check(3)
+    put_all(root, {LIST: "damaged"})
+    assert next_boot(bootwarm, root)["action"] == "record"
+
+
+def test_a_list_in_the_initramfs_serves_the_next_boot_too(bootwarm, root):
+    put_all(root, {LIST: None, BOOT: f"{REPLAYED}list=initramfs:/usr/lib/bootwarm/boot.list\n"})
+    assert next_boot(bootwarm, root)["action"] == "replay"
 
 
 def test_files_that_change_by_themselves_need_nobody(bootwarm, root, check):
@@ -125,8 +172,8 @@ def test_files_that_change_by_themselves_need_nobody(bootwarm, root, check):
     ({BOOT: f"{REPLAYED}state=stopped\nreason=read errors\n"}, 3, "read errors"),
     ({FIGURES: None}, 3, "not measured"),
     ({LIST: "damaged"}, 3, "reboot to record a new one"),
-    ({BOOT: None, LIST: None, "etc/fstab": "/dev/sda / ext4 ro\n"}, 3, "There is no list"),
-    ({BOOT: f"{REPLAYED}changed_files=1\n", "etc/fstab": "/dev/sda / ext4 ro\n"}, 3,
+    ({BOOT: None, LIST: None, **READ_ONLY}, 3, "There is no list"),
+    ({BOOT: f"{REPLAYED}changed_files=1\n", **READ_ONLY}, 3,
      "Most listed files have changed"),
     ({"var/lib/bootwarm/limit": "0\n"}, 3, "prefetch is paused"),
     ({"run/bootwarm/refresh": "after=update\nstate=failed\n"}, 3, "run 'bootwarm refresh'"),

@@ -1,3 +1,4 @@
+/* Parsing of the settings file and of kernel options. */
 #include "system/settings.h"
 #include "tests/unit/unit.h"
 
