@@ -1,10 +1,7 @@
+/* Logs the reads of background tasks, and decides at the end whether they were bulk. */
 #include "record/background.h"
 
-#include <errno.h>
-
-#include "record/page_chunk.h"
-
-/* Above what the usual timers and bootwarm's own units read. */
+/* Reading counts as bulk from here: more than the usual timers and bootwarm's units read. */
 #define BULK_BYTES (8 * MIB)
 /* 3 MiB of memory, for up to 512 MiB of data. */
 #define MAX_BACKGROUND_CHUNKS 8192
@@ -17,18 +14,12 @@ void background_done(struct background *background)
 	table_done(&background->inodes);
 }
 
-static int mark(struct page_log *log, struct page_event event)
-{
-	return page_log_mark(log, event.inode, event.mark, event.first_page, event.n_pages,
-			     event.time_ms);
-}
-
 static bool is_in_background(struct background *background, const struct page_log *boot,
 			     uint32_t pid, struct page_event event)
 {
 	if (event.mark == PAGE_PREFETCHED)
 		return false;
-	/* Any task may evict a page, so that goes by whose page it is. */
+	/* Any task may evict any page, so an eviction goes to the log that has the page. */
 	if (event.mark == PAGE_REMOVED)
 		return !page_log_find_chunk(boot, event.inode, event.first_page) &&
 		       table_find(&background->inodes, &event.inode, sizeof(event.inode));
@@ -36,16 +27,16 @@ static bool is_in_background(struct background *background, const struct page_lo
 	       task_is_background(&background->priorities, pid, event.time_ms);
 }
 
-int background_sort_mark(struct background *background, struct page_log *boot, uint32_t pid,
-			 struct page_event event)
+int background_mark(struct background *background, struct page_log *boot, uint32_t pid,
+		    struct page_event event)
 {
 	if (!is_in_background(background, boot, pid, event))
-		return mark(boot, event);
+		return page_log_mark(boot, event);
 	background->log.page_bytes = boot->page_bytes;
 	if (event.mark == PAGE_ADDED && background->inodes.n_rows < MAX_BACKGROUND_INODES)
 		table_add_key(&background->inodes, &event.inode, sizeof(event.inode));
 	if (background->log.n_chunks < MAX_BACKGROUND_CHUNKS)
-		return mark(&background->log, event);
+		return page_log_mark(&background->log, event);
 	if (event.mark == PAGE_ADDED)
 		background->n_unlogged_pages += event.n_pages;
 	if (event.mark == PAGE_WRITTEN)
@@ -53,12 +44,7 @@ int background_sort_mark(struct background *background, struct page_log *boot, u
 	return 0;
 }
 
-static bool is_used(const struct page_chunk *chunk, size_t slot)
-{
-	return chunk && chunk->time_ms[PAGE_USED][slot] != TIME_UNKNOWN;
-}
-
-/* Those that the background read for itself, and that it would put into a list. */
+/* Counts the pages that the background tasks would add to a list. */
 static uint64_t count_read_pages(const struct page_log *log)
 {
 	uint64_t n_pages = 0;
@@ -66,24 +52,27 @@ static uint64_t count_read_pages(const struct page_log *log)
 	for (const struct traced_inode *at = log->inodes; at < log->inodes + log->n_inodes; at++)
 		for (size_t i = 0; i < at->n_chunks; i++)
 			for (size_t slot = 0; slot < CHUNK_PAGES; slot++)
-				n_pages += chunk_read_time(at->chunks[i], slot) != TIME_UNKNOWN &&
-					   (!at->use_seen || is_used(at->chunks[i], slot));
+				n_pages +=
+					chunk_read_time(at->chunks[i], slot) != TIME_UNKNOWN &&
+					(!at->use_seen || chunk_page_was_used(at->chunks[i], slot));
 	return n_pages;
 }
 
-/* Those that a list already holds for the background alone. */
+/* Counts the prefetched pages that only background tasks used. */
 static uint64_t count_prefetched_pages(const struct page_log *log, const struct page_log *boot)
 {
 	uint64_t n_pages = 0;
 
 	for (struct page_chunk *chunk = NULL; (chunk = table_next(&boot->table, chunk));) {
 		const struct traced_inode *inode = page_log_find(log, chunk->key.inode);
-		const struct page_chunk *twin =
+		const struct page_chunk *same_pages =
 			page_log_find_chunk(log, chunk->key.inode, chunk->key.first_page);
 
 		for (size_t slot = 0; inode && slot < CHUNK_PAGES; slot++)
-			n_pages += (chunk->prefetched >> slot & 1) && !is_used(chunk, slot) &&
-				   (inode->streamed_ms != TIME_UNKNOWN || is_used(twin, slot));
+			n_pages += (chunk->prefetched >> slot & 1) &&
+				   !chunk_page_was_used(chunk, slot) &&
+				   (inode->streamed_ms != TIME_UNKNOWN ||
+				    chunk_page_was_used(same_pages, slot));
 	}
 	return n_pages;
 }
@@ -100,7 +89,7 @@ static void copy_page(const struct page_chunk *from, size_t slot, bool with_use,
 		event.time_ms = from->time_ms[kind][slot];
 		event.mark = kind == PAGE_USED && (from->mapped >> slot & 1) ? PAGE_MAPPED : kind;
 		if (event.time_ms != TIME_UNKNOWN && (kind != PAGE_USED || with_use))
-			mark(boot, event);
+			page_log_mark(boot, event);
 	}
 	to = page_log_find_chunk(boot, event.inode, event.first_page);
 	if (to)
@@ -111,7 +100,7 @@ static void copy_page(const struct page_chunk *from, size_t slot, bool with_use,
 	}
 }
 
-/* A long read, or a fault in a large folio, uses more pages than its event names. */
+/* A long read, or a fault in a large folio, uses more pages than its event shows. */
 static int find_loosely_seen_inodes(const struct page_log *boot, struct table *ret)
 {
 	int r = 0;
@@ -130,18 +119,18 @@ static int copy_reads_for_boot(const struct page_log *log, struct page_log *boot
 
 	for (size_t i = 0; r >= 0 && i < log->n_chunks; i++) {
 		const struct page_chunk *chunk = log->chunks[i];
-		const struct page_chunk *twin =
+		const struct page_chunk *same_pages =
 			page_log_find_chunk(boot, chunk->key.inode, chunk->key.first_page);
 		bool whole = table_find(&loose, &chunk->key.inode, sizeof(chunk->key.inode));
 
 		for (size_t slot = 0; slot < CHUNK_PAGES; slot++)
-			if (whole || is_used(twin, slot))
+			if (whole || chunk_page_was_used(same_pages, slot))
 				copy_page(chunk, slot, false, boot);
 	}
 	return r;
 }
 
-/* The same for what the background read after its log had filled. */
+/* Reads after the background's log had filled are unknown, so any page used may be one. */
 static void assume_reads_for_boot(struct page_log *boot)
 {
 	for (struct page_chunk *at = NULL; (at = table_next(&boot->table, at));) {

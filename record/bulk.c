@@ -1,63 +1,52 @@
+/* Recognizes bulk reading by its names and its files. */
 #include "record/bulk.h"
 
-#include "record/traced_metadata.h"
-
-/* A backup is at least this, and this share of all that was read. */
+/* A backup reads at least this much, and at least a fifth of all that was read. */
 #define BACKUP_BYTES (32 * MIB)
 #define BACKUP_SHARE 5
 
 /* The root and folders such as /etc are searched before the trace starts. */
 #define EARLY_DEPTH 2
 
-static const char *const home_folders[] = { "/home", "/root", "/var/home" };
-
-static bool is_in_home(const struct walk *walk)
-{
-	for (size_t i = 0; i < N_ELEMENTS(home_folders); i++)
-		if (walk_is_in_folder(walk, home_folders[i]))
-			return true;
-	return false;
-}
+static const char *const home_folders[] = { "/home", "/root", "/var/home", NULL };
 
 static bool was_searched(const struct walk *walk, const struct walk_node *folder)
 {
 	uint64_t page;
 
 	return folder->depth <= EARLY_DEPTH ||
-	       (find_inode_page(walk, folder->status.stx_ino, &page) &&
-		first_block_was_read(walk, folder->status.stx_ino, page));
+	       (metadata_find_inode_page(&walk->metadata, folder->status.stx_ino, &page) &&
+		metadata_first_block_was_read(&walk->metadata, folder->status.stx_ino, page));
 }
 
-bool bulk_alone_met(const struct walk *walk, const struct walk_node *node,
-		    const struct walk_node *folder)
+bool bulk_explains_name(const struct walk *walk, const struct walk_node *node,
+			const struct walk_node *folder)
 {
 	const struct inode_key key = { walk->device, node->status.stx_ino };
 	uint64_t page;
 
-	/* A watched boot learns only from what it read itself, and needs no such test. */
-	if (walk->log->bulk_bytes == 0 || walk->watched || (node->traced && node->traced->read))
+	if (walk->log->bulk_bytes == 0 || (node->traced && node->traced->read))
 		return false;
 	if (S_ISREG(node->status.stx_mode) &&
 	    table_find(&walk->log->bulk_inodes, &key, sizeof(key)))
 		return true;
-	/* A lookup leaves no event. On ext, the log has the blocks that the boot's lookups read. */
-	if (!find_inode_page(walk, node->status.stx_ino, &page))
-		return is_in_home(walk);
+	/* Lookups have no event. Only on ext do the blocks that they read show whose they were. */
+	if (!metadata_find_inode_page(&walk->metadata, node->status.stx_ino, &page))
+		return walk_is_in(walk, home_folders);
 	if (S_ISDIR(node->status.stx_mode) && was_searched(walk, node))
 		return false;
-	return metadata_read_time(walk, page) == TIME_UNKNOWN || !was_searched(walk, folder);
+	return !metadata_was_read(&walk->metadata, page) || !was_searched(walk, folder);
 }
 
 int bulk_note_file(struct walk *walk, const struct walk_node *node,
 		   const struct profile_entry *entry)
 {
-	/* Not quite all of it: a read that overtakes the disk can go without an event. */
+	/* Three quarters count as whole, since a read that overtakes the disk may have no event. */
 	bool whole = profile_entry_bytes(entry) >= node->status.stx_size / 4 * 3;
 
-	if (walk->watched || walk->log->of_command || node->traced->mapped_ms != TIME_UNKNOWN ||
-	    !whole || !is_in_home(walk))
+	if (node->traced->mapped_ms != TIME_UNKNOWN || !whole || !walk_is_in(walk, home_folders))
 		return 0;
-	return profile_add_copy(&walk->copied, entry->path, entry);
+	return profile_add_copy(&walk->backed_up, entry->path, entry);
 }
 
 static uint32_t last_use_ms(const struct profile *profile)
@@ -70,15 +59,15 @@ static uint32_t last_use_ms(const struct profile *profile)
 	return time_ms;
 }
 
-int bulk_drop_copied_files(struct walk *walk)
+int bulk_drop_backup(struct walk *walk)
 {
-	int r = profile_normalize(&walk->copied);
-	uint64_t n_bytes = profile_total_bytes(&walk->copied);
+	int r = profile_normalize(&walk->backed_up);
+	uint64_t n_bytes = profile_total_bytes(&walk->backed_up);
 
 	if (r < 0 ||
 	    n_bytes < MAX(BACKUP_BYTES, profile_total_bytes(walk->profile) / BACKUP_SHARE) ||
-	    walk->log->target_ms == 0 || last_use_ms(&walk->copied) <= walk->log->target_ms)
+	    walk->log->target_ms == 0 || last_use_ms(&walk->backed_up) <= walk->log->target_ms)
 		return r;
 	walk->log->bulk_bytes += n_bytes;
-	return profile_select(walk->profile, PROFILE_OUTSIDE, &walk->copied, walk->profile);
+	return profile_select(walk->profile, PROFILE_OUTSIDE, &walk->backed_up, walk->profile);
 }

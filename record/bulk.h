@@ -1,18 +1,18 @@
 /* Keeps the files and names of bulk reading, such as a backup's, out of a boot's profile. */
 #pragma once
 
-#include "record/walk.h"
+#include "record/walk_state.h"
 
-/* Whether only the background's bulk reading led to the name at walk->path. */
-bool bulk_alone_met(const struct walk *walk, const struct walk_node *node,
-		    const struct walk_node *folder);
+/* Whether walk->path was looked up only by background tasks that read in bulk. */
+bool bulk_explains_name(const struct walk *walk, const struct walk_node *node,
+			const struct walk_node *folder);
 
 /* Remembers a file in a home that was read as a backup reads it: whole, and with no mapping. */
 int bulk_note_file(struct walk *walk, const struct walk_node *node,
 		   const struct profile_entry *entry);
 
 /*
- * A backup that runs at normal priority shows by what it reads: much of the homes, until after the
- * default target. If so, this takes those files out of the normalized profile.
+ * Takes those files out of the normalized profile if they look like a backup at normal priority: a
+ * large share of all reading, which went on after the default target.
  */
-int bulk_drop_copied_files(struct walk *walk);
+int bulk_drop_backup(struct walk *walk);

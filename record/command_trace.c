@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "base/syscalls.h"
-#include "trace/kprobes.h"
 
 #define BUFFER_BYTES (32 * MIB)
 /* The recorder keeps the deadline itself. The guard steps in only if that has been stopped. */

@@ -5,10 +5,10 @@
 
 /* A boot is busy while it needs this many new pages in the settling time: 1 MiB. */
 #define DEMAND_BUSY_PAGES 256
-/* A file's first page counts for this many, since small files cost a disk more than their size. */
+/* A file's first page counts as this many, since each small file costs the disk a seek. */
 #define DEMAND_FILE_PAGES 16
 
-/* When the last pages were first needed. All zeroes is an empty one. */
+/* A ring of the times at which the latest pages were first needed. It starts as all zeroes. */
 struct demand {
 	uint32_t times_ms[DEMAND_BUSY_PAGES];
 	unsigned oldest;

@@ -1,9 +1,7 @@
+/* Finds the fields of trace events by name, with libtraceevent. */
 #include "record/event_decoder.h"
 
-#include <errno.h>
 #include <string.h>
-
-#define KERNEL_MAY_READ 4
 
 int event_decoder_init(struct event_decoder *decoder)
 {
@@ -33,7 +31,7 @@ int event_decoder_learn(struct event_decoder *decoder, const struct trace_event 
 	struct tep_event *parsed;
 	struct event_layout layout;
 
-	/* This fails on a print format that it cannot follow, yet keeps the fields. */
+	/* The result is ignored: parsing fails on some print formats, but keeps the fields. */
 	tep_parse_event(decoder->tep, format, strlen(format), system);
 	parsed = tep_find_event_by_name(decoder->tep, system, event->name);
 	if (!parsed || decoder->n_layouts == N_ELEMENTS(decoder->layouts))
@@ -77,100 +75,22 @@ static uint64_t field_value(struct tep_format_field *field, const void *record)
 	return value;
 }
 
-static const struct event_layout *find_layout(const struct event_decoder *decoder,
-					      const void *record)
+bool event_decoder_decode(const struct event_decoder *decoder, const void *record, uint64_t time_ns,
+			  struct source_event *ret)
 {
-	int id = decoder->n_layouts ? (int)field_value(decoder->layouts[0].type, record) : 0;
+	const struct event_layout *layout = decoder->layouts, *end = layout + decoder->n_layouts;
+	int id = (int)field_value(layout->type, record);
 
-	for (size_t i = 0; i < decoder->n_layouts; i++)
-		if (decoder->layouts[i].id == id)
-			return &decoder->layouts[i];
-	return NULL;
-}
-
-void event_decoder_note_task(const struct event_decoder *decoder, const void *record)
-{
-	const struct event_layout *layout = find_layout(decoder, record);
-
-	if (layout && layout->meaning == EVENT_TASK_FORKED)
-		task_priorities_note_fork(&decoder->background->priorities,
-					  field_value(layout->pid, record),
-					  field_value(layout->start, record));
-	if (layout && layout->meaning == EVENT_TASK_EXITED)
-		task_priorities_note_exit(&decoder->background->priorities,
-					  field_value(layout->pid, record),
-					  field_value(layout->start, record));
-}
-
-/* Sets the mark and the pages. False if the event is not about pages. */
-static bool decode_pages(const struct event_layout *layout, const void *record, uint32_t page_bytes,
-			 struct page_event *event)
-{
-	uint64_t start = field_value(layout->start, record);
-	uint64_t amount = field_value(layout->amount, record);
-
-	switch (layout->meaning) {
-	case EVENT_PAGES_ADDED:
-	case EVENT_PAGES_REMOVED:
-		event->mark = layout->meaning == EVENT_PAGES_ADDED ? PAGE_ADDED : PAGE_REMOVED;
-		event->first_page = start;
-		event->n_pages = UINT64_C(1) << MIN(amount, 32);
-		return true;
-	case EVENT_PAGES_USED:
-	case EVENT_PAGES_MAPPED:
-		event->mark = layout->meaning == EVENT_PAGES_USED ? PAGE_USED : PAGE_MAPPED;
-		event->first_page = start;
-		event->n_pages = amount - start + 1;
-		return true;
-	case EVENT_BYTES_USED:
-	case EVENT_BYTES_WRITTEN:
-		event->mark = layout->meaning == EVENT_BYTES_USED ? PAGE_USED : PAGE_WRITTEN;
-		event->first_page = start / page_bytes;
-		event->n_pages =
-			amount ? (start + amount - 1) / page_bytes - event->first_page + 1 : 0;
-		return true;
-	default:
+	while (layout < end && layout->id != id)
+		layout++;
+	if (layout == end)
 		return false;
-	}
-}
-
-static int mark_pages(const struct event_decoder *decoder, uint32_t pid, struct page_event event,
-		      struct page_log *log)
-{
-	bool by_replayer = log->prefetcher_pid != 0 && pid == log->prefetcher_pid;
-
-	if (by_replayer && (event.mark == PAGE_USED || event.mark == PAGE_MAPPED))
-		return 0;
-	if (by_replayer && event.mark == PAGE_ADDED)
-		event.mark = PAGE_PREFETCHED;
-	if (decoder->background)
-		return background_sort_mark(decoder->background, log, pid, event);
-	return page_log_mark(log, event.inode, event.mark, event.first_page, event.n_pages,
-			     event.time_ms);
-}
-
-int event_decoder_apply(const struct event_decoder *decoder, const void *record, uint64_t time_ns,
-			struct page_log *log)
-{
-	const struct event_layout *layout = find_layout(decoder, record);
-	struct page_event event = { 0 };
-	uint32_t pid;
-
-	if (!layout)
-		return 0;
-	pid = field_value(layout->pid, record);
-	event.inode.device = field_value(layout->device, record);
-	event.inode.inode = field_value(layout->inode, record);
-	event.time_ms = MIN((time_ns - MIN(time_ns, log->start_ns)) / 1000000, TIME_UNKNOWN - 1);
-	if (decode_pages(layout, record, log->page_bytes, &event))
-		return mark_pages(decoder, pid, event, log);
-	if (layout->meaning == EVENT_LOOKED_UP)
-		page_log_note_lookup(log, event.inode,
-				     field_value(layout->amount, record) & KERNEL_MAY_READ,
-				     event.time_ms);
-	if (layout->meaning != EVENT_RECLAIM_BEGINS && layout->meaning != EVENT_RECLAIM_ENDS)
-		return 0;
-	return reclaim_log_add(
-		&log->reclaims,
-		(struct reclaim_event){ time_ns, pid, layout->meaning == EVENT_RECLAIM_BEGINS });
+	*ret = (struct source_event){ .meaning = layout->meaning,
+				      .pid = field_value(layout->pid, record),
+				      .time_ns = time_ns,
+				      .inode.device = field_value(layout->device, record),
+				      .inode.inode = field_value(layout->inode, record),
+				      .start = field_value(layout->start, record),
+				      .amount = field_value(layout->amount, record) };
+	return true;
 }

@@ -1,10 +1,9 @@
-/* From the kernel's binary trace records to marks in a page log. */
+/* Decodes the kernel's binary trace records. */
 #pragma once
 
 #include <event-parse.h>
 
-#include "trace/events.h"
-#include "record/background.h"
+#include "record/feed.h"
 
 struct event_layout {
 	int id;
@@ -16,7 +15,6 @@ struct event_decoder {
 	struct tep_handle *tep;
 	struct event_layout layouts[N_ELEMENTS(trace_events)];
 	size_t n_layouts;
-	struct background *background; /* NULL if every task counts alike, as a command's do */
 };
 
 int event_decoder_init(struct event_decoder *decoder);
@@ -28,9 +26,6 @@ int event_decoder_learn(struct event_decoder *decoder, const struct trace_event 
 
 bool event_decoder_knows(const struct event_decoder *decoder, enum event_meaning meaning);
 
-/* Needs a background. A task's last event tells its priority, so give it those first. */
-void event_decoder_note_task(const struct event_decoder *decoder, const void *record);
-
-/* Events that were not learnt are passed over. */
-int event_decoder_apply(const struct event_decoder *decoder, const void *record, uint64_t time_ns,
-			struct page_log *log);
+/* False for an event that was not learnt. */
+bool event_decoder_decode(const struct event_decoder *decoder, const void *record, uint64_t time_ns,
+			  struct source_event *ret);

@@ -1,8 +1,9 @@
+/* Prints and parses lines of KEY=NUMBER words. */
 #include "record/figures.h"
 
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "base/key_value.h"
 
 const char *const figure_names[N_FIGURES] = {
 	[FIGURE_TIME] = "time",
@@ -52,12 +53,11 @@ void numbers_parse(const char *line, const char *const *names, uint64_t *values,
 	struct text rest = { line, line + strcspn(line, "\n") };
 
 	for (; rest.at < rest.end; text_skip(&rest, " ")) {
-		struct text word = text_take_until(&rest, " "), name = text_take_until(&word, "=");
+		struct key_value pair = key_value_split(text_take_until(&rest, " "));
 
-		text_skip(&word, "=");
 		/* The bound keeps sums and percentages from overflowing. */
 		for (size_t i = 0; i < n; i++)
-			if (text_is(name, names[i]))
-				text_take_number(&word, UINT64_C(1) << 48, &values[i]);
+			if (text_is(pair.key, names[i]))
+				text_take_number(&pair.value, UINT64_C(1) << 48, &values[i]);
 	}
 }

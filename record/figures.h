@@ -10,15 +10,15 @@
 enum figure {
 	FIGURE_TIME,	    /* seconds since 1970 */
 	FIGURE_RECORDED,    /* 1 for the cold boot that made the list */
-	FIGURE_LIMIT_BYTES, /* set by backing off */
+	FIGURE_LIMIT_BYTES, /* set by backoff */
 	FIGURE_BOOT_MS,
-	FIGURE_WORKING_MS, /* of that: since the root was mounted, and with CPU or disk busy */
+	FIGURE_WORKING_MS, /* the time since the root was mounted with CPU or disk busy */
 	FIGURE_REPLAY_MS,
 	FIGURE_HELD_MS,
 	FIGURE_PREFETCHED_BYTES,
 	FIGURE_MISSED_BYTES,
 	FIGURE_BULK_BYTES, /* read by a backup or the like, and neither listed nor learnt */
-	FIGURE_USED_BYTES, /* from here on counted from events; four of prefetched file data */
+	FIGURE_USED_BYTES, /* the rest come from events; these four count prefetched file data */
 	FIGURE_WASTED_BYTES,
 	FIGURE_EVICTED_BYTES,
 	FIGURE_EVICTED_UNUSED_BYTES,
@@ -40,7 +40,7 @@ struct figures {
 
 struct figures figures_unknown(void);
 
-/* For any set of named numbers. Those unknown are not written; unknown words are not read. */
+/* For any set of named numbers. Printing skips unknown values, and parsing unknown names. */
 void numbers_print(FILE *stream, const char *const *names, const uint64_t *values, size_t n);
 void numbers_parse(const char *line, const char *const *names, uint64_t *values, size_t n);
 

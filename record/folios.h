@@ -1,21 +1,20 @@
 /*
- * The page cache holds files in folios of 2^order pages. Where one fault maps a whole folio, its
- * other pages are used with no event, so all of them have to count as used.
+ * Counts all pages of a mapped folio as used. The page cache holds files in folios of 2^order
+ * pages. Where one fault maps a whole folio, the use of its other pages has no event.
  */
 #pragma once
 
 #include "record/page_log.h"
 
-/* Linux does so from 6.18. Before, it maps a folio whole only if that is a huge page. */
+/* True from Linux 6.18. Earlier kernels map a folio whole only if it is a huge page. */
 bool folios_are_mapped_whole(const char *kernel_release);
 
-/* For a sealed log, by the folios that the trace saw enter the cache. */
+/* Spreads use over the folios that the trace saw enter the cache. The log must be sealed. */
 void folios_spread_use(struct page_log *log);
 
 /*
- * The same for one file, by the folios that the cache holds now. No event shows those that were
- * there before a command began, or the huge pages that khugepaged makes. path is NULL if the file
- * may not be opened.
+ * Spreads one file's use over the folios that the cache holds now. No event shows those cached
+ * before a command began, or the huge pages of khugepaged. path is NULL if it may not be opened.
  */
 void folios_spread_cached_use(struct page_log *log, const struct traced_inode *inode,
 			      const char *path, uint64_t size_bytes);

@@ -1,3 +1,4 @@
+/* Finds the hash tables of a systemd journal file. */
 #include "record/journal.h"
 
 #include <endian.h>
@@ -17,15 +18,16 @@ struct journal_header {
 
 bool journal_is_active(const char *path)
 {
-	/* An archived one has an '@' in its name. */
+	/* An archived journal has an '@' in its name. */
 	return fnmatch("/var/log/journal/*/*.journal", path, FNM_PATHNAME) == 0 &&
 	       !strchr(path, '@');
 }
 
 int journal_add_index(const struct page_log *log, const struct traced_inode *journal,
-		      const char *path, struct profile *profile)
+		      const char *path, const char *real_path, struct profile *profile)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOATIME | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	AUTO_CLOSE int fd =
+		open(real_path, O_RDONLY | O_NOATIME | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct use_range index = { .first_use_ms = page_log_read_time(log, journal->key, 0) };
 	struct journal_header header;
 	struct profile_entry *entry;

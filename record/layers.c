@@ -1,10 +1,11 @@
+/* Finds the devices and inodes beneath an overlay root, and tells files with one number apart. */
 #include "record/layers.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "fsmap/aliases.h"
@@ -59,8 +60,8 @@ struct layers layers_find(const struct mounts *mounts, const struct page_log *lo
 }
 
 /*
- * One that was moved or covered since the overlay was made has its old name there. dracut's lower
- * layer is even covered by the overlay itself, whose mount propagates to it.
+ * The overlay's options keep a layer's old path even if the layer has been moved or covered since.
+ * dracut's lower layer is covered by the overlay itself, whose mount propagates to it.
  */
 static bool is_in_layer(const struct mounts *mounts, const char *path, const char *layer)
 {
@@ -76,8 +77,7 @@ bool layers_hold_path(const struct mounts *mounts, const char *path)
 	struct overlay_reader reader = mount_read_layers(mounts->items);
 	struct overlay_layer layer;
 
-	/* No inode number leads from the overlay to a data layer's files, so they go by their own
-	 * paths. */
+	/* A data layer is walked by its own paths, since the overlay hides its inode numbers. */
 	while (overlay_next_layer(&reader, &layer))
 		if (layer.kind != LAYER_DATA &&
 		    is_in_layer(mounts, path,
@@ -128,13 +128,15 @@ static int add_own_runs(const struct page_log *log, const struct traced_inode *t
 	if (!known)
 		return profile_add_range(profile, entry, range);
 	for (size_t i = 0; r >= 0 && i <= n_pages; i++) {
-		uint64_t offset_bytes = range.offset_bytes + i * log->page_bytes;
+		uint64_t page = range.offset_bytes / log->page_bytes + i;
+		const struct page_chunk *chunk = page_log_find_chunk(log, traced->key, page);
+		bool removed =
+			chunk && chunk->time_ms[PAGE_REMOVED][page % CHUNK_PAGES] != TIME_UNKNOWN;
 
-		if (i < n_pages &&
-		    ((cached[i] & 1) || page_log_was_removed(log, traced->key, offset_bytes))) {
+		if (i < n_pages && ((cached[i] & 1) || removed)) {
 			run.length_bytes += log->page_bytes;
 		} else if (run.length_bytes > 0) {
-			run.offset_bytes = offset_bytes - run.length_bytes;
+			run.offset_bytes = page * log->page_bytes - run.length_bytes;
 			r = profile_add_range(profile, entry, run);
 			run.length_bytes = 0;
 		}
@@ -143,10 +145,10 @@ static int add_own_runs(const struct page_log *log, const struct traced_inode *t
 }
 
 int keep_own_pages(const struct page_log *log, const struct traced_inode *traced,
-		   struct profile *profile, struct profile_entry *entry)
+		   const char *real_path, struct profile *profile, struct profile_entry *entry)
 {
 	AUTO_CLOSE int fd =
-		open(entry->path, O_RDONLY | O_NOATIME | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+		open(real_path, O_RDONLY | O_NOATIME | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	AUTO_FREE struct use_range *ranges = TAKE_PTR(entry->ranges);
 	size_t n_ranges = TAKE(entry->n_ranges, 0);
 	int r = 0;

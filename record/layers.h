@@ -1,17 +1,15 @@
 /*
- * Where a traced inode and a path's are not simply the same. Events name the real file beneath an
- * overlay, and on btrfs they leave out the subvolume, each of which has the same inode numbers.
+ * Matches traced inodes to paths where their numbers differ. Events name the real file beneath an
+ * overlay. On btrfs they omit the subvolume, and all subvolumes use the same inode numbers.
  */
 #pragma once
-
-#include <sys/stat.h>
 
 #include "fsmap/mounts.h"
 #include "record/page_log.h"
 
 #define MAX_LAYERS 16
 
-/* Of an overlay root, as trace events give them. */
+/* The devices beneath an overlay root, as trace events give them. */
 struct layers {
 	uint64_t devices[MAX_LAYERS];
 	size_t n_devices;
@@ -31,7 +29,6 @@ struct traced_inode *layers_find_inode(const struct layers *layers, const struct
 				       const struct page_log *log, const char *path,
 				       uint64_t inode);
 
-/* Drops the entry's pages that are not in that file's cache and never left it: they are a twin's.
- */
+/* Drops pages that this file never had in its cache: they belong to another with its number. */
 int keep_own_pages(const struct page_log *log, const struct traced_inode *traced,
-		   struct profile *profile, struct profile_entry *entry);
+		   const char *real_path, struct profile *profile, struct profile_entry *entry);

@@ -1,11 +1,6 @@
-/* Sums a traced boot up. Only local disks count: a file in tmpfs is in the page cache too. */
+/* Computes the figures of a traced boot, for local disks only: tmpfs uses the page cache too. */
 #include "record/record.h"
 
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#include "record/layers.h"
 #include "system/counters.h"
 
 static bool is_local(const struct mounts *mounts, const struct layers *layers, uint64_t device)
@@ -83,7 +78,7 @@ static void sum_up(struct page_log *log, const struct record_result *result, uin
 	}
 	if (!result->removals_traced)
 		return;
-	/* A device's cache is also dropped when it is mounted, and after each of udev's probes. */
+	/* Mounting and udev's probes also drop a device's cache, so only prefetched pages count. */
 	of[FIGURE_PAGES_EVICTED] = data.n_removed + metadata.n_evicted;
 	of[FIGURE_EVICTED_BYTES] = data.n_evicted * log->page_bytes;
 	if (log->use_known) {

@@ -1,14 +1,15 @@
+/* Walks each mount in turn, with wider searches, until every traced file has a name. */
 #include "record/record.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <string.h>
-#include <sys/stat.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-#include "system/ima.h"
 #include "fsmap/disk/probe.h"
 #include "record/bulk.h"
 #include "record/walk.h"
+#include "system/ima.h"
 
 #define HANDLE_INODE_AND_GENERATION 1
 #define MAX_SEARCH_ROUNDS 12
@@ -19,14 +20,14 @@ void watched_names_done(struct watched_names *names)
 	profile_done(&names->read);
 }
 
-/* A block device's cache is an inode, numbered as the device, on a file system nobody mounts. */
-static struct traced_inode *find_device_pages(const struct walk *walk, const struct mounts *mounts)
+/* A block device's cache is an inode with the device's number, on an internal file system. */
+static struct traced_inode *find_device_pages(const struct walk *walk)
 {
 	for (size_t i = 0; i < walk->log->n_inodes; i++) {
 		const struct inode_key *key = &walk->log->inodes[i].key;
 
 		if (key->inode == walk->device && key->device >> KERNEL_MINOR_BITS == 0 &&
-		    !mounts_hold_device(mounts, user_device(key->device)))
+		    !mounts_hold_device(walk->mounts, user_device(key->device)))
 			return &walk->log->inodes[i];
 	}
 	return NULL;
@@ -39,8 +40,8 @@ static uint64_t first_file_inode(const char *type)
 }
 
 /*
- * Deleted files have no path to search for, and no page left. Only ext is asked by number: f2fs
- * takes a number that it does not know for damage, and has itself checked at the next boot.
+ * A deleted file is not worth a search, and shows by having no page left in the cache. Only ext is
+ * asked by inode number: f2fs takes an unknown number for damage, and forces a check at next boot.
  */
 static bool may_still_exist(const struct walk *walk, int mount_fd,
 			    const struct traced_inode *traced)
@@ -55,8 +56,7 @@ static bool may_still_exist(const struct walk *walk, int mount_fd,
 	AUTO_CLOSE int fd = -1;
 	struct stat status;
 
-	/* An overlay numbers its folders itself, so one of erofs, which is cached, is never found.
-	 */
+	/* erofs caches folders like files, but an overlay renumbers them, so they get no name. */
 	if (walk->mount->overlay_options && walk->log->use_known &&
 	    !traced_use_is_known(walk->log, traced))
 		return false;
@@ -72,12 +72,11 @@ static bool may_still_exist(const struct walk *walk, int mount_fd,
 static uint64_t count_unnamed(const struct walk *walk)
 {
 	AUTO_CLOSE int mount_fd =
-		open(walk->mount->mount_point, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		open(REAL_PATH(walk, walk->mount->mount_point), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	uint64_t n_unnamed = 0;
 
 	for (size_t i = 0; i < walk->log->n_inodes; i++) {
 		const struct traced_inode *traced = &walk->log->inodes[i];
-
 		bool is_here = walk->mount->overlay_options
 				       ? layers_hold_device(&walk->layers, traced->key.device)
 				       : traced->key.device == walk->device;
@@ -86,15 +85,6 @@ static uint64_t count_unnamed(const struct walk *walk)
 			     may_still_exist(walk, mount_fd, traced);
 	}
 	return n_unnamed;
-}
-
-/* Bind mounts and subvolumes share a device, whose files are to be counted once. */
-static bool repeats_earlier_mount(const struct mounts *mounts, const struct mount_info *mount)
-{
-	for (const struct mount_info *earlier = mounts->items; earlier < mount; earlier++)
-		if (earlier->device == mount->device && mounts_is_for_boot(mounts, earlier))
-			return true;
-	return false;
 }
 
 static bool is_to_be_named(const struct walk *walk, const struct mount_info *mount)
@@ -111,16 +101,17 @@ static bool is_to_be_named(const struct walk *walk, const struct mount_info *mou
 
 static void choose_mount(struct walk *walk, const struct mount_info *mount)
 {
-	struct traced_inode *device_pages;
+	struct traced_inode *device_pages = NULL;
 
 	walk->mount = mount;
 	walk->device = kernel_device(mount->device);
-	walk->device_pages = device_pages = type_is_ext(mount->type) && !walk->log->of_command
-						    ? find_device_pages(walk, walk->mounts)
-						    : NULL;
-	/* A probe of the device shows as use, but the file system's own use of it never does. */
+	if (type_is_ext(mount->type) && !walk->log->of_command)
+		device_pages = find_device_pages(walk);
+	/* Only libblkid's probes of a device show as use. The file system's own reads never do. */
 	if (device_pages)
 		device_pages->use_seen = false;
+	walk->metadata.mount_point = mount->mount_point;
+	walk->metadata.device_pages = device_pages;
 }
 
 static int name_cached(struct walk *walk)
@@ -132,7 +123,7 @@ static int name_cached(struct walk *walk)
 
 static int name_by_traced_blocks(struct walk *walk)
 {
-	return walk->device_pages ? walk_mount(walk, FOLLOW_TRACED_BLOCKS) : 0;
+	return walk->metadata.device_pages ? walk_mount(walk, FOLLOW_TRACED_BLOCKS) : 0;
 }
 
 /* Returns 1 if another round would get further. */
@@ -140,15 +131,21 @@ static int search_one_level(struct walk *walk)
 {
 	int r;
 
-	if (walk->device_pages || count_unnamed(walk) == 0)
+	if (walk->metadata.device_pages || count_unnamed(walk) == 0)
 		return 0;
 	r = walk_mount(walk, SEARCH_NEARBY);
 	return r < 0 ? r : walk->n_new_folders > 0 && walk->n_names_left > 0;
 }
 
+/* Bind mounts and subvolumes share a device, whose files are to be counted once. */
 static int count_unnamed_once(struct walk *walk)
 {
-	return repeats_earlier_mount(walk->mounts, walk->mount) ? 0 : count_unnamed(walk);
+	for (const struct mount_info *earlier = walk->mounts->items; earlier < walk->mount;
+	     earlier++)
+		if (earlier->device == walk->mount->device &&
+		    mounts_is_for_boot(walk->mounts, earlier))
+			return 0;
+	return count_unnamed(walk);
 }
 
 /* Returns the sum of the step's results. */
@@ -170,25 +167,38 @@ static int for_each_mount(struct walk *walk, int (*step)(struct walk *walk))
 	return sum;
 }
 
-/* One step for all mounts at a time, since an inode may lie in another subvolume or bind mount. */
-static int name_mounts(struct walk *walk, struct record_result *result)
+/* Each step covers all mounts, since an inode may lie in another subvolume or bind mount. */
+int record_walk_mounts(struct walk *walk)
 {
-	int r = for_each_mount(walk, name_cached);
+	int r;
 
+	walk->layers = layers_find(walk->mounts, walk->log);
+	walk->metadata = (struct traced_metadata){ .log = walk->log, .map = walk->map };
+	r = for_each_mount(walk, name_cached);
 	if (r >= 0)
 		r = for_each_mount(walk, name_by_traced_blocks);
-	table_done(&walk->explained_pages);
-	/* Each round goes a level deeper, so what lies near the boot's other files is found
-	 * soonest. */
+	/* Each round goes a level deeper, so files near the boot's others are found first. */
 	for (int round = 0; r >= 0 && round < MAX_SEARCH_ROUNDS; round++) {
 		r = for_each_mount(walk, search_one_level);
 		if (r == 0)
 			break;
 	}
-	if (r < 0)
-		return r;
-	result->n_unnamed_files += for_each_mount(walk, count_unnamed_once);
-	return 0;
+	if (r >= 0)
+		r = profile_normalize(walk->profile) ?: bulk_drop_backup(walk);
+	if (r >= 0 && walk->watched)
+		r = profile_normalize(&walk->watched->used);
+	table_done(&walk->metadata.claimed_pages);
+	profile_done(&walk->backed_up);
+	return r < 0 ? r : for_each_mount(walk, count_unnamed_once);
+}
+
+/* No RESOLVE_NO_XDEV: it refuses a name that is a mount point in any namespace, as /etc is. */
+static bool is_in_dentry_cache(int folder_fd, const char *name)
+{
+	struct open_how how = { O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_CACHED };
+	AUTO_CLOSE int fd = syscall(SYS_openat2, folder_fd, name, &how, sizeof(how));
+
+	return fd >= 0;
 }
 
 int record_name_pages(struct page_log *log, const struct settings *settings,
@@ -199,13 +209,15 @@ int record_name_pages(struct page_log *log, const struct settings *settings,
 	AUTO(mounts_done) struct mounts mounts = { 0 };
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
 	AUTO(exclusions_done) struct exclusions exclusions = { 0 };
-	struct walk walk = { .log = log,
-			     .profile = profile,
-			     .watched = watched,
+	struct walk walk = { .root = "",
+			     .is_cached = is_in_dentry_cache,
+			     .mounts = &mounts,
 			     .exclusions = &exclusions,
 			     .state_folder = state_folder,
-			     .mounts = &mounts,
-			     .may_open_files = !ima_checks_opens(-1) };
+			     .may_open_files = !ima_checks_opens(-1),
+			     .log = log,
+			     .profile = profile,
+			     .watched = watched };
 	struct timespec uptime;
 	int r;
 
@@ -220,19 +232,10 @@ int record_name_pages(struct page_log *log, const struct settings *settings,
 	clock_gettime(CLOCK_BOOTTIME, &uptime);
 	walk.start_time = log->of_command ? log->start_time
 					  : (struct timespec){ time(NULL) - uptime.tv_sec, 0 };
-
-	r = mounts_load("/", &mounts);
-	if (r >= 0) {
-		walk.layers = layers_find(&mounts, log);
-		r = name_mounts(&walk, result);
-	}
-	if (r >= 0)
-		r = profile_normalize(profile);
-	if (r >= 0)
-		r = bulk_drop_copied_files(&walk);
-	profile_done(&walk.copied);
-	if (r >= 0 && watched)
-		r = profile_normalize(&watched->used);
-	return r < 0 ? fault_set(fault, r, "cannot name the files that were read: %s", strerror(-r))
-		     : 0;
+	r = mounts_load("/", &mounts) ?: record_walk_mounts(&walk);
+	if (r < 0)
+		return fault_set(fault, r, "cannot name the files that were read: %s",
+				 strerror(-r));
+	result->n_unnamed_files += r;
+	return 0;
 }

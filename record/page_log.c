@@ -1,14 +1,12 @@
+/* Stores the marks of pages, and turns them into a profile's ranges. */
 #include "record/page_log.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/page_chunk.h"
-
 /* Bounds the log at about 19 MiB: room for 3 GiB of data, or some 20,000 small files. */
 #define MAX_CHUNKS 49152
-/* A read is traced as it was asked for, however short the file. A long one just takes it all. */
+/* An event gives the size asked for, not that read. Past this, all that was read counts as used. */
 #define MAX_USED_BYTES (256 * KIB)
 /* Neighbouring pages first read this close together make one range. */
 #define SAME_USE_MS 250
@@ -38,12 +36,14 @@ bool page_log_is_crowded(const struct page_log *log)
 	return log->n_chunks >= MAX_CHUNKS / 2;
 }
 
-static struct page_chunk *add_chunk(struct page_log *log, bool for_reading, struct inode_key inode,
+static struct page_chunk *get_chunk(struct page_log *log, bool for_reading, struct inode_key inode,
 				    uint64_t page)
 {
 	struct chunk_key key = { inode, page - page % CHUNK_PAGES };
-	struct page_chunk *chunk = NULL;
+	struct page_chunk *chunk = table_find(&log->table, &key, sizeof(key));
 
+	if (chunk)
+		return chunk;
 	/* A boot that writes a lot must leave room for what it reads. */
 	if (for_reading ? log->n_chunks < MAX_CHUNKS : !page_log_is_crowded(log))
 		chunk = table_add(&log->table, &key, sizeof(key), sizeof(*chunk));
@@ -56,15 +56,14 @@ static struct page_chunk *add_chunk(struct page_log *log, bool for_reading, stru
 	return chunk;
 }
 
-/* It came from the disk and, as far as can be seen, was used. */
+/* Whether the page came from the disk and, as far as can be seen, was used. */
 static bool is_needed(const struct page_log *log, const struct page_chunk *chunk, size_t slot)
 {
 	bool read = chunk_read_time(chunk, slot) != TIME_UNKNOWN;
 
 	if (!log->use_known)
 		return read;
-	return (read || (chunk->prefetched >> slot & 1)) &&
-	       chunk->time_ms[PAGE_USED][slot] != TIME_UNKNOWN;
+	return (read || (chunk->prefetched >> slot & 1)) && chunk_page_was_used(chunk, slot);
 }
 
 static unsigned demand_weight(const struct page_log *log, const struct page_chunk *chunk,
@@ -75,58 +74,53 @@ static unsigned demand_weight(const struct page_log *log, const struct page_chun
 	return (chunk->streamed >> slot & 1 ? MAX_USED_BYTES : log->page_bytes) / PAGE_BYTES;
 }
 
-static void mark_page(struct page_chunk *chunk, size_t slot, enum page_mark mark, uint64_t n_pages,
-		      uint32_t time_ms)
+static void mark_page(struct page_chunk *chunk, size_t slot, struct page_event event)
 {
+	enum page_mark mark = event.mark == PAGE_MAPPED ? PAGE_USED : event.mark;
+
 	if (mark == PAGE_ADDED || mark == PAGE_PREFETCHED) {
 		chunk->n_added++;
-		chunk->order[slot] = MAX(chunk->order[slot], __builtin_ctzll(n_pages));
+		chunk->order[slot] = MAX(chunk->order[slot], __builtin_ctzll(event.n_pages));
 	}
 	chunk->n_removed += mark == PAGE_REMOVED;
-	if (mark == PAGE_PREFETCHED) {
-		chunk->prefetched |= 1u << slot;
-		return;
-	}
-	if (mark == PAGE_MAPPED) {
+	if (event.mark == PAGE_MAPPED)
 		chunk->mapped |= 1u << slot;
-		mark = PAGE_USED;
-	}
-	chunk->time_ms[mark][slot] = MIN(chunk->time_ms[mark][slot], time_ms);
+	if (mark == PAGE_PREFETCHED)
+		chunk->prefetched |= 1u << slot;
+	else
+		chunk->time_ms[mark][slot] = MIN(chunk->time_ms[mark][slot], event.time_ms);
 }
 
-int page_log_mark(struct page_log *log, struct inode_key key, enum page_mark mark,
-		  uint64_t first_page, uint64_t n_pages, uint32_t time_ms)
+int page_log_mark(struct page_log *log, struct page_event event)
 {
-	bool streamed = mark == PAGE_USED && n_pages > MAX_USED_BYTES / log->page_bytes;
-	bool for_reading = mark != PAGE_WRITTEN && mark != PAGE_REMOVED;
+	bool streamed = event.mark == PAGE_USED && event.n_pages > MAX_USED_BYTES / log->page_bytes;
+	bool for_reading = event.mark != PAGE_WRITTEN && event.mark != PAGE_REMOVED;
 	struct page_chunk *chunk = NULL;
 
-	for (uint64_t page = first_page; page - first_page < (streamed ? 1 : n_pages); page++) {
-		size_t slot = page % CHUNK_PAGES;
+	for (uint64_t i = 0; i < (streamed ? 1 : event.n_pages); i++) {
+		size_t slot = (event.first_page + i) % CHUNK_PAGES;
 		bool was_needed;
 
 		if (!chunk || slot == 0)
-			chunk = page_log_find_chunk(log, key, page)
-					?: add_chunk(log, for_reading, key, page);
+			chunk = get_chunk(log, for_reading, event.inode, event.first_page + i);
 		if (!chunk)
 			return -E2BIG;
 		if (streamed) {
 			chunk->streamed |= 1u << slot;
 			chunk->streamed_pages =
-				MAX(chunk->streamed_pages, slot + MIN(n_pages, INT32_MAX));
+				MAX(chunk->streamed_pages, slot + MIN(event.n_pages, INT32_MAX));
 		}
 		was_needed = is_needed(log, chunk, slot);
-		mark_page(chunk, slot, mark, n_pages, time_ms);
+		mark_page(chunk, slot, event);
 		if (!was_needed && is_needed(log, chunk, slot))
-			demand_add(&log->demand, demand_weight(log, chunk, slot), time_ms);
+			demand_add(&log->demand, demand_weight(log, chunk, slot), event.time_ms);
 	}
 	return 0;
 }
 
 void page_log_note_lookup(struct page_log *log, struct inode_key key, bool opened, uint32_t time_ms)
 {
-	struct page_chunk *chunk =
-		page_log_find_chunk(log, key, 0) ?: add_chunk(log, false, key, 0);
+	struct page_chunk *chunk = get_chunk(log, false, key, 0);
 
 	if (!chunk)
 		return;
@@ -177,7 +171,7 @@ int page_log_seal(struct page_log *log)
 		}
 		inode->n_chunks++;
 		for (size_t slot = 0; slot < CHUNK_PAGES; slot++) {
-			bool used = chunk->time_ms[PAGE_USED][slot] != TIME_UNKNOWN;
+			bool used = chunk_page_was_used(chunk, slot);
 			bool read = chunk_read_time(chunk, slot) != TIME_UNKNOWN ||
 				    (used && log->of_command);
 
@@ -197,13 +191,6 @@ int page_log_seal(struct page_log *log)
 	return 0;
 }
 
-void page_log_doubt_use(struct page_log *log)
-{
-	for (size_t i = 0; i < log->n_inodes; i++)
-		log->inodes[i].use_seen = false;
-	log->use_known = false;
-}
-
 struct traced_inode *page_log_find(const struct page_log *log, struct inode_key key)
 {
 	if (log->n_inodes == 0)
@@ -217,14 +204,6 @@ uint32_t page_log_read_time(const struct page_log *log, struct inode_key key, ui
 	const struct page_chunk *chunk = page_log_find_chunk(log, key, page);
 
 	return chunk ? chunk_read_time(chunk, page % CHUNK_PAGES) : TIME_UNKNOWN;
-}
-
-bool page_log_was_removed(const struct page_log *log, struct inode_key key, uint64_t offset_bytes)
-{
-	uint64_t page = offset_bytes / log->page_bytes;
-	const struct page_chunk *chunk = page_log_find_chunk(log, key, page);
-
-	return chunk && chunk->time_ms[PAGE_REMOVED][page % CHUNK_PAGES] != TIME_UNKNOWN;
 }
 
 static int append_range(struct profile *profile, struct profile_entry *entry,

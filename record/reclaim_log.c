@@ -1,10 +1,16 @@
+/* Pairs the events that begin and end direct reclaim, and adds up their times. */
 #include "record/reclaim_log.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
-/* 1 MiB, on a machine that is short of memory already. */
+/* Only 1 MiB of them, since the system is short of memory already. */
 #define MAX_EVENTS 65536
+
+struct reclaim_event {
+	uint64_t time_ns;
+	uint32_t pid;
+	bool begins;
+};
 
 void reclaim_log_done(struct reclaim_log *log)
 {
@@ -12,12 +18,12 @@ void reclaim_log_done(struct reclaim_log *log)
 	*log = (struct reclaim_log){ 0 };
 }
 
-int reclaim_log_add(struct reclaim_log *log, struct reclaim_event event)
+int reclaim_log_add(struct reclaim_log *log, uint32_t pid, uint64_t time_ns, bool begins)
 {
 	if (log->n_events == MAX_EVENTS ||
 	    ARRAY_RESERVE(log->events, log->capacity, log->n_events + 1) < 0)
 		return -E2BIG;
-	log->events[log->n_events++] = event;
+	log->events[log->n_events++] = (struct reclaim_event){ time_ns, pid, begins };
 	return 0;
 }
 

@@ -1,13 +1,7 @@
-/* Direct reclaim: the times that a process had to free memory before it could have any. */
+/* Measures direct reclaim, in which a process has to free memory before it can allocate any. */
 #pragma once
 
 #include "base/util.h"
-
-struct reclaim_event {
-	uint64_t time_ns;
-	uint32_t pid;
-	bool begins;
-};
 
 /* All zeroes is an empty log. */
 struct reclaim_log {
@@ -22,6 +16,6 @@ struct reclaim_totals {
 void reclaim_log_done(struct reclaim_log *log);
 
 /* Events may come in any order, since a process can move between CPUs. -E2BIG when full. */
-int reclaim_log_add(struct reclaim_log *log, struct reclaim_event event);
+int reclaim_log_add(struct reclaim_log *log, uint32_t pid, uint64_t time_ns, bool begins);
 
 struct reclaim_totals reclaim_log_sum(struct reclaim_log *log);

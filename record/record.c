@@ -1,6 +1,6 @@
+/* Takes over the trace of a boot, and collects it until the boot has ended. */
 #include "record/record.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -9,14 +9,13 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "record/greeter.h"
+#include "base/syscalls.h"
 #include "record/trace_reader.h"
 #include "record/waiting.h"
-#include "base/syscalls.h"
 
 #define DRAIN_INTERVAL_MS 250
 #define SAMPLE_INTERVAL_MS 750
-/* After the default target. On some machines nobody ever logs in. */
+/* How long after the default target to wait for a login, which may never come. */
 #define LOGIN_WAIT_MS 120000
 
 /* Everything that can end a recording, in the order of its poll slots. */
@@ -51,7 +50,7 @@ static int cues_open(struct cues *cues, struct fault *fault)
 	if (flock(fd, LOCK_EX | LOCK_NB) < 0)
 		return fault_set(fault, -EBUSY, "this boot is already being recorded");
 
-	/* They stay blocked, so that a shutdown cannot cut short the saving of the list. */
+	/* SIGTERM stays blocked, so that a shutdown cannot cut short the saving of the list. */
 	sigemptyset(&endings);
 	sigaddset(&endings, SIGTERM);
 	sigprocmask(SIG_BLOCK, &endings, NULL);
@@ -69,14 +68,14 @@ static bool has_settled(struct trace_reader *reader, struct page_log *log, uint3
 {
 	uint64_t settle_ms = settle_s * UINT64_C(1000), now_ms = sys_uptime_ms(), quiet_ms;
 
-	if (now_ms < finished_ms + LOGIN_WAIT_MS && greeter_is_waiting())
+	if (now_ms < finished_ms + LOGIN_WAIT_MS && waiting_for_login())
 		*busy_ms = now_ms;
 	/* Decoding takes CPU time from the boot, so it waits until the answer could be yes. */
 	if (now_ms < MAX(finished_ms, *busy_ms) + settle_ms)
 		return false;
 	quiet_ms = trace_reader_quiet_ms(reader, log);
 	*busy_ms = now_ms - MIN(now_ms, quiet_ms);
-	/* A reader that never stops would fill the log, and the boot's own pages would suffer. */
+	/* A process that never stops reading would crowd out the boot's own pages. */
 	return quiet_ms >= settle_ms || page_log_is_crowded(log);
 }
 
@@ -91,7 +90,7 @@ static int collect(struct cues *cues, struct trace_reader *reader, struct page_l
 		char signals[64] = "";
 
 		if (sys_uptime_ms() >= next_sample_ms) {
-			task_priorities_sample(&reader->decoder.background->priorities,
+			task_priorities_sample(&reader->background->priorities,
 					       trace_reader_now_ms(reader));
 			if (!result->finished_ms)
 				waiting_sample(&waiting);
@@ -141,7 +140,7 @@ int record_boot(const struct settings *settings, struct page_log *log, struct re
 	AUTO(cues_close) struct cues cues = { { { .fd = -1 }, { .fd = -1 }, { .fd = -1 } } };
 	AUTO(background_done) struct background background = { 0 };
 	AUTO(trace_reader_done) struct trace_reader reader = { 0 };
-	struct record_result times = { 0 };
+	struct record_result result = { 0 };
 	int r;
 
 	log->page_bytes = getpagesize();
@@ -152,27 +151,24 @@ int record_boot(const struct settings *settings, struct page_log *log, struct re
 	if (r < 0)
 		return r;
 
-	reader.decoder.background = &background;
-	r = collect(&cues, &reader, log, settings->settle_s, &times);
+	reader.background = &background;
+	r = collect(&cues, &reader, log, settings->settle_s, &result);
 	if (r < 0)
 		return fault_set(fault, r,
 				 "the recording was stopped before the boot had finished");
-	/* Whoever ends a recording by hand has waited for all of it. */
+	/* A user who ends the recording by hand wants all of it, so nothing counts as a backup. */
 	if (r == RECORD_DONE)
 		log->target_ms = 0;
 	if (trace_reader_finish(&reader, log) < 0)
 		return fault_set(fault, -ENOMEM, "out of memory");
-	*ret = (struct record_result){
-		.end = r,
-		.signal_fd = cues.slots[CUE_BOOT].fd,
-		.finished_ms = times.finished_ms,
-		.waited_ms = times.waited_ms,
-		.no_login = greeter_is_waiting(),
-		.removals_traced = event_decoder_knows(&reader.decoder, EVENT_PAGES_REMOVED),
-		.reclaim_traced = event_decoder_knows(&reader.decoder, EVENT_RECLAIM_BEGINS) &&
-				  event_decoder_knows(&reader.decoder, EVENT_RECLAIM_ENDS),
-		.n_events = reader.n_events,
-		.n_lost_events = reader.n_lost_events
-	};
+	result.end = r;
+	result.signal_fd = cues.slots[CUE_BOOT].fd;
+	result.no_login = waiting_for_login();
+	result.removals_traced = event_decoder_knows(&reader.decoder, EVENT_PAGES_REMOVED);
+	result.reclaim_traced = event_decoder_knows(&reader.decoder, EVENT_RECLAIM_BEGINS) &&
+				event_decoder_knows(&reader.decoder, EVENT_RECLAIM_ENDS);
+	result.n_events = reader.n_events;
+	result.n_lost_events = reader.n_lost_events;
+	*ret = result;
 	return 0;
 }

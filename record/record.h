@@ -1,10 +1,8 @@
-/* Turns the trace of a boot, which the initramfs started, or of a command into a profile. */
+/* Collects the trace of a boot, measures it, and makes a profile of a boot or a command. */
 #pragma once
 
-#include "blocklist/list.h"
 #include "record/figures.h"
-#include "record/page_log.h"
-#include "system/settings.h"
+#include "record/walk_state.h"
 #include "trace/trace.h"
 
 enum record_end {
@@ -17,8 +15,8 @@ enum record_end {
 struct record_result {
 	enum record_end end;
 	int signal_fd;
-	uint64_t finished_ms; /* when the boot said that it was over; 0 if it never did */
-	uint64_t waited_ms;   /* until then; see waiting.h */
+	uint64_t finished_ms; /* when the boot signalled its end; 0 if it never did */
+	uint64_t waited_ms;   /* idle time before that; see waiting.h */
 	bool no_login;	      /* a login screen was still waiting at the end */
 	bool removals_traced, reclaim_traced;
 	uint64_t n_events, n_lost_events;
@@ -32,15 +30,15 @@ struct record_result {
 int record_boot(const struct settings *settings, struct page_log *log, struct record_result *ret,
 		struct fault *fault);
 
-/* Lets go whoever waits for the recorder. Its exit does the same. */
+/* Lets `done --wait` return. The recorder's exit does the same. */
 void record_release_waiters(struct record_result *result);
 
-/* Ends a trace whose guard was killed, and returns whether there was one. The value may be NULL. */
+/* Ends the boot's trace and returns true if its guard was killed. The saved value may be NULL. */
 bool record_remove_leftovers(const char *fault_around_bytes);
 
 /*
  * Bytes that the devices of the local file systems have read since the root was mounted, or
- * FIGURE_UNKNOWN. reported() gives a number from the boot's report, or FIGURE_UNKNOWN.
+ * FIGURE_UNKNOWN. reported() gives a number from the boot's status file, or FIGURE_UNKNOWN.
  */
 uint64_t record_count_disk_reads(uint64_t (*reported)(const void *boot, const char *key),
 				 const void *boot);
@@ -49,20 +47,16 @@ uint64_t record_count_disk_reads(uint64_t (*reported)(const void *boot, const ch
 void record_measure(struct page_log *log, const struct record_result *result,
 		    struct figures *figures);
 
-/* What is named besides in a boot that was prefetched. */
-struct watched_names {
-	const struct list *replayed; /* may be NULL */
-	struct profile used;	     /* as in struct observation */
-	struct profile read; /* for each file one range, as long as all that the boot read of it */
-};
-
 void watched_names_done(struct watched_names *names);
 
 /*
- * Puts the log's inodes and metadata blocks down to paths, in a normalized profile. state_folder is
- * where that will be kept: names from encrypted file systems are left out unless it is on one too.
+ * Finds paths for the log's inodes and metadata blocks, and makes a normalized profile. Names from
+ * encrypted file systems are left out unless state_folder, where it will be kept, is on one too.
  */
 int record_name_pages(struct page_log *log, const struct settings *settings,
 		      const char *state_folder, struct profile *profile,
 		      struct watched_names *watched, struct record_result *result,
 		      struct fault *fault);
+
+/* The same for any tree, which the walk describes. Returns how many files stay unnamed. */
+int record_walk_mounts(struct walk *walk);

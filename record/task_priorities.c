@@ -1,7 +1,7 @@
+/* Keeps the priority of each task, from samples and from fork and exit events. */
 #include "record/task_priorities.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -14,14 +14,14 @@
 #define IO_PRIORITY_OF_TASK 1
 #define IO_CLASS_SHIFT 13
 #define IO_CLASS_IDLE 3
-/* Both bound the cost of a boot that forks without end. */
+/* These two limit the cost of a boot that forks without end. */
 #define MAX_TASKS 65536
 #define MAX_ANCESTORS 16
 
 struct task {
 	uint32_t parent;    /* 0 if unknown */
 	uint32_t normal_ms; /* when it was last seen at normal priority */
-	bool niced, idle;   /* the latter for the disk or for the CPU */
+	bool niced, idle;   /* idle: in the idle class of the disk or the CPU */
 	bool asked, answered, exited;
 };
 
@@ -99,8 +99,7 @@ static bool was_lowered_after(const struct task *task, uint32_t time_ms)
 	return task && (task->niced || task->idle) && task->normal_ms >= time_ms;
 }
 
-/* What was never seen of a task, such as a thread, is taken from the parent that it inherits from.
- */
+/* A task that was never sampled, such as a thread, is taken to have its parent's priority. */
 bool task_is_background(struct task_priorities *priorities, uint32_t pid, uint32_t time_ms)
 {
 	bool nice_known = false;

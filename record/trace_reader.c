@@ -1,23 +1,19 @@
+/* Reads the buffers of a trace instance, and feeds their events to a page log. */
 #include "record/trace_reader.h"
 
-#include <errno.h>
 #include <kbuffer.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 #include <tracefs.h>
 #include <unistd.h>
 
-#include "record/folios.h"
-
 /* So that a busy CPU cannot keep the recorder from seeing that the recording has ended. */
 #define MAX_BLOCKS_IN_A_TURN 4096
-/* Decoding waits until the boot is over, or this much has come: more than a desktop's boot gives.
- */
+/* Decoding waits for the end of the boot, or for this many bytes: more than a desktop's boot. */
 #define BACKLOG_BYTES (8 * MIB)
 #define BACKLOG_SHARE_OF_MEMORY 128
 
-/* Only our own few events: parsing all that the kernel has takes seconds on a slow machine. */
+/* Parses only the events that we use: all of the kernel's would take seconds on a slow CPU. */
 static int learn_events(struct trace_reader *reader, const char *instance, struct fault *fault)
 {
 	for (size_t i = 0; i < N_ELEMENTS(trace_events); i++) {
@@ -33,7 +29,7 @@ static int learn_events(struct trace_reader *reader, const char *instance, struc
 	return 0;
 }
 
-/* The kernel's word size need not be ours. */
+/* The kernel's word size may differ from this program's. */
 static struct kbuffer *make_parser(struct trace_reader *reader)
 {
 	int n_bytes = 0;
@@ -48,25 +44,23 @@ static struct kbuffer *make_parser(struct trace_reader *reader)
 
 static int open_buffers(struct trace_reader *reader)
 {
-	uint64_t memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+	uint64_t memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
+	uint64_t backlog_bytes = MIN(BACKLOG_BYTES, memory_bytes / BACKLOG_SHARE_OF_MEMORY);
 	long n_cpus = sysconf(_SC_NPROCESSORS_CONF);
 
+	reader->buffers = calloc(n_cpus, sizeof(*reader->buffers));
+	if (!reader->buffers)
+		return -ENOMEM;
 	for (int cpu = 0; cpu < n_cpus; cpu++) {
-		struct tracefs_cpu *handle;
+		struct tracefs_cpu *handle = tracefs_cpu_open(reader->instance, cpu, true);
 
-		if (ARRAY_RESERVE(reader->buffers, reader->buffers_capacity,
-				  reader->n_buffers + 1) < 0)
-			return -ENOMEM;
-		handle = tracefs_cpu_open(reader->instance, cpu, true);
 		if (handle)
 			reader->buffers[reader->n_buffers++] = (struct cpu_buffer){ cpu, handle };
 	}
 	if (reader->n_buffers == 0)
 		return -ENODEV;
 	reader->block_bytes = tracefs_cpu_read_size(reader->buffers[0].handle);
-	reader->max_blocks =
-		MIN(BACKLOG_BYTES, memory_bytes / BACKLOG_SHARE_OF_MEMORY) / reader->block_bytes +
-		1;
+	reader->max_blocks = backlog_bytes / reader->block_bytes + 1;
 	reader->blocks = calloc(reader->max_blocks, reader->block_bytes);
 	reader->parser = make_parser(reader);
 	return reader->blocks && reader->parser ? 0 : -ENOMEM;
@@ -87,57 +81,48 @@ int trace_reader_open(struct trace_reader *reader, const char *instance, struct 
 	return learn_events(reader, instance, fault);
 }
 
-static void decode_block(struct trace_reader *reader, void *block, struct page_log *log)
+/* With no log, this only notes the priorities of tasks. */
+static void decode_block(struct trace_reader *reader, size_t block, struct page_log *log)
 {
 	unsigned long long time_ns;
+	struct source_event event;
 
-	if (kbuffer_load_subbuffer(reader->parser, block) < 0)
+	if (kbuffer_load_subbuffer(reader->parser, reader->blocks + block * reader->block_bytes) <
+	    0)
 		return;
 	for (void *record = kbuffer_read_event(reader->parser, &time_ns); record;
 	     record = kbuffer_next_event(reader->parser, &time_ns)) {
-		reader->n_events++;
-		if (event_decoder_apply(&reader->decoder, record, time_ns, log) < 0)
+		reader->n_events += log != NULL;
+		if (!event_decoder_decode(&reader->decoder, record, time_ns, &event))
+			continue;
+		if (!log)
+			feed_note_task(reader->background, &event);
+		else if (feed_add(log, reader->background, &event) < 0)
 			reader->n_lost_events++;
 	}
 }
 
-static void note_tasks(struct trace_reader *reader, void *block)
-{
-	unsigned long long time_ns;
-
-	if (kbuffer_load_subbuffer(reader->parser, block) < 0)
-		return;
-	for (void *record = kbuffer_read_event(reader->parser, &time_ns); record;
-	     record = kbuffer_next_event(reader->parser, &time_ns))
-		event_decoder_note_task(&reader->decoder, record);
-}
-
 static void decode_backlog(struct trace_reader *reader, struct page_log *log)
 {
-	for (size_t i = 0; reader->decoder.background && i < reader->n_blocks; i++)
-		note_tasks(reader, reader->blocks + i * reader->block_bytes);
+	for (size_t i = 0; reader->background && i < reader->n_blocks; i++)
+		decode_block(reader, i, NULL);
 	for (size_t i = 0; i < reader->n_blocks; i++)
-		decode_block(reader, reader->blocks + i * reader->block_bytes, log);
+		decode_block(reader, i, log);
 	reader->n_blocks = 0;
-}
-
-static bool take_block(struct trace_reader *reader, struct tracefs_cpu *cpu, struct page_log *log)
-{
-	if (tracefs_cpu_read(cpu, reader->blocks + reader->n_blocks * reader->block_bytes, true) <=
-	    0)
-		return false;
-	if (++reader->n_blocks == reader->max_blocks)
-		decode_backlog(reader, log);
-	return true;
 }
 
 void trace_reader_drain(struct trace_reader *reader, struct page_log *log)
 {
 	for (size_t i = 0; i < reader->n_buffers; i++)
-		for (unsigned n_taken = 0; n_taken < MAX_BLOCKS_IN_A_TURN; n_taken++)
-			if (!take_block(reader, reader->buffers[i].handle, log))
+		for (unsigned n_taken = 0; n_taken < MAX_BLOCKS_IN_A_TURN; n_taken++) {
+			char *block = reader->blocks + reader->n_blocks * reader->block_bytes;
+
+			if (tracefs_cpu_read(reader->buffers[i].handle, block, true) <= 0)
 				break;
-	/* Better now than in the next turn, when a task's exit may lie in another CPU's buffer. */
+			if (++reader->n_blocks == reader->max_blocks)
+				decode_backlog(reader, log);
+		}
+	/* Decode between turns: during one, a task's exit may still be in another CPU's buffer. */
 	if (reader->n_blocks > reader->max_blocks - reader->max_blocks / 8)
 		decode_backlog(reader, log);
 }
@@ -171,22 +156,12 @@ uint64_t trace_reader_quiet_ms(struct trace_reader *reader, struct page_log *log
 
 int trace_reader_finish(struct trace_reader *reader, struct page_log *log)
 {
-	struct utsname kernel;
-
 	tracefs_instance_file_write(reader->instance, "tracing_on", "0");
 	trace_reader_drain(reader, log);
 	decode_backlog(reader, log);
 	for (size_t i = 0; i < reader->n_buffers; i++)
 		reader->n_lost_events += (uint64_t)buffer_statistic(reader, i, "dropped events: ");
-	if ((reader->decoder.background &&
-	     background_settle(reader->decoder.background, log) < 0) ||
-	    page_log_seal(log) < 0)
-		return -ENOMEM;
-	if (reader->n_lost_events > 0 || !log->use_known)
-		page_log_doubt_use(log);
-	log->maps_whole_folios = uname(&kernel) < 0 || folios_are_mapped_whole(kernel.release);
-	folios_spread_use(log);
-	return 0;
+	return feed_finish(log, reader->background, reader->n_lost_events > 0);
 }
 
 void trace_reader_done(struct trace_reader *reader)

@@ -1,4 +1,4 @@
-/* Empties the buffers of a trace instance into a page log. */
+/* The source of events for a boot or a command: the buffers of its trace instance. */
 #pragma once
 
 #include "record/event_decoder.h"
@@ -11,9 +11,10 @@ struct cpu_buffer {
 struct trace_reader {
 	struct tracefs_instance *instance;
 	struct event_decoder decoder;
+	struct background *background; /* as in feed.h */
 	struct kbuffer *parser;
 	struct cpu_buffer *buffers;
-	size_t n_buffers, buffers_capacity;
+	size_t n_buffers;
 	char *blocks; /* read, and not yet decoded */
 	size_t n_blocks, max_blocks, block_bytes;
 	uint64_t n_events, n_lost_events;
@@ -25,10 +26,10 @@ int trace_reader_open(struct trace_reader *reader, const char *instance, struct 
 /* Takes what is there, and does not wait for more. */
 void trace_reader_drain(struct trace_reader *reader, struct page_log *log);
 
-/* By the trace's clock, which is not the system's. */
+/* The time by the trace's clock, which may differ from the system's. */
 uint64_t trace_reader_now_ms(const struct trace_reader *reader);
 
-/* Decodes all that has come, and returns for how long a boot has needed next to nothing. */
+/* Decodes all events so far, and returns how long the boot has been quiet; see demand.h. */
 uint64_t trace_reader_quiet_ms(struct trace_reader *reader, struct page_log *log);
 
 /* Stops the trace, takes the rest, counts what the kernel had to drop, and seals the log. */

@@ -1,36 +1,39 @@
+/* Matches inodes and directory blocks to the traced pages of their block device. */
 #include "record/traced_metadata.h"
 
-bool find_inode_page(const struct walk *walk, uint64_t inode, uint64_t *ret)
+#include "base/range.h"
+
+bool metadata_find_inode_page(const struct traced_metadata *metadata, uint64_t inode, uint64_t *ret)
 {
-	if (!walk->device_pages ||
-	    fsmap_inode_address(walk->map, walk->mount->mount_point, inode, ret) < 0)
+	if (!metadata->device_pages ||
+	    fsmap_inode_address(metadata->map, metadata->mount_point, inode, ret) < 0)
 		return false;
-	*ret -= *ret % walk->log->page_bytes;
+	*ret = round_down(*ret, metadata->log->page_bytes);
 	return true;
 }
 
-uint32_t metadata_read_time(const struct walk *walk, uint64_t address_bytes)
+bool metadata_was_read(const struct traced_metadata *metadata, uint64_t address_bytes)
 {
-	return page_log_read_time(walk->log, walk->device_pages->key, address_bytes);
+	return page_log_read_time(metadata->log, metadata->device_pages->key, address_bytes) !=
+	       TIME_UNKNOWN;
 }
 
-bool is_explained(const struct walk *walk, uint64_t inode_page)
+bool metadata_is_claimed(const struct traced_metadata *metadata, uint64_t inode_page)
 {
-	const uint64_t key[] = { walk->device, inode_page };
+	const uint64_t key[] = { metadata->device_pages->key.inode, inode_page };
 
-	return table_find(&walk->explained_pages, key, sizeof(key));
+	return table_find(&metadata->claimed_pages, key, sizeof(key));
 }
 
-uint32_t explain_inode(struct walk *walk, uint64_t inode)
+uint32_t metadata_claim_inode(struct traced_metadata *metadata, uint64_t inode)
 {
 	uint64_t page;
 
-	if (!find_inode_page(walk, inode, &page))
+	if (!metadata_find_inode_page(metadata, inode, &page))
 		return TIME_UNKNOWN;
-	if (!is_explained(walk, page))
-		table_add(&walk->explained_pages, (uint64_t[]){ walk->device, page },
-			  2 * sizeof(page), 0);
-	return metadata_read_time(walk, page);
+	table_add_key(&metadata->claimed_pages,
+		      (uint64_t[]){ metadata->device_pages->key.inode, page }, 2 * sizeof(page));
+	return page_log_read_time(metadata->log, metadata->device_pages->key, page);
 }
 
 static int note_first_block(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
@@ -41,11 +44,41 @@ static int note_first_block(void *context, uint64_t offset_bytes, uint64_t physi
 	return 0;
 }
 
-bool first_block_was_read(const struct walk *walk, uint64_t inode, uint64_t if_no_block)
+bool metadata_first_block_was_read(const struct traced_metadata *metadata, uint64_t inode,
+				   uint64_t address_if_inline)
 {
-	uint64_t address_bytes = if_no_block;
+	uint64_t address_bytes = address_if_inline;
 
-	fsmap_directory_runs(walk->map, walk->mount->mount_point, inode, note_first_block,
+	fsmap_directory_runs(metadata->map, metadata->mount_point, inode, note_first_block,
 			     &address_bytes);
-	return address_bytes > 0 && metadata_read_time(walk, address_bytes) != TIME_UNKNOWN;
+	return address_bytes > 0 && metadata_was_read(metadata, address_bytes);
+}
+
+struct folder_ranges {
+	const struct traced_metadata *metadata;
+	struct profile *profile;
+	struct profile_entry *entry;
+	int error;
+};
+
+static int add_folder_run(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
+			  uint64_t length_bytes)
+{
+	struct folder_ranges *to = context;
+
+	to->error =
+		page_log_add_ranges(to->metadata->log, to->metadata->device_pages, physical_bytes,
+				    length_bytes, offset_bytes, to->profile, to->entry);
+	return to->error;
+}
+
+int metadata_add_folder_ranges(const struct traced_metadata *metadata, uint64_t inode,
+			       struct profile *profile, struct profile_entry *entry)
+{
+	struct folder_ranges to = { metadata, profile, entry, 0 };
+
+	if (metadata->device_pages)
+		fsmap_directory_runs(metadata->map, metadata->mount_point, inode, add_folder_run,
+				     &to);
+	return to.error;
 }

@@ -1,7 +1,4 @@
-/*
- * Adds up the time in which a boot waits for what no prefetch can hasten: a passphrase, the
- * network, a device or a timer.
- */
+/* Detects a boot's waits that prefetch cannot shorten: for a user, the network or a device. */
 #pragma once
 
 #include "base/util.h"
@@ -20,7 +17,10 @@ struct waiting {
 	uint64_t total_ms;
 };
 
-/* Samples the running system. Call it about once a second. */
+/* Samples the running system, and adds idle time to total_ms. Call it about once a second. */
 void waiting_sample(struct waiting *waiting);
 
 void waiting_add(struct waiting *waiting, struct load_sample now);
+
+/* Whether a graphical login screen is in the foreground: the boot is idle, but not over. */
+bool waiting_for_login(void);

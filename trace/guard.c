@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "base/syscalls.h"
-#include "trace/kprobes.h"
 
 enum guard_wakeup trace_guard_wait(int recorder_fd, int orders_fd, uint64_t deadline_ms)
 {

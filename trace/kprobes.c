@@ -1,5 +1,5 @@
 /* Defines bootwarm's kprobes, with structure offsets from the kernel's BTF. */
-#include "trace/kprobes.h"
+#include "trace/trace.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -42,8 +42,18 @@ int trace_size_buffer(const struct trace *trace, uint64_t max_bytes);
 /* Skips an optional event that the kernel lacks. filter may be NULL. */
 int trace_enable(const struct trace *trace, const struct trace_event *event, const char *filter);
 
-/* Describes an error of the three functions above, and returns it. */
+/* Describes an error in setting a trace up, and returns it. */
 int trace_describe_error(struct fault *fault, int error);
+
+/* kprobes.c */
+enum kprobe_set {
+	KPROBES_USE,	 /* the use of cached pages; skipped where the kernel has events for it */
+	KPROBES_LOOKUPS, /* lookups of inodes, which read no block when the cache is warm */
+};
+
+/* Adds all kprobes of a set, or none. The kernel removes only those that are disabled. */
+int kprobes_add(const struct trace *trace, enum kprobe_set set);
+void kprobes_remove(const struct trace *trace, enum kprobe_set set);
 
 /* fault_around.c */
 void trace_open_fault_around(struct trace *trace);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/syscalls.h"
-#include "trace/kprobes.h"
+#include "trace/trace.h"
 
 /* The buffer has to last only until the recorder starts to empty it. */
 #define BUFFER_BYTES (12 * MIB)

@@ -35,10 +35,9 @@ static void rig_done(struct rig *rig)
 static void mark(struct rig *rig, uint32_t pid, enum page_mark kind, uint64_t first, uint64_t n)
 {
 	for (uint64_t page = first; page < first + n; page++)
-		assert_int_equal(
-			background_sort_mark(&rig->background, &rig->boot, pid,
-					     (struct page_event){ photo, kind, page, 1, 9 }),
-			0);
+		assert_int_equal(background_mark(&rig->background, &rig->boot, pid,
+						 (struct page_event){ photo, kind, page, 1, 9 }),
+				 0);
 }
 
 static void read_pages(struct rig *rig, uint32_t pid, uint64_t n_pages)
@@ -105,7 +104,7 @@ static void test_so_is_all_of_one_long_read(void **state UNUSED)
 	RIG(rig);
 
 	read_pages(&rig, BACKUP, MANY_PAGES);
-	assert_int_equal(background_sort_mark(&rig.background, &rig.boot, SERVICE, long_read), 0);
+	assert_int_equal(background_mark(&rig.background, &rig.boot, SERVICE, long_read), 0);
 	assert_int_equal(count_listed_pages(&rig), MANY_PAGES);
 }
 

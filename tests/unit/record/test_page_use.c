@@ -21,7 +21,8 @@ static struct page_log new_log(bool maps_whole_folios, uint32_t fault_around_byt
 static void mark(struct page_log *log, enum page_mark kind, uint64_t first, uint64_t n_pages,
 		 uint32_t time_ms)
 {
-	assert_int_equal(page_log_mark(log, file, kind, first, n_pages, time_ms), 0);
+	assert_int_equal(
+		page_log_mark(log, (struct page_event){ file, kind, first, n_pages, time_ms }), 0);
 }
 
 /* A command's file may not be opened here, so the cache cannot be asked. */
@@ -140,7 +141,8 @@ static void test_small_files_keep_it_busy_too(void **state UNUSED)
 	for (uint64_t inode = 0; inode < DEMAND_BUSY_PAGES / DEMAND_FILE_PAGES; inode++) {
 		assert_int_equal(demand_quiet_since_ms(&log.demand), 0);
 		assert_int_equal(
-			page_log_mark(&log, (struct inode_key){ 1, inode }, PAGE_ADDED, 0, 1, 900),
+			page_log_mark(&log,
+				      (struct page_event){ { 1, inode }, PAGE_ADDED, 0, 1, 900 }),
 			0);
 	}
 	assert_int_equal(demand_quiet_since_ms(&log.demand), 900);

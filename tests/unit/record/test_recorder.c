@@ -1,13 +1,8 @@
 /* From binary trace records to a profile's ranges, for the layouts of several kernels. */
-#include <errno.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
 #include <string.h>
 
-#include <cmocka.h>
-
 #include "record/event_decoder.h"
+#include "tests/unit/unit.h"
 
 #define PAGE (4 * KIB)
 #define DEVICE 0x800001
@@ -76,9 +71,11 @@ static int learn(struct rig *rig, const char *format)
 
 static void feed(struct rig *rig, const uint64_t record[5], uint32_t time_ms)
 {
-	assert_int_equal(
-		event_decoder_apply(&rig->decoder, record, time_ms * UINT64_C(1000000), &rig->log),
-		0);
+	struct source_event event;
+
+	assert_true(
+		event_decoder_decode(&rig->decoder, record, time_ms * UINT64_C(1000000), &event));
+	assert_int_equal(feed_add(&rig->log, NULL, &event), 0);
 }
 
 static void add_pages(struct rig *rig, uint64_t index, uint64_t order, uint32_t time_ms)
@@ -94,7 +91,8 @@ static void expect_ranges(struct rig *rig, uint64_t from_bytes, uint64_t length_
 	struct profile_entry *entry;
 	size_t n_bytes;
 
-	assert_int_equal(page_log_seal(&rig->log), 0);
+	if (!rig->log.chunks)
+		assert_int_equal(page_log_seal(&rig->log), 0);
 	inode = page_log_find(&rig->log, (struct inode_key){ DEVICE, INODE });
 	assert_non_null(inode);
 	assert_int_equal(profile_add(&rig->profile, "/f", 0, TIME_UNKNOWN, &entry), 0);
@@ -226,7 +224,8 @@ static void own_prefetch_is_neither_a_miss_nor_a_use(void **state)
 	feed(rig, (uint64_t[]){ USE_ID | replayer, INODE, DEVICE, 0, 7 }, 2);
 	feed(rig, (uint64_t[]){ USE_ID, INODE, DEVICE, 0, 1 }, 3);
 	/* Page 1 goes after its use, page 2 before it, and page 3 has none. */
-	assert_int_equal(page_log_mark(&rig->log, key, PAGE_REMOVED, 1, 3, 4), 0);
+	assert_int_equal(
+		page_log_mark(&rig->log, (struct page_event){ key, PAGE_REMOVED, 1, 3, 4 }), 0);
 	feed(rig, (uint64_t[]){ USE_ID, INODE, DEVICE, 2, 2 }, 5);
 	add_pages(rig, 2, 0, 5);
 
@@ -245,15 +244,19 @@ static void own_prefetch_is_neither_a_miss_nor_a_use(void **state)
 
 static void reclaims_are_paired_by_process_in_any_order(void **state)
 {
-	static const struct reclaim_event events[] = {
-		{ 900, 1, false }, { 150, 2, true }, { 100, 1, true },
-		{ 200, 2, false }, { 950, 1, true }, { 990, 2, false },
+	static const struct source_event events[] = {
+		{ EVENT_RECLAIM_ENDS, 1, .time_ns = 900 },
+		{ EVENT_RECLAIM_BEGINS, 2, .time_ns = 150 },
+		{ EVENT_RECLAIM_BEGINS, 1, .time_ns = 100 },
+		{ EVENT_RECLAIM_ENDS, 2, .time_ns = 200 },
+		{ EVENT_RECLAIM_BEGINS, 1, .time_ns = 950 },
+		{ EVENT_RECLAIM_ENDS, 2, .time_ns = 990 },
 	};
 	struct rig *rig = *state;
 	struct reclaim_totals totals;
 
 	for (size_t i = 0; i < N_ELEMENTS(events); i++)
-		assert_int_equal(reclaim_log_add(&rig->log.reclaims, events[i]), 0);
+		assert_int_equal(feed_add(&rig->log, NULL, &events[i]), 0);
 	totals = reclaim_log_sum(&rig->log.reclaims);
 	assert_int_equal(totals.count, 2);
 	assert_int_equal(totals.total_ns, 850);
@@ -268,12 +271,28 @@ static void device_pages_become_a_folders_blocks(void **state)
 	expect_ranges(*state, 100 * PAGE + KIB, 2 * PAGE, "0+3072@10,7168+1024@10\n");
 }
 
+static void lost_events_make_every_read_page_count(void **state)
+{
+	struct rig *rig = *state;
+
+	rig->log.use_known = true;
+	assert_int_equal(learn(rig, inode_second), 0);
+	assert_int_equal(learn(rig, get_pages), 0);
+	add_pages(rig, 0, 3, 10);
+	feed(rig, (uint64_t[]){ USE_ID, INODE, DEVICE, 6, 6 }, 900);
+	assert_int_equal(feed_finish(&rig->log, NULL, true), 0);
+	assert_false(rig->log.use_known);
+	expect_ranges(rig, 0, GIB, "0+32768@10\n");
+}
+
 static void log_stops_growing_at_its_bound(void **state)
 {
 	struct rig *rig = *state;
 	const struct inode_key key = { DEVICE, INODE };
 
-	assert_int_equal(page_log_mark(&rig->log, key, PAGE_ADDED, 0, UINT32_MAX, 1), -E2BIG);
+	assert_int_equal(
+		page_log_mark(&rig->log, (struct page_event){ key, PAGE_ADDED, 0, UINT32_MAX, 1 }),
+		-E2BIG);
 	expect_ranges(rig, 0, MAX_OFFSET, "0+3221225472@1\n");
 }
 
@@ -295,6 +314,7 @@ int main(void)
 		TEST(own_prefetch_is_neither_a_miss_nor_a_use),
 		TEST(reclaims_are_paired_by_process_in_any_order),
 		TEST(device_pages_become_a_folders_blocks),
+		TEST(lost_events_make_every_read_page_count),
 		TEST(log_stops_growing_at_its_bound),
 	};
 
