@@ -54,7 +54,8 @@ $(BUILD)/%/small_main.o $(BUILD)/%/small_main.ok: PATH_FLAGS = \
 	-DFULL_PROGRAM_BUILT='"$(FULL_PROGRAM_BUILT)"' -DFULL_PROGRAM_INSTALLED='"$(FULL_PROGRAM_INSTALLED)"'
 $(BUILD)/obj/cli/small_main.o: $(BUILD)/settings/FULL_PROGRAM_INSTALLED
 
-# The linker keeps only what `run` needs, and fails if that needs a library besides libc and zlib.
+# The full program's dozen libraries would delay the command of `run` by as many seeks. So here the
+# linker keeps only what `run` needs, and fails if that needs a library besides libc and zlib.
 $(BUILD)/bootwarm: $(patsubst %.c,$(BUILD)/obj/%.o,$(SMALL_SOURCES) $(LIBRARY_SOURCES)) $(BUILD)/full/bootwarm
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections $(filter %.o,$^) -lz -o $@
 

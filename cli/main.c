@@ -6,42 +6,32 @@
 #include "cli/message.h"
 #include "cli/syntax.h"
 
-static int usage_failure(const struct verb *verb)
+static int dispatch(const struct verb *verb, const struct options *options)
 {
-	fprintf(stderr, "Try 'bootwarm %s%s--help'.\n", verb ? verb->name : "", verb ? " " : "");
-	return VERB_BAD_USAGE;
-}
-
-static int dispatch(int argc, char **argv)
-{
-	AUTO_FREE char **operands = calloc(argc + 1, sizeof(*operands));
-	struct options options = { .operands = operands };
-	const struct verb *verb;
-	int r = 0;
-
-	if (!operands)
-		return log_out_of_memory();
-	if (syntax_parse(argc, argv, &options, &verb) < 0)
-		return usage_failure(NULL);
-
-	if (options.version)
+	if (options->version)
 		puts("bootwarm " VERSION);
-	else if (options.help && verb)
+	else if (options->help && verb)
 		help_print_verb(verb);
-	else if (options.help)
+	else if (options->help)
 		help_print();
 	else if (!verb)
-		r = log_error(VERB_BAD_USAGE, "no verb is given");
+		return log_error(VERB_BAD_USAGE, "no verb is given");
 	else
-		r = syntax_check(verb, &options) < 0 ? VERB_BAD_USAGE : verb->function(&options);
-	return r == VERB_BAD_USAGE ? usage_failure(verb) : r;
+		return syntax_check(verb, options) < 0 ? VERB_BAD_USAGE : verb->function(options);
+	return 0;
 }
 
 int main(int argc, char **argv)
 {
-	int r = dispatch(argc, argv);
+	struct options options = { 0 };
+	const struct verb *verb = NULL;
+	bool is_parsed = syntax_parse(argc, argv, &options, &verb) >= 0;
+	int r = is_parsed ? dispatch(verb, &options) : VERB_BAD_USAGE;
 	bool failed_earlier = ferror(stdout);
 
+	if (r == VERB_BAD_USAGE)
+		fprintf(stderr, "Try 'bootwarm %s%s--help'.\n", verb ? verb->name : "",
+			verb ? " " : "");
 	if (fflush(stdout) != 0)
 		r = log_error(-EIO, "cannot write to standard output: %s", strerror(errno));
 	else if (failed_earlier)

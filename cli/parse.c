@@ -73,6 +73,7 @@ int syntax_parse(int argc, char **argv, struct options *options, const struct ve
 	const struct verb *verb = NULL;
 	int code, r = 0;
 
+	options->operands = argv;
 	for (size_t i = 0; i < n_option_rows; i++) {
 		const struct option_row *row = &option_rows[i];
 
@@ -91,7 +92,8 @@ int syntax_parse(int argc, char **argv, struct options *options, const struct ve
 	}
 	while (r == 0 && optind < argc)
 		r = store_operand(argv[optind++], options, &verb);
-	*ret = verb;
+	options->operands[options->n_operands] = NULL;
+	*ret = r < 0 ? NULL : verb;
 	return r;
 }
 

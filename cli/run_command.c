@@ -2,8 +2,8 @@
 #include "cli/run_command.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -55,7 +55,7 @@ static struct run_remainder replay_named(const char *given_name, char *program, 
 	return rest;
 }
 
-/* Lets go of the command's streams and session, so as to hold no pipe open and get no signal. */
+/* Leaves the command's streams and session, so as not to hold its pipes or get its signals. */
 static void detach(int input_fd)
 {
 	int null_fd = open("/dev/null", O_RDWR);

@@ -1,7 +1,4 @@
-/*
- * The small program, bin/bootwarm: handles `run`, and executes the full program for all else. It
- * links only libc and zlib, since a dozen libraries would delay the command by as many seeks.
- */
+/* The small program, bin/bootwarm: handles `run`, and executes the full program for all else. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -12,7 +9,7 @@
 #include "system/root.h"
 #include "upkeep/named.h"
 
-/* The Makefile gives both paths, from this program's folder. Returns only on failure. */
+/* Returns only on failure. The Makefile defines both paths, relative to this program's folder. */
 static int execute_full_program(char *const *argv)
 {
 	/* AT_EXECFN works without /proc, but names no file after fexecve(). */

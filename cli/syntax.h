@@ -22,14 +22,14 @@ struct verb {
 	bool internal;	    /* left out of the help */
 };
 
-/* Each ends with a row that has no name. */
+/* Each table ends with a row that has no name, which n_option_rows counts too. */
 extern const struct option_row option_rows[];
 extern const struct verb verbs[];
-extern const size_t n_option_rows; /* with that row */
+extern const size_t n_option_rows;
 
 bool option_is_in(const struct option_row *row, const char *set);
 
-/* Both log a usage error. options->operands needs room for argc words. *ret is NULL if no verb. */
+/* Both log a usage error. Parsing moves the operands to the front of argv. *ret may be NULL. */
 int syntax_parse(int argc, char **argv, struct options *options, const struct verb **ret);
 int syntax_check(const struct verb *verb, const struct options *options);
 

@@ -1,4 +1,4 @@
-/* A row for each verb, in the order of the help: its function, then its struct verb. */
+/* The verbs, as rows of struct verb in the order of the help. The includer defines VERB(). */
 
 #define SOURCE_OPTIONS " --root --image --partition"
 #define MODEL_OPTIONS                                                                              \

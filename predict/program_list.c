@@ -7,10 +7,7 @@
 #include "system/block_device.h"
 #include "system/memory.h"
 
-/*
- * Linking reads three or four places in a library, and the start then runs code all over it. A disk
- * reads about 1 MB in the time of a seek, so a file of up to this size is quicker to read whole.
- */
+/* Quicker to read whole: a start seeks all over a library, and a seek costs as much as 1 MB. */
 #define SMALL_FILE_BYTES (2 * MIB)
 /* If linking touches less than 1/32 of a file, the file is mostly data, such as ICU's. */
 #define WHOLE_FILE_FACTOR 32
@@ -21,8 +18,8 @@ struct widening {
 	enum disk_kind disk;
 	struct kernel_fds kernel;
 	uint64_t spare_bytes; /* of the memory budget */
-	bool knows_device, rotates;
-	dev_t device; /* of the last file, which the next is likely to share */
+	dev_t device;	      /* of the last file, which the next is likely to share; 0 at first */
+	bool rotates;
 };
 
 static bool is_on_rotating_disk(struct widening *widening, int fd)
@@ -33,10 +30,9 @@ static bool is_on_rotating_disk(struct widening *widening, int fd)
 		return widening->disk == DISK_HDD;
 	if (fstat(fd, &status) < 0)
 		return false;
-	if (!widening->knows_device || status.st_dev != widening->device)
+	if (status.st_dev != widening->device)
 		widening->rotates = block_device_rotates(
 			&widening->kernel, block_device_of_mount(&widening->kernel, fd));
-	widening->knows_device = true;
 	widening->device = status.st_dev;
 	return widening->rotates;
 }

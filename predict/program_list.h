@@ -4,9 +4,6 @@
 #include "blocklist/list.h"
 #include "system/settings.h"
 
-/*
- * program is a path or a name in PATH, on the running system. On a rotating disk, small files are
- * read at once, as they are found. The fault is set on failure.
- */
+/* program is a path or a name in PATH. Also starts reading small files, if their disk rotates. */
 int predict_program_list(char *program, const struct settings *settings, struct list *ret,
 			 struct fault *fault);

@@ -23,7 +23,7 @@ static void replay_predicted(char *program)
 		replay_run(&job, &result, NULL);
 }
 
-/* The process is detached, so a failure has nobody to be logged to. */
+/* Runs in the detached process, whose output nobody reads, so failures are ignored. */
 static int finish(struct run_remainder rest)
 {
 	if (*rest.program)
