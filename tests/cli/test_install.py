@@ -1,6 +1,9 @@
 """Where `make install` puts things, and which hooks it chooses."""
 
+import os
+import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -70,3 +73,42 @@ def test_everything_finds_the_programs_in_libdir(make, tmp_path, libdir):
     assert len(callers) >= 5
     assert [text for text in callers if b"/usr/lib/bootwarm/bootwarm-replay" in text] == []
     assert make("uninstall", "PREFIX=/usr", f"LIBDIR={libdir}") == set()
+
+
+@pytest.fixture
+def installed(make, tmp_path):
+    make("install", "PREFIX=/usr")
+    return tmp_path / "usr/bin/bootwarm"
+
+
+def test_the_full_program_is_found_through_a_symlink_and_through_path(installed, tmp_path):
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/other-name").symlink_to(installed)
+    for command in ("links/other-name", "other-name"):
+        printed = subprocess.check_output([command, "--version"], cwd=tmp_path,
+                                          env={"PATH": str(tmp_path / "links")})
+        assert printed.startswith(b"bootwarm ")
+
+
+def test_the_full_program_is_found_in_a_chroot_without_proc(installed, tmp_path):
+    needed = run("ldd", tmp_path / "usr/lib/bootwarm/bootwarm").stdout.decode()
+    run("cp", "--dereference", "--parents", *re.findall(r"(/\S+) \(", needed), tmp_path)
+    as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
+    printed = run("unshare", *as_root, f"--root={tmp_path}", "/usr/bin/bootwarm", "--version")
+    assert printed.stdout.startswith(b"bootwarm ")
+
+
+def test_a_missing_full_program_is_named(installed, tmp_path):
+    (tmp_path / "usr/lib/bootwarm/bootwarm").unlink()
+    done = subprocess.run([installed, "status"], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "lib/bootwarm/bootwarm: No such file or directory; install bootwarm again" in done.stderr
+
+
+@pytest.mark.parametrize("target", ["install", "uninstall"])
+def test_an_earlier_releases_module_is_removed(make, tmp_path, target):
+    module = tmp_path / "usr/local/lib/bootwarm/bootwarm-verbs.so"
+    module.parent.mkdir(parents=True)
+    module.touch()
+    make(target)
+    assert not module.exists()

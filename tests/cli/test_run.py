@@ -1,9 +1,13 @@
 """`run` and named lists, as far as they need no trace and no cold cache."""
 import json
 import os
+import shutil
 import signal
+import subprocess
 
 import pytest
+
+from vm.host import build_dir
 
 
 @pytest.fixture
@@ -21,6 +25,28 @@ def list_path(home, name):
     return home / f".local/state/bootwarm/{name}.list"
 
 
+@pytest.fixture
+def small_program_with(tmp_path):
+    """Gives a copy of the small program, whose full program is that shell text."""
+    def make(script):
+        full = tmp_path / "build/sanitized/bootwarm"
+        full.parent.mkdir(parents=True)
+        full.write_text(f"#!/bin/sh\n{script}\n")
+        full.chmod(0o755)
+        return shutil.copy(build_dir() / "bootwarm-sanitized", tmp_path / "build")
+
+    return make
+
+
+@pytest.fixture
+def listed_file(at_home, home):
+    """The only file of the list "n"."""
+    path = home / "data"
+    path.write_bytes(b"x" * 2**23)
+    at_home("build", "-", "-o", list_path(home, "n"), input=f"{path}\n")
+    return path
+
+
 @pytest.mark.parametrize("content", [None, b"", b"not a list" * 100, "fifo", "folder"])
 def test_a_failed_prefetch_leaves_the_command_alone(at_home, home, content):
     if content == "fifo":
@@ -34,8 +60,10 @@ def test_a_failed_prefetch_leaves_the_command_alone(at_home, home, content):
 
 
 def test_the_command_takes_the_place_of_run_and_has_no_strange_child(at_home):
-    script = 'print getppid(), " ", wait(), " ", join ",", map { -e "/dev/fd/$_" ? 1 : 0 } 3..5'
-    assert at_home("run", "--", "perl", "-e", script).stdout == f"{os.getpid()} -1 0,0,0"
+    script = 'print $$, " ", wait(), " ", join ",", map { -e "/dev/fd/$_" ? 1 : 0 } 3..5'
+    print_pid = ("sh", "-c", 'echo $$; exec "$@"', "sh")
+    pid, printed = at_home("run", "--", "perl", "-e", script, wrapper=print_pid).stdout.splitlines()
+    assert printed == f"{pid} -1 0,0,0"
     at_home("run", "--", "sh", "-c", "kill -TERM $$", status=-signal.SIGTERM)
 
 
@@ -44,6 +72,50 @@ def test_the_commands_options_are_its_own(at_home, dashes):
     words = ["--help", "--", "--name", "a b", "$(x)", ""]
     result = at_home("run", "--name", "n", *dashes, "printf", "%s\n", *words)
     assert result.stdout.splitlines() == words
+
+
+@pytest.mark.parametrize("words, is_stale, executed", [
+    (["--name", "n", "--", "true"], False, None),
+    (["--name=n", "true"], False, None),
+    (["--name", "n", "true"], True, ["finish-run", "--", "", "n"]),
+    (["--name", "other", "true"], False, ["finish-run", "--", "true", ""]),
+    (["true"], False, ["finish-run", "--", "true", ""]),
+])
+def test_the_full_program_is_executed_only_to_predict_or_refresh(
+        at_home, home, listed_file, small_program_with, words, is_stale, executed):
+    program = small_program_with('printf "%s\\n" "$@" >~/executed')
+    if is_stale:
+        listed_file.write_bytes(b"y" * 2**22)
+    at_home("run", *words, program=program)
+    log = home / "executed"
+    assert (log.read_text().splitlines() if log.exists() else None) == executed
+
+
+@pytest.mark.parametrize("words", [["run", "--name", "n"], ["--name", "n", "run"]],
+                         ids=["small program", "full program"])
+def test_run_refreshes_a_stale_list(at_home, listed_file, words):
+    listed_file.write_bytes(b"y" * 2**22)
+    at_home("verify", "--name", "n", status=3)
+    assert at_home(*words, "echo", "hello").stdout == "hello\n"
+    at_home("verify", "--name", "n")
+
+
+def test_run_needs_no_full_program_to_start_its_command(home):
+    alone = shutil.copy(build_dir() / "bootwarm", home)
+    done = subprocess.run([alone, "run", "echo", "hello"], env={**os.environ, "HOME": str(home)},
+                          capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "hello\n", "")
+
+
+@pytest.mark.parametrize("script, noticed", [
+    ("kill -KILL $$", "an orphan ended with -9"),
+    ("exit 99", "an orphan ended with 99"),
+    ('echo overflow >"${ASAN_OPTIONS#*log_path=}.$$"', "overflow"),
+])
+def test_a_failure_of_the_detached_process_fails_its_test(at_home, small_program_with, script,
+                                                          noticed):
+    with pytest.raises(AssertionError, match=noticed):
+        at_home("run", "true", program=small_program_with(script))
 
 
 def test_a_command_that_cannot_start_ends_as_in_a_shell(at_home, home):

@@ -26,6 +26,12 @@ predict simulate report""".split()
     (["verify", "list", "--partition", "2"], "--partition needs --image"),
     (["verify", "--image", "a"], "needs a LIST"),
     (["run"], "run needs COMMAND"),
+    (["run", "--"], "run needs COMMAND"),
+    (["run", "--name"], "--name needs a NAME"),
+    (["run", "--name=", "true"], "empty"),
+    (["run", "--name", "../a", "true"], "cannot name a list"),
+    (["run", "--name=a", "--name=b", "true"], "--name is given twice"),
+    (["run", "--json", "true"], "run does not take --json"),
     (["record", "--name", "a"], "with --name, record needs a COMMAND"),
     (["record", "--boot", "--", "true"], "--boot or a COMMAND, not both"),
     (["replay", "--name", "a", "list"], "--name or a LIST, not both"),
@@ -51,6 +57,15 @@ def test_a_verb_has_help_and_is_in_the_manual(bootwarm, pytestconfig, verb):
     assert max(map(len, result.stdout.splitlines())) <= 80
     for word in [verb, *re.findall(r"--[a-z-]+", result.stdout)]:
         assert f"*{word}*" in manual
+
+
+def test_the_tables_name_only_options_that_exist(pytestconfig):
+    """Their sets of options are strings, which the compiler cannot check."""
+    options, verbs = ((pytestconfig.rootpath / "cli" / name).read_text()
+                      for name in ("tables.c", "verb_table.h"))
+    named = set(re.findall(r"--([\w-]+)", options + verbs))
+    rows = set(re.findall(r'{ "([\w-]+)", (?:FLAG|VALUE)', options))
+    assert named | {"help", "version"} == rows
 
 
 def test_version(bootwarm):

@@ -7,7 +7,7 @@ import pytest
 
 from vm.host import SOURCE, build_dir
 
-# These write each input to a file, which is slower. Their seeds must lead them to these functions.
+# Fuzzers that write each input to a file, which is slower, and the functions that each must reach.
 FILE_FUZZERS = {
     "fuzz_erofs": {"erofs_read_link", "erofs_read_data"},
     "fuzz_elf": {"elf_ranges_find", "try_file"},
@@ -49,3 +49,8 @@ def test_replayer_is_small_static_and_free_of_glibc():
     headers = run("readelf", "--program-headers", "--section-headers", "--wide", replayer)
     assert "LOAD" in headers
     assert not any(word in headers for word in ("INTERP", "DYNAMIC", ".symtab", "__libc_"))
+
+
+def test_the_small_program_needs_only_libc_and_zlib():
+    needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "--dynamic", build_dir() / "bootwarm"))
+    assert sorted(needed) == ["libc.so.6", "libz.so.1"]
