@@ -11,7 +11,6 @@ import pytest
 from probes import assert_status_agrees, end_watch, list_identity, status
 from vm.cycle import LIST, WAIT_FOR_PASS, measure
 from vm.host import build_dir, run
-from vm.measures import REPLAYER_COMM, total_bytes
 from vm.recipes import BACKPORTS
 from vm.rootfs import kernel_release
 from vm.update import INSTALL, PREPARE, update_disk
@@ -43,7 +42,7 @@ def update(recorded):
 
 
 def boot_after(update, guest, title):
-    """Returns the share prefetched, the status, and whether the pass rewrote the list."""
+    """Returns the share prefetched, the status, and whether the refresh rewrote the list."""
     with guest.boot(BACKPORTS, options="rd.bootwarm.settle=600") as boot:
         boot.wait_ready()
         before = list_identity(boot)
@@ -52,17 +51,11 @@ def boot_after(update, guest, title):
         assert_status_agrees(boot, ended)
         result = SimpleNamespace(status=status(boot), rewritten=list_identity(boot) != before,
                                  verified=boot.run("bootwarm verify").stdout,
-                                 report=boot.check("cat /run/bootwarm/boot"))
+                                 status_file=boot.check("cat /run/bootwarm/boot"))
     result.share, result.figures = show(update, boot, title), boot.figures()
-    result.awaited_bytes = awaited_bytes(boot)
+    result.awaited_bytes = boot.bytes_read_by_others(awaited_only=True)
     print("Then:", result.status["refresh"])
     return result
-
-
-def awaited_bytes(boot):
-    """Nothing waits for khugepaged, which reads whatever a list leaves of a large mapped file."""
-    return total_bytes(read for read in boot.observed("mounted")
-                       if read.comm not in (REPLAYER_COMM, "khugepaged"))
 
 
 def show(update, boot, title):
@@ -70,7 +63,7 @@ def show(update, boot, title):
     share = 1 - boot.bytes_read_by_others() / update.cold.bytes_read_by_others()
     print(f"\n{title}: share {share:.1%}, bytes {figures.bytes_read / cold.bytes_read:.2f} and "
           f"disk time {figures.disk_seconds / cold.disk_seconds:.2f} of the cold boot's; "
-          f"{awaited_bytes(boot)} bytes awaited")
+          f"{boot.bytes_read_by_others(awaited_only=True)} bytes awaited")
     return share
 
 
@@ -99,10 +92,11 @@ def test_the_very_next_boot_is_prefetched(update, with_hooks):
 
 def test_only_the_first_boot_rewrites_the_list(with_hooks):
     assert [boot.rewritten for boot in with_hooks] == [True, False, False]
-    assert ["grain_bytes=4096\n" in boot.report for boot in with_hooks] == [True, False, False]
+    assert ["grain_bytes=4096\n" in boot.status_file for boot in with_hooks] == [
+        True, False, False]
 
 
-def test_without_hooks_the_pass_after_boot_mends_the_update(update):
+def test_without_hooks_the_refresh_after_boot_follows_the_update(update):
     with update.guest.clone() as guest:
         guest.put(LIST, guest.get(OLD_LIST), 0o600)
         boots = [boot_after(update, guest, f"No hooks, boot {number}") for number in (1, 2, 3)]
@@ -131,10 +125,10 @@ def test_guess_misses_less_than_old_offsets_and_reads_less_than_whole_files(upda
         return boot
 
     def old_offsets(path, line):
-        """With their size, build would widen them too."""
+        """Drops the old size, with which build would widen the old offsets."""
         return re.sub(r"\tsize=\d+", "", profiles["old"].get(path, line))
 
     offsets = boot_with("Old offsets", old_offsets)
     whole = boot_with("Whole files", lambda path, line: line.replace("\tlookup", "") + "\twhole")
-    assert with_hooks[0].awaited_bytes < awaited_bytes(offsets)
+    assert with_hooks[0].awaited_bytes < offsets.bytes_read_by_others(awaited_only=True)
     assert with_hooks[0].figures.bytes_read < whole.figures().bytes_read

@@ -7,7 +7,7 @@ from .agent import Agent
 from .host import GuestError
 from .launcher import Machine
 
-# The agent is asked for here, so that it joins any target, even emergency mode's.
+# A kernel option starts the agent, so that it runs under any target, even in emergency mode.
 BOOT_OPTIONS = "root=/dev/sda ro systemd.wants=guest-agent.service"
 READY = r"guest: ready after ([\d.]+) s"
 OBSERVER_BUFFER_KB = 8192  # for all CPUs together; about 130,000 reads
@@ -137,7 +137,7 @@ class Boot:
         return measures.between_marks(reads, after, before)
 
     def figures(self):
-        """Counted up to the ready mark, which a running guest is first given time to reach."""
+        """The boot's figures up to the ready mark. Waits for that mark if the guest still runs."""
         if self.running:
             self.wait_ready()
         reads = self.reads_between(None, "ready")
@@ -158,10 +158,14 @@ class Boot:
             raise GuestError("no trace: the boot was not observed, or its power was cut")
         return measures.between_marks(self._trace, after, before)
 
-    def bytes_read_by_others(self):
-        """What all but the replayer read, from the root mount to the ready mark."""
+    def bytes_read_by_others(self, awaited_only=False):
+        """What all but the replayer read, from the root mount to the ready mark.
+
+        Nothing waits for khugepaged, which reads whatever a list leaves of a large mapped file.
+        """
+        left_out = {measures.REPLAYER_COMM, *(["khugepaged"] if awaited_only else [])}
         return measures.total_bytes(
-            read for read in self.observed("mounted") if read.comm != measures.REPLAYER_COMM)
+            read for read in self.observed("mounted") if read.comm not in left_out)
 
     def check_observer(self):
         """Returns the bytes that the observer and the disk saw, which must agree within 1%."""
