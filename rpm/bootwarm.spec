@@ -5,7 +5,7 @@ Name:           bootwarm
 Version:        0.1.0
 Release:        1%{?dist}
 Summary:        Boot prefetcher for slow disks
-# The second is that of the C library in the replayer.
+# The LGPL covers glibc, which is linked into the replayer.
 License:        MIT%{!?with_musl: AND LGPL-2.1-or-later}
 Source0:        %{name}-%{version}.tar.gz
 ExclusiveArch:  x86_64 aarch64
@@ -31,7 +31,7 @@ BuildRequires:  musl-libc-static
 BuildRequires:  glibc-static
 %endif
 Requires:       dracut
-# Loaded by name, and only to read a squashfs image.
+# Loaded with dlopen(), and only to read a squashfs image.
 Suggests:       libsquashfs.so.1()(64bit)
 
 %global settings %{shrink:PREFIX=%{_prefix} LIBDIR=%{_libdir} HOOKS=kernel-install
@@ -76,7 +76,7 @@ if [ -e %{switch} ]; then
     %{_bindir}/bootwarm enable >/dev/null || :
 fi
 
-# Each runs once for a transaction. rpm writes the paths to it, and complains if they are not read.
+# Each trigger runs once per transaction. rpm writes the paths to it, and complains if they are not read.
 %transfiletriggerin -- /usr /etc /opt /lib
 cat >/dev/null
 %{_bindir}/bootwarm refresh --hook || :

@@ -47,9 +47,9 @@ def cycle(cycle_on):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file stays on one worker. So do all that use a cycle, or each worker would boot its own."""
+    """Keeps each file on one worker, and all that use a cycle together, so it is booted once."""
     cycling = {item.path for item in items if "cycle_on" in item.fixturenames}
-    # That group takes longest. Started last, it would leave the other worker idle.
+    # The cycle's group takes longest. Started last, it would leave the other worker idle.
     items.sort(key=lambda item: item.path not in cycling)
     for item in items:
         item.add_marker(pytest.mark.xdist_group("cycle" if item.path in cycling
@@ -57,7 +57,7 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_unconfigure(config):
-    """A skipped test is not a pass."""
+    """Prints the counts, in which a skipped test counts as failed."""
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if reporter:
         passed = len(reporter.stats.get("passed", []))

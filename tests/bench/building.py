@@ -55,7 +55,7 @@ def refuse(cause, *arguments):
 
 
 def spoil(kind, image, last_path):
-    """Deep inside, where it is met only after other files were mapped."""
+    """Damages the image at a place that is reached only after other files were mapped."""
     if kind == "ext4":
         run("debugfs", "-w", "-R", f"clri {last_path}", image)
         return
@@ -81,7 +81,7 @@ def damaged_images(work, last_path):
 
 
 def oversized_profiles(work):
-    """As damaged_images(). Each is just past its limit, which so shows only at the end."""
+    """As damaged_images(). Each is just past its limit, so it is refused only at the end."""
     profile, tree = work / "oversized", work / "sparse"
     inputs = profile, "--root", tree
     tree.mkdir()
@@ -125,7 +125,7 @@ def measure_build(store, discard_stale):
     with store.saving("build", conditions) as (_, summary), tempfile.TemporaryDirectory() as folder:
         works = {name: Path(folder, name) for name in FILE_COUNTS}
         last_paths = {name: write_images(FILE_COUNTS[name], work) for name, work in works.items()}
-        # Or the writing of the images would be timed with the list's.
+        # Keeps the images' writeback out of the timing.
         run("sync", *(work / kind for work in works.values() for kind in FORMATS))
         summary["images"] = time_builds(works)
         summary["damaged"] = time_refusals(damaged_images(works["usual"], last_paths["usual"]))

@@ -11,13 +11,13 @@ from vm.host import build_dir, progress, tool
 from .runner import bootwarm, program_digest
 
 REPEATS = 101
-# Its list keeps the prefetcher as busy beside the command as a large program's would.
+# Replaying this program's list keeps the detached process busy while the command starts.
 LARGE_PROGRAM = "qemu-system-x86_64"
 PAUSE_SECONDS = 0.1  # for the prefetcher to end
 
 
 def start_seconds(prefix, home):
-    """From the call until `date` reads the clock."""
+    """The time from the call until `date` reads the clock."""
     time.sleep(PAUSE_SECONDS)
     command = [*prefix, tool("date"), "+%s%N"]
     before = time.time_ns()

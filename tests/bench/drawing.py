@@ -11,12 +11,12 @@ BAND_GAP_BYTES = 256 << 20
 MIN_BAND_BYTES = 16 << 20
 LABEL_HEIGHT = 13
 MAX_DOTS = 5000  # about ten bytes each
-# All three can be read on white and on black, so the picture needs no background.
+# These colours show on white and on black, so the picture needs no background.
 INK, PREFETCH, OTHERS = "#7d8590", "#2f81f7", "#e16f24"
 
 
 class OffsetAxis:
-    """Gives its height to the bands of the disk that were read, and none to the gaps."""
+    """An axis that shows only the bands of the disk that were read, and skips the gaps."""
 
     def __init__(self, offsets):
         self.bands = []

@@ -15,7 +15,7 @@ def saved_reads(store, name):
 
 
 def waste(reads, used, data):
-    """What the prefetcher read in vain. used, and data if known, are sets of blocks."""
+    """What was prefetched but not used. used, and data if known, are sets of blocks."""
     fetched = blocks_read(filter(is_prefetch, reads))
     figures = {"prefetched_bytes": len(fetched) * BLOCK_BYTES,
                "unused_bytes": len(fetched - used) * BLOCK_BYTES}

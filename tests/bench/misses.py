@@ -47,7 +47,7 @@ def fixed_blocks(layout, blocks):
 
 
 def owned_blocks(disk, blocks):
-    """The same for blocks that belong to an inode."""
+    """As fixed_blocks(), for blocks that belong to an inode."""
     owners = {block: int(inode) for block, inode in look_up(disk, "icheck", blocks).items()}
     stats = debugfs(disk, [f"stat <{inode}>" for inode in set(owners.values())])
     types = dict(re.findall(r"^Inode: (\d+) +Type: (\w+)", stats, re.MULTILINE))

@@ -14,7 +14,7 @@ from .trees import FILE_COUNTS, write_ext4, write_tree
 
 N_FILES = FILE_COUNTS["tenfold"]
 REPEATS = 5
-# Of the files, so that the page has sections to hold.
+# One file in this many is an ELF file, so that the page has sections to show.
 ELF_SHARE = 20
 
 
@@ -58,7 +58,7 @@ def measure_page(store, discard_stale):
     with store.saving("page", conditions) as (_, summary), tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         write_list(work)
-        # Or the writing of the image would be timed with the page's.
+        # Keeps the image's writeback out of the timing.
         run("sync", work / "image")
         summary["writes"] = [time_writing(work) for _ in range(REPEATS)]
         summary.update(files=N_FILES, bytes=(work / "report.html").stat().st_size)

@@ -41,7 +41,7 @@ def refresh_image(work, n_files):
                work / "image", work / "copy")
     seconds, result = time.monotonic() - start, json.loads(done.stdout)
     if not result["rewritten"] or result["files"] != n_files or len(result["stale"]) < n_files / 3:
-        raise BenchError(f"the refresh of {n_files} files did not mend a third of them")
+        raise BenchError(f"the refresh of {n_files} files did not update a third of them")
     return {"seconds": seconds, "peak_kib": int(done.stderr), "stale": len(result["stale"])}
 
 
@@ -71,7 +71,7 @@ def measure_refresh(runner):
             write_updated_image(n_files, works[name])
             refresh_image(works[name], n_files)
             summary[name] = {"files": n_files, "runs": []}
-        # Or the writing of the images would be timed with the list's.
+        # Keeps the images' writeback out of the timing.
         run("sync", *(work / "image" for work in works.values()))
         for _ in range(REPEATS):
             for name, n_files in FILE_COUNTS.items():

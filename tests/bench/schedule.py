@@ -4,7 +4,7 @@ DISKS = ("hdd", "emmc", "ssd")
 ROWS = ("cold", "vmtouch", "device", "bootwarm", "unwatched", "recording", "instant")
 REPLAYING_ROWS = ("device", "bootwarm", "unwatched")
 USUALLY_ON_HDD_ONLY = ("unwatched", "recording")
-# In the place of a disk: an instant one, and one CPU whose clock counts its instructions.
+# A pseudo disk name: the instant disk, with one CPU whose clock counts instructions.
 COUNTED = "counted"
 COUNTED_ROWS = ("bootwarm", "unwatched")
 
@@ -12,7 +12,7 @@ COUNTED_ROWS = ("bootwarm", "unwatched")
 def round_order(number, disks, rows=None):
     """The (disk, row) pairs of a round, counted from 1. rows=None asks for the usual ones.
 
-    A disk's rows stay together, so that they meet much the same load on the host.
+    A disk's rows stay together, so that they run under a similar load on the host.
     """
     order = []
     for disk in disks:

@@ -30,7 +30,7 @@ OTHER_READING = {"/var/lib/dracut/hooks/cleanup/50-read.sh": """
 
 
 def longest_hold(boot):
-    """The longest that a read of the replayer's lay in the guest before it reached the disk."""
+    """The longest time that the guest queued a replayer's read before sending it to the disk."""
     reads = boot.observed("mounted", None)
     to_guest_clock = boot.figures().boot_seconds - boot.marks["ready"]
     arrivals = sorted((read.offset, read.arrival + to_guest_clock)
@@ -40,7 +40,7 @@ def longest_hold(boot):
         offset, arrival = arrivals[min(bisect.bisect(arrivals, (read.offset,)), len(arrivals) - 1)]
         if offset == read.offset:
             holds.append(arrival - read.time)
-    # The two clocks differ by a little, which the quickest read shows.
+    # The quickest read gives the offset between the two clocks.
     return max(holds) - min(holds)
 
 

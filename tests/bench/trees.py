@@ -10,7 +10,7 @@ FILE_SIZES = (300, 2000, 5000, 20000, 70000)
 
 
 def write_tree(n_files, work):
-    """Leaves `tree` and `profile`, and returns each path's first use, which follows no order."""
+    """Leaves `tree` and `profile`, and returns each path's time of first use, which is random."""
     dice, uses, lines = random.Random(1), {}, []
     for number in range(n_files):
         folder = number // FILES_IN_FOLDER

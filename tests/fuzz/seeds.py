@@ -47,7 +47,7 @@ def elf(work, seeds):
         link(seeds / name, *SMALL, f"-Wl,{option},--allow-shlib-undefined,-I,/lib/ld.so", leaf,
              source=PROGRAM)
     link(seeds / "filter.so", *SMALL, "-Wl,-F,libleaf.so,-init,_start", source=PROGRAM)
-    # Far enough from the headers for its data to be a range of its own.
+    # The gap puts the data far enough from the headers to be a range of its own.
     link(seeds / "wide.so", *SMALL, source=LEAF + "const char gap[45000] = { 1 };")
     for bits, order, loader in itertools.product((32, 64), "<>", ("ld.so", "ld-musl-arm.so.1")):
         (seeds / f"{bits}-{ord(order)}-{loader}").write_bytes(made_up_elf(
@@ -57,7 +57,7 @@ def elf(work, seeds):
 
 
 def big_endian(cache):
-    """Its count, and each entry's flags, name and path."""
+    """Swaps the bytes of the entry count, and of each entry's flags, name and path."""
     swapped, (n_entries,) = bytearray(cache), struct.unpack_from("<I", cache, 20)
     for at in [20, *(48 + 24 * i + field for i in range(n_entries) for field in (0, 4, 8))]:
         swapped[at:at + 4] = cache[at:at + 4][::-1]
@@ -72,7 +72,7 @@ def loader_cache(work, seeds):
         tool("ldconfig", "-X", "-r", work, "-c", layout)
         shutil.copy(work / "etc/ld.so.cache", seeds / layout)
     (seeds / "big-endian").write_bytes(big_endian((seeds / "new").read_bytes()))
-    # It ends in a string that is longer than any path.
+    # This cache ends in a string that is longer than any path.
     (seeds / "long").write_bytes((seeds / "new").read_bytes() + b"/" + b"x" * 4200)
     (seeds / "text").write_text("/opt/lib=libc6 # old\ninclude conf.d/*.conf /none/[ab]?\n/a:/b\n")
 

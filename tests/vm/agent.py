@@ -33,7 +33,7 @@ class Agent:
         return line
 
     def send(self, script):
-        # What is sent before the guest opens its port is dropped.
+        # QEMU drops what is sent before the guest opens its port.
         if not self._greeted:
             self._read_line()
             self._greeted = True

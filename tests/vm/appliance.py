@@ -15,7 +15,7 @@ from .product import staged_product
 from .recipes import BASE_PACKAGES, KERNEL_PACKAGE, UNREPEATABLE_UNITS, Recipe
 from .rootfs import root_tree
 
-# It can run from a read-only root, and has the tools for every storage stack.
+# This guest can run from a read-only root, and has the tools for every storage stack.
 APPLIANCE = Recipe(
     name="appliance",
     packages=BASE_PACKAGES + (
@@ -30,7 +30,7 @@ APPLIANCE = Recipe(
 
 DATA_FOLDERS = ("var/lib/application", "home/application")
 MIB = 2**20
-# The first is never the root, so that an offset which is left out shows.
+# The root is never the first partition, so that a missing partition offset fails a test.
 FIRST_PARTITION = (1, 63)
 
 
@@ -45,7 +45,7 @@ def write_application_data(overlay):
 
 
 def lay_over(tree, overlay):
-    """Replaces files and never writes into one, since the tree's are links to cached ones."""
+    """Replaces files instead of writing into them, since they are hard links into the cache."""
     run_as_root("cp", "--recursive", "--remove-destination", f"{overlay}/.", tree)
 
 

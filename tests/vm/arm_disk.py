@@ -1,6 +1,6 @@
 """An arm guest's root, whose data lies on both sides of 4 GiB in its files and on the disk.
 
-Every page of data says whose it is, so that a test can tell from the disk alone what was read.
+Every page of data holds its own path and number, so that a test can tell from the disk alone what was read.
 """
 
 import json
@@ -25,7 +25,7 @@ LISTED = {
     "/data/far": [(17, 1), (200, 56)],
 }
 STAMP = re.compile(rb"(/data/\w+) page (\d+)\n")
-# What the boot needs besides.
+# The other files that the boot needs.
 SYSTEM_PROFILE = "/sbin/init\n/bin/busybox\n/etc/uses\n/dev\n/proc\n/run\n/sys\n"
 
 

@@ -52,7 +52,7 @@ def finish_recording(boot):
 
 
 def finish_pass(boot):
-    """Ends the watching of a prefetched boot, and waits for the pass that follows it."""
+    """Ends the watching of a prefetched boot, and waits for the refresh after boot."""
     boot.wait_ready().check(f"bootwarm done --wait; {WAIT_FOR_PASS}")
     return boot
 

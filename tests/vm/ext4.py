@@ -18,7 +18,7 @@ def quoted(path):
 
 
 def enter(folder):
-    # Only a path that goes on past a link makes debugfs follow it.
+    # debugfs follows a symlink only if the path goes on after it, hence the "/.".
     return "cd " + quoted(f"{str(folder).rstrip('/')}/.")
 
 
@@ -63,7 +63,7 @@ class Image:
 
     def put(self, path, content, mode):
         cd, name = self._make_room(path)
-        # A guest's clock lags by a second or two, and would take the file for one of its boot's.
+        # A guest's clock lags a little, so a new file would seem to be made during the boot.
         earlier = int(time.time()) - 10
         with tempfile.NamedTemporaryFile() as source:
             source.write(content)
@@ -92,6 +92,6 @@ class Image:
                 self.put(path, source.read_bytes(), stat.S_IMODE(source.stat().st_mode))
 
     def replay_journal(self):
-        """After a power cut, debugfs would see old blocks and its changes would be undone."""
+        """Needed after a power cut: debugfs ignores the journal, which would undo its changes."""
         if "needs_recovery" in self._debugfs("features"):
             run("e2fsck", "-p", "-E", "journal_only", self.path)

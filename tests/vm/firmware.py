@@ -126,7 +126,7 @@ def secure_boot_options(folder):
 
 
 class FirmwareGuest(Guest):
-    """bootwarm is installed in it but not enabled. loader is "grub" or "signed-uki"."""
+    """A guest with bootwarm installed but not enabled. loader is "grub" or "signed-uki"."""
 
     def __init__(self, loader):
         super().__init__(FIRMWARE, product=False, disk=loader_disk(loader))

@@ -16,7 +16,7 @@ OPTIONS = ("--variant=apt", "--include=make", "--dpkgopt=force-unsafe-io")
 SCRIPTS = {
     # Installing a package must start no service on this machine.
     "usr/sbin/policy-rc.d": "exit 101",
-    # unshare cannot make a chroot's mounts private. They are so already.
+    # unshare fails to make a chroot's mounts private, and here they already are.
     "usr/local/bin/unshare": 'exec /usr/bin/unshare --propagation unchanged "$@"',
 }
 ENTER = """
@@ -42,7 +42,7 @@ def put(root, path, text, mode):
 
 
 def lend_cache(cache, root):
-    """At the same path, since the keys of its entries hold that."""
+    """Links the cache into the root at the same path, since the entries' keys hold that path."""
     entries = [entry for entry in cache.iterdir() if entry.suffix not in (".partial", ".lock")]
     run_as_root("mkdir", "--parents", f"{root}{cache}")
     run_as_root("cp", "--archive", "--link", *entries, f"{root}{cache}")

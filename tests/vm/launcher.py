@@ -57,7 +57,7 @@ class Hardware:
     # Other SCSI disks, as raw images. Those before the simulated one take its name, /dev/sda.
     disks_before: tuple = ()
     disks_after: tuple = ()
-    says_it_rotates: bool = None  # None for the truth
+    says_it_rotates: bool = None  # None to follow the model
     counted: bool = False  # the clock counts 2 ns for an instruction, whatever the host takes
 
 
@@ -136,7 +136,10 @@ class Machine:
             self._cleanup = self._cleanup.pop_all()
 
     def _start_qemu(self, cpus, *command, **options):
-        """With several CPUs, QEMU 10.0 can abort as PCI is set up, before Linux uses the disk."""
+        """Retries, since QEMU 10.0 with several CPUs can abort while PCI is set up.
+
+        Linux has not used the disk by then.
+        """
         for _ in range(START_TRIES):
             self._qemu = self._spawn(*command, **options)
             while (cpus > 1 and self.running and time.monotonic() < self.deadline
@@ -147,7 +150,7 @@ class Machine:
                 return
 
     def _keep_replies_coming(self):
-        """Beside a stalled read, QEMU 7.2 can sit on a finished one until another reply comes."""
+        """While a read stalls, QEMU 7.2 can hold a finished one back until the next reply."""
         with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as monitor:
             while self.running and monitor.connect_ex(str(self.folder / "monitor")):
                 time.sleep(POLL_SECONDS)

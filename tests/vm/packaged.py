@@ -44,7 +44,7 @@ GENERATOR_FILES = {
 
 
 class FreshGuest(Guest):
-    """It has no bootwarm. Each boot takes the initramfs that is in the guest's /boot by then."""
+    """A guest without bootwarm. Each boot uses the current initramfs in the guest's /boot."""
 
     def __init__(self, generator, recipe=None, disk=None):
         """disk is the saved disk of an earlier FreshGuest. Its copy stays as it is."""

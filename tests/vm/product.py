@@ -30,7 +30,7 @@ def install_product():
 def staged_product(recipe):
     stage = (install_product() if runs_host_programs(recipe.suite)
              else install_built_in(recipe.suite))
-    # enable refuses a root without dracut, so the guest's is lent to the stage.
+    # enable refuses a root without dracut, so the guest's is copied into the stage for a moment.
     dracut = Path(shutil.copy(root_tree(recipe) / "usr/bin/dracut", stage / "usr/bin"))
     run(stage / "usr/bin/bootwarm", "enable", "--root", stage, "--no-rebuild", umask=0o022)
     dracut.unlink()

@@ -16,7 +16,7 @@ FSTAB = "".join(f"tmpfs {folder} tmpfs defaults 0 0\n" for folder in (
     "/tmp", "/var/tmp", "/var/log", "/var/log/nginx", "/var/lib/nginx", "/var/lib/systemd"))
 RECORDING = "rd.bootwarm.record rd.bootwarm.state=/run/recording"
 ROOT_MIB = 1024
-# Those of which the archive has a second version. The packages of a group share theirs.
+# Packages that the archive has in a second version. Those of a group must have the same version.
 GROUPS = (("libc6", "libc-bin"), ("libssl3t64",), ("nginx",),
           ("openssh-server", "openssh-client"))
 
@@ -50,7 +50,7 @@ def earlier_packages():
 
 
 def make_earlier(tree):
-    """Turns the tree into that of the release before: other programs, and all in other places."""
+    """Turns the tree into an earlier release: other package versions, at other disk addresses."""
     with tempfile.NamedTemporaryFile() as archive:
         for package in earlier_packages():
             Path(archive.name).write_bytes(run("dpkg-deb", "--fsys-tarfile", package).stdout)

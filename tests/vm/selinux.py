@@ -50,6 +50,6 @@ class EnforcingGuest(FreshGuest):
         return super().boot(options=f"{OPTIONS} enforcing=1 {options}", **settings)
 
     def denials(self):
-        """Those of all its boots so far."""
+        """The denials of all the guest's boots so far."""
         return re.findall(r"^type=(?:\w*AVC .*denied|SELINUX_ERR).*",
                           self.get(AUDIT_LOG).decode(errors="replace"), re.MULTILINE)

@@ -54,7 +54,7 @@ def fill(name, disk, work):
 
 
 def stack_guest(name):
-    """It has booted once. bootwarm is in its initramfs, but not yet on its disk."""
+    """A guest that has booted once, with bootwarm in its initramfs but not yet on its disk."""
     stack = STACKS[name]
 
     def on(disk):
@@ -76,7 +76,7 @@ def stack_guest(name):
 
 
 def install_product(boot):
-    """Into a running guest, since the host cannot write to most of these file systems."""
+    """Installs into a running guest, since the host cannot write most of these file systems."""
     archive = run("tar", "--create", "--gzip", "--owner=0", "--group=0",
                   f"--directory={staged_product(APPLIANCE)}", "etc", "usr").stdout
     boot.check("base64 --decode <<END | tar --extract --gzip --no-overwrite-dir --directory=/\n"
@@ -84,7 +84,7 @@ def install_product(boot):
 
 
 def cold_boot(guest):
-    """Of the system without bootwarm, which is installed once the boot has been measured."""
+    """Measures a boot without bootwarm, and then installs bootwarm."""
     with guest.boot(options="rd.bootwarm=0") as boot:
         install_product(boot.wait_ready())
     return boot

@@ -43,7 +43,7 @@ def apt_options(root, work):
 
 
 def other_version(apt, package):
-    """The suite's newest that is not installed, be it older. Failing that, the same again."""
+    """The newest version that is not installed, even an older one; or else the installed one."""
     policy = run("apt-cache", *apt, "policy", package, env={"LC_ALL": "C"}).stdout.decode()
     others = re.findall(r"^ {5}(\S+) 500$", policy, re.MULTILINE)
     return others[0] if others else re.search(r"Installed: (\S+)", policy)[1]
@@ -57,7 +57,7 @@ def kernel_packages(recipe):
 
 
 def repack(package, left_out, target):
-    """Without compression, and without what dpkg would skip: an emulated CPU takes minutes."""
+    """Drops the compression and the files that dpkg would skip, which cost a guest minutes."""
     tree = package.with_suffix("")
     run_as_root("dpkg-deb", "--raw-extract", package, tree)
     skipped = [path for path in tree.rglob("*") if not path.is_dir() and any(
