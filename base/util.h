@@ -50,7 +50,7 @@ static inline bool error_is_shortage(long error)
 
 /* Helpers stay silent. Where an errno says too little, they put the cause here for the caller. */
 struct fault {
-	char text[512];
+	char text[4608]; /* room for a path and a sentence */
 };
 
 /* Returns error, so that one statement describes and fails. fault may be NULL. */
