@@ -1,12 +1,10 @@
+/* Reads an ELF file piece by piece into a sparse copy, which libelf parses. */
 #include "predict/elf_object.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-/* Most libraries have their strings this near the start, which then costs no second seek. */
-#define HEAD_BYTES (32 * KIB)
 #define MAX_SEGMENTS 1024
 #define MAX_DYNAMIC_BYTES (64 * KIB)
 #define MAX_STRING_BYTES (64 * KIB)
@@ -20,7 +18,7 @@ static int damaged(struct elf_object *object, const char *damage)
 	return -ENOEXEC;
 }
 
-static int fill(struct elf_object *object, uint64_t offset_bytes, uint64_t n_bytes)
+int elf_object_fill(struct elf_object *object, uint64_t offset_bytes, uint64_t n_bytes)
 {
 	if (offset_bytes > object->contents.size_bytes)
 		return -ENODATA;
@@ -32,7 +30,7 @@ int elf_object_load(struct elf_object *object, struct use_range range, Elf_Type 
 {
 	size_t n_bytes = range.length_bytes -
 			 range.length_bytes % gelf_fsize(object->elf, type, 1, EV_CURRENT);
-	int r = fill(object, range.offset_bytes, n_bytes);
+	int r = elf_object_fill(object, range.offset_bytes, n_bytes);
 
 	if (r < 0)
 		return r;
@@ -48,7 +46,7 @@ static int load_string(struct elf_object *object, struct use_range room, const c
 		int r;
 
 		n_bytes = MIN(end - at, STRING_PIECE_BYTES - at % STRING_PIECE_BYTES);
-		r = fill(object, at, n_bytes);
+		r = elf_object_fill(object, at, n_bytes);
 		if (r < 0)
 			return r;
 		if (memchr(object->copy + at, '\0', n_bytes)) {
@@ -82,7 +80,7 @@ struct use_range elf_object_locate(const struct elf_object *object, uint64_t add
 	return (struct use_range){ 0 };
 }
 
-/* Of length 0 if there is none. */
+/* Empty if there is no segment of that type. */
 static struct use_range find_segment(const struct elf_object *object, uint32_t type,
 				     uint64_t max_bytes)
 {
@@ -94,13 +92,19 @@ static struct use_range find_segment(const struct elf_object *object, uint32_t t
 	return (struct use_range){ 0 };
 }
 
-/* libelf would map the file itself, and each page fault would read far around its page. */
-static int open_copy(struct elf_object *object)
+/* Given the file itself, libelf would map it, and each page fault would read far ahead. */
+int elf_object_open(struct elf_object *object, bool with_sections)
 {
 	uint64_t size_bytes = object->contents.size_bytes;
+	char start[sizeof(Elf64_Ehdr)] = "";
+	size_t start_bytes = MIN(size_bytes, sizeof(start));
+	int r = contents_read(&object->contents, 0, start, start_bytes);
 	void *copy;
-	int r;
 
+	if (r < 0)
+		return r;
+	if (memcmp(start, ELFMAG, SELFMAG) != 0)
+		return damaged(object, "Not an ELF file");
 	if (size_bytes >= SIZE_MAX)
 		return -EFBIG;
 	copy = mmap(NULL, size_bytes + 1, PROT_READ | PROT_WRITE,
@@ -108,17 +112,12 @@ static int open_copy(struct elf_object *object)
 	if (copy == MAP_FAILED)
 		return -EFBIG;
 	madvise(copy, size_bytes + 1, MADV_NOHUGEPAGE);
-	object->copy = copy;
-	r = fill(object, 0, MIN(size_bytes, sizeof(Elf64_Ehdr)));
-	if (r < 0)
-		return r;
-	if (strncmp(copy, ELFMAG, SELFMAG) != 0)
-		return damaged(object, "Not an ELF file");
+	object->copy = memcpy(copy, start, start_bytes);
 
-	/* The loader needs no section headers, so bad ones must not count as damage. */
-	if (object->copy[EI_CLASS] == ELFCLASS32)
+	/* The loader needs no section headers, so for it bad ones must not count as damage. */
+	if (!with_sections && start[EI_CLASS] == ELFCLASS32)
 		CLEAR_SECTIONS((Elf32_Ehdr *)copy);
-	else
+	else if (!with_sections)
 		CLEAR_SECTIONS((Elf64_Ehdr *)copy);
 	elf_version(EV_CURRENT);
 	object->elf = elf_memory(copy, size_bytes);
@@ -127,10 +126,11 @@ static int open_copy(struct elf_object *object)
 	return 0;
 }
 
-static int read_segments(struct elf_object *object)
+int elf_object_read_segments(struct elf_object *object)
 {
 	const GElf_Ehdr *header = &object->header;
 	uint64_t size_bytes = object->contents.size_bytes;
+	struct use_range dynamic;
 	bool has_load = false;
 	int r;
 
@@ -139,7 +139,7 @@ static int read_segments(struct elf_object *object)
 	if (header->e_phnum > MAX_SEGMENTS ||
 	    header->e_phentsize != gelf_fsize(object->elf, ELF_T_PHDR, 1, EV_CURRENT))
 		return damaged(object, "The ELF header is damaged");
-	r = fill(object, header->e_phoff, header->e_phnum * header->e_phentsize);
+	r = elf_object_fill(object, header->e_phoff, header->e_phnum * header->e_phentsize);
 	if (r < 0)
 		return r;
 	object->segments = calloc(header->e_phnum + 1, sizeof(*object->segments));
@@ -159,31 +159,21 @@ static int read_segments(struct elf_object *object)
 			return -ENODATA;
 		segment->p_type = PT_NULL;
 	}
-	return has_load ? 0 : damaged(object, "The program headers name nothing to load");
-}
-
-static int read_headers(struct elf_object *object)
-{
-	struct use_range dynamic;
-	int r = open_copy(object);
-
-	if (r >= 0)
-		r = read_segments(object);
-	if (r < 0)
-		return r;
+	if (!has_load)
+		return damaged(object, "The program headers name nothing to load");
 	dynamic = find_segment(object, PT_DYNAMIC, MAX_DYNAMIC_BYTES);
 	contents_expect(&object->contents, dynamic.offset_bytes, dynamic.length_bytes);
 	return 0;
 }
 
-/* The loader maps a filter's libraries as it does needed ones. */
+/* The loader maps the libraries of DT_FILTER and DT_AUXILIARY as it does needed ones. */
 static bool names_library(const GElf_Dyn *tag)
 {
 	return tag->d_tag == DT_NEEDED || tag->d_tag == DT_FILTER || tag->d_tag == DT_AUXILIARY;
 }
 
-/* NULL unless the tag is one of the object's single strings. */
-static const char **string_for(struct elf_object *object, const GElf_Dyn *tag)
+/* The field that holds a tag's string, or NULL if it has none. */
+static const char **string_field(struct elf_object *object, const GElf_Dyn *tag)
 {
 	if (tag->d_tag == DT_SONAME)
 		return &object->soname;
@@ -197,7 +187,7 @@ static struct use_range locate_strings(const struct elf_object *object)
 	return elf_object_locate(object, elf_object_tag(object, DT_STRTAB), UINT64_MAX);
 }
 
-static int read_tags(struct elf_object *object)
+int elf_object_read_tags(struct elf_object *object)
 {
 	struct use_range dynamic = find_segment(object, PT_DYNAMIC, MAX_DYNAMIC_BYTES), strings;
 	Elf_Data *data;
@@ -217,15 +207,14 @@ static int read_tags(struct elf_object *object)
 	}
 	strings = locate_strings(object);
 	for (size_t i = 0; i < object->n_tags; i++)
-		if (names_library(&object->tags[i]) || string_for(object, &object->tags[i]))
+		if (names_library(&object->tags[i]) || string_field(object, &object->tags[i]))
 			contents_expect(&object->contents,
 					strings.offset_bytes + object->tags[i].d_un.d_val,
 					STRING_PIECE_BYTES);
-	elf_ranges_expect(object);
 	return 0;
 }
 
-static int read_names(struct elf_object *object)
+int elf_object_read_names(struct elf_object *object)
 {
 	struct use_range interpreter = find_segment(object, PT_INTERP, MAX_PATH_BYTES + 1);
 	const struct use_range strings = locate_strings(object);
@@ -238,7 +227,7 @@ static int read_names(struct elf_object *object)
 	for (size_t i = 0; r >= 0 && i < object->n_tags; i++) {
 		const GElf_Dyn *tag = &object->tags[i];
 		const char **string = names_library(tag) ? &object->needed[object->n_needed++]
-							 : string_for(object, tag);
+							 : string_field(object, tag);
 		uint64_t within = MIN(tag->d_un.d_val, strings.length_bytes);
 		struct use_range room = { strings.offset_bytes + within,
 					  strings.length_bytes - within, TIME_UNKNOWN };
@@ -248,24 +237,8 @@ static int read_names(struct elf_object *object)
 	}
 	if (object->runpath)
 		object->rpath = NULL;
-	object->shuns_default_folders = elf_object_tag(object, DT_FLAGS_1) & DF_1_NODEFLIB;
-	return r < 0 ? r : elf_ranges_find(object);
-}
-
-void elf_object_begin(struct elf_object *object, struct contents *contents)
-{
-	*object = (struct elf_object){ .contents = TAKE(*contents, NO_CONTENTS) };
-	contents_expect(&object->contents, 0, HEAD_BYTES);
-}
-
-int elf_object_read(struct elf_object *object, unsigned n_steps)
-{
-	static int (*const steps[ELF_STEPS])(struct elf_object *) = { read_headers, read_tags,
-								      read_names };
-
-	while (object->error >= 0 && object->n_steps_done < MIN(n_steps, ELF_STEPS))
-		object->error = steps[object->n_steps_done++](object);
-	return object->error;
+	object->skips_default_folders = elf_object_tag(object, DT_FLAGS_1) & DF_1_NODEFLIB;
+	return r;
 }
 
 void elf_object_done(struct elf_object *object)

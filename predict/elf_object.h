@@ -1,23 +1,19 @@
-/*
- * A program or library as the loader sees it, through its program headers and dynamic section. It
- * is read in steps, each of which asks for what the next will need. Taking many objects through a
- * step together costs a cold disk one sweep, and not a seek for each.
- */
+/* Reads the headers, dynamic section and names of an ELF file, and as little else as it can. */
 #pragma once
 
 #include <gelf.h>
 
+#include "base/range.h"
 #include "fsmap/contents.h"
 
-#define ELF_STEPS 3
-
+/* Starts as zeroes, apart from the contents, which it owns. */
 struct elf_object {
 	struct contents contents;
 	unsigned n_steps_done;
 	int error;
-	const char *damage; /* with an error of -ENOEXEC */
+	const char *damage; /* why the error is -ENOEXEC */
 
-	/* As large as the file, but only what was read is filled in. The strings lie in it. */
+	/* As large as the file, but filled only where it was read. NULL if the file is not ELF. */
 	char *copy;
 	Elf *elf;
 	GElf_Ehdr header; /* zeroes if there is none */
@@ -26,38 +22,37 @@ struct elf_object {
 	GElf_Dyn *tags;
 	size_t n_tags;
 
-	const char *interpreter, *soname, *rpath, *runpath; /* or NULL */
+	const char *interpreter, *soname, *rpath, *runpath; /* in the copy, or NULL */
 	const char **needed;
 	size_t n_needed;
-	bool shuns_default_folders;
-	struct use_range *ranges; /* what linking touches, in ascending order */
+	bool skips_default_folders;
+	struct byte_range *ranges; /* what linking touches, in ascending order */
 	size_t n_ranges, ranges_capacity;
 };
 
-/* Takes the contents over. */
-void elf_object_begin(struct elf_object *object, struct contents *contents);
 void elf_object_done(struct elf_object *object);
 
-/* Goes on until that many steps are done. Returns the object's error. */
-int elf_object_read(struct elf_object *object, unsigned n_steps);
+/* Reads the ELF header. Without with_sections, it is read as if the file had no sections. */
+int elf_object_open(struct elf_object *object, bool with_sections);
 
-/* True if the loader would pass over the library, and search on. */
+/* To be called in this order after it. The first two start the reads that the next one needs. */
+int elf_object_read_segments(struct elf_object *object);
+int elf_object_read_tags(struct elf_object *object);
+int elf_object_read_names(struct elf_object *object);
+
+/* True if the library is for another architecture, so that the loader would skip it. */
 bool elf_object_is_foreign(const struct elf_object *library, const struct elf_object *program);
 
-/* For the parts of the reader. */
-
-/* 0 if the tag is absent. */
+/* The value of a dynamic tag, or 0 if it is absent. */
 uint64_t elf_object_tag(const struct elf_object *object, int64_t tag);
 
-/* Where bytes at an address lie in the file, cut at their segment's end. Of length 0 if nowhere. */
+/* The file range of some addresses, cut at their segment's end. Empty if they are unmapped. */
 struct use_range elf_object_locate(const struct elf_object *object, uint64_t address,
 				   uint64_t n_bytes);
 
-/* Reads part of the file into the copy, and translates it to this machine's byte order. */
+/* Reads part of the file into the copy, where libelf finds it. */
+int elf_object_fill(struct elf_object *object, uint64_t offset_bytes, uint64_t n_bytes);
+
+/* Fills in a table, and returns it in the host's byte order. */
 int elf_object_load(struct elf_object *object, struct use_range range, Elf_Type type,
 		    Elf_Data **ret);
-
-/* elf_ranges.c */
-
-void elf_ranges_expect(const struct elf_object *object);
-int elf_ranges_find(struct elf_object *object);

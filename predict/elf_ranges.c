@@ -1,8 +1,5 @@
-/* What the loader touches of an object, and the first code that it runs there. */
-#include "predict/elf_object.h"
-
-#include <errno.h>
-#include <stdlib.h>
+/* Finds what the loader touches of an ELF object, and the first code that it runs there. */
+#include "predict/elf_ranges.h"
 
 #define GAP_BYTES (32 * KIB)
 #define ENTRY_BYTES (16 * KIB)
@@ -15,7 +12,7 @@
 #define PLT_HEADER_BYTES 64
 #define GOT_RESERVED_WORDS 3
 
-/* A table whose size has no tag ends where the next begins. */
+/* The dynamic tags of each table. One with no tag for its size ends where the next begins. */
 static const struct {
 	int64_t address, size;
 } tables[] = {
@@ -29,15 +26,15 @@ static const struct {
 
 static int add_range(struct elf_object *object, uint64_t offset_bytes, uint64_t n_bytes)
 {
-	uint64_t start = offset_bytes / PAGE_BYTES * PAGE_BYTES;
-	uint64_t end = MIN((offset_bytes + n_bytes + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES,
-			   object->contents.size_bytes);
+	uint64_t end =
+		MIN(round_up(offset_bytes + n_bytes, PAGE_BYTES), object->contents.size_bytes);
 
 	if (n_bytes == 0)
 		return 0;
 	if (ARRAY_RESERVE(object->ranges, object->ranges_capacity, object->n_ranges + 1) < 0)
 		return -ENOMEM;
-	object->ranges[object->n_ranges++] = (struct use_range){ start, end - start, TIME_UNKNOWN };
+	object->ranges[object->n_ranges++] =
+		(struct byte_range){ round_down(offset_bytes, PAGE_BYTES), end };
 	return 0;
 }
 
@@ -70,7 +67,7 @@ static int add_segments(struct elf_object *object)
 	return r;
 }
 
-/* The last table may be followed by all of the code, so its kind must bound it too. */
+/* Code may follow the last table, so the size is also limited by what such a table can need. */
 static uint64_t guess_table_bytes(const struct elf_object *object, int64_t tag, uint64_t address)
 {
 	uint64_t most_symbols = MIN(elf_object_tag(object, DT_STRSZ), UINT32_MAX) / 2;
@@ -107,7 +104,7 @@ static size_t word_bytes(const struct elf_object *object)
 	return gelf_fsize(object->elf, ELF_T_ADDR, 1, EV_CURRENT);
 }
 
-/* No tag says where the PLT is, but until it is bound, the first slot of the GOT leads into it. */
+/* No tag gives the PLT's address, but before binding, the GOT's first slot points into it. */
 static struct use_range locate_first_slot(const struct elf_object *object)
 {
 	uint64_t got = elf_object_tag(object, DT_JMPREL) ? elf_object_tag(object, DT_PLTGOT) : 0;
@@ -124,8 +121,8 @@ static struct use_range locate_constructors(const struct elf_object *object)
 }
 
 /* Adds the bytes around each address that an array holds. */
-static int add_targets(struct elf_object *object, struct use_range array, uint64_t before_bytes,
-		       uint64_t after_bytes)
+static int add_pointed_to(struct elf_object *object, struct use_range array, uint64_t before_bytes,
+			  uint64_t after_bytes)
 {
 	size_t n_words = array.length_bytes / word_bytes(object);
 	Elf_Data *data = NULL;
@@ -147,53 +144,47 @@ static int add_code(struct elf_object *object)
 	Elf_Type type = elf_object_tag(object, DT_PLTREL) == DT_REL ? ELF_T_REL : ELF_T_RELA;
 	uint64_t n_slots = MIN(elf_object_tag(object, DT_PLTRELSZ), UINT32_MAX) /
 			   gelf_fsize(object->elf, type, 1, EV_CURRENT);
-	/* The page is for the stubs that have no slot of their own. */
+	/* The extra page covers the stubs that have no slot of their own. */
 	uint64_t plt_bytes = n_slots * PLT_SLOT_BYTES + PAGE_BYTES;
 
 	/* Most linkers put the PLT right after the function of DT_INIT. */
 	return add_address(object, elf_object_tag(object, DT_INIT), plt_bytes)
-		?: add_targets(object, locate_first_slot(object), PLT_HEADER_BYTES, plt_bytes)
-		?: add_targets(object, locate_constructors(object), 0, FUNCTION_BYTES)
+		?: add_pointed_to(object, locate_first_slot(object), PLT_HEADER_BYTES, plt_bytes)
+		?: add_pointed_to(object, locate_constructors(object), 0, FUNCTION_BYTES)
 		?: add_address(object, object->header.e_entry, ENTRY_BYTES);
 }
 
-static int compare_offsets(const void *a, const void *b)
+static int read_headers(struct elf_object *object)
 {
-	const struct use_range *left = a, *right = b;
-
-	return COMPARE(left->offset_bytes, right->offset_bytes);
+	return elf_object_open(object, false) ?: elf_object_read_segments(object);
 }
 
-static void join_ranges(struct elf_object *object)
+static int read_tags(struct elf_object *object)
 {
-	struct use_range *last = object->ranges;
-
-	qsort(object->ranges, object->n_ranges, sizeof(*last), compare_offsets);
-	for (const struct use_range *next = last + 1; next < object->ranges + object->n_ranges;
-	     next++)
-		if (next->offset_bytes > last->offset_bytes + last->length_bytes + GAP_BYTES)
-			*++last = *next;
-		else
-			last->length_bytes =
-				MAX(last->length_bytes,
-				    next->offset_bytes + next->length_bytes - last->offset_bytes);
-	object->n_ranges = last - object->ranges + 1;
-}
-
-void elf_ranges_expect(const struct elf_object *object)
-{
+	int r = elf_object_read_tags(object);
 	const struct use_range arrays[] = { locate_first_slot(object),
 					    locate_constructors(object) };
 
-	for (size_t i = 0; i < N_ELEMENTS(arrays); i++)
+	for (size_t i = 0; r >= 0 && i < N_ELEMENTS(arrays); i++)
 		contents_expect(&object->contents, arrays[i].offset_bytes, arrays[i].length_bytes);
+	return r;
 }
 
-int elf_ranges_find(struct elf_object *object)
+static int find_ranges(struct elf_object *object)
 {
-	int r = add_segments(object) ?: add_tables(object) ?: add_code(object);
+	int r = elf_object_read_names(object) ?: add_segments(object);
 
 	if (r >= 0)
-		join_ranges(object);
+		r = add_tables(object) ?: add_code(object);
+	object->n_ranges = ranges_merge(object->ranges, object->n_ranges, GAP_BYTES);
 	return r;
+}
+
+int elf_ranges_read(struct elf_object *object, unsigned n_steps)
+{
+	static int (*const steps[])(struct elf_object *) = { read_headers, read_tags, find_ranges };
+
+	while (object->error >= 0 && object->n_steps_done < MIN(n_steps, N_ELEMENTS(steps)))
+		object->error = steps[object->n_steps_done++](object);
+	return object->error;
 }

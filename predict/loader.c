@@ -1,31 +1,33 @@
 /* Finds a program's libraries as glibc's loader does, or musl's; see ld.so(8). */
-#include "predict/loader_config.h"
+#include "predict/loader.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "predict/loader_config.h"
+
 #define PRELOAD_PATH "/etc/ld.so.preload"
-/* The launcher of Firefox and its kin loads what this file beside it names. */
+/* Mozilla's launchers load the libraries that this file in their folder names. */
 #define MOZILLA_LIST "dependentlibs.list"
 
 #define MAX_TRIES 500000
 #define MAX_PRELOADS 1024
 #define MAX_READ_AHEAD_FILES 256
 
-/* One object in one process. */
+/* An object as one process has mapped it. */
 struct mapped {
 	struct elf_object *object;
-	const struct mapped *parent; /* the first that needed it */
-	char *origin;
+	const struct mapped *parent; /* the first object that needed it */
+	char *origin;		     /* for $ORIGIN */
 };
 
 struct process {
 	struct prediction *prediction;
 	struct loader_config config;
 	struct table mapped; /* by object, in the order of loading */
-	struct table names;  /* that need no search any more */
+	struct table names;  /* of the libraries found so far */
 	struct mapped *program;
 	const char *library_path;
 	char *preloads[MAX_PRELOADS];
@@ -34,7 +36,7 @@ struct process {
 	size_t n_ahead, max_ahead;
 };
 
-/* The functions that take one return 1 when the search is over. */
+/* A search for one library. Functions that take it return 1 when it is over. */
 struct search {
 	struct process *process;
 	const struct mapped *parent;
@@ -55,11 +57,11 @@ static void process_done(struct process *process)
 
 static int add_name(struct process *process, const char *name)
 {
-	/* A name with a token means another file to each object. */
+	/* A name with a token such as $ORIGIN can mean a different file for each object. */
 	return name && !strchr(name, '$') ? table_add_key(&process->names, name, strlen(name)) : 0;
 }
 
-/* The origin is that of the path, which for a library is not the real one. */
+/* $ORIGIN comes from path, in which a library's symlinks are not resolved. */
 static int map_object(struct process *process, struct elf_object *object, const char *path,
 		      const struct mapped *parent)
 {
@@ -100,7 +102,7 @@ static int try_file(struct search *search, const char *path)
 	if (!object)
 		return prediction_skip(process->prediction, path, needed_by, NULL, r) ?: 1;
 
-	r = elf_object_read(object, ELF_STEPS);
+	r = elf_ranges_read(object, ELF_STEPS);
 	if (elf_object_is_foreign(object, process->program->object))
 		r = 0;
 	else if (r < 0)
@@ -147,7 +149,7 @@ static bool skip_token(struct text *text, const char *name)
 	return true;
 }
 
-/* False if a token has no value, or the result is too long. */
+/* Expands $ORIGIN, $LIB and $PLATFORM. False if one has no value, or the result is too long. */
 static bool expand(const struct process *process, const struct mapped *owner, struct text text,
 		   char ret[PATH_BYTES])
 {
@@ -160,7 +162,7 @@ static bool expand(const struct process *process, const struct mapped *owner, st
 		if (skip_token(&text, "ORIGIN"))
 			value = owner->origin;
 		else if (skip_token(&text, "LIB"))
-			value = process->config.lib;
+			value = process->config.is_musl ? NULL : process->config.lib;
 		else if (skip_token(&text, "PLATFORM"))
 			value = process->config.platform;
 		else
@@ -191,12 +193,12 @@ static int try_search_path(struct search *search, const struct mapped *owner,
 	return r;
 }
 
-static bool is_shunned(const struct search *search, const char *path)
+static bool is_skipped_default(const struct search *search, const char *path)
 {
 	const struct folders *defaults = &search->process->config.defaults;
+	bool skips = search->parent->object->skips_default_folders;
 
-	for (size_t i = 0; search->parent->object->shuns_default_folders && i < defaults->n_items;
-	     i++)
+	for (size_t i = 0; skips && i < defaults->n_items; i++)
 		if (*defaults->items[i] && path_is_under(path, defaults->items[i]))
 			return true;
 	return false;
@@ -204,7 +206,7 @@ static bool is_shunned(const struct search *search, const char *path)
 
 static int try_cached(void *search, const char *path)
 {
-	return *path != '/' || is_shunned(search, path) ? 0 : try_file(search, path);
+	return *path != '/' || is_skipped_default(search, path) ? 0 : try_file(search, path);
 }
 
 static int try_folders(struct search *search, const struct folders *folders)
@@ -212,7 +214,7 @@ static int try_folders(struct search *search, const struct folders *folders)
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < folders->n_items; i++)
-		if (!is_shunned(search, folders->items[i]))
+		if (!is_skipped_default(search, folders->items[i]))
 			r = try_folder(search, folders->items[i]);
 	return r;
 }
@@ -289,8 +291,8 @@ static int find_needed(struct process *process, const struct mapped *parent, boo
 }
 
 /*
- * Breadth first. Which file a name stands for may depend on the headers of the one before, so each
- * level is searched twice: first to read the likely files together, then in earnest.
+ * Goes breadth first. Which file a name means may depend on the headers of an earlier library, so
+ * each level is searched twice: first to read the likely files together, then to map them.
  */
 static int map_libraries(struct process *process)
 {
@@ -306,8 +308,8 @@ static int map_libraries(struct process *process)
 			r = find_needed(process, at, true);
 		for (unsigned n_steps = 1; n_steps <= ELF_STEPS; n_steps++)
 			for (size_t i = 0; i < process->n_ahead; i++)
-				elf_object_read(process->ahead[i], n_steps);
-		/* The second search opens them again, and must not run out of descriptors. */
+				elf_ranges_read(process->ahead[i], n_steps);
+		/* The second search reopens these files, and must not run out of descriptors. */
 		while (process->n_ahead > 0)
 			contents_done(&process->ahead[--process->n_ahead]->contents);
 		for (; r >= 0 && n_done < end; n_done++) {
@@ -355,7 +357,7 @@ static int find_preloads(struct process *process)
 	return r ?: add_preloads(process, "$ORIGIN/", mozilla, "");
 }
 
-/* Nearly all of the loader runs, so it is listed whole. Gives its real path, if it is there. */
+/* Lists the loader whole, since nearly all of it runs. Sets its real path, if it exists. */
 static int map_interpreter(struct process *process, const char **ret_path)
 {
 	const struct elf_object *program = process->program->object;
@@ -366,7 +368,7 @@ static int map_interpreter(struct process *process, const char **ret_path)
 			?: prediction_open(prediction, path, &object);
 
 	if (object)
-		r = elf_object_read(object, ELF_STEPS);
+		r = elf_ranges_read(object, ELF_STEPS);
 	if (r < 0 || !object)
 		return prediction_skip(prediction, program->interpreter, program->contents.path,
 				       object, r);

@@ -1,3 +1,4 @@
+/* Reads ld.so.cache, ld.so.conf and musl's path file, and guesses the default folders. */
 #include "predict/loader_config.h"
 
 #include <endian.h>
@@ -26,7 +27,7 @@
 #define PATH_AT 8
 #define FEATURES_AT 16
 
-/* Debian's folder for each kind of program, and what the kernel calls its platform. */
+/* Debian's multiarch folder and the kernel's platform name for each architecture. */
 static const struct architecture {
 	unsigned machine, class;
 	const char *triplet, *platform;
@@ -76,7 +77,7 @@ struct conf_reader {
 
 static int read_conf(struct conf_reader *reader, const char *path);
 
-/* Only the pattern's last name may have wildcards. */
+/* Follows an include line. Only the last name of the pattern may have wildcards. */
 static int read_included(struct conf_reader *reader, const char *includer, struct text word)
 {
 	struct text base = { includer, *word.at == '/' ? includer : basename(includer) };
@@ -155,25 +156,20 @@ static const char *entry_string(const struct loader_config *config, size_t index
 	return strnlen(string, max_bytes + 1) > max_bytes ? "" : string;
 }
 
-static bool cache_begins_with(struct text cache, const char *magic)
-{
-	return text_skip(&cache, magic);
-}
-
-/* -EBADMSG if the loader would ignore it. */
+/* -EBADMSG if the loader would ignore the cache. */
 static int index_cache(struct loader_config *config)
 {
 	struct text *cache = &config->cache;
 	uint64_t n_entries;
 
-	if (cache_begins_with(*cache, OLD_MAGIC)) {
+	if (strncmp(cache->at, OLD_MAGIC, strlen(OLD_MAGIC)) == 0) {
 		uint64_t old_bytes = OLD_HEADER_BYTES +
 				     (uint64_t)cache_word(config, OLD_COUNT_AT) * OLD_ENTRY_BYTES;
 
-		cache->at += MIN((old_bytes + 7) / 8 * 8, text_bytes(*cache));
+		cache->at += MIN(round_up(old_bytes, 8), text_bytes(*cache));
 	}
 	n_entries = cache_word(config, COUNT_AT);
-	if (!cache_begins_with(*cache, MAGIC) ||
+	if (strncmp(cache->at, MAGIC, strlen(MAGIC)) != 0 ||
 	    HEADER_BYTES + n_entries * ENTRY_BYTES > text_bytes(*cache))
 		return -EBADMSG;
 	for (; config->n_cached < n_entries; config->n_cached++) {
@@ -227,14 +223,14 @@ static int load_cache(struct loader_config *config, struct prediction *predictio
 			return r;
 		r = prediction_skip(prediction, CACHE_PATH, "the loader", NULL, r);
 	}
-	/* An image often has none until its first boot runs ldconfig. */
+	/* An image often has no cache until its first boot runs ldconfig. */
 	if (r >= 0)
 		r = read_conf(&reader, CONF_PATH);
 	table_done(&reader.seen);
 	return r;
 }
 
-/* Another root may run on any CPU, so it gets the libraries that suit them all. */
+/* Another root may run on any CPU, so it gets no glibc-hwcaps levels. */
 static const char *const *find_levels(bool is_for_this_cpu)
 {
 	static const char *const levels[] = { "glibc-hwcaps/x86-64-v4", "glibc-hwcaps/x86-64-v3",
@@ -261,11 +257,16 @@ static bool has_lib(struct prediction *prediction, const char *prefix, const cha
 	       fsmap_reader_has_folder(prediction->reader, path + strlen("/usr"));
 }
 
-/* These are built into the loader, so they are told from the root's layout. */
+static int add_with_usr(struct folders *folders, const char *lib)
+{
+	return add_folder(folders, "/", text_of(lib)) ?: add_folder(folders, "/usr/", text_of(lib));
+}
+
+/* The default folders are compiled into the loader, so guess them from those in the root. */
 static int guess_defaults(struct loader_config *config, struct prediction *prediction,
 			  const GElf_Ehdr *header, const char *loader_path)
 {
-	const char *sized = header->e_ident[EI_CLASS] == ELFCLASS64 ? "64" : "32", *triplet = NULL;
+	const char *bits = header->e_ident[EI_CLASS] == ELFCLASS64 ? "64" : "32", *triplet = NULL;
 	int r;
 
 	for (size_t i = 0; !triplet && i < N_ELEMENTS(architectures); i++) {
@@ -278,19 +279,16 @@ static int guess_defaults(struct loader_config *config, struct prediction *predi
 		if (has_lib(prediction, "lib/", architecture->triplet))
 			triplet = architecture->triplet;
 	}
-	if (asprintf(&config->lib, "lib%s%s", triplet ? "/" : "",
-		     triplet
-			     ?: has_lib(prediction, "lib", sized) ? sized
-								  : "") < 0) {
-		config->lib = NULL;
-		return -ENOMEM;
-	}
-	r = add_folder(&config->defaults, "/", text_of(config->lib))
-		    ?: add_folder(&config->defaults, "/usr/", text_of(config->lib));
+	if (triplet)
+		snprintf(config->lib, sizeof(config->lib), "lib/%s", triplet);
+	else
+		snprintf(config->lib, sizeof(config->lib), "lib%s",
+			 has_lib(prediction, "lib", bits) ? bits : "");
+	r = add_with_usr(&config->defaults, config->lib);
 	if (r >= 0 && loader_path)
 		r = add_folder(&config->defaults, "",
 			       (struct text){ loader_path, strrchr(loader_path, '/') });
-	return r ?: add_folder(&config->defaults, "/", text_of("lib")) ?: add_folder(&config->defaults, "/usr/", text_of("lib"));
+	return r ?: add_with_usr(&config->defaults, "lib");
 }
 
 static int load_musl_folders(struct loader_config *config, struct prediction *prediction,
@@ -327,7 +325,6 @@ int loader_config_load(struct loader_config *config, struct prediction *predicti
 
 void loader_config_done(struct loader_config *config)
 {
-	free(config->lib);
 	folders_done(&config->configured);
 	folders_done(&config->defaults);
 	table_done(&config->first_cached);

@@ -1,7 +1,7 @@
-/* Where a system's loader looks for a library that no search path has led to. */
+/* Where a system's loader looks for a library that is in none of the search paths. */
 #pragma once
 
-#include "predict/prediction.h"
+#include "predict/prediction_files.h"
 
 struct folders {
 	char **items;
@@ -10,17 +10,16 @@ struct folders {
 
 struct loader_config {
 	bool is_musl;
-	const char *platform; /* for $PLATFORM, or NULL */
-	char *lib;	      /* for $LIB */
-	const char *const
-		*levels; /* the folders of glibc-hwcaps that apply, best first, then NULL */
-	struct folders configured; /* stand in for a cache that is missing */
+	const char *platform;	   /* for $PLATFORM, or NULL */
+	char lib[32];		   /* for $LIB; empty with musl */
+	const char *const *levels; /* the glibc-hwcaps folders that apply, best first; then NULL */
+	struct folders configured; /* from ld.so.conf, if there is no usable cache */
 	struct folders defaults;
 
-	struct text cache; /* from its header on */
+	struct text cache; /* ld.so.cache, from the header of its new format on */
 	size_t n_cached;
 	bool big_endian;
-	struct table first_cached; /* an entry's index, by its name */
+	struct table first_cached; /* the index of the first entry for each name */
 };
 
 /* loader_path is the interpreter's real path, or NULL. */
@@ -28,7 +27,6 @@ int loader_config_load(struct loader_config *config, struct prediction *predicti
 		       const struct elf_object *program, const char *loader_path);
 void loader_config_done(struct loader_config *config);
 
-/* Calls back with each path that the cache has for a name, best first, until the result is not 0.
- */
+/* Visits each cached path of a name, best first, until visit() returns other than 0. */
 int loader_config_cached(const struct loader_config *config, const char *name,
 			 int (*visit)(void *context, const char *path), void *context);

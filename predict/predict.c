@@ -1,9 +1,11 @@
-/* Does what the shell and the kernel do before the loader: searches PATH, and follows "#!". */
-#include "predict/prediction.h"
+/* Finds what starting a program runs: searches PATH and follows "#!", as shell and kernel do. */
+#include "predict/predict.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "predict/loader.h"
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define FIRST_LINE_BYTES 256 /* as in the kernel */
@@ -65,7 +67,7 @@ static int follow_script(struct prediction *prediction, const struct contents *s
 
 	if (r < 0)
 		return r;
-	/* A shell runs a script itself if the kernel will not. */
+	/* After an empty "#!" the kernel refuses the script, and the shell runs it itself. */
 	r = follow_program(prediction, *interpreter ? interpreter : "/bin/sh", script->path, false,
 			   depth + 1);
 	if (r >= 0 && *name && strcmp(basename(interpreter), "env") == 0)
@@ -90,13 +92,13 @@ static int follow_program(struct prediction *prediction, const char *name, const
 	if (r >= 0 && object && text_skip(&text, "#!"))
 		return follow_script(prediction, &object->contents, text_take_line(&text), depth);
 	if (r >= 0)
-		r = elf_object_read(object, ELF_STEPS);
-	if (r < 0)
-		return prediction_skip(prediction, name, needed_by, object, r) ?: 1;
-	r = loader_follow(prediction, object);
-	if (r == ERROR_ENDLESS_SEARCH)
-		return prediction_skip(prediction, name, needed_by, object, r) ?: 1;
-	return r;
+		r = elf_ranges_read(object, ELF_STEPS);
+	if (r >= 0) {
+		r = loader_follow(prediction, object);
+		if (r != ERROR_ENDLESS_SEARCH)
+			return r;
+	}
+	return prediction_skip(prediction, name, needed_by, object, r) ?: 1;
 }
 
 int predict_profile(struct fsmap *map, char *const *programs, size_t n_programs,

@@ -50,25 +50,6 @@ void report_done(struct report *report);
 
 uint64_t byte_set_overlap(const struct byte_set *set, struct byte_range run);
 
-/* report_sections.c */
-
-struct section {
-	const char *name;
-	struct byte_range bytes;
-};
-
-/* Those that have bytes in the file, by offset. All zeroes is none. */
-struct sections {
-	struct section *items;
-	size_t n_items;
-	char *names;
-};
-
-/* The fault is set on every failure, to a clause that says why the file has none. */
-int sections_load(struct fsmap_reader *reader, const struct list *list, uint32_t file,
-		  struct sections *ret, struct fault *fault);
-void sections_done(struct sections *sections);
-
 /* report_json.c and report_page.c. Both report their own failure. */
 
 int report_format_json(const struct report *report, char **ret, size_t *ret_bytes);

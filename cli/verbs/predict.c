@@ -1,11 +1,11 @@
-/* The predict verb: a profile from ELF headers alone. */
+/* The predict verb: prints a profile that is made from ELF headers alone. */
 #include "cli/message.h"
 #include "cli/output.h"
 #include "predict/predict.h"
 
 #define MAX_SKIP_WARNINGS 20
 
-static void tell_skipped(void *context, const char *name, const char *needed_by, const char *cause)
+static void log_skipped(void *context, const char *name, const char *needed_by, const char *cause)
 {
 	size_t *n_warnings = context;
 
@@ -16,14 +16,14 @@ static void tell_skipped(void *context, const char *name, const char *needed_by,
 			 ESCAPED(needed_by), cause);
 }
 
-/* Returns how many programs were skipped. */
+/* Returns predicting many programs were skipped. */
 static int predict(const struct options *options, const struct root *root, struct output *output,
 		   struct profile *ret)
 {
 	size_t n_warnings = 0;
-	const struct predict_options how = { .running = root->running,
-					     .skipped = tell_skipped,
-					     .context = &n_warnings };
+	const struct predict_options predicting = { .running = root->running,
+						    .skipped = log_skipped,
+						    .context = &n_warnings };
 	const char *source = options->image ?: root->folder;
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
 	struct fault fault;
@@ -32,7 +32,8 @@ static int predict(const struct options *options, const struct root *root, struc
 
 	if (r >= 0) {
 		fsmap_protect(map, &output->guard);
-		r = predict_profile(map, options->operands, options->n_operands, &how, ret, &fault);
+		r = predict_profile(map, options->operands, options->n_operands, &predicting, ret,
+				    &fault);
 	}
 	if (n_warnings > MAX_SKIP_WARNINGS)
 		log_note("warning: skipped %zu more", n_warnings - MAX_SKIP_WARNINGS);

@@ -6,6 +6,7 @@
 
 #include "blocklist/kernel_modules.h"
 #include "cli/message.h"
+#include "predict/elf_sections.h"
 
 #define MAX_SECTION_NAME_BYTES 255
 

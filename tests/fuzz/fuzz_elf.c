@@ -1,7 +1,7 @@
-/* Any file, as a program and as its library, is skipped with a cause or gives ranges within it. */
+/* Any bytes, as a program and as its library, are skipped with a cause or give valid ranges. */
 #include <string.h>
 
-#include "simulate/report.h"
+#include "predict/elf_sections.h"
 #include "predict/predict.h"
 #include "tests/fuzz/scratch_root.h"
 

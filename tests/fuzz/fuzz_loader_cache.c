@@ -1,7 +1,4 @@
-/*
- * Any ld.so.cache is ignored, or gives only paths that lie within it. The same bytes stand for the
- * text files that are read in its place.
- */
+/* Any bytes, as ld.so.cache and as ld.so.conf, are ignored or give only valid paths. */
 #include <string.h>
 
 #include "predict/loader_config.h"
@@ -32,7 +29,7 @@ static int check_path(void *context, const char *path)
 
 static void check_config(const char *interpreter, unsigned machine, unsigned byte_order)
 {
-	/* With the levels of glibc-hwcaps that this CPU has. */
+	/* "running" turns on the glibc-hwcaps levels of this CPU. */
 	const struct predict_options options = { .running = true };
 	const struct elf_object program = {
 		.interpreter = interpreter,

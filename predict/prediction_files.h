@@ -1,9 +1,9 @@
-/* What the parts of predict_profile() share. */
+/* The state of a prediction: the files that it has opened, read and listed. */
 #pragma once
 
 #include "base/text.h"
-#include "predict/elf_object.h"
-#include "predict/predict.h"
+#include "predict/elf_ranges.h"
+#include "predict/predict_options.h"
 
 #define PATH_BYTES (MAX_PATH_BYTES + 1)
 
@@ -26,34 +26,27 @@ static inline bool error_means_absent(int error)
 	return error == -ENOENT || error == -ENOTDIR || error == -ENAMETOOLONG;
 }
 
-/* prediction.c */
-
 void prediction_done(struct prediction *prediction);
 
-/* An empty folder, or one that is not absolute, counts from the current one. */
+/* Makes an absolute path. A relative result is taken to start at the current folder. */
 int prediction_join(const struct prediction *prediction, struct text folder, struct text name,
 		    char ret[PATH_BYTES]);
 
-/* The object lasts as long as the prediction, but its descriptor only until it is closed. */
+/* The object lasts as long as the prediction; its descriptor, until the files are closed. */
 int prediction_open(struct prediction *prediction, const char *path, struct elf_object **ret);
 void prediction_close_files(struct prediction *prediction);
 
-/* Adds a file to the profile once. With no ranges, all of it is meant, up to a limit. */
+/* Adds a file to the profile once. No ranges means the whole file, up to a limit. */
 int prediction_list(struct prediction *prediction, const struct contents *contents,
-		    const struct use_range *ranges, size_t n_ranges);
+		    const struct byte_range *ranges, size_t n_ranges);
 
 /*
- * A small file, which is read once and then kept, with a NUL after it. It is listed if a start
- * reads it too. Gives a text that begins at NULL if there is no such file to read.
+ * Reads a small file once, and keeps it with a NUL after it. Lists it too, if is_read_at_start.
+ * The text begins at NULL if the file is missing or unreadable.
  */
 int prediction_text(struct prediction *prediction, const char *path, bool is_read_at_start,
 		    struct text *ret);
 
-/* Tells the listener and returns 0, unless the error ends the prediction. object may be NULL. */
+/* Calls skipped() and returns 0, unless the error ends the prediction. object may be NULL. */
 int prediction_skip(struct prediction *prediction, const char *name, const char *needed_by,
 		    const struct elf_object *object, int error);
-
-/* loader.c */
-
-/* Lists a program that has been read, and all that the loader maps for it. */
-int loader_follow(struct prediction *prediction, struct elf_object *program);

@@ -1,11 +1,13 @@
-/* The files of a prediction: each is opened, read and listed once. */
-#include "predict/prediction.h"
+/* Opens, reads and lists each file of a prediction once. */
+#include "predict/prediction_files.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Most libraries have their strings this near the start, so reading it all saves a seek. */
+#define HEAD_BYTES (32 * KIB)
 #define MAX_TEXT_BYTES (16 * MIB)
-/* A larger script carries an archive, which it may never unpack. */
+/* A script larger than this holds an archive, which it may never unpack. */
 #define MAX_WHOLE_BYTES (4 * MIB)
 
 struct loaded_text {
@@ -54,15 +56,15 @@ int prediction_open(struct prediction *prediction, const char *path, struct elf_
 	object = table_find(&prediction->objects, &key, sizeof(key));
 	if (object) {
 		contents_done(&object->contents);
-		object->contents = TAKE(contents, NO_CONTENTS);
 	} else {
 		object = table_add(&prediction->objects, &key, sizeof(key), sizeof(*object));
 		if (!object)
 			return -ENOMEM;
 		if (prediction->options->opened)
 			prediction->options->opened(prediction->options->context, &contents);
-		elf_object_begin(object, &contents);
+		contents_expect(&contents, 0, HEAD_BYTES);
 	}
+	object->contents = TAKE(contents, NO_CONTENTS);
 	*ret = object;
 	return 0;
 }
@@ -73,32 +75,23 @@ void prediction_close_files(struct prediction *prediction)
 		contents_done(&object->contents);
 }
 
-/* Gives an empty range if the gaps are to stay. */
-static struct use_range fill_gaps(const struct predict_options *options,
-				  const struct contents *contents, const struct use_range *ranges,
-				  size_t n_ranges)
+static bool fills_gaps(const struct predict_options *options, const struct contents *contents,
+		       const struct byte_range *ranges, size_t n_ranges)
 {
-	struct use_range span = { 0, 0, TIME_UNKNOWN };
 	uint64_t n_bytes = 0;
 
-	for (size_t i = 0; options->fills_gaps && i < n_ranges; i++) {
-		n_bytes += ranges[i].length_bytes;
-		span.length_bytes = ranges[i].offset_bytes + ranges[i].length_bytes;
-	}
-	if (n_bytes > 0 &&
-	    !options->fills_gaps(options->context, contents, n_bytes, span.length_bytes))
-		span.length_bytes = 0;
-	return span;
+	for (size_t i = 0; i < n_ranges; i++)
+		n_bytes += ranges[i].end - ranges[i].start;
+	return options->fills_gaps && n_bytes > 0 &&
+	       options->fills_gaps(options->context, contents, n_bytes, ranges[n_ranges - 1].end);
 }
 
 int prediction_list(struct prediction *prediction, const struct contents *contents,
-		    const struct use_range *ranges, size_t n_ranges)
+		    const struct byte_range *ranges, size_t n_ranges)
 {
-	const struct use_range start = { 0, MIN(contents->size_bytes, MAX_WHOLE_BYTES),
-					 TIME_UNKNOWN };
+	struct byte_range whole = { 0, MIN(contents->size_bytes, MAX_WHOLE_BYTES) };
 	size_t key_bytes = strlen(contents->path);
 	struct profile_entry *entry;
-	struct use_range filled;
 	int r;
 
 	if (table_find(&prediction->listed, contents->path, key_bytes))
@@ -109,13 +102,15 @@ int prediction_list(struct prediction *prediction, const struct contents *conten
 	if (r < 0)
 		return r;
 	entry->size_bytes = contents->size_bytes;
-	filled = fill_gaps(prediction->options, contents, ranges, n_ranges);
-	if (filled.length_bytes > 0)
-		return profile_add_range(&prediction->profile, entry, filled);
-	if (n_ranges == 0 && start.length_bytes > 0)
-		r = profile_add_range(&prediction->profile, entry, start);
-	for (size_t i = 0; r >= 0 && i < n_ranges; i++)
-		r = profile_add_range(&prediction->profile, entry, ranges[i]);
+	if (n_ranges == 0 || fills_gaps(prediction->options, contents, ranges, n_ranges)) {
+		whole.end = n_ranges > 0 ? ranges[n_ranges - 1].end : whole.end;
+		ranges = &whole;
+		n_ranges = whole.end > 0;
+	}
+	for (const struct byte_range *at = ranges; r >= 0 && at < ranges + n_ranges; at++)
+		r = profile_add_range(
+			&prediction->profile, entry,
+			(struct use_range){ at->start, at->end - at->start, TIME_UNKNOWN });
 	return r;
 }
 
@@ -162,7 +157,7 @@ int prediction_skip(struct prediction *prediction, const char *name, const char 
 	const struct predict_options *options = prediction->options;
 	const char *cause = fsmap_reader_cause(prediction->reader, error);
 
-	/* An image that cannot be read would give a profile that only seems complete. */
+	/* These errors are fatal: skipping would give a profile that only seems complete. */
 	if (error == -ENOMEM || error == -E2BIG || error == -EUCLEAN || error == -EOPNOTSUPP) {
 		AUTO_FREE char *escaped = path_escape(name);
 
