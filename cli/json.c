@@ -1,3 +1,4 @@
+/* Builds JSON objects and prints them, long arrays one item at a time. */
 #include "cli/json.h"
 
 #include "base/utf8.h"
@@ -28,6 +29,15 @@ void json_add_number_or_null(json_object *object, const char *key, bool known, u
 	json_object_object_add(object, key, known ? json_object_new_uint64(value) : NULL);
 }
 
+/* With three decimals, where json-c would print all 17 digits. */
+void json_add_decimal(json_object *object, const char *key, bool known, double value)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%.3f", value);
+	json_object_object_add(object, key, known ? json_object_new_double_s(value, text) : NULL);
+}
+
 void json_add_text(json_object *object, const char *key, const char *text)
 {
 	if (!text)
@@ -48,6 +58,14 @@ void json_add_path(json_object *object, const char *key, const char *path)
 json_object *json_add_object(json_object *object, const char *key)
 {
 	json_object *member = json_object_new_object();
+
+	json_object_object_add(object, key, member);
+	return member;
+}
+
+json_object *json_add_array(json_object *object, const char *key)
+{
+	json_object *member = json_object_new_array();
 
 	json_object_object_add(object, key, member);
 	return member;

@@ -13,15 +13,17 @@ void json_add_null(json_object *object, const char *key);
 void json_add_bool(json_object *object, const char *key, bool value);
 void json_add_number(json_object *object, const char *key, uint64_t value);
 void json_add_number_or_null(json_object *object, const char *key, bool known, uint64_t value);
+void json_add_decimal(json_object *object, const char *key, bool known, double value);
 
 /* NULL gives null. Text that is not valid UTF-8 is escaped. */
 void json_add_text(json_object *object, const char *key, const char *text);
 
-/* The same, with "path_escaped": true beside a name that had to be escaped. */
+/* Like json_add_text(), and adds "path_escaped": true if the path had to be escaped. */
 void json_add_path(json_object *object, const char *key, const char *path);
 
-/* Returns the new member, which belongs to object. */
+/* These return the new member, which belongs to object. */
 json_object *json_add_object(json_object *object, const char *key);
+json_object *json_add_array(json_object *object, const char *key);
 
 int json_print(json_object *object);
 

@@ -1,21 +1,20 @@
+/* Turns --disk and the options for its figures into the parameters of a simulation. */
 #include "cli/model_options.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "simulate/boot_reads.h"
 #include "cli/message.h"
 #include "system/disk_queue.h"
 
 #define MILLION 1e6
 
-/* The ranges keep the model's integer arithmetic from overflowing. */
+/* An option's value. Its limits keep the model's integer arithmetic from overflowing. */
 struct figure {
 	const char *option, *text;
 	const char *unit; /* NULL for a whole number */
 	double least, most, scale;
 	uint64_t *value;
-	bool rotating; /* flash has no such figure */
+	bool rotating; /* only for a rotating disk */
 };
 
 static int parse_figure(const struct figure *figure)
@@ -35,9 +34,10 @@ static int parse_figure(const struct figure *figure)
 	return 0;
 }
 
-static int change_figures(const struct model_options *options, struct disk_model *model,
-			  uint64_t *read_ahead_bytes, uint64_t *n_probes)
+static int change_figures(const struct model_options *options,
+			  struct simulation_parameters *parameters)
 {
+	struct disk_model *model = &parameters->model;
 	uint64_t rpm = model->rpm, n_parallel = model->n_parallel;
 	const struct figure figures[] = {
 		{ "rpm", options->rpm, NULL, 0, 100000, 1, &rpm, false },
@@ -52,9 +52,9 @@ static int change_figures(const struct model_options *options, struct disk_model
 		  &model->seek_stroke_nsec, true },
 		{ "look-ahead", options->look_ahead, NULL, 0, 262144, KIB, &model->look_ahead_bytes,
 		  true },
-		{ "read-ahead", options->read_ahead, NULL, 0, 262144, KIB, read_ahead_bytes,
-		  false },
-		{ "probes", options->probes, NULL, 0, 1000, 1, n_probes, false },
+		{ "read-ahead", options->read_ahead, NULL, 0, 262144, KIB,
+		  &parameters->read_ahead_bytes, false },
+		{ "probes", options->probes, NULL, 0, 1000, 1, &parameters->n_probes, false },
 	};
 
 	for (const struct figure *figure = figures; figure < figures + N_ELEMENTS(figures);
@@ -78,8 +78,7 @@ static int change_figures(const struct model_options *options, struct disk_model
 	return 0;
 }
 
-int model_from_options(const struct model_options *options, struct disk_model *ret,
-		       uint64_t *ret_read_ahead_bytes, uint64_t *ret_n_probes)
+int model_from_options(const struct model_options *options, struct simulation_parameters *ret)
 {
 	const char *name = options->disk ?: "hdd";
 	/* "flash" is the setting's word for both models. */
@@ -89,13 +88,14 @@ int model_from_options(const struct model_options *options, struct disk_model *r
 		return log_error(VERB_BAD_USAGE, "--disk takes hdd, emmc or ssd, not '%s'",
 				 ESCAPED(options->disk));
 	/* A flash model that is given --rpm gets the mechanics of hdd. */
-	*ret = *disk_model_find("hdd");
-	ret->name = named->name;
-	ret->bytes_per_sec = named->bytes_per_sec;
-	ret->command_nsec = named->command_nsec;
-	ret->n_parallel = named->n_parallel;
-	ret->rpm = named->rpm;
-	*ret_read_ahead_bytes = USUAL_READ_AHEAD_BYTES;
-	*ret_n_probes = DEFAULT_PROBES;
-	return change_figures(options, ret, ret_read_ahead_bytes, ret_n_probes);
+	*ret = (struct simulation_parameters){ .model = *disk_model_find("hdd"),
+					       .read_ahead_bytes = USUAL_READ_AHEAD_BYTES,
+					       .read_ahead_given = options->read_ahead,
+					       .n_probes = DEFAULT_PROBES };
+	ret->model.name = named->name;
+	ret->model.bytes_per_sec = named->bytes_per_sec;
+	ret->model.command_nsec = named->command_nsec;
+	ret->model.n_parallel = named->n_parallel;
+	ret->model.rpm = named->rpm;
+	return change_figures(options, ret);
 }

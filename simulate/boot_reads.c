@@ -1,3 +1,4 @@
+/* Models the reads with which a boot probes, checks and mounts its root. */
 #include "simulate/boot_reads.h"
 
 #include <ctype.h>
@@ -6,7 +7,7 @@
 #include "blocklist/kernel_modules.h"
 #include "blocklist/probed_blocks.h"
 
-/* The tables are from the disk's log of Debian 12 guests, with util-linux 2.38. */
+/* Offsets and lengths in KiB, from disk logs of Debian 12 guests with util-linux 2.38. */
 /* clang-format off */
 static const struct bare_read partition_scan[] = { { 0, 4 }, { 4, 4 }, { 12, 4 } };
 
@@ -64,7 +65,7 @@ bool list_is_of_boot(const struct list *list)
 	return false;
 }
 
-/* False also for what lies beside the kernels' folders, such as "extramodules". */
+/* False also for the folders beside the kernels' own, such as "extramodules". */
 static bool copy_kernel_release(const char *path, char ret[KERNEL_RELEASE_BYTES])
 {
 	const char *release = path_kernel_release(path) ?: "";
@@ -101,7 +102,7 @@ void list_choose_kernel(const struct list *list, const char *preferred,
 		ret[0] = '\0';
 }
 
-/* Keeps the first error, so that a sequence of reads can be written down as one. */
+/* Keeps the first error, so that a sequence of reads needs only one check. */
 struct bare_disk {
 	struct player *player;
 	uint64_t size_bytes;
@@ -141,11 +142,11 @@ static void check_and_mount_ext(struct bare_disk *disk)
 	read_at(disk, journal_bytes, 4 * KIB);
 }
 
-int boot_reads_play(const struct disk_placement *layout, unsigned n_probes, uint64_t list_bytes,
+int boot_reads_play(const struct disk_placement *placement, unsigned n_probes, uint64_t list_bytes,
 		    struct player *player)
 {
 	struct bare_disk disk = { .player = player, .size_bytes = MIN_PROBED_BYTES };
-	const struct list *list = &layout->list;
+	const struct list *list = &placement->list;
 	bool prefetches_probe =
 		list_bytes > 0 && n_probes > 0 && player->model->rpm && list_has_libblkid(list);
 
@@ -163,7 +164,7 @@ int boot_reads_play(const struct disk_placement *layout, unsigned n_probes, uint
 		check_and_mount_ext(&disk);
 	else
 		read_each(&disk, superblock, N_ELEMENTS(superblock));
-	/* A list does not know its own address. */
+	/* The list's own address is unknown, so one is made up. */
 	read_at(&disk, disk.size_bytes / 4, MIN(list_bytes, MAX_INPUT_BYTES));
 	if (prefetches_probe)
 		read_each(&disk, probed_blocks, N_ELEMENTS(probed_blocks));

@@ -1,20 +1,20 @@
-/* The reads of a boot that belong to no file of its list. Pure. */
+/* The reads of a boot that belong to no listed file: probing, checking and mounting the root. */
 #pragma once
 
 #include "simulate/disk_placement.h"
 #include "simulate/playback.h"
 
-/* Debian's: udev's as the disk appears, two before fsck, one after it, and systemd's generator. */
+/* Debian's libblkid probes: udev's, two before fsck, one after it, and a systemd generator's. */
 #define DEFAULT_PROBES 5
 
-/* Whether it lists data of init's or udev's program, or a link in the place of one. */
+/* Whether the list has data of init or udev, or a symlink at one of their paths. */
 bool list_is_of_boot(const struct list *list);
 
 #define KERNEL_RELEASE_BYTES 65
 
 /*
- * Which kernel's modules to play: the preferred release, which may be NULL, if data of it is
- * listed, and else the newest by version. Empty unless there are several to choose from.
+ * Chooses the kernel whose modules are played: the preferred release (may be NULL) if it has
+ * listed data, and else the newest. Gives an empty string unless several kernels are listed.
  */
 void list_choose_kernel(const struct list *list, const char *preferred,
 			char ret[KERNEL_RELEASE_BYTES]);
@@ -24,5 +24,5 @@ void list_choose_kernel(const struct list *list, const char *preferred,
  * reading of a list file of list_bytes, which is 0 for a cold boot. A replay may prefetch the last
  * probe. The disk is taken to end with the last listed block. Sets the player's window.
  */
-int boot_reads_play(const struct disk_placement *layout, unsigned n_probes, uint64_t list_bytes,
+int boot_reads_play(const struct disk_placement *placement, unsigned n_probes, uint64_t list_bytes,
 		    struct player *player);

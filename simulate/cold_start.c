@@ -1,20 +1,21 @@
+/* Plays a cold start: the recorded reads, and modelled read-ahead for data that has none. */
 #include "simulate/cold_start.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
-#include "blocklist/kernel_modules.h"
 #include "base/overlap.h"
+#include "base/range.h"
+#include "blocklist/kernel_modules.h"
 
 #define RANK_RECORDED 0
 
 struct cold_start {
-	const struct disk_placement *layout;
+	const struct disk_placement *placement;
 	uint64_t window_bytes; /* of the kernel's read-ahead */
 	struct cold_sources sources;
 	struct list_extent *reads;
 	size_t n_reads, reads_capacity;
-	/* Of the file in hand. A modelled span's rank is its time plus one. */
+	/* The current file and its spans. A modelled span's rank is its time plus one. */
 	uint32_t file;
 	struct span *spans;
 	size_t n_spans, spans_capacity;
@@ -36,7 +37,7 @@ static int add_read(struct cold_start *cold, struct list_extent read)
 	return 0;
 }
 
-/* One request for each piece of the disk that it lies on. */
+/* Adds one request for each contiguous piece of the disk that the range lies on. */
 static int add_file_read(struct cold_start *cold, uint64_t start, uint64_t end, uint32_t time_ms)
 {
 	struct list_extent *last = NULL;
@@ -44,7 +45,7 @@ static int add_file_read(struct cold_start *cold, uint64_t start, uint64_t end, 
 	for (uint64_t n_bytes; start < end; start += n_bytes) {
 		struct list_extent read = {
 			.physical_bytes =
-				disk_placement_locate(cold->layout, cold->file, start, &n_bytes),
+				disk_placement_locate(cold->placement, cold->file, start, &n_bytes),
 			.offset_bytes = start,
 			.file = cold->file,
 			.first_use_ms = time_ms,
@@ -73,21 +74,21 @@ static int add_span(struct cold_start *cold, struct span span)
 	return 0;
 }
 
-/* The reads of another build say nothing of this one. */
+/* Reads that were recorded for a file of another size are ignored: it was another build. */
 static int add_recorded(struct cold_start *cold, const struct profile_entry *entry)
 {
-	uint64_t size_bytes = cold->layout->list.files[cold->file].size_bytes, done_bytes = 0;
-	uint64_t file_bytes = disk_placement_file_bytes(cold->layout, cold->file);
+	uint64_t size_bytes = cold->placement->list.files[cold->file].size_bytes, done_bytes = 0;
+	uint64_t file_bytes = disk_placement_file_bytes(cold->placement, cold->file);
 	int r = 0;
 
 	if (!entry || (entry->size_bytes && size_bytes && entry->size_bytes != size_bytes))
 		return 0;
 	for (size_t i = 0; r >= 0 && i < entry->n_reads; i++) {
 		const struct use_range *read = &entry->reads[i];
-		uint64_t start = MAX(read->offset_bytes / PAGE_BYTES * PAGE_BYTES, done_bytes);
+		uint64_t start = MAX(round_down(read->offset_bytes, PAGE_BYTES), done_bytes);
 		uint64_t end = read->offset_bytes + MIN(read->length_bytes, MAX_EXTENT_BYTES);
 
-		end = MIN((end + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES, file_bytes);
+		end = MIN(round_up(end, PAGE_BYTES), file_bytes);
 		if (start >= end)
 			continue;
 		done_bytes = end;
@@ -101,24 +102,23 @@ static int add_recorded(struct cold_start *cold, const struct profile_entry *ent
 
 static int add_miss(struct cold_start *cold, uint64_t start, uint64_t end, uint32_t time_ms)
 {
-	uint64_t window_bytes = cold->window_bytes;
+	uint64_t file_bytes = disk_placement_file_bytes(cold->placement, cold->file);
 
-	end = MIN((end + window_bytes - 1) / window_bytes * window_bytes,
-		  disk_placement_file_bytes(cold->layout, cold->file));
-	return add_span(cold, (struct span){ start - start % window_bytes, end,
+	return add_span(cold, (struct span){ round_down(start, cold->window_bytes),
+					     MIN(round_up(end, cold->window_bytes), file_bytes),
 					     MIN(time_ms, TIME_UNKNOWN - 1) + 1 });
 }
 
-/* Both the file's extents and the spans so far, which are the recorded ones, ascend. */
+/* Models the listed data that no recorded read covers. Extents and recorded spans ascend. */
 static int add_misses(struct cold_start *cold)
 {
-	const struct disk_placement *layout = cold->layout;
-	size_t next = 0, n_recorded = cold->n_spans, last = layout->first_data[cold->file + 1];
+	const struct disk_placement *placement = cold->placement;
+	size_t next = 0, n_recorded = cold->n_spans, last = placement->first_data[cold->file + 1];
 	uint64_t at = 0;
 	int r = 0;
 
-	for (size_t i = layout->first_data[cold->file]; r >= 0 && i < last; i++) {
-		const struct list_extent *used = &layout->list.extents[layout->data[i]];
+	for (size_t i = placement->first_data[cold->file]; r >= 0 && i < last; i++) {
+		const struct list_extent *used = &placement->list.extents[placement->data[i]];
 		uint64_t end = used->offset_bytes + used->length_bytes;
 
 		for (at = MAX(at, used->offset_bytes); r >= 0 && at < end;) {
@@ -146,7 +146,7 @@ static int add_modelled(void *context, struct span run)
 		return 0;
 	cold->sources.modelled_bytes += run.end - run.start;
 	for (uint64_t end; r >= 0 && run.start < run.end; run.start = end) {
-		end = MIN(run.start - run.start % cold->window_bytes + cold->window_bytes, run.end);
+		end = MIN(round_up(run.start + 1, cold->window_bytes), run.end);
 		r = add_file_read(cold, run.start, end, time_ms);
 	}
 	return r;
@@ -158,13 +158,13 @@ static int add_file(struct cold_start *cold, const struct profile *profile, uint
 
 	cold->file = file;
 	cold->n_spans = 0;
-	r = add_recorded(cold, profile_find(profile, list_file_path(&cold->layout->list, file)));
+	r = add_recorded(cold, profile_find(profile, list_file_path(&cold->placement->list, file)));
 	if (r >= 0)
 		r = add_misses(cold);
 	return r < 0 ? r : overlap_resolve(cold->spans, cold->n_spans, add_modelled, cold);
 }
 
-/* Where times tie or are unknown: file after file, each behind its metadata. */
+/* Orders by time. Reads with equal times go file by file, each file's metadata first. */
 static int compare_needs(const void *left, const void *right)
 {
 	const struct list_extent *a = left, *b = right;
@@ -175,20 +175,21 @@ static int compare_needs(const void *left, const void *right)
 	return order ?: COMPARE(a->physical_bytes, b->physical_bytes);
 }
 
-int cold_start_play(const struct disk_placement *layout, const struct profile *profile,
+int cold_start_play(const struct disk_placement *placement, const struct profile *profile,
 		    uint64_t read_ahead_bytes, struct player *player, struct cold_sources *ret)
 {
-	AUTO(cold_start_done) struct cold_start cold = { .layout = layout };
-	const struct list *list = &layout->list;
+	AUTO(cold_start_done) struct cold_start cold = { .placement = placement };
+	const struct list *list = &placement->list;
 	int r = 0;
 
-	cold.window_bytes = MAX(read_ahead_bytes / PAGE_BYTES, 1) * PAGE_BYTES;
+	cold.window_bytes = MAX(round_down(read_ahead_bytes, PAGE_BYTES), PAGE_BYTES);
 	for (size_t i = 0; r >= 0 && i < list->n_extents; i++)
 		if (list->extents[i].kind == EXTENT_METADATA &&
-		    !file_is_another_kernels(list, list->extents[i].file, layout->kernel_release))
+		    !file_is_another_kernels(list, list->extents[i].file,
+					     placement->kernel_release))
 			r = add_read(&cold, list->extents[i]);
 	for (size_t file = 0; r >= 0 && file < list->n_files; file++)
-		if (layout->first_data[file + 1] > layout->first_data[file])
+		if (placement->first_data[file + 1] > placement->first_data[file])
 			r = add_file(&cold, profile, file);
 	if (r >= 0 && cold.n_reads > 0)
 		qsort(cold.reads, cold.n_reads, sizeof(*cold.reads), compare_needs);

@@ -1,9 +1,9 @@
-/* The reads that a start makes with no prefetch, in order of need. Pure. */
+/* The reads that a start makes with no prefetch, in order of need. */
 #pragma once
 
+#include "blocklist/profile.h"
 #include "simulate/disk_placement.h"
 #include "simulate/playback.h"
-#include "blocklist/profile.h"
 
 /* How much of the data was asked for by recorded reads, and how much by modelled ones. */
 struct cold_sources {
@@ -14,5 +14,5 @@ struct cold_sources {
  * Plays the reads that the normalized profile has recorded. For listed data that they leave out,
  * a miss reads the aligned stretch of read_ahead_bytes that holds it. Sets the player's window.
  */
-int cold_start_play(const struct disk_placement *layout, const struct profile *profile,
+int cold_start_play(const struct disk_placement *placement, const struct profile *profile,
 		    uint64_t read_ahead_bytes, struct player *player, struct cold_sources *ret);

@@ -1,4 +1,4 @@
-/* A list laid out on one disk for a simulation. What the list does not say is made up. Pure. */
+/* Places a list's extents on one simulated disk, making up what the list does not say. */
 #pragma once
 
 #include "blocklist/list.h"
@@ -6,28 +6,28 @@
 /* All zeroes is an empty one. */
 struct disk_placement {
 	/*
-	 * Owns only its extents. All have an address, from the start of the disk, on which the file
-	 * systems follow one another. Made-up metadata comes first, and then the list's own order.
+	 * A copy that owns only its extents: made-up metadata first, then the list's own. Each has
+	 * an address from the start of the disk, on which the file systems follow one another.
 	 */
 	struct list list;
 	const char *kernel_release; /* the data of other kernels is left out; NULL if none is */
 	bool made_up_metadata[MAX_FILESYSTEMS];
 	bool made_up_addresses;
-	uint32_t *data;	      /* the numbers of the data extents, by file and offset */
-	uint32_t *first_data; /* for each file and one more: where its part of that begins */
+	uint32_t *data;	      /* the indices of the data extents, by file and offset */
+	uint32_t *first_data; /* each file's first place in data, and then the end of data */
 };
 
 /* The list and the release, which may be NULL, must outlive the result. */
 int disk_placement_make(const struct list *list, const char *kernel_release,
 			struct disk_placement *ret);
-void disk_placement_done(struct disk_placement *layout);
+void disk_placement_done(struct disk_placement *placement);
 
-/* In whole pages. A list need not know a file's size, but no file ends before its extents. */
-uint64_t disk_placement_file_bytes(const struct disk_placement *layout, uint32_t file);
+/* A file's size in whole pages. It covers the file's extents even if the list has no size. */
+uint64_t disk_placement_file_bytes(const struct disk_placement *placement, uint32_t file);
 
 /*
- * For a file with data: the address of an offset, and how far the file goes on from there in one
- * piece. Bytes that are not listed are taken to lie in line with the nearest that are.
+ * Returns the address of an offset in a file with data, and sets how many bytes are contiguous
+ * from there. Unlisted bytes are taken to be contiguous with the nearest listed ones.
  */
-uint64_t disk_placement_locate(const struct disk_placement *layout, uint32_t file,
+uint64_t disk_placement_locate(const struct disk_placement *placement, uint32_t file,
 			       uint64_t offset_bytes, uint64_t *ret_length_bytes);

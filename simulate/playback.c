@@ -1,13 +1,12 @@
+/* Keeps a window of reads in flight on a disk model, and adds up what they cost. */
 #include "simulate/playback.h"
-
-#include <errno.h>
 
 static struct flight *flight_at(struct player *player, size_t age)
 {
 	return &player->flights[(player->oldest + age) % PLAYER_SLOTS];
 }
 
-/* The model's choice among the reads that have arrived by then; the oldest must be one. */
+/* The read that the disk serves next, of those that arrived by start_nsec, as the oldest has. */
 static struct flight *choose(struct player *player, uint64_t start_nsec)
 {
 	struct flight *flights[DISK_QUEUE_DEPTH] = { flight_at(player, 0) };

@@ -1,4 +1,4 @@
-/* Plays reads on a disk model, queued as the test disk queues them. Pure. */
+/* Plays reads on a disk model, queued as the tests' simulated disk queues them. */
 #pragma once
 
 #include "blocklist/disk_model.h"
@@ -7,7 +7,7 @@
 #define PLAYER_SLOTS 128
 /* A longer read goes to the disk as several. */
 #define PLAYED_READ_BYTES MIB
-/* A list at its limits fits, unless it names terabytes. */
+/* Enough for a list of the most extents, unless it names terabytes. */
 #define MAX_PLAYED_READS (3 * (size_t)MAX_EXTENTS)
 
 struct played_read {
@@ -16,12 +16,12 @@ struct played_read {
 	uint64_t disk_nsec;	 /* its part of the disk time; these add up to the playback's */
 	uint32_t length_bytes;
 	uint32_t asked_bytes; /* before it was split for the disk; 0 in all pieces but the first */
-	uint32_t file; /* in the list: that holds the data, or one that the metadata serves */
-	uint8_t kind;  /* an extent_kind */
+	uint32_t file;	      /* as in struct list_extent */
+	uint8_t kind;	      /* an extent_kind */
 	bool seek;
 };
 
-/* Disk time is that during which the disk serves at least one read. */
+/* Disk time is the time during which the disk serves at least one read. */
 struct playback {
 	struct played_read *reads; /* in the order in which the disk serves them */
 	size_t n_reads, capacity;
@@ -45,12 +45,12 @@ struct player {
 	uint64_t n_bytes;
 	uint64_t now_nsec; /* the program's clock */
 	struct disk_head head;
-	uint64_t free_nsec[DISK_QUEUE_DEPTH]; /* for each command that the disk serves at a time */
+	uint64_t free_nsec[DISK_QUEUE_DEPTH]; /* when each parallel command slot is free */
 	uint64_t busy_until_nsec;
 };
 
 /* Waits for the oldest read until there is room, as the replayer does. -E2BIG at the limit. */
 int player_submit(struct player *player, const struct list_extent *extent);
 
-/* Waits for all. Only then is the playback complete. */
+/* Waits for all reads. The playback is complete only after this. */
 void player_drain(struct player *player);

@@ -1,11 +1,11 @@
-/* The figures of the report verb, which its JSON and its page both show. */
+/* The report: what a simulation reads, uses and wastes of each file, and the HTML page. */
 #pragma once
 
-#include "simulate/simulation.h"
 #include "base/range.h"
 #include "fsmap/contents.h"
+#include "simulate/simulation.h"
 
-/* The scenarios before this one are reported. */
+/* The report shows the scenarios before this one. */
 #define N_REPORTED SCENARIO_CONTIGUOUS
 #define N_SIZE_CLASSES 7
 
@@ -25,12 +25,12 @@ struct file_figures {
 	struct byte_set listed, read[N_REPORTED];
 	struct read_cost costs[N_REPORTED];
 	uint32_t first_use_ms; /* of its data, if it has any */
-	bool has_use;	       /* so what is listed is what was used */
+	bool has_use;	       /* its use was recorded, so what is listed is what was used */
 	bool has_reads;
 };
 
 struct report {
-	const struct chosen_list *chosen;
+	const struct list *list;
 	struct simulation simulation;
 	struct file_figures *files; /* one for each of the list's */
 	struct read_cost totals[N_REPORTED];
@@ -38,8 +38,6 @@ struct report {
 	uint64_t n_reads_of[N_SIZE_CLASSES][N_REPORTED][2]; /* the last index is an extent_kind */
 	struct fsmap_reader *reader;
 };
-
-/* report_figures.c */
 
 /* The longest read of each class. */
 extern const uint64_t size_class_max_bytes[N_SIZE_CLASSES];
@@ -50,7 +48,5 @@ void report_done(struct report *report);
 
 uint64_t byte_set_overlap(const struct byte_set *set, struct byte_range run);
 
-/* report_json.c and report_page.c. Both report their own failure. */
-
-int report_format_json(const struct report *report, char **ret, size_t *ret_bytes);
+/* Makes the HTML page from the figures as JSON. -ENOMEM is the only failure. */
 int report_format_page(const char *json, char **ret, size_t *ret_bytes);

@@ -1,7 +1,6 @@
-/* Puts the simulation's reads down to files, and tells what of them was used. */
+/* Adds up a simulation's reads by file, and works out how much of them was used. */
 #include "simulate/report.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "blocklist/kernel_modules.h"
@@ -18,26 +17,9 @@ static int byte_set_add(struct byte_set *set, uint64_t start, uint64_t n_bytes)
 	return 0;
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-	const struct byte_range *left = a, *right = b;
-
-	return COMPARE(left->start, right->start);
-}
-
 static void byte_set_merge(struct byte_set *set)
 {
-	size_t last = 0;
-
-	if (set->n_runs == 0)
-		return;
-	qsort(set->runs, set->n_runs, sizeof(*set->runs), compare_starts);
-	for (size_t i = 1; i < set->n_runs; i++)
-		if (set->runs[i].start > set->runs[last].end)
-			set->runs[++last] = set->runs[i];
-		else
-			set->runs[last].end = MAX(set->runs[last].end, set->runs[i].end);
-	set->n_runs = last + 1;
+	set->n_runs = ranges_merge(set->runs, set->n_runs, 0);
 }
 
 uint64_t byte_set_overlap(const struct byte_set *set, struct byte_range run)
@@ -58,23 +40,26 @@ uint64_t byte_set_overlap(const struct byte_set *set, struct byte_range run)
 	return n_bytes;
 }
 
-/* Whether the entry's pages take in all that is listed, which other paths may have added to. */
-static bool explains(const struct profile_entry *entry, const struct byte_set *listed)
+/* Whether an entry's pages cover all that is listed. Other names of the file may add to it. */
+static bool covers_listed(const struct profile_entry *entry, const struct byte_set *listed)
 {
 	uint64_t n_bytes = 0, end = 0;
 
 	for (size_t i = 0; i < entry->n_ranges; i++) {
 		const struct use_range *range = &entry->ranges[i];
-		uint64_t start = MAX(end, range->offset_bytes & -PAGE_BYTES);
+		uint64_t start = MAX(end, round_down(range->offset_bytes, PAGE_BYTES));
 
-		end = (range->offset_bytes + range->length_bytes + PAGE_BYTES - 1) & -PAGE_BYTES;
+		end = round_up(range->offset_bytes + range->length_bytes, PAGE_BYTES);
 		n_bytes += byte_set_overlap(listed, (struct byte_range){ start, end });
 	}
 	return (entry->flags & USE_WHOLE) ||
 	       n_bytes == byte_set_overlap(listed, (struct byte_range){ 0, UINT64_MAX });
 }
 
-/* A list keeps no link's target, so entries under other names are judged all together. */
+/*
+ * Returns 1 if the profile has data under unlisted names, and all of it was seen in use. A list
+ * does not say which file such a name leads to, so they can only be judged together.
+ */
 static int other_names_are_seen(const struct list *list, const struct profile *profile)
 {
 	AUTO_FREE bool *is_listed = calloc(profile->n_entries + 1, sizeof(*is_listed));
@@ -98,24 +83,24 @@ static int other_names_are_seen(const struct list *list, const struct profile *p
 	return any;
 }
 
-static int find_records(struct report *report)
+static int find_recorded_use(struct report *report)
 {
 	const struct profile *profile = &report->simulation.profile;
-	const struct list *list = &report->chosen->list;
+	const struct list *list = report->list;
 	int others_seen = other_names_are_seen(list, profile);
 
 	for (size_t i = 0; others_seen >= 0 && i < list->n_files; i++) {
 		const struct profile_entry *entry = profile_find(profile, list_file_path(list, i));
 		struct file_figures *file = &report->files[i];
 
-		/* What was recorded of another build says nothing of this one. */
+		/* A recording of another build of the file does not apply. */
 		if (file->listed.n_runs == 0 || (list->files[i].flags & FILE_CHANGED) ||
 		    (entry && entry->size_bytes && entry->size_bytes != list->files[i].size_bytes))
 			continue;
 		file->has_reads = entry && entry->n_reads > 0;
 		if (entry && profile_entry_has_data(entry))
 			file->has_use = (entry->flags & USE_SEEN) &&
-					(others_seen || explains(entry, &file->listed));
+					(others_seen || covers_listed(entry, &file->listed));
 		else
 			file->has_use = others_seen;
 	}
@@ -158,12 +143,12 @@ static void add_cost(struct read_cost *cost, const struct file_figures *file,
 static int count_scenario(struct report *report, enum scenario scenario)
 {
 	const struct playback *playback = &report->simulation.playbacks[scenario];
-	const struct list *list = &report->chosen->list;
+	const struct list *list = report->list;
 
 	report->end_nsec[scenario] = calloc(playback->n_reads + 1, sizeof(uint64_t));
 	if (!report->end_nsec[scenario])
 		return -ENOMEM;
-	/* These belong to no file, and most come before the first file's. */
+	/* Boot reads belong to no file, and most come before the first file's reads. */
 	report->totals[scenario].disk_nsec = report->simulation.boot_reads[scenario].disk_nsec;
 	for (size_t i = 0; i < playback->n_reads; i++) {
 		const struct played_read *read = &playback->reads[i];
@@ -195,7 +180,8 @@ static int collect_listed(const struct list *list, const char *kernel_release,
 		if (extent->kind != EXTENT_DATA ||
 		    file_is_another_kernels(list, extent->file, kernel_release))
 			continue;
-		/* A lookup is dated by its inode's block, which a neighbour may have read early. */
+		/* Prefer the data's time: a lookup's is that of its inode block, which is shared.
+		 */
 		if (file->listed.n_runs == 0 || extent->first_use_ms < file->first_use_ms)
 			file->first_use_ms = extent->first_use_ms;
 		if (byte_set_add(&file->listed, extent->offset_bytes, extent->length_bytes) < 0)
@@ -208,14 +194,14 @@ static int collect_listed(const struct list *list, const char *kernel_release,
 
 int report_count(struct report *report)
 {
-	const struct list *list = &report->chosen->list;
+	const struct list *list = report->list;
 	int r;
 
 	report->files = calloc(list->n_files + 1, sizeof(*report->files));
 	if (!report->files ||
 	    collect_listed(list, report->simulation.kernel_release, report->files) < 0)
 		return -ENOMEM;
-	r = find_records(report);
+	r = find_recorded_use(report);
 	for (enum scenario scenario = 0; r >= 0 && scenario < N_REPORTED; scenario++)
 		r = count_scenario(report, scenario);
 	return r;
@@ -223,7 +209,7 @@ int report_count(struct report *report)
 
 void report_done(struct report *report)
 {
-	for (size_t i = 0; report->files && i < report->chosen->list.n_files; i++) {
+	for (size_t i = 0; report->files && i < report->list->n_files; i++) {
 		free(report->files[i].listed.runs);
 		for (size_t scenario = 0; scenario < N_REPORTED; scenario++)
 			free(report->files[i].read[scenario].runs);

@@ -1,9 +1,7 @@
-/* Puts the sources in cli/page and the figures together, as one page. */
+/* Joins the sources in simulate/page and the figures into one HTML page. */
 #include "simulate/report.h"
 
-#include <string.h>
-
-#include "cli/message.h"
+#include <stdio.h>
 
 #define SOURCE(name) ".incbin \"simulate/page/" name "\"\n"
 #define EMBED(symbol, sources)                                                                     \
@@ -19,7 +17,7 @@ EMBED(page_script, SOURCE("common.js") SOURCE("headline.js") SOURCE("timeline.js
 		   SOURCE("main.js"));
 /* clang-format on */
 
-/* Writes the text before a mark, and returns that after it. */
+/* Writes the text before a mark, and returns the text after it. */
 static const char *write_until(FILE *stream, const char *text, const char *mark)
 {
 	const char *found = strstr(text, mark);
@@ -28,8 +26,8 @@ static const char *write_until(FILE *stream, const char *text, const char *mark)
 	return found + strlen(mark);
 }
 
-/* Only "<" can end a script element, and JSON has it only within strings. */
-static void write_inert(FILE *stream, const char *json)
+/* Escapes "<", which could end the script element. JSON has it only within strings. */
+static void write_escaped(FILE *stream, const char *json)
 {
 	while (strchr(json, '<')) {
 		json = write_until(stream, json, "<");
@@ -44,13 +42,13 @@ int report_format_page(const char *json, char **ret, size_t *ret_bytes)
 	const char *rest;
 
 	if (!stream)
-		return log_out_of_memory();
+		return -ENOMEM;
 	rest = write_until(stream, page_html, "@STYLE@\n");
 	fputs(page_style, stream);
 	rest = write_until(stream, rest, "@FIGURES@\n");
-	write_inert(stream, json);
+	write_escaped(stream, json);
 	rest = write_until(stream, rest, "@SCRIPT@\n");
 	fputs(page_script, stream);
 	fputs(rest, stream);
-	return ferror(stream) | fclose(stream) ? log_out_of_memory() : 0;
+	return ferror(stream) | fclose(stream) ? -ENOMEM : 0;
 }

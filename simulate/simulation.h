@@ -1,9 +1,11 @@
-/* A list played on a disk model, for the simulate and report verbs. */
+/* Plays a list on a disk model, with and without prefetch. */
 #pragma once
 
-#include "simulate/playback.h"
+#include <sys/stat.h>
+
 #include "blocklist/profile.h"
-#include "cli/lists.h"
+#include "simulate/boot_reads.h"
+#include "system/root.h"
 
 enum scenario {
 	SCENARIO_COLD,	     /* in order of need, with the kernel's read-ahead */
@@ -12,45 +14,45 @@ enum scenario {
 	N_SCENARIOS,
 };
 
+struct simulation_parameters {
+	struct disk_model model;
+	uint64_t read_ahead_bytes, n_probes;
+	bool read_ahead_given; /* by the user, so the running system's does not replace it */
+	bool is_named;	       /* a named list is no boot's, and is played whole */
+	uint64_t list_bytes;   /* the size of the list's file, which a prefetched boot reads */
+	char preferred_kernel[KERNEL_RELEASE_BYTES];
+};
+
 /* All zeroes is an empty one. */
 struct simulation {
-	struct disk_model model;
+	struct simulation_parameters parameters;
 	struct profile profile; /* the list's, normalized */
 	struct playback playbacks[N_SCENARIOS];
-	/* Of no file: see boot_reads.h. Empty unless the list is a boot's. */
-	struct playback boot_reads[N_SCENARIOS];
-	uint64_t n_probes;
-	/* The kernel that is played, and a sentence that says so. NULL unless several are listed.
-	 */
-	char *kernel_release, *kernel_note;
+	struct playback boot_reads[N_SCENARIOS]; /* empty unless is_boot */
+	char *kernel_release; /* the kernel that is played, if several are listed; else NULL */
 	bool is_boot;
 	bool has_times;	    /* if not, the order of need is a guess */
 	bool has_addresses; /* if not, the files' places on the disk are made up */
 	bool has_reads;	    /* if not, all read-ahead is modelled and none was recorded */
 	bool has_metadata;  /* if not, some is made up */
 	size_t n_filesystems;
-	uint64_t read_ahead_bytes;
 	uint64_t modelled_bytes; /* of the cold start's data, for which no read was recorded */
 };
 
+/* If the list is one of the running system's, takes over that system's kernel and read-ahead. */
+void simulation_adopt_system(struct simulation_parameters *parameters, const struct root *root,
+			     const struct settings *settings, const struct stat *list_file);
+
+/*
+ * For a list loaded whole. -E2BIG past MAX_PLAYED_READS, and -EBADMSG if its profile cannot be
+ * used. The fault is set for the latter.
+ */
+int simulation_run(const struct list *list, const struct simulation_parameters *parameters,
+		   struct simulation *ret, struct fault *fault);
 void simulation_done(struct simulation *simulation);
 
-/* For a list loaded whole. Reports its own failure; VERB_BAD_USAGE for a bad model option. */
-int simulation_run(const struct chosen_list *chosen, const struct options *options,
-		   struct simulation *ret);
-
-/* As the table and the JSON name it. */
-const char *scenario_name(enum scenario scenario);
-
-/* A scenario's playback and its boot reads together. It has figures only, and no reads. */
+/* The sums of a scenario's playback and its boot reads. The result has no array of reads. */
 struct playback simulation_total(const struct simulation *simulation, enum scenario scenario);
 
 /* The share of the cold start's disk time that a scenario saves. It can be negative. */
 double simulation_gain(const struct simulation *simulation, enum scenario scenario);
-
-/* A sentence for each thing that had to be guessed. Returns how many there are. */
-#define MAX_SIMULATION_NOTES 7
-size_t simulation_notes(const struct simulation *simulation, const char *ret[MAX_SIMULATION_NOTES]);
-
-/* The members that `simulate --json` prints. */
-void simulation_add_json(json_object *object, const struct simulation *simulation);

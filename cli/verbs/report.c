@@ -1,10 +1,10 @@
 /* The report verb: a list's figures, as one HTML page or as JSON. */
-#include "simulate/report.h"
-
 #include <unistd.h>
 
 #include "cli/message.h"
 #include "cli/output.h"
+#include "cli/verbs/report_json.h"
+#include "cli/verbs/simulate.h"
 
 static int refuse_inputs(const struct output *output, const struct chosen_list *chosen,
 			 const struct options *options)
@@ -17,7 +17,7 @@ static int refuse_inputs(const struct output *output, const struct chosen_list *
 			      : output_refuse_listed(output, chosen);
 }
 
-/* A root is taken for a tree, since only its files' bytes are wanted and not its devices. */
+/* Opens a root as a source tree, since only its files' bytes are needed, not its devices. */
 static int open_source(const struct options *options, struct fsmap **ret)
 {
 	const char *source = options->image ?: options->root ?: "/";
@@ -33,17 +33,18 @@ static int write_page(const struct chosen_list *chosen, const struct output *out
 {
 	AUTO_FREE char *page = NULL;
 	size_t n_bytes;
-	int r = report_format_page(json, &page, &n_bytes);
 
-	return r < 0 ? r : output_write(output, page, n_bytes, output_readers_of(chosen));
+	if (report_format_page(json, &page, &n_bytes) < 0)
+		return log_out_of_memory();
+	return output_write(output, page, n_bytes, output_readers_of(chosen));
 }
 
 static int format_figures(const struct chosen_list *chosen, const struct options *options,
 			  char **ret, size_t *ret_bytes)
 {
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
-	AUTO(report_done) struct report report = { .chosen = chosen };
-	int r = simulation_run(chosen, options, &report.simulation);
+	AUTO(report_done) struct report report = { .list = &chosen->list };
+	int r = simulate_chosen(chosen, options, &report.simulation);
 
 	if (r == 0)
 		r = open_source(options, &map);
@@ -51,7 +52,7 @@ static int format_figures(const struct chosen_list *chosen, const struct options
 		return r;
 	if (fsmap_reader_new(map, &report.reader) < 0 || report_count(&report) < 0)
 		return log_out_of_memory();
-	return report_format_json(&report, ret, ret_bytes);
+	return report_format_json(&report, chosen->path, ret, ret_bytes);
 }
 
 int verb_report(const struct options *options)

@@ -1,11 +1,9 @@
-/* The report's figures as JSON. See bootwarm(8). */
-#include "simulate/report.h"
-
-#include <stdlib.h>
-#include <string.h>
+/* Formats the report's figures as JSON; see bootwarm(8). */
+#include "cli/verbs/report_json.h"
 
 #include "blocklist/kernel_modules.h"
 #include "cli/message.h"
+#include "cli/verbs/simulate.h"
 #include "predict/elf_sections.h"
 
 #define MAX_SECTION_NAME_BYTES 255
@@ -15,21 +13,13 @@ static const char *const scenario_names[N_REPORTED] = {
 	[SCENARIO_REPLAYED] = "prefetched",
 };
 
-static json_object *add_array(json_object *object, const char *key)
-{
-	json_object *array = json_object_new_array();
-
-	json_object_object_add(object, key, array);
-	return array;
-}
-
 static json_object *append(json_object *array, json_object *item)
 {
 	json_object_array_add(array, item);
 	return item;
 }
 
-/* The label is what the page shows, where the name itself is not safe to. */
+/* Adds "label" too, which the page shows, if the path itself is not safe to show. */
 static void add_name(json_object *object, const char *path)
 {
 	AUTO_FREE char *label = path_escape(path);
@@ -39,10 +29,10 @@ static void add_name(json_object *object, const char *path)
 		json_add_text(object, "label", label);
 }
 
-/* As pairs of a first page and a count. Blocks may be smaller than pages, so runs may join. */
+/* Adds pairs of a first page and a count. Runs that share a page, or touch, are joined. */
 static void add_pages(json_object *object, const char *key, const struct byte_set *set)
 {
-	json_object *array = add_array(object, key);
+	json_object *array = json_add_array(object, key);
 
 	for (size_t i = 0; i < set->n_runs;) {
 		json_object *pair = append(array, json_object_new_array_ext(2));
@@ -87,16 +77,15 @@ static void add_sections(json_object *item, const struct report *report, uint32_
 	struct fault fault = { "none of its data is listed" };
 	json_object *array;
 
-	if (file_is_another_kernels(&report->chosen->list, index,
-				    report->simulation.kernel_release))
+	if (file_is_another_kernels(report->list, index, report->simulation.kernel_release))
 		fault = (struct fault){ "it belongs to another kernel" };
 	if (report->files[index].listed.n_runs == 0 ||
-	    sections_load(report->reader, &report->chosen->list, index, &sections, &fault) < 0) {
+	    sections_load(report->reader, report->list, index, &sections, &fault) < 0) {
 		json_add_null(item, "sections");
 		json_add_text(item, "no_sections", fault.text);
 		return;
 	}
-	array = add_array(item, "sections");
+	array = json_add_array(item, "sections");
 	for (size_t i = 0; i < sections.n_items; i++)
 		fill_section(append(array, json_object_new_object()), &sections.items[i],
 			     &report->files[index]);
@@ -105,7 +94,7 @@ static void add_sections(json_object *item, const struct report *report, uint32_
 static void fill_file(json_object *item, const void *context, size_t index)
 {
 	const struct report *report = context;
-	const struct list *list = &report->chosen->list;
+	const struct list *list = report->list;
 	const struct list_file *listed = &list->files[index];
 	const struct file_figures *file = &report->files[index];
 
@@ -157,7 +146,7 @@ static void add_totals(json_object *totals, const struct report *report)
 	int64_t gain_us = (int64_t)(report->totals[SCENARIO_COLD].disk_nsec / 1000) -
 			  (int64_t)(report->totals[SCENARIO_REPLAYED].disk_nsec / 1000);
 
-	for (size_t i = 0; i < report->chosen->list.n_files; i++) {
+	for (size_t i = 0; i < report->list->n_files; i++) {
 		n_files += report->files[i].listed.n_runs > 0;
 		n_with_use += report->files[i].has_use;
 		n_with_reads += report->files[i].has_reads;
@@ -187,7 +176,7 @@ static void add_read_sizes(json_object *sizes, const struct report *report)
 	json_object *classes;
 
 	json_add_text(sizes, "layer", "page cache");
-	classes = add_array(sizes, "classes");
+	classes = json_add_array(sizes, "classes");
 	for (size_t i = 0; i < N_SIZE_CLASSES; i++) {
 		json_object *item = append(classes, json_object_new_object());
 
@@ -204,11 +193,12 @@ static void add_read_sizes(json_object *sizes, const struct report *report)
 	}
 }
 
-int report_format_json(const struct report *report, char **ret, size_t *ret_bytes)
+int report_format_json(const struct report *report, const char *list_path, char **ret,
+		       size_t *ret_bytes)
 {
 	const struct playback *playbacks = report->simulation.playbacks;
 	const struct json_long_array arrays[] = {
-		{ "files", report->chosen->list.n_files, fill_file },
+		{ "files", report->list->n_files, fill_file },
 		{ "cold_reads", playbacks[SCENARIO_COLD].n_reads, fill_cold_read },
 		{ "prefetched_reads", playbacks[SCENARIO_REPLAYED].n_reads, fill_prefetched_read },
 	};
@@ -218,7 +208,7 @@ int report_format_json(const struct report *report, char **ret, size_t *ret_byte
 
 	if (!stream)
 		return log_out_of_memory();
-	add_name(json_add_object(head, "list"), report->chosen->path);
+	add_name(json_add_object(head, "list"), list_path);
 	simulation_add_json(json_add_object(head, "simulation"), &report->simulation);
 	json_add_number(head, "page_bytes", PAGE_BYTES);
 	add_totals(json_add_object(head, "totals"), report);

@@ -1,17 +1,11 @@
-/* The show verb: what a block list holds. */
-#include <inttypes.h>
-#include <libsmartcols.h>
+/* The show verb: prints what a list holds, as a table or as JSON. */
 #include <locale.h>
-#include <stdio.h>
-#include <string.h>
 
-#include "blocklist/profile.h"
+#include "cli/fields.h"
 #include "cli/lists.h"
 #include "cli/message.h"
 
 #define UUID_TEXT_BYTES 37
-/* A table is held in memory until it is printed, so a long one goes out in pieces. */
-#define ROWS_AT_A_TIME 10000
 
 /* NULL if the file system has none. */
 static const char *format_uuid(char buffer[UUID_TEXT_BYTES], const struct list_filesystem *fs)
@@ -23,17 +17,6 @@ static const char *format_uuid(char buffer[UUID_TEXT_BYTES], const struct list_f
 		end += sprintf(end, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x",
 			       fs->uuid[i]);
 	return memcmp(fs->uuid, none, sizeof(none)) == 0 ? NULL : buffer;
-}
-
-static bool has_address(const struct list *list, const struct list_extent *extent)
-{
-	return !(extent->flags & EXTENT_NO_ADDRESS) &&
-	       !(list->filesystems[list_extent_filesystem(list, extent)].flags & FS_NO_ADDRESSES);
-}
-
-static const char *kind_name(const struct list_extent *extent)
-{
-	return extent->kind == EXTENT_DATA ? "data" : "metadata";
 }
 
 static void fill_filesystem(json_object *item, const void *context, size_t index)
@@ -65,23 +48,32 @@ static void fill_file(json_object *item, const void *context, size_t index)
 	json_add_bool(item, "written", file->flags & FILE_WRITTEN);
 }
 
-static void fill_extent(json_object *item, const void *context, size_t index)
+static struct row extent_row(const void *context, size_t index)
 {
 	const struct list *list = context;
 	const struct list_extent *extent = &list->extents[index];
+	const char *path = list_file_path(list, extent->file);
 	bool is_data = extent->kind == EXTENT_DATA;
 
-	json_add_text(item, "kind", kind_name(extent));
-	json_add_number_or_null(item, "physical", has_address(list, extent),
-				extent->physical_bytes);
-	json_add_number(item, "length", extent->length_bytes);
-	json_add_number(item, "batch", extent->batch);
-	json_add_number(item, "filesystem", list_extent_filesystem(list, extent));
-	json_add_number_or_null(item, "first_use_ms", extent->first_use_ms != TIME_UNKNOWN,
-				extent->first_use_ms);
-	json_add_path(item, is_data ? "path" : "serves", list_file_path(list, extent->file));
-	if (is_data)
-		json_add_number(item, "offset", extent->offset_bytes);
+	return (struct row){ {
+		{ "kind", UNIT_TEXT, "KIND", 1, 8, .text = is_data ? "data" : "metadata" },
+		{ "physical", UNIT_COUNT, "PHYSICAL", 3, 13, .number = extent->physical_bytes,
+		  .unknown = !list_extent_has_address(list, extent) },
+		{ "length", UNIT_COUNT, "LENGTH", 4, 10, .number = extent->length_bytes },
+		{ "batch", UNIT_COUNT, "BATCH", 0, 5, .number = extent->batch },
+		{ "filesystem", UNIT_COUNT, "FS", 2, 2,
+		  .number = list_extent_filesystem(list, extent) },
+		{ "first_use_ms", UNIT_COUNT, "USE_MS", 6, 6, .number = extent->first_use_ms,
+		  .unknown = extent->first_use_ms == TIME_UNKNOWN },
+		{ is_data ? "path" : "serves", UNIT_PATH, "PATH", 7, 0, .text = path },
+		{ is_data ? "offset" : NULL, UNIT_COUNT, "OFFSET", 5, 10,
+		  .number = extent->offset_bytes, .unknown = !is_data },
+	} };
+}
+
+static void fill_extent(json_object *item, const void *list, size_t index)
+{
+	row_add_json(item, extent_row(list, index));
 }
 
 static int print_json(const struct list *list)
@@ -97,98 +89,6 @@ static int print_json(const struct list *list)
 	json_add_number(head, "version", LIST_VERSION);
 	totals_add_json(json_add_object(head, "totals"), &totals);
 	return json_print_with_arrays(head, arrays, N_ELEMENTS(arrays), list);
-}
-
-enum column {
-	COLUMN_BATCH,
-	COLUMN_KIND,
-	COLUMN_FILESYSTEM,
-	COLUMN_PHYSICAL,
-	COLUMN_LENGTH,
-	COLUMN_OFFSET,
-	COLUMN_FIRST_USE,
-	COLUMN_PATH,
-	N_COLUMNS,
-};
-
-/* The widths keep the pieces of a long table in line with each other. */
-static const struct {
-	const char *name;
-	int width, flags;
-} columns[N_COLUMNS] = {
-	[COLUMN_BATCH] = { "BATCH", 5, SCOLS_FL_RIGHT },
-	[COLUMN_KIND] = { "KIND", 8, 0 },
-	[COLUMN_FILESYSTEM] = { "FS", 2, SCOLS_FL_RIGHT },
-	[COLUMN_PHYSICAL] = { "PHYSICAL", 13, SCOLS_FL_RIGHT },
-	[COLUMN_LENGTH] = { "LENGTH", 10, SCOLS_FL_RIGHT },
-	[COLUMN_OFFSET] = { "OFFSET", 10, SCOLS_FL_RIGHT },
-	[COLUMN_FIRST_USE] = { "USE_MS", 6, SCOLS_FL_RIGHT },
-	[COLUMN_PATH] = { "PATH", 4, 0 },
-};
-
-/* libsmartcols heeds a width hint only when it fits a table to a terminal. */
-static int set_padded(struct libscols_line *row, enum column column, const char *text)
-{
-	int width = columns[column].width;
-	char padded[32];
-
-	snprintf(padded, sizeof(padded), "%*s",
-		 columns[column].flags & SCOLS_FL_RIGHT ? width : -width, text);
-	return scols_line_set_data(row, column, padded);
-}
-
-static int set_number(struct libscols_line *row, enum column column, bool known, uint64_t value)
-{
-	char text[24];
-
-	snprintf(text, sizeof(text), "%" PRIu64, value);
-	return set_padded(row, column, known ? text : "-");
-}
-
-static int add_row(struct libscols_table *table, const struct list *list,
-		   const struct list_extent *extent)
-{
-	AUTO_FREE char *path = path_escape(list_file_path(list, extent->file));
-	const char *kind = kind_name(extent);
-	struct libscols_line *row = scols_table_new_line(table, NULL);
-
-	if (!path || !row || set_number(row, COLUMN_BATCH, true, extent->batch) ||
-	    set_padded(row, COLUMN_KIND, kind) ||
-	    set_number(row, COLUMN_FILESYSTEM, true, list_extent_filesystem(list, extent)) ||
-	    set_number(row, COLUMN_PHYSICAL, has_address(list, extent), extent->physical_bytes) ||
-	    set_number(row, COLUMN_LENGTH, true, extent->length_bytes) ||
-	    set_number(row, COLUMN_OFFSET, extent->kind == EXTENT_DATA, extent->offset_bytes) ||
-	    set_number(row, COLUMN_FIRST_USE, extent->first_use_ms != TIME_UNKNOWN,
-		       extent->first_use_ms) ||
-	    scols_line_set_data(row, COLUMN_PATH, path))
-		return -ENOMEM;
-	return 0;
-}
-
-static void table_freep(struct libscols_table **table)
-{
-	scols_unref_table(*table);
-}
-
-static int print_rows(const struct list *list, size_t first)
-{
-	AUTO(table_freep) struct libscols_table *table = scols_new_table();
-
-	if (!table)
-		return -ENOMEM;
-	/* A path is never to be cut to fit a terminal. */
-	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
-	scols_table_enable_noheadings(table, first > 0);
-	for (size_t i = 0; i < N_COLUMNS; i++)
-		if (!scols_table_new_column(table, columns[i].name, 0, columns[i].flags))
-			return -ENOMEM;
-	/* Paths are escaped already. With encoding off, libsmartcols 2.38 can hang on UTF-8. */
-	if (scols_column_set_safechars(scols_table_get_column(table, COLUMN_PATH), "\\") < 0)
-		return -ENOMEM;
-	for (size_t i = first; i < MIN(list->n_extents, first + ROWS_AT_A_TIME); i++)
-		if (add_row(table, list, &list->extents[i]) < 0)
-			return -ENOMEM;
-	return scols_print_table(table);
 }
 
 static void print_filesystem(const struct list *list, size_t index)
@@ -207,8 +107,7 @@ static int print_text(const struct list *list, const char *path)
 {
 	const struct list_totals totals = totals_of_list(list);
 
-	/* Names are UTF-8 in all our output. Without this locale the table spells out their bytes.
-	 */
+	/* Without a UTF-8 locale, libsmartcols escapes each byte of a non-ASCII name. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	printf("List:          %s (format version %u)\n", ESCAPED(path), LIST_VERSION);
 	for (size_t i = 0; i < list->n_filesystems; i++)
@@ -216,10 +115,7 @@ static int print_text(const struct list *list, const char *path)
 	fputs("Contents:      ", stdout);
 	totals_print(&totals);
 	puts("\n");
-	for (size_t first = 0; first < list->n_extents && !ferror(stdout); first += ROWS_AT_A_TIME)
-		if (print_rows(list, first) < 0)
-			return log_out_of_memory();
-	return 0;
+	return rows_print(list->n_extents, extent_row, list);
 }
 
 int verb_show(const struct options *options)

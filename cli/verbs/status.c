@@ -1,57 +1,53 @@
 /* The status verb: prints the facts and the verdict on them, as text or as JSON. */
-#include <stdio.h>
-#include <string.h>
-
 #include "cli/fields.h"
 #include "cli/lists.h"
 #include "cli/message.h"
 #include "cli/verbs/status_figures.h"
 #include "status/verdict.h"
-#include "blocklist/totals.h"
 
 #define HEADING "%-18s"
 
 static const struct field boot_fields[] = {
-	{ "action", UNIT_TEXT, NULL },
-	{ "reason", UNIT_TEXT, "Reason:" },
-	{ "state", UNIT_TEXT, "State:" },
-	{ "list", UNIT_PATH, "List:" },
-	{ "grain_bytes", UNIT_BYTES, "Use seen to:" },
-	{ "mode", UNIT_TEXT, "Mode:" },
-	{ "disk", UNIT_TEXT, "Disk:" },
-	{ "files", UNIT_COUNT, NULL },
-	{ "listed_files", UNIT_COUNT, NULL },
-	{ "listed_bytes", UNIT_BYTES, NULL },
-	{ "skipped_files", UNIT_COUNT, "Skipped files:" },
-	{ "changed_files", UNIT_COUNT, "Changed files:" },
-	{ "data_bytes", UNIT_BYTES, NULL },
-	{ "metadata_bytes", UNIT_BYTES, NULL },
-	{ "batches", UNIT_COUNT, NULL },
-	{ "replay_ms", UNIT_MS, "Reading took:" },
-	{ "held_ms", UNIT_MS, "Boot waited:" },
-	{ "unwatched", UNIT_TEXT, NULL },
+	{ "action", .unit = UNIT_TEXT },
+	{ "reason", UNIT_TEXT, .label = "Reason:" },
+	{ "state", UNIT_TEXT, .label = "State:" },
+	{ "list", UNIT_PATH, .label = "List:" },
+	{ "grain_bytes", UNIT_BYTES, .label = "Use seen to:" },
+	{ "mode", UNIT_TEXT, .label = "Mode:" },
+	{ "disk", UNIT_TEXT, .label = "Disk:" },
+	{ "files", .unit = UNIT_COUNT },
+	{ "listed_files", .unit = UNIT_COUNT },
+	{ "listed_bytes", .unit = UNIT_BYTES },
+	{ "skipped_files", UNIT_COUNT, .label = "Skipped files:" },
+	{ "changed_files", UNIT_COUNT, .label = "Changed files:" },
+	{ "data_bytes", .unit = UNIT_BYTES },
+	{ "metadata_bytes", .unit = UNIT_BYTES },
+	{ "batches", .unit = UNIT_COUNT },
+	{ "replay_ms", UNIT_MS, .label = "Reading took:" },
+	{ "held_ms", UNIT_MS, .label = "Boot waited:" },
+	{ "unwatched", .unit = UNIT_TEXT },
 	{ 0 },
 };
 
 static const struct field recording_fields[] = {
-	{ "reason", UNIT_TEXT, "Reason:" },
-	{ "end", UNIT_TEXT, "Ended by:" },
-	{ "files", UNIT_COUNT, NULL },
-	{ "data_bytes", UNIT_BYTES, NULL },
-	{ "metadata_bytes", UNIT_BYTES, NULL },
-	{ "events", UNIT_COUNT, "Events:" },
-	{ "lost_events", UNIT_COUNT, "Lost events:" },
-	{ "unnamed_files", UNIT_COUNT, "Unnamed files:" },
+	{ "reason", UNIT_TEXT, .label = "Reason:" },
+	{ "end", UNIT_TEXT, .label = "Ended by:" },
+	{ "files", .unit = UNIT_COUNT },
+	{ "data_bytes", .unit = UNIT_BYTES },
+	{ "metadata_bytes", .unit = UNIT_BYTES },
+	{ "events", UNIT_COUNT, .label = "Events:" },
+	{ "lost_events", UNIT_COUNT, .label = "Lost events:" },
+	{ "unnamed_files", UNIT_COUNT, .label = "Unnamed files:" },
 	{ 0 },
 };
 
 static const struct field refresh_fields[] = {
-	{ "after", UNIT_TEXT, NULL },
-	{ "state", UNIT_TEXT, NULL },
-	{ "stale_entries", UNIT_COUNT, "Stale entries:" },
-	{ "stale_bytes", UNIT_BYTES, "Stale data:" },
-	{ "added_bytes", UNIT_BYTES, "Added:" },
-	{ "dropped_bytes", UNIT_BYTES, "Dropped:" },
+	{ "after", .unit = UNIT_TEXT },
+	{ "state", .unit = UNIT_TEXT },
+	{ "stale_entries", UNIT_COUNT, .label = "Stale entries:" },
+	{ "stale_bytes", UNIT_BYTES, .label = "Stale data:" },
+	{ "added_bytes", UNIT_BYTES, .label = "Added:" },
+	{ "dropped_bytes", UNIT_BYTES, .label = "Dropped:" },
 	{ 0 },
 };
 

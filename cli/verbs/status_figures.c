@@ -1,4 +1,4 @@
-/* Prints the measured part of status: this boot, recent boots and any backoff. */
+/* Prints the figures of this boot and of recent ones, and any backoff, as text or as JSON. */
 #include "cli/verbs/status_figures.h"
 
 #include <inttypes.h>
@@ -57,10 +57,9 @@ void measured_add_json(json_object *object, const struct measured *measured)
 					       : NULL);
 	json_object_object_add(object, "measured", member);
 
-	member = json_object_new_array();
+	member = json_add_array(object, "history");
 	for (size_t i = 0; i < measured->history.n_boots; i++)
 		json_object_array_add(member, figures_json(&measured->history.boots[i]));
-	json_object_object_add(object, "history", member);
 
 	if (!measured->backing_off)
 		return json_add_null(object, "backoff");
@@ -76,30 +75,26 @@ struct cell {
 	char text[SIZE_TEXT_BYTES];
 };
 
-static struct cell size_cell(uint64_t n_bytes)
+enum cell_style {
+	AS_COUNT,
+	AS_SIZE,
+	MS_AS_SECONDS,
+	US_AS_MS
+};
+
+static struct cell cell_of(uint64_t figure, enum cell_style style)
 {
 	struct cell cell = { "unknown" };
 
-	if (n_bytes != FIGURE_UNKNOWN)
-		format_size(cell.text, n_bytes);
-	return cell;
-}
-
-static struct cell count_cell(uint64_t count)
-{
-	struct cell cell = { "unknown" };
-
-	if (count != FIGURE_UNKNOWN)
-		snprintf(cell.text, sizeof(cell.text), "%" PRIu64, count);
-	return cell;
-}
-
-static struct cell thousands_cell(uint64_t value, const char *unit)
-{
-	struct cell cell = { "unknown" };
-
-	if (value != FIGURE_UNKNOWN)
-		snprintf(cell.text, sizeof(cell.text), "%.1f %s", (double)value / 1000, unit);
+	if (figure == FIGURE_UNKNOWN)
+		return cell;
+	if (style == AS_SIZE)
+		format_size(cell.text, figure);
+	else if (style == AS_COUNT)
+		snprintf(cell.text, sizeof(cell.text), "%" PRIu64, figure);
+	else
+		snprintf(cell.text, sizeof(cell.text), "%.1f %s", (double)figure / 1000,
+			 style == US_AS_MS ? "ms" : "s");
 	return cell;
 }
 
@@ -110,9 +105,8 @@ static void print_reclaim(const uint64_t *of)
 		puts(of[FIGURE_RECLAIMS] ? "unknown" : "none");
 	else
 		printf("%" PRIu64 " time%s, %s in all, %s at most\n", of[FIGURE_RECLAIMS],
-		       plural(of[FIGURE_RECLAIMS]),
-		       thousands_cell(of[FIGURE_RECLAIM_US], "ms").text,
-		       thousands_cell(of[FIGURE_RECLAIM_MAX_US], "ms").text);
+		       plural(of[FIGURE_RECLAIMS]), cell_of(of[FIGURE_RECLAIM_US], US_AS_MS).text,
+		       cell_of(of[FIGURE_RECLAIM_MAX_US], US_AS_MS).text);
 }
 
 void measured_print_boot(const struct measured *measured)
@@ -122,11 +116,12 @@ void measured_print_boot(const struct measured *measured)
 
 	if (of[FIGURE_RECORDED] != 1) {
 		printf(LABEL "%s from the disk, by the kernel's count\n",
-		       "Prefetched:", size_cell(of[FIGURE_PREFETCHED_BYTES]).text);
-		printf(LABEL "%s\n", "Data used:", size_cell(of[FIGURE_USED_BYTES]).text);
-		printf(LABEL "%s\n", "Data wasted:", size_cell(of[FIGURE_WASTED_BYTES]).text);
+		       "Prefetched:", cell_of(of[FIGURE_PREFETCHED_BYTES], AS_SIZE).text);
+		printf(LABEL "%s\n", "Data used:", cell_of(of[FIGURE_USED_BYTES], AS_SIZE).text);
+		printf(LABEL "%s\n",
+		       "Data wasted:", cell_of(of[FIGURE_WASTED_BYTES], AS_SIZE).text);
 	}
-	printf(LABEL "%s\n", "Missed:", size_cell(of[FIGURE_MISSED_BYTES]).text);
+	printf(LABEL "%s\n", "Missed:", cell_of(of[FIGURE_MISSED_BYTES], AS_SIZE).text);
 	for (size_t i = 0; i < files->n_entries; i++)
 		printf(LABEL "%-10s %s\n", i == 0 ? "Missed most:" : "",
 		       SIZE_TEXT(profile_entry_bytes(&files->entries[i])),
@@ -134,15 +129,15 @@ void measured_print_boot(const struct measured *measured)
 	if (of[FIGURE_BULK_BYTES] != FIGURE_UNKNOWN && of[FIGURE_BULK_BYTES] > 0)
 		printf(LABEL "%s, which is not listed\n",
 		       "Bulk reading:", SIZE_TEXT(of[FIGURE_BULK_BYTES]));
-	printf(LABEL "%s\n", "Working time:", thousands_cell(of[FIGURE_WORKING_MS], "s").text);
-	printf(LABEL "%s\n", "Pages added:", count_cell(of[FIGURE_PAGES_ADDED]).text);
+	printf(LABEL "%s\n", "Working time:", cell_of(of[FIGURE_WORKING_MS], MS_AS_SECONDS).text);
+	printf(LABEL "%s\n", "Pages added:", cell_of(of[FIGURE_PAGES_ADDED], AS_COUNT).text);
 	printf(LABEL "%s; prefetched and not yet used: %s\n",
-	       "Pages evicted:", count_cell(of[FIGURE_PAGES_EVICTED]).text,
-	       count_cell(of[FIGURE_PAGES_EVICTED_UNUSED]).text);
+	       "Pages evicted:", cell_of(of[FIGURE_PAGES_EVICTED], AS_COUNT).text,
+	       cell_of(of[FIGURE_PAGES_EVICTED_UNUSED], AS_COUNT).text);
 	print_reclaim(of);
 	if (of[FIGURE_LOST_EVENTS] != 0)
 		printf(LABEL "%s, so these counts are too low\n",
-		       "Lost events:", count_cell(of[FIGURE_LOST_EVENTS]).text);
+		       "Lost events:", cell_of(of[FIGURE_LOST_EVENTS], AS_COUNT).text);
 }
 
 void measured_print_history(const struct measured *measured)
@@ -163,9 +158,9 @@ void measured_print_history(const struct measured *measured)
 		if (of[FIGURE_TIME] != FIGURE_UNKNOWN && localtime_r(&seconds, &local))
 			strftime(when, sizeof(when), "%F %R", &local);
 		printf(HISTORY_ROW, when, kind_of_boot(&history->boots[i]),
-		       thousands_cell(of[FIGURE_BOOT_MS], "s").text,
-		       size_cell(of[FIGURE_PREFETCHED_BYTES]).text,
-		       size_cell(of[FIGURE_MISSED_BYTES]).text,
-		       size_cell(of[FIGURE_WASTED_BYTES]).text);
+		       cell_of(of[FIGURE_BOOT_MS], MS_AS_SECONDS).text,
+		       cell_of(of[FIGURE_PREFETCHED_BYTES], AS_SIZE).text,
+		       cell_of(of[FIGURE_MISSED_BYTES], AS_SIZE).text,
+		       cell_of(of[FIGURE_WASTED_BYTES], AS_SIZE).text);
 	}
 }

@@ -111,15 +111,15 @@ static struct playback start_cold(const char *text, uint64_t read_ahead_bytes)
 {
 	AUTO(list_done) struct list list = two_pages();
 	AUTO(profile_done) struct profile profile = { 0 };
-	AUTO(disk_placement_done) struct disk_placement layout = { 0 };
+	AUTO(disk_placement_done) struct disk_placement placement = { 0 };
 	struct playback playback = { 0 };
 	struct player player = { .model = &rotating, .playback = &playback };
 	struct cold_sources sources;
 
 	assert_int_equal(profile_parse(&profile, text, strlen(text), NULL), 0);
 	assert_int_equal(profile_normalize(&profile), 0);
-	assert_int_equal(disk_placement_make(&list, NULL, &layout), 0);
-	assert_int_equal(cold_start_play(&layout, &profile, read_ahead_bytes, &player, &sources),
+	assert_int_equal(disk_placement_make(&list, NULL, &placement), 0);
+	assert_int_equal(cold_start_play(&placement, &profile, read_ahead_bytes, &player, &sources),
 			 0);
 	assert_int_equal(sources.recorded_bytes + sources.modelled_bytes, playback.n_bytes);
 	return playback;
@@ -177,14 +177,14 @@ static void test_reads_of_another_build_are_ignored(void **state UNUSED)
 static void test_file_systems_follow_one_another(void **state UNUSED)
 {
 	AUTO(list_done) struct list list = two_pages();
-	AUTO(disk_placement_done) struct disk_placement layout = { 0 };
+	AUTO(disk_placement_done) struct disk_placement placement = { 0 };
 
 	assert_int_equal(list_add_filesystem(&list, "/var", (struct list_filesystem){ 0 }), 1);
 	assert_int_equal(list_add_file(&list, "/var/g", (struct list_file){ .filesystem = 1 }), 1);
 	add_page(&list, 1, 0, MIB, 0);
-	assert_int_equal(disk_placement_make(&list, NULL, &layout), 0);
-	assert_false(layout.made_up_addresses);
-	assert_int_equal(layout.list.extents[2].physical_bytes, 2 * GIB + PAGE + MIB);
+	assert_int_equal(disk_placement_make(&list, NULL, &placement), 0);
+	assert_false(placement.made_up_addresses);
+	assert_int_equal(placement.list.extents[2].physical_bytes, 2 * GIB + PAGE + MIB);
 }
 
 static uint32_t add_path(struct list *list, const char *path, enum file_type type)
@@ -202,17 +202,17 @@ static void test_made_up_metadata_lies_near_its_folders_files(void **state UNUSE
 	 */
 	static const uint64_t past_gib[] = { 400, 400, 1, 1, 1 }, n_strides[] = { 1, 2, 1, 2, 3 };
 	AUTO(list_done) struct list list = { 0 };
-	AUTO(disk_placement_done) struct disk_placement layout = { 0 };
+	AUTO(disk_placement_done) struct disk_placement placement = { 0 };
 
 	assert_int_equal(list_add_filesystem(&list, "/", (struct list_filesystem){ 0 }), 0);
 	for (size_t i = 0; i < N_ELEMENTS(folders); i++)
 		add_path(&list, folders[i], FILE_DIRECTORY);
 	add_page(&list, add_path(&list, "/usr/bin/tool", FILE_REGULAR), 0, GIB, 0);
 	add_page(&list, add_path(&list, "/home/notes", FILE_REGULAR), 0, 400 * GIB, 0);
-	assert_int_equal(disk_placement_make(&list, NULL, &layout), 0);
+	assert_int_equal(disk_placement_make(&list, NULL, &placement), 0);
 	for (size_t i = 0; i < N_ELEMENTS(folders); i++) {
-		assert_int_equal(layout.list.extents[i].file, i);
-		assert_int_equal(layout.list.extents[i].physical_bytes,
+		assert_int_equal(placement.list.extents[i].file, i);
+		assert_int_equal(placement.list.extents[i].physical_bytes,
 				 past_gib[i] * GIB + n_strides[i] * (PAGE + MIB));
 	}
 }
@@ -244,13 +244,13 @@ static void test_the_running_kernel_is_chosen_and_else_the_newest(void **state U
 
 static void test_an_empty_list_reads_nothing(void **state UNUSED)
 {
-	AUTO(disk_placement_done) struct disk_placement layout = { 0 };
+	AUTO(disk_placement_done) struct disk_placement placement = { 0 };
 	AUTO(playback_done) struct playback playback = { 0 };
 	struct player player = { .model = &rotating, .playback = &playback };
 	struct cold_sources sources;
 
-	assert_int_equal(disk_placement_make(&(struct list){ 0 }, NULL, &layout), 0);
-	assert_int_equal(cold_start_play(&layout, &(struct profile){ 0 }, 0, &player, &sources), 0);
+	assert_int_equal(disk_placement_make(&(struct list){ 0 }, NULL, &placement), 0);
+	assert_int_equal(cold_start_play(&placement, &(struct profile){ 0 }, 0, &player, &sources), 0);
 	assert_int_equal(playback.n_reads, 0);
 }
 

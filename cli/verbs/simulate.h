@@ -1,0 +1,12 @@
+/* What the report verb shares with the simulate verb. */
+#pragma once
+
+#include "cli/lists.h"
+#include "simulate/simulation.h"
+
+/* For a list loaded whole. Logs its own failure; VERB_BAD_USAGE for a bad model option. */
+int simulate_chosen(const struct chosen_list *chosen, const struct options *options,
+		    struct simulation *ret);
+
+/* Adds the members that `simulate --json` prints. */
+void simulation_add_json(json_object *object, const struct simulation *simulation);
