@@ -27,6 +27,8 @@ static int read_table(struct elf_object *object, struct sections *sections)
 	GElf_Shdr names, header;
 	int r;
 
+	if (contents->size_bytes < sizeof(Elf64_Ehdr))
+		return -ENODATA;
 	if (head->e_shnum == 0)
 		return head->e_shoff ? -E2BIG : 0;
 	if (head->e_shentsize != gelf_fsize(object->elf, ELF_T_SHDR, 1, EV_CURRENT))
