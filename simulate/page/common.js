@@ -1,11 +1,11 @@
-/* The figures, their spellings, and the small parts that every chart uses. */
+/* Loads the figures, and holds the formatting and drawing helpers that every chart uses. */
 
 const byId = id => document.getElementById(id);
 const figures = JSON.parse(byId("figures").textContent);
 const SCENARIOS = { cold: "Cold start", prefetched: "Prefetched" };
 const KINDS = [["data", "File data"], ["metadata", "Metadata"]];
 
-/* Names reach the page only as text nodes, and with their control characters spelt out. */
+/* A path with its control characters escaped. Put it in the page only as a text node. */
 const nameOf = thing => thing.label ?? thing.path;
 
 function element(tag, properties, ...children) {
@@ -31,7 +31,7 @@ function sizeText(bytes, decimals = 1) {
 	return withUnit((bytes / 1024 ** power).toFixed(power && decimals), units[power]);
 }
 
-/* For ticks and bounds, where "4.0 KiB" would claim to be a measurement. */
+/* A size with no trailing zeroes, for ticks and bounds, where "4.0 KiB" would look measured. */
 const roundSizeText = bytes => sizeText(bytes, 2).replace(/\.?0+(?=\s.iB)/, "");
 
 function timeText(us) {
@@ -40,7 +40,7 @@ function timeText(us) {
 	return withUnit((us / 1e3).toFixed(us >= 1e4 || us === 0 ? 0 : us >= 1e3 ? 1 : 2), "ms");
 }
 
-/* Colours go by their names in the style sheet. */
+/* Looks a colour up by its name in the style sheet. */
 const colourOf = name => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
 function painted(node, colour) {
@@ -55,7 +55,7 @@ function drawLegend(id, entries) {
 		element("li", {}, colour ? swatch(colour) : "", text)));
 }
 
-/* A stacked bar. Each part is a colour, an amount and its words. */
+/* A stacked bar. Each part is [colour, amount, tooltip]. */
 function bar(parts, whole) {
 	const pieces = parts.filter(part => part[1] > 0).map(([colour, amount, words]) => {
 		const piece = painted(span(""), colour);
@@ -67,7 +67,7 @@ function bar(parts, whole) {
 	return element("div", { className: "bar" }, ...pieces);
 }
 
-/* Calls back with the first choice at once, and then with each one made. */
+/* Adds a button for each scenario. choose() is called for the first at once, and on each click. */
 function scenarioSwitch(id, choose) {
 	const buttons = Object.entries(SCENARIOS).map(([scenario, text]) => element("button", {
 		onclick() {
@@ -95,7 +95,7 @@ function showTip(lines, x, y) {
 
 const hideTip = () => showTip(null);
 
-/* describe() gets the pointer's place in the node, and gives lines of text or null. */
+/* Adds a tooltip. describe() gets the pointer's place in the node, and returns lines or null. */
 function withTip(node, describe) {
 	node.onpointermove = event =>
 		showTip(describe(event.offsetX, event.offsetY), event.clientX, event.clientY);
@@ -122,7 +122,7 @@ function freshContext(canvas, height) {
 	return context;
 }
 
-/* The index of the first item that passes a test which all later ones pass too. */
+/* Binary search for the first item that passes. All later items must pass too. */
 function firstIndex(items, passes) {
 	let low = 0, high = items.length;
 

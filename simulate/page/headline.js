@@ -1,9 +1,9 @@
-/* What was read, used and wasted, the gain, and what the list cannot tell. */
+/* Draws the headline: what was read, used and wasted, the gain, and notes on what is guessed. */
 
 function headlineTiles({ cold, prefetched, files, files_with_use, gain_us }) {
-	const judged = cold.used_bytes + cold.wasted_bytes;
+	const withKnownUse = cold.used_bytes + cold.wasted_bytes;
 	const useTile = (title, colour, bytes, words) => files_with_use
-		? [[swatch(colour), title], sizeText(bytes), `${percentText(bytes, judged)} ${words}`]
+		? [[swatch(colour), title], sizeText(bytes), `${percentText(bytes, withKnownUse)} ${words}`]
 		: [[title], "Unknown", "no record of use"];
 	const whole = files_with_use < files ? "of the data whose use is known" : "of the file data";
 

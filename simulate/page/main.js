@@ -1,4 +1,4 @@
-/* Draws the page, and draws again what depends on its width or colours. */
+/* Draws the page, and redraws the charts when its width or colours change. */
 
 function redraw() {
 	drawTimeline();

@@ -1,9 +1,9 @@
-/* One file's pages, with its ELF sections beneath each row of them. */
+/* Draws the page map of one file, with its ELF sections beneath each row. */
 
 const GRID = { left: 70, mostRows: 16, cellHeight: 18, lane: 16, gap: 6 };
 const pageMap = { file: null, scenario: "cold" };
 
-/* How many of the pages from first to before end lie in some runs. */
+/* Counts the pages in [first, end) that the runs cover. */
 function pagesIn(runs, first, end) {
 	let n = 0;
 
@@ -12,7 +12,7 @@ function pagesIn(runs, first, end) {
 	return n;
 }
 
-/* A colour, a number of pages and a name for each state. */
+/* Returns [colour, number of pages, name] for each state that pages in [first, end) can have. */
 function pageStates(first, end) {
 	const { file, scenario } = pageMap, read = pagesIn(file[scenario].pages, first, end);
 	const used = pagesIn(file.used_pages ?? [], first, end), touched = Math.max(read, used);
@@ -47,7 +47,7 @@ function drawCell(context, grid, row, column) {
 	let free = GRID.cellHeight;
 
 	for (const [colour, n] of first < end ? pageStates(first, end) : []) {
-		/* One page among thousands still shows. */
+		/* At least 2 pixels, so that one page among thousands still shows. */
 		const share = Math.max(2, GRID.cellHeight * n / (end - first));
 		const height = colour === "untouched" ? free : Math.min(free, share);
 

@@ -1,7 +1,7 @@
-/* How many reads fall in each size class. */
+/* Draws how many reads fall in each size class. */
 
 function classText({ min_bytes, max_bytes }) {
-	/* A bound that belongs to the next class is a byte off the round figure. */
+	/* Some bounds are one byte off a whole KiB, so round them. */
 	const round = bytes => roundSizeText(1024 * Math.round(bytes / 1024));
 
 	if (min_bytes === 0)

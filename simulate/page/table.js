@@ -1,8 +1,8 @@
-/* The table of files, which holds one page of rows at a time. */
+/* Draws the table of files, one page of rows at a time. */
 
 const ROWS_IN_PAGE = 15;
 
-/* A heading, the value to sort by or null, its spelling, and whether the least come first. */
+/* Each column is [heading, value to sort by (null if unknown), formatter, ascending at first]. */
 const COLUMNS = [
 	["Path", nameOf, null, true],
 	["Size", file => file.size, sizeText],
@@ -24,8 +24,8 @@ const table = {
 function fileRow(file) {
 	const path = nameOf(file), cut = path.lastIndexOf("/") + 1;
 	const name = element("button", { className: "path" }, span("quiet", path.slice(0, cut)), path.slice(cut));
-	const cells = COLUMNS.slice(1).map(([, valueOf, spell]) =>
-		valueOf(file) === null ? span("quiet", "–") : spell(valueOf(file)));
+	const cells = COLUMNS.slice(1).map(([, valueOf, format]) =>
+		valueOf(file) === null ? span("quiet", "–") : format(valueOf(file)));
 
 	return element("tr", { onclick: () => openFile(file), ariaCurrent: file === pageMap.file ? "true" : null },
 		       ...[name, ...cells].map(cell => element("td", {}, cell)));
@@ -55,7 +55,7 @@ function sortFiles(heading, [, valueOf, , leastFirst]) {
 	for (const other of byId("columns").children)
 		other.ariaSort = null;
 	heading.ariaSort = ascending ? "ascending" : "descending";
-	/* What is unknown comes last either way. */
+	/* Unknown values come last in either direction. */
 	table.files.sort((one, other) => {
 		const a = valueOf(one), b = valueOf(other);
 

@@ -1,4 +1,4 @@
-/* Disk offset against time, cold beside prefetched. */
+/* Plots disk offset against time, for the cold and the prefetched start. */
 
 const PLOT = { height: 280, left: 78, right: 14, margin: 7, bottom: 40, mostMoves: 6000 };
 const readsOf = scenario => figures[`${scenario}_reads`];
@@ -45,7 +45,7 @@ function drawOffsetAxis(context, scales) {
 	context.restore();
 }
 
-/* Of a long list only a sample, since more would fill the plot just the same. */
+/* Draws the head's moves. A sample is enough for a long list, whose lines fill the plot anyway. */
 function drawMoves(context, scales, reads, nSeeks) {
 	const stride = Math.ceil(reads.length / PLOT.mostMoves);
 
@@ -61,7 +61,7 @@ function drawMoves(context, scales, reads, nSeeks) {
 	context.restore();
 }
 
-/* Returns the read that stands for each pixel. No pixel is drawn twice, however long the list. */
+/* Returns a map from pixels to reads. Skips pixels that are drawn already, to stay fast. */
 function drawReads(context, scales, reads, width) {
 	const marks = new Map(), size = reads.length < 300 ? 4 : 3;
 

@@ -1,4 +1,4 @@
-/* Folders and files by simulated I/O time. The tiles are bounded by the area, not by the list. */
+/* Draws a treemap of folders and files by simulated I/O time. Its area limits the number of tiles. */
 
 const TILE = { leastArea: 260, leastShown: 100, title: 19, edge: 3, leastShare: 0.02 };
 const treemap = { shown: null };
@@ -12,7 +12,7 @@ function addUp(node, part) {
 		node[key] += part[key];
 }
 
-/* Sums a folder up, and joins it with a folder that is all it holds but its own metadata. */
+/* Adds up a folder. If it holds only one subfolder, the two become one node, such as "usr/bin". */
 function finishFolder(node) {
 	const held = node.children.filter(child => child.file?.type !== "directory"), [only] = held;
 
@@ -56,7 +56,7 @@ function buildTree(scenario) {
 /* Children too small to see become one tile, which can be zoomed into like a folder. */
 function visibleChildren(node, area) {
 	const nLarge = firstIndex(node.children, child => child.us / node.us * area < TILE.leastArea);
-	/* Each zoom must show some, even if all are small. */
+	/* The folder being shown needs some tiles, even if all its children are small. */
 	const n = node === treemap.shown ? nLarge || TILE.leastShown : nLarge;
 	const children = node.children.slice(n);
 
@@ -68,7 +68,7 @@ function visibleChildren(node, area) {
 	return [...node.children.slice(0, n), rest];
 }
 
-/* Lays rows along the shorter side, each as long as makes its tiles squarer. */
+/* Lays the tiles out in rows along the shorter side. A row grows while its tiles get squarer. */
 function* squarify(nodes, { x, y, width, height }) {
 	let left = nodes.reduce((sum, node) => sum + node.us, 0);
 
@@ -108,12 +108,12 @@ function tileColour({ used, wasted, data }) {
 }
 
 function describeNode(node) {
-	const judged = node.used + node.wasted;
+	const withKnownUse = node.used + node.wasted;
 
 	return [node.isRest ? `${node.name} in ${node.path}` : node.path,
 		`${timeText(node.us)} simulated, ${percentText(node.us, treemap.shown.us)} of this view`,
 		node.data ? `${sizeText(node.data)} of data read` +
-			(judged ? `, ${percentText(node.wasted, judged)} unused` : "") : "Metadata only",
+			(withKnownUse ? `, ${percentText(node.wasted, withKnownUse)} unused` : "") : "Metadata only",
 		...node.children ? [countText(node.files, "file")] : []];
 }
 
