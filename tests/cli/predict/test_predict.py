@@ -1,15 +1,12 @@
-"""The predict verb, judged by the real loader and by the section headers that it never reads."""
+"""The predict verb, checked against the real loader and against readelf's section headers."""
 import os
-import random
 import re
-import resource
-import shutil
-import struct
-import subprocess
 from pathlib import Path
 
 import pytest
 
+from elf_samples import (EM_386, EM_AARCH64, EM_ARM, EM_MIPS, EM_S390, LOADER, cached_copy, link,
+                         made_up_elf, pack, parse, put, really_mapped, spread)
 from ext_images import disk_of, read_at, tool, write_at
 
 PAGE = 4096
@@ -19,79 +16,10 @@ LARGE = ["/usr/bin/clang", "/usr/bin/clang-tidy", "/usr/bin/qemu-system-x86_64",
 LINKING = re.compile(r"\.(interp|note\..*|(gnu\.)?hash|dyn(sym|str|amic)|gnu\.version.*"
                      r"|rel[ar]?\..*|plt.*|got.*|data.*|tdata|init|init_array)")
 RPATH, RUNPATH = "-Wl,--disable-new-dtags,-rpath,", "-Wl,--enable-new-dtags,-rpath,"
-PT_LOAD, PT_DYNAMIC, PT_INTERP = 1, 2, 3
-DT_NEEDED, DT_STRTAB, DT_STRSZ, DT_RUNPATH = 1, 5, 10, 29
-EM_386, EM_MIPS, EM_S390, EM_ARM, EM_X86_64, EM_AARCH64 = 3, 8, 22, 40, 62, 183
-
-
-def parse(profile):
-    """The ranges of each path that has some."""
-    fields = (line.split("\t") for line in profile.splitlines()[1:])
-    return {path: [tuple(map(int, part.split("+"))) for part in ranges.split(",")]
-            for path, ranges, *_ in fields if ranges != "lookup"}
-
-
-def loader_of(program):
-    return re.search(r"interpreter: (.*)]", tool("readelf", "-lW", program))[1]
-
-
-LOADER = loader_of("/bin/sh")
-
-
-def really_mapped(program, env=None, cwd=None):
-    listing = subprocess.run([program], env={"LD_TRACE_LOADED_OBJECTS": "1", **(env or {})},
-                             cwd=cwd, capture_output=True, text=True, check=True).stdout
-    found = re.findall(r"^\t(?:.* => )?(.+) \(0x", listing, re.M)
-    paths = [Path(cwd or "/", path) for path in found if not path.startswith("linux-")]
-    return ({os.path.realpath(path) for path in [*paths, LOADER]},
-            re.findall(r"(\S+) => not found", listing))
 
 
 def elf_files(ranges):
     return {path for path in ranges if read_at(path, 0, 4) == b"\x7fELF"}
-
-
-def made_up_elf(*needed, runpath=None, loader=None, bits=64, order="<", machine=EM_X86_64):
-    """The least that a loader needs, for machines that have no compiler here."""
-    word = "Q" if bits == 64 else "I"
-    strings, tags = b"\0" + (loader or "").encode() + b"\0", []
-    for tag, name in [(DT_NEEDED, name) for name in needed] + [(DT_RUNPATH, runpath)]:
-        if name is not None:
-            tags += [tag, len(strings)]
-            strings += name.encode() + b"\0"
-    strings_at = 512 + (len(tags) + 6) * bits // 8
-    tags += [DT_STRTAB, strings_at, DT_STRSZ, len(strings), 0, 0]
-    segments = [(PT_LOAD, 0, strings_at + len(strings)), (PT_DYNAMIC, 512, strings_at - 512)]
-    if loader:
-        segments.append((PT_INTERP, strings_at + 1, len(loader) + 1))
-    table = [struct.pack(order + "2I6Q", kind, 4, at, at, at, size, size, 1) if bits == 64 else
-             struct.pack(order + "8I", kind, at, at, at, size, size, 4, 1)
-             for kind, at, size in segments]
-    header = struct.pack(f"{order}4s3B9x2HI3{word}I6H", b"\x7fELF", bits // 32, 1 + (order == ">"),
-                         1, 3, machine, 1, 0, 64, 0, 0, 64, len(table[0]), len(table), 0, 0, 0)
-    return ((header.ljust(64, b"\0") + b"".join(table)).ljust(512, b"\0") +
-            struct.pack(f"{order}{len(tags)}{word}", *tags) + strings)
-
-
-def put(root, files):
-    """Bytes and text make executable files, and a Path makes a symlink."""
-    for name, content in files.items():
-        path = root / name.lstrip("/")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(content, Path):
-            path.symlink_to(content)
-        else:
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-            path.chmod(0o755)
-    return root
-
-
-def link(output, *options, source="int main(void) { return 0; }"):
-    output.parent.mkdir(parents=True, exist_ok=True)
-    kind = ["-shared", "-fPIC", f"-Wl,-soname,{output.name}"] if ".so" in output.name else []
-    tool("gcc", *kind, "-o", output, "-xc", "-", "-xnone", "-Wl,--no-as-needed", *options,
-         input=source)
-    return output
 
 
 @pytest.fixture
@@ -120,20 +48,8 @@ def agrees(bootwarm, tmp_path):
     return run
 
 
-@pytest.fixture(scope="module")
-def libraries(tmp_path_factory):
-    """libtop.so needs libleaf.so, and does not say where it is."""
-    folder = tmp_path_factory.mktemp("libraries")
-    leaf = link(folder / "libleaf.so")
-    return link(folder / "libtop.so", leaf), leaf
-
-
-def spread(root, library, *folders):
-    put(root, {f"{folder}/{library.name}": library.read_bytes() for folder in folders})
-
-
 def installed_programs():
-    """Spread evenly over the system's own, and the large ones."""
+    """Fifty programs picked evenly from /usr/bin, and the large ones."""
     paths = sorted({path.resolve() for path in Path("/usr/bin").iterdir()})
     linked = [str(path) for path in paths if path.is_file() and path.stat().st_mode & 0o6005 == 5
               and LOADER.encode() in read_at(path, 0, PAGE)
@@ -158,13 +74,13 @@ def test_lists_under_half_of_a_large_programs_libraries(predict, program):
 
 
 def uncovered_sections(path, ranges):
-    report = tool("readelf", "-hlSW", path)
+    headers = tool("readelf", "-hlSW", path)
     wanted = [(name, int(offset, 16), int(size, 16)) for name, offset, size in
-              re.findall(r"\] (\S+) +(?!NOBITS)\w+ +\w+ (\w+) (\w+) \w+ +\w*A", report)
+              re.findall(r"\] (\S+) +(?!NOBITS)\w+ +\w+ (\w+) (\w+) \w+ +\w*A", headers)
               if LINKING.fullmatch(name)]
     assert len(wanted) > 5
-    entry = int(re.search(r"Entry point address: +(\w+)", report)[1], 16)
-    for offset, address, size in re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+)", report):
+    entry = int(re.search(r"Entry point address: +(\w+)", headers)[1], 16)
+    for offset, address, size in re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+)", headers):
         if 0 <= entry - int(address, 16) < int(size, 16):
             wanted.append(("entry", entry - int(address, 16) + int(offset, 16), 1))
     return [name for name, offset, size in wanted if size and
@@ -339,24 +255,6 @@ def test_musl(predict, tmp_path):
     assert set(predict("--root", tmp_path, "/tool")) == set(files)
 
 
-@pytest.fixture(scope="module")
-def system(tmp_path_factory, libraries):
-    """A root with no cache, whose absolute links lead elsewhere or nowhere on the host."""
-    root, (top, leaf) = tmp_path_factory.mktemp("system"), libraries
-    put(root, {path: Path(path).read_bytes() for path in really_mapped("/bin/true")[0]})
-    link(root / "usr/bin/program", top, f"-Wl,-rpath-link,{leaf.parent}")
-    spread(root, top, "opt/first", "opt/second")
-    return put(root, {
-        "lib": Path("usr/lib"), LOADER: Path(os.path.realpath(LOADER)),
-        "usr/bin/script": "#!/usr/bin/program\n", "store/leaf": leaf.read_bytes(),
-        "opt/second/libleaf.so": Path("/etc/alternatives/leaf"),
-        "etc/alternatives/leaf": Path("../../../../store/leaf"),
-        "etc/ld.so.preload": "# none.so\n/opt/preloaded.so\n", "opt/preloaded.so": made_up_elf(),
-        "etc/ld.so.conf": "# folders\r\ninclude  ld.so.conf.d/*.conf /none/*\r\n",
-        "etc/ld.so.conf.d/b.conf": "/opt/second/ # last\ninclude /etc/ld.so.conf",
-        "etc/ld.so.conf.d/a.conf": "\t/opt/first\n", "etc/ld.so.conf.d/0.off": "/opt/second\n"})
-
-
 def test_root(bootwarm, system, tmp_path):
     result = bootwarm("predict", "--root", system, "script", "-o", tmp_path / "profile",
                       env={"PATH": "/none", "LD_LIBRARY_PATH": "/opt/second"})
@@ -370,17 +268,6 @@ def test_root(bootwarm, system, tmp_path):
     assert f"\tsize={(system / 'store/leaf').stat().st_size}\n" in profile
     assert bootwarm("build", tmp_path / "profile", "--root", system, "-o",
                     tmp_path / "list").stderr == ""
-
-
-def pack(kind, tree, image):
-    name, *options = kind.split()
-    if name == "erofs":
-        tool("mkfs.erofs", *options, image, tree)
-    elif name == "squashfs":
-        tool("mksquashfs", tree, image, "-quiet", "-no-progress", *options)
-    else:
-        tool("mke2fs", "-qt", name, *options, "-d", tree, image, "16M")
-    return image
 
 
 @pytest.mark.parametrize("kind", ["ext2 -b1024", "ext4 -Oinline_data", "squashfs -b 4096",
@@ -403,109 +290,14 @@ def test_compressed_erofs_is_refused(bootwarm, system, tmp_path):
     assert result.stdout == "" and "source tree with --root" in result.stderr
 
 
-def cached_copy(system, folder, layout="new"):
-    """Only the cache knows of the second folder."""
-    root = shutil.copytree(system, folder / "root", symlinks=True)
-    spread(root, root / "opt/first/libtop.so", "opt/second/glibc-hwcaps/x86-64-v2")
-    put(root, {"etc/ld.so.conf": "/opt/second\n"})
-    (root / "opt/second/libleaf.so").unlink()
-    (root / "store/leaf").rename(root / "opt/second/libleaf.so")
-    tool("ldconfig", "-X", "-r", root, "-c", layout)
-    return put(root, {"etc/ld.so.conf": "/opt/first\n"})
-
-
-@pytest.mark.parametrize("layout", ["new", "compat"])
-def test_cache_comes_before_the_configuration(predict, system, tmp_path, layout):
-    root = cached_copy(system, tmp_path, layout)
+@pytest.mark.parametrize("cache_format", ["new", "compat"])
+def test_cache_comes_before_the_configuration(predict, system, tmp_path, cache_format):
+    root = cached_copy(system, tmp_path, cache_format)
     found = set(predict("--root", root, "program"))
     assert {path for path in found if path.startswith(("/opt/first", "/opt/second", "/etc"))} == {
         "/opt/second/libtop.so", "/opt/second/libleaf.so", "/etc/ld.so.cache", "/etc/ld.so.preload"}
     os.truncate(root / "etc/ld.so.cache", 60)
     assert "/opt/first/libtop.so" in predict("--root", root, "program", warns="cache, which the")
-
-
-def mutated(data, chance, places):
-    data = bytearray(data)
-    for _ in range(chance.randint(1, 6)):
-        at = chance.randrange(*chance.choice(places))
-        new = chance.choice([chance.randbytes(1), chance.randbytes(2), bytes(4), b"\xff" * 8])
-        data[at:at + len(new)] = new
-    return bytes(data[:chance.randrange(len(data))] if chance.random() < 0.05 else data)
-
-
-def test_survives_damaged_caches(bootwarm, system, tmp_path):
-    root, chance = cached_copy(system, tmp_path, "compat"), random.Random(1)
-    cache = (root / "etc/ld.so.cache").read_bytes()
-    for _ in range(30):
-        put(root, {"etc/ld.so.cache": mutated(cache, chance, [(12, 16), (0, len(cache))])})
-        assert "/usr/bin/program" in parse(bootwarm("predict", "--root", root, "program").stdout)
-
-
-def test_survives_damaged_elf_files(bootwarm, tmp_path):
-    chance, real = random.Random(2), Path("/bin/true").read_bytes()
-    dynamic = int(re.search(r"DYNAMIC +(\w+)", tool("readelf", "-lW", "/bin/true"))[1], 16)
-    foreign = made_up_elf("a", runpath="$ORIGIN", loader="/a", bits=32, order=">")
-    samples = [(real, [(0, 64), (64, 800), (dynamic, dynamic + 480)]),
-               (foreign, [(0, 160), (512, len(foreign))])]
-    files = {f"/lib/{number % 3}/{number}": mutated(data, chance, places)
-             for number, (data, places) in enumerate(samples * 750)}
-    put(tmp_path, {**files, "user": made_up_elf(*files)})
-
-    result = bootwarm("predict", "--root", tmp_path, *files, status=1)
-    refused, ranges = re.findall(r"cannot predict (\S+): ", result.stderr), parse(result.stdout)
-    assert len(refused) > 100 and len(ranges) > 100
-    assert sorted([*refused, *ranges]) == sorted(files)
-    assert all(sum(ranges[path][-1]) <= len(files[path]) for path in ranges)
-
-    def few_descriptors():
-        resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
-    plain, cramped = (bootwarm("predict", "--root", tmp_path, "/user", preexec_fn=limit)
-                      for limit in (None, few_descriptors))
-    assert len(parse(plain.stdout)) > 100 and plain.stdout == cramped.stdout
-
-
-@pytest.mark.parametrize("kind", ["ext2 -b1024", "squashfs -noI -noD -noF -b 4096",
-                                  "erofs -Enosbcrc"])
-def test_survives_damaged_images(bootwarm, tmp_path, kind):
-    tree = put(tmp_path / "tree", {"tool": made_up_elf("x" * 20000, "a"), "lib/a": made_up_elf()})
-    image, chance = pack(kind, tree, tmp_path / "image"), random.Random(3)
-    data = image.read_bytes()
-    places = [run.span() for run in re.finditer(rb"[^\0x\xff]{1,8}", data[:1 << 20])]
-    statuses = set()
-    for _ in range(15):
-        write_at(image, 0, mutated(data[:1 << 20], chance, places))
-        statuses.add(bootwarm("predict", "--image", image, "/tool", status=(0, 1)).returncode)
-        write_at(image, 0, data[:1 << 20])
-    assert 0 in statuses
-
-
-def test_endless_search_is_cut_short(bootwarm, tmp_path):
-    put(tmp_path, {"tool": made_up_elf(*map(str, range(4000)), runpath=":" * 60000)})
-    assert "Too many libraries" in bootwarm("predict", "--root", tmp_path, "/tool", status=1).stderr
-
-
-@pytest.mark.parametrize("name, cause", [
-    ("none", "Not found in PATH"), ("/none", "No such file"), ("/lib", "Is a directory"),
-    ("/fifo", "Not a regular file"), ("/empty", "Not an ELF file"), ("/text", "Not an ELF file"),
-    ("/short", "The file is cut short"), ("/host", "No such file"), ("/loop", "Too many levels"),
-])
-def test_bad_program_fails_and_spares_the_others(bootwarm, tmp_path, name, cause):
-    put(tmp_path, {"lib/good": made_up_elf(), "empty": "", "text": "words", "loop": Path("loop"),
-                   "short": made_up_elf()[:-1], "host": Path("/bin/sh")})
-    os.mkfifo(tmp_path / "fifo")
-    result = bootwarm("predict", "--root", tmp_path, name, "/lib/good", status=1)
-    assert f"cannot predict {name}: {cause}" in result.stderr
-    assert set(parse(result.stdout)) == {"/lib/good"}
-
-
-def test_bad_libraries_cost_a_warning_each(bootwarm, tmp_path):
-    put(tmp_path, {"tool": made_up_elf("short", "fifo", "none", "good"), "lib/good": made_up_elf(),
-                   "lib/short": made_up_elf()[:100]})
-    os.mkfifo(tmp_path / "lib/fifo")
-    result = bootwarm("predict", "--root", tmp_path, "/tool")
-    assert re.findall(r"warning: skipped (\S+), which /tool needs", result.stderr) == [
-        "/lib/short", "fifo", "none"]
-    assert set(parse(result.stdout)) == {"/tool", "/lib/good"}
 
 
 def test_odd_names(bootwarm, tmp_path):

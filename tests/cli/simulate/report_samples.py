@@ -1,4 +1,4 @@
-"""A small system for the report's tests, with figures that can be worked out by hand."""
+"""A small system for the report's tests, with figures that are easy to work out."""
 import os
 import struct
 
@@ -59,7 +59,7 @@ def write_tree(tree):
 
 
 def write_hostile_files(tree):
-    """Returns their profile. Each is an ELF file with such a name for a section."""
+    """Writes an ELF file with an unsafe section name under each name. Returns their profile."""
     for name in HOSTILE_NAMES:
         path = tree / "odd" / os.fsdecode(name)
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""The report's figures, against values worked out by hand, and the file that it writes."""
+"""The report's figures, against values known from the samples, and the file that it writes."""
 import json
 import os
 import re
@@ -26,7 +26,7 @@ def listed(tmp_path):
 
 @pytest.fixture
 def figures(bootwarm, tree, listed):
-    """The JSON for a profile, or with None for the last list, with its files by path."""
+    """The report's JSON, with its files also by path. A profile of None reuses the last list."""
     def run(profile, *options, source=("--root", tree)):
         if profile:
             bootwarm("build", "-", "-o", listed, *source, input=profile)
@@ -96,7 +96,7 @@ def test_on_a_rotating_disk_the_scouts_finish_before_data_is_read(figures, tree)
 @pytest.mark.parametrize("bound", [True, False], ids=["image", "unbound"])
 def test_only_one_kernels_modules_count(figures, tree, tmp_path, bound):
     newest = "999.12.0"
-    # The list is not this system's, so the running kernel has no claim.
+    # The list is not this system's, so the running kernel is not preferred.
     modules = [f"/usr/lib/modules/{release}/a.ko"
                for release in (newest, "999.9.0", os.uname().release)]
     for path in modules:

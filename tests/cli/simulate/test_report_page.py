@@ -90,7 +90,7 @@ def reports(bootwarm, tmp_path_factory):
             ("large", "\n".join([*large, f"/sparse\t{2**39}+{PAGE} used"]), "--root", tree)]:
         bootwarm("build", "-", "-o", folder / name, *source, input=profile)
         bootwarm("report", folder / name, "-o", folder / f"{name}.html", *source)
-    # Here no chance of rotation decides how large a tile is.
+    # On flash, a tile's size does not depend on the platter's position.
     bootwarm("report", folder / "recorded", "-o", folder / "flash.html", "--disk", "emmc",
              "--image", image)
     return folder

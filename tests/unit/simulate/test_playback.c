@@ -1,4 +1,5 @@
-/* Playing reads, laying a list out and a cold start's reads, with values worked out by hand. */
+/* The parts of a simulation: the player, disk placement, the cold start and the choice of kernel.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,7 +48,7 @@ static struct playback play(const struct disk_model *model, size_t max_reads,
 
 static void test_a_queue_lets_the_disk_take_what_comes_round_first(void **state UNUSED)
 {
-	/* They pass 8 and 3 ms into a turn, and take 1 ms each. */
+	/* These addresses pass the head 8 and 3 ms into a turn, and take 1 ms each to read. */
 	static const uint64_t addresses[] = { 5800000, 9300000 };
 	AUTO(playback_done) struct playback alone = play(&rotating, 1, addresses, 2, 100000);
 	AUTO(playback_done) struct playback queued = play(&rotating, 2, addresses, 2, 100000);
@@ -198,8 +199,7 @@ static uint32_t add_path(struct list *list, const char *path, enum file_type typ
 static void test_made_up_metadata_lies_near_its_folders_files(void **state UNUSED)
 {
 	static const char *const folders[] = { "/", "/home", "/usr", "/usr/bin", "/var" };
-	/* Those with no files go by the next that has some, or the last, and keep their distance.
-	 */
+	/* A folder with no files lies near the next that has some, or else the last. */
 	static const uint64_t past_gib[] = { 400, 400, 1, 1, 1 }, n_strides[] = { 1, 2, 1, 2, 3 };
 	AUTO(list_done) struct list list = { 0 };
 	AUTO(disk_placement_done) struct disk_placement placement = { 0 };
@@ -250,7 +250,8 @@ static void test_an_empty_list_reads_nothing(void **state UNUSED)
 	struct cold_sources sources;
 
 	assert_int_equal(disk_placement_make(&(struct list){ 0 }, NULL, &placement), 0);
-	assert_int_equal(cold_start_play(&placement, &(struct profile){ 0 }, 0, &player, &sources), 0);
+	assert_int_equal(cold_start_play(&placement, &(struct profile){ 0 }, 0, &player, &sources),
+			 0);
 	assert_int_equal(playback.n_reads, 0);
 }
 
