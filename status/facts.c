@@ -150,7 +150,7 @@ static struct next_boot predict_next_boot(const struct status *status, struct bo
 		return next_boot(NULL, "the set-up is incomplete; run 'bootwarm enable'");
 	if (!status->enabled)
 		return next_boot("none", "bootwarm is not enabled; run 'bootwarm enable'");
-	/* A recording in progress will meet any request, and leave a list. */
+	/* A recording in progress will satisfy any request, and leave a list. */
 	if (status->tracing)
 		facts.requested = false;
 	else if (state == LIST_UNUSABLE || (state == LIST_ABSENT && !embedded))

@@ -13,94 +13,88 @@
 #define NOTABLE_WAIT_MS 5000
 #define SEE_RECORDER "see 'journalctl -b -u bootwarm-record'"
 
+/* Each judge below returns one of these, having set the sentence, or 0 if it has no verdict. */
 enum health {
 	HEALTHY = 1,
 	NEEDS_ATTENTION,
 };
 
-/* Each judge below returns an enum health with its sentence, or 0 if it has nothing to sentence. */
+#define healthy(text, ...) fault_set(text, HEALTHY, __VA_ARGS__)
+#define problem(text, ...) fault_set(text, NEEDS_ATTENTION, __VA_ARGS__)
 
 static const char *reason_in(const struct status_file *file)
 {
 	return status_file_text(file, "reason") ?: "no reason was given";
 }
 
-static int judge_setup(const struct status *status, struct fault *sentence)
+static int judge_setup(const struct status *status, struct fault *text)
 {
 	const struct settings *settings = &status->settings;
 
 	if (status->partly_enabled)
-		return fault_set(sentence, NEEDS_ATTENTION,
-				 "The set-up is incomplete; run 'bootwarm enable'.");
+		return problem(text, "The set-up is incomplete; run 'bootwarm enable'.");
 	if (!status->enabled)
-		return fault_set(sentence, NEEDS_ATTENTION,
-				 "bootwarm is not enabled; run 'bootwarm enable'.");
+		return problem(text, "bootwarm is not enabled; run 'bootwarm enable'.");
 	if (!settings->enabled)
-		return fault_set(sentence, NEEDS_ATTENTION,
-				 "bootwarm is " TURNED_OFF_TEXT "%s; %s.",
-				 settings->enabled_by.text,
-				 settings->enabled_by.in_file ? "remove that line to turn it on"
-							      : "boot without it to turn it on");
+		return problem(text, "bootwarm is " TURNED_OFF_TEXT "%s; %s.",
+			       settings->enabled_by.text,
+			       settings->enabled_by.in_file ? "remove that line to turn it on"
+							    : "boot without it to turn it on");
 	if (status->bad_settings)
-		return fault_set(sentence, NEEDS_ATTENTION,
-				 "A setting is ignored (%s); correct it.",
-				 status->settings_fault.text);
+		return problem(text, "A setting is ignored (%s); correct it.",
+			       status->settings_fault.text);
 	if (settings->record && settings->record_by.in_file)
-		return fault_set(sentence, NEEDS_ATTENTION,
-				 "Every boot is recorded, and none prefetched, because of %s; "
-				 "remove that line.",
-				 settings->record_by.text);
+		return problem(text,
+			       "Every boot is recorded, and none prefetched, because of %s; "
+			       "remove that line.",
+			       settings->record_by.text);
 	return 0;
 }
 
-static int judge_recording(const struct status *status, struct fault *sentence)
+static int judge_recording(const struct status *status, struct fault *text)
 {
 	const char *state = status_recording_state(status) ?: "";
 
 	if (!*state || strcmp(state, "saved") == 0)
 		return 0;
 	if (strcmp(state, "waiting") == 0)
-		return fault_set(sentence, NEEDS_ATTENTION,
-				 "This boot's recording cannot be saved while the state folder is "
-				 "read-only; make it writable, or set 'state' in " CONFIG_PATH ".");
+		return problem(text,
+			       "This boot's recording cannot be saved while the state folder is "
+			       "read-only; make it writable, or set 'state' in " CONFIG_PATH ".");
 	if (status->recording.error >= 0)
-		return fault_set(sentence, NEEDS_ATTENTION,
-				 "This boot's recording failed (%s); " SEE_RECORDER
-				 ", and reboot to try again.",
-				 reason_in(&status->recording));
+		return problem(text,
+			       "This boot's recording failed (%s); " SEE_RECORDER
+			       ", and reboot to try again.",
+			       reason_in(&status->recording));
 	if (!status->recorder_runs)
-		return fault_set(sentence, NEEDS_ATTENTION,
-				 "This boot's recording was not saved; " SEE_RECORDER
-				 ", and reboot to try again.");
-	return fault_set(sentence, HEALTHY,
-			 "This boot is being recorded, so that the next can be prefetched.");
+		return problem(text, "This boot's recording was not saved; " SEE_RECORDER
+				     ", and reboot to try again.");
+	return healthy(text, "This boot is being recorded, so that the next can be prefetched.");
 }
 
-static int judge_list(const struct status *status, struct fault *sentence)
+static int judge_list(const struct status *status, struct fault *text)
 {
 	bool replayed = status_file_is(&status->boot, "action", "replay");
 
 	/* A boot may have found a list in its initramfs, where status cannot look. */
 	if (status->list_state == LIST_ABSENT && status->read_only && !replayed)
-		return fault_set(sentence, NEEDS_ATTENTION,
-				 "There is no list, and the state folder is read-only or volatile; "
-				 "set 'state' in " CONFIG_PATH
-				 ", or ship a list with 'bootwarm build'.");
+		return problem(text,
+			       "There is no list, and the state folder is read-only or volatile; "
+			       "set 'state' in " CONFIG_PATH
+			       ", or ship a list with 'bootwarm build'.");
 	if (status->list_state == LIST_UNUSABLE)
-		return fault_set(sentence, NEEDS_ATTENTION,
-				 "The list %.200s is unusable (%.200s); %s.",
-				 ESCAPED(status->list_path), status->list_fault.text,
-				 strcmp(status->list_path, status->settings.list) == 0
-					 ? "replace it, or remove the 'list' setting"
-				 : status->read_only ? "replace it with one from 'bootwarm build'"
-						     : "reboot to record a new one");
+		return problem(text, "The list %.200s is unusable (%.200s); %s.",
+			       ESCAPED(status->list_path), status->list_fault.text,
+			       strcmp(status->list_path, status->settings.list) == 0
+				       ? "replace it, or remove the 'list' setting"
+			       : status->read_only ? "replace it with one from 'bootwarm build'"
+						   : "reboot to record a new one");
 	if (status->measured.backing_off)
-		return fault_set(sentence, NEEDS_ATTENTION,
-				 "For now %s, and 'bootwarm reset' starts afresh.",
-				 status->measured.backoff_reason);
+		return problem(text, "For now %s, and 'bootwarm reset' starts afresh.",
+			       status->measured.backoff_reason);
 	if (status->refresh.error >= 0 && status_file_is(&status->refresh, "state", "failed"))
-		return fault_set(
-			sentence, NEEDS_ATTENTION,
+		return problem(
+			text,
 			"The last refresh of the list failed; run 'bootwarm refresh' to see why.");
 	return 0;
 }
@@ -116,7 +110,7 @@ static const char *next_boot_clause(const struct status *status)
 	return strcmp(action, "record") == 0 ? "will be recorded" : "will be prefetched";
 }
 
-static int judge_other_boot(const struct status *status, struct fault *sentence)
+static int judge_no_replay(const struct status *status, struct fault *text)
 {
 	const char *reason = status->settings.rescue ? RESCUE_TEXT : reason_in(&status->boot);
 	const char *next = next_boot_clause(status);
@@ -124,35 +118,32 @@ static int judge_other_boot(const struct status *status, struct fault *sentence)
 	if (status_file_is(&status->boot, "action", "replay"))
 		return 0;
 	if (status->soft_rebooted)
-		return fault_set(sentence, HEALTHY,
-				 "This was a soft reboot, which is neither prefetched nor "
-				 "measured; the next full boot %s.",
-				 next);
+		return healthy(text,
+			       "This was a soft reboot, which is neither prefetched nor "
+			       "measured; the next full boot %s.",
+			       next);
 	if (status->boot.error == -ENOENT && (!status->running || status->enabled_since_boot))
-		return fault_set(
-			sentence, HEALTHY,
-			"bootwarm is enabled, and the next boot from a rebuilt initramfs %s.",
+		return healthy(
+			text, "bootwarm is enabled, and the next boot from a rebuilt initramfs %s.",
 			next);
 	if (status->boot.error == -ENOENT && !status->settings.rescue)
-		return fault_set(
-			sentence, NEEDS_ATTENTION,
+		return problem(
+			text,
 			"bootwarm did not run in this boot, so its initramfs lacks the replayer; "
 			"run 'bootwarm enable', or rebuild your own image, and reboot.");
 	if (status_file_is(&status->boot, "action", "record"))
-		return fault_set(sentence, HEALTHY, "This boot was recorded, and the next %s.",
-				 next);
+		return healthy(text, "This boot was recorded, and the next %s.", next);
 	if (strcmp(reason, RESCUE_TEXT) == 0 || strcmp(reason, FORCED_FSCK_TEXT) == 0)
-		return fault_set(sentence, HEALTHY,
-				 "This boot was left alone, since %s; the next usual one %s.",
-				 reason, next);
+		return healthy(text, "This boot was left alone, since %s; the next usual one %s.",
+			       reason, next);
 	if (strncmp(reason, TURNED_OFF_TEXT, strlen(TURNED_OFF_TEXT)) == 0)
-		return fault_set(sentence, NEEDS_ATTENTION,
-				 "In this boot bootwarm was %s; reboot without that to turn it on.",
-				 reason);
-	return fault_set(sentence, NEEDS_ATTENTION,
-			 "This boot was neither prefetched nor recorded (%.400s); put that right "
-			 "and reboot.",
-			 reason);
+		return problem(text,
+			       "In this boot bootwarm was %s; reboot without that to turn it on.",
+			       reason);
+	return problem(text,
+		       "This boot was neither prefetched nor recorded (%.400s); put that right "
+		       "and reboot.",
+		       reason);
 }
 
 static struct figures recorded_boot(const struct history *history)
@@ -220,7 +211,7 @@ static bool keeps_missing(const struct history *history)
 	return n_poor >= POOR_BOOTS;
 }
 
-static bool most_files_differ(const struct status_file *boot)
+static bool most_files_are_stale(const struct status_file *boot)
 {
 	uint64_t n_listed, n_skipped, n_changed;
 
@@ -230,41 +221,39 @@ static bool most_files_differ(const struct status_file *boot)
 	       n_skipped + n_changed > n_listed / 2;
 }
 
-static int judge_replay(const struct status *status, struct fault *sentence)
+static int judge_replay(const struct status *status, struct fault *text)
 {
 	const struct status_file *boot = &status->boot;
 
 	if (status_file_is(boot, "state", "stopped"))
-		return fault_set(sentence, NEEDS_ATTENTION,
-				 "The prefetch stopped early (%s); see 'journalctl -k' for the "
-				 "disk's errors.",
-				 reason_in(boot));
+		return problem(text,
+			       "The prefetch stopped early (%s); see 'journalctl -k' for the "
+			       "disk's errors.",
+			       reason_in(boot));
 	if (status_file_is(boot, "state", "killed"))
-		return fault_set(
-			sentence, NEEDS_ATTENTION,
+		return problem(
+			text,
 			"The replayer was killed before it had finished; see 'journalctl -k'.");
 	if (!status->measured.has_boot && !status->recorder_runs &&
 	    !status_file_text(boot, "unwatched"))
-		return fault_set(
-			sentence, NEEDS_ATTENTION,
+		return problem(
+			text,
 			"This boot was prefetched, but not measured or learnt from; " SEE_RECORDER
 			".");
-	if (status->read_only && most_files_differ(boot))
-		return fault_set(
-			sentence, NEEDS_ATTENTION,
-			"Most listed files have changed, and a read-only list cannot follow; "
-			"make a new one with 'bootwarm build'.");
+	if (status->read_only && most_files_are_stale(boot))
+		return problem(
+			text, "Most listed files have changed, and a read-only list cannot follow; "
+			      "make a new one with 'bootwarm build'.");
 	if (was_mostly_wasted(&status->measured) && status->settings.list[0] &&
 	    status_file_is(boot, "list", status->settings.list))
-		return fault_set(
-			sentence, NEEDS_ATTENTION,
-			"Most of what was prefetched went unused, and a list that a setting "
-			"names is never cut; make a new one with 'bootwarm build'.");
+		return problem(text,
+			       "Most of what was prefetched went unused, and a list that a setting "
+			       "names is never cut; make a new one with 'bootwarm build'.");
 	/* With a reason, the replayer left part of the list out on purpose. */
 	if (!status_file_text(boot, "reason") && !status->requested &&
 	    keeps_missing(&status->measured.history))
-		return fault_set(
-			sentence, NEEDS_ATTENTION,
+		return problem(
+			text,
 			"The last %d boots gained little, and missed most of what they read; "
 			"run 'bootwarm record' and reboot.",
 			POOR_BOOTS);
@@ -278,21 +267,18 @@ static struct fault compare_times(const struct figures *boot, const struct figur
 	const uint64_t *now = boot->of, *then = cold->of;
 	int64_t more_waiting_ms = (int64_t)(now[FIGURE_BOOT_MS] - now[time]) -
 				  (int64_t)(then[FIGURE_BOOT_MS] - then[time]);
+	bool by_working_time = llabs(more_waiting_ms) >= NOTABLE_WAIT_MS;
+	const enum figure shown = by_working_time ? time : FIGURE_BOOT_MS;
 	struct fault text = { "" };
 
-	if (MAX(now[FIGURE_BOOT_MS], then[FIGURE_BOOT_MS]) == FIGURE_UNKNOWN)
-		return text;
-	if (llabs(more_waiting_ms) < NOTABLE_WAIT_MS)
-		fault_set(&text, 0, " and took %.1f s, against %.1f s when it was recorded",
-			  (double)now[FIGURE_BOOT_MS] / 1000, (double)then[FIGURE_BOOT_MS] / 1000);
-	else
-		fault_set(&text, 0,
-			  " and took %.1f s of working time, against %.1f s when it was recorded",
-			  (double)now[time] / 1000, (double)then[time] / 1000);
+	if (MAX(now[FIGURE_BOOT_MS], then[FIGURE_BOOT_MS]) != FIGURE_UNKNOWN)
+		fault_set(&text, 0, " and took %.1f s%s, against %.1f s when it was recorded",
+			  (double)now[shown] / 1000, by_working_time ? " of working time" : "",
+			  (double)then[shown] / 1000);
 	return text;
 }
 
-static int describe_gain(const struct status *status, struct fault *sentence)
+static int judge_gain(const struct status *status, struct fault *text)
 {
 	const uint64_t *of = status->measured.boot.of;
 	const struct figures cold = recorded_boot(&status->measured.history);
@@ -302,28 +288,27 @@ static int describe_gain(const struct status *status, struct fault *sentence)
 	struct fault share = { "was prefetched" }, waste = { "" };
 
 	if (!status->measured.has_boot && unwatched)
-		return fault_set(sentence, HEALTHY,
-				 "This boot was prefetched, and is not measured (%s).", unwatched);
+		return healthy(text, "This boot was prefetched, and is not measured (%s).",
+			       unwatched);
 	if (!status->measured.has_boot)
-		return fault_set(sentence, HEALTHY,
-				 "This boot is prefetched, and its gain is still being measured.");
+		return healthy(text,
+			       "This boot is prefetched, and its gain is still being measured.");
 	if (prefetched != FIGURE_UNKNOWN && missed != FIGURE_UNKNOWN && prefetched + missed > 0)
 		fault_set(&share, 0, "had %" PRIu64 "%% of its reading prefetched",
 			  prefetched * 100 / (prefetched + missed));
 	if (was_mostly_wasted(&status->measured))
 		fault_set(&waste, 0, "; %s was prefetched for nothing",
 			  SIZE_TEXT(of[FIGURE_WASTED_BYTES]));
-	return fault_set(sentence, HEALTHY, "This boot %.64s%.128s%.64s%s%s.", share.text,
-			 compare_times(&status->measured.boot, &cold).text, waste.text,
-			 reason ? "; " : "", reason ?: "");
+	return healthy(text, "This boot %.64s%.128s%.64s%s%s.", share.text,
+		       compare_times(&status->measured.boot, &cold).text, waste.text,
+		       reason ? "; " : "", reason ?: "");
 }
 
 struct verdict status_judge(const struct status *status)
 {
 	/* In order of cause: a fault that an earlier judge finds would explain the later ones. */
-	static int (*const judges[])(const struct status *status, struct fault *sentence) = {
-		judge_setup,	  judge_recording, judge_list,
-		judge_other_boot, judge_replay,	   describe_gain,
+	static int (*const judges[])(const struct status *status, struct fault *text) = {
+		judge_setup, judge_recording, judge_list, judge_no_replay, judge_replay, judge_gain,
 	};
 	struct verdict verdict = { 0 };
 	int health = 0;

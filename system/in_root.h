@@ -1,4 +1,4 @@
-/* Opens paths inside a root folder: neither ".." nor an absolute symlink leads out of it. */
+/* Opens paths inside a root, which no ".." or symlink can leave, and detects mounts on the way. */
 #pragma once
 
 #include "base/util.h"
@@ -18,3 +18,12 @@ int in_root_open_file(int root_fd, const char *path);
 
 /* Returns a file's text for the caller to free, or NULL. */
 char *in_root_read_text(int root_fd, const char *path, size_t max_bytes);
+
+/* True if a name in a folder, or its "..", leads to another mount. */
+bool crosses_mount(int folder_fd, const char *name);
+
+/* Opens a path beneath a folder. Follows no symlink, and only bind mounts of the same device. */
+int in_root_open_on_device(int folder_fd, const char *path, int flags);
+
+/* True if a path, existing or not, is behind a mount other than a folder bound on itself. */
+bool in_root_is_elsewhere(int root_fd, const char *path);

@@ -3,12 +3,10 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <linux/openat2.h>
 #include <unistd.h>
 
 #include "base/key_value.h"
 #include "base/syscalls.h"
-#include "system/binds.h"
 #include "system/in_root.h"
 
 #define USR "/usr"
@@ -62,13 +60,6 @@ static bool is_mount_point(int fd, const struct stat *status)
 
 	return fstatat(fd, "..", &parent, 0) == 0 &&
 	       (parent.st_dev != status->st_dev || parent.st_ino == status->st_ino);
-}
-
-static bool is_bind_mount(int fd)
-{
-	AUTO_CLOSE int parent_fd = sys_open_resolving(fd, "..", O_PATH, RESOLVE_NO_XDEV);
-
-	return parent_fd == -EXDEV;
 }
 
 /* Opens the device by the kernel's name for it, which needs no udev. */
@@ -138,7 +129,7 @@ int listed_mount_open(const struct kernel_fds *fds, int root_fd, const struct li
 	r = filesystem == 0 ? 0 : -ENOENT;
 	if (fstat(mount.mount_fd, &status) == 0 &&
 	    (is_mount_point(mount.mount_fd, &status) ||
-	     (filesystem > 0 && is_bind_mount(mount.mount_fd)))) {
+	     (filesystem > 0 && crosses_mount(mount.mount_fd, "..")))) {
 		describe_disk(fds, &mount, status.st_dev);
 		r = error_is_shortage(mount.device_fd)
 			    ? mount.device_fd
@@ -185,7 +176,8 @@ static int open_listed(const struct listed_mount *mount, const char *path, int f
 	if (strlen(path) < prefix_length)
 		return -ENOENT;
 	path += prefix_length;
-	return binds_open(in_usr ? mount->usr_fd : mount->mount_fd, *path ? path : "/", flags);
+	return in_root_open_on_device(in_usr ? mount->usr_fd : mount->mount_fd, *path ? path : "/",
+				      flags);
 }
 
 int listed_mount_look_up(const struct listed_mount *mount, const char *path, struct stat *ret)

@@ -4,7 +4,6 @@
 #include <linux/magic.h>
 #include <stdio.h>
 
-#include "system/binds.h"
 #include "system/block_device.h"
 #include "system/fstab.h"
 #include "system/in_root.h"
@@ -16,7 +15,7 @@ const char *locate_state_folder(int root_fd, const struct settings *settings)
 		return settings->state;
 	/* The initramfs sees a separate /var as empty, so it goes by whether /.bootwarm exists. */
 	if (in_root_exists(root_fd, ROOT_STATE_FOLDER, 0) ||
-	    binds_path_is_elsewhere(root_fd, STATE_FOLDER))
+	    in_root_is_elsewhere(root_fd, STATE_FOLDER))
 		return ROOT_STATE_FOLDER;
 	return STATE_FOLDER;
 }
@@ -25,7 +24,7 @@ void locate_own_folder(int root_fd, const struct settings *settings, char path[O
 {
 	const char *folder = locate_state_folder(root_fd, settings);
 
-	if (binds_path_is_elsewhere(root_fd, folder) ||
+	if (in_root_is_elsewhere(root_fd, folder) ||
 	    (settings->of_this_boot && slots_share_root(root_fd)))
 		snprintf(path, OWN_FOLDER_BYTES, "%s/" SLOT_FOLDER_PREFIX "%08x", folder,
 			 (unsigned)slot_identify(root_fd, settings->of_this_boot).key);
@@ -81,7 +80,7 @@ static bool is_bound_on_itself(const struct fstab_entry *entry)
 static bool is_unmounted(int root_fd, const struct fstab_entry *entry)
 {
 	return strcmp(entry->mount_point, "/") != 0 && !is_bound_on_itself(entry) &&
-	       !binds_path_is_elsewhere(root_fd, entry->mount_point);
+	       !in_root_is_elsewhere(root_fd, entry->mount_point);
 }
 
 static bool can_never_be_written(int root_fd)
@@ -111,7 +110,7 @@ const char *state_folder_fault(int root_fd, const struct settings *settings)
 	const char *folder = folder_to_check(root_fd, settings);
 	struct fstab_entry entry = fstab_find_in_root(root_fd, folder);
 	bool on_root =
-		strcmp(entry.mount_point, "/") == 0 && !binds_path_is_elsewhere(root_fd, folder);
+		strcmp(entry.mount_point, "/") == 0 && !in_root_is_elsewhere(root_fd, folder);
 
 	if (settings->of_this_boot && is_unmounted(root_fd, &entry))
 		return "the initramfs does not mount the state folder (add x-initrd.mount in "

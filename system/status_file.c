@@ -2,8 +2,6 @@
 #include "system/status_file.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/key_value.h"
@@ -65,12 +63,11 @@ bool status_file_number(const struct status_file *file, const char *key, uint64_
 
 bool status_file_replayer_runs(const struct status_file *boot)
 {
-	char path[64], name[32];
+	char name[32];
 	uint64_t pid;
 
-	if (!status_file_number(boot, "pid", &pid))
-		return false;
-	snprintf(path, sizeof(path), "/proc/%" PRIu64 "/comm", pid);
-	return read_line_file(AT_FDCWD, path, name, sizeof(name)) >= 0 &&
+	return status_file_number(boot, "pid", &pid) &&
+	       read_line_file(AT_FDCWD, PATH_OF("/proc/%llu/comm", (unsigned long long)pid), name,
+			      sizeof(name)) >= 0 &&
 	       strcmp(name, "bootwarm-replay") == 0;
 }

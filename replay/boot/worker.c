@@ -2,6 +2,7 @@
 #include "replay/boot/boot.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -25,7 +26,7 @@ struct worker {
 	int orders_fd;	/* to the guard, if there is a trace */
 	int io_fd;	/* /proc/self/io, opened early because /proc moves at the root switch */
 	bool reading;	/* the replay has begun */
-	bool may_learn; /* so after an update it pays to trace the use of each page */
+	bool may_learn; /* learning applies to this list, so exact page use is of value */
 };
 
 void boot_stay_out(const char *reason)
@@ -118,21 +119,20 @@ static void log_replay(const struct list *list, const struct replay_result *resu
 	struct list_totals listed = totals_of_list(list);
 	const char *reason = result->reason;
 
-	boot_log("prefetched %s in %llu ms%s%s",
-		 totals_compare(read, listed, result->n_stale_files > 0).text,
-		 (unsigned long long)elapsed_ms, reason ? "; " : "", reason ?: "");
-	boot_status_append("listed_files=%llu\nlisted_bytes=%llu",
-			   (unsigned long long)(listed.n_files - listed.n_looked_up),
-			   (unsigned long long)(listed.data_bytes + listed.metadata_bytes));
+	boot_log("prefetched %s in %" PRIu64 " ms%s%s",
+		 totals_compare(read, listed, result->n_stale_files > 0).text, elapsed_ms,
+		 reason ? "; " : "", reason ?: "");
+	boot_status_append("listed_files=%" PRIu64 "\nlisted_bytes=%" PRIu64,
+			   listed.n_files - listed.n_looked_up,
+			   listed.data_bytes + listed.metadata_bytes);
 	if (reason)
 		boot_status_append("reason=%s", reason);
-	boot_status_append(
-		"data_bytes=%llu\nmetadata_bytes=%llu\nfiles=%llu\nskipped_files=%llu\n"
-		"changed_files=%llu\nbatches=%llu\nreplay_ms=%llu\nstate=finished",
-		(unsigned long long)result->data_bytes, (unsigned long long)result->metadata_bytes,
-		(unsigned long long)result->n_files, (unsigned long long)result->n_skipped_files,
-		(unsigned long long)result->n_stale_files, (unsigned long long)result->n_batches,
-		(unsigned long long)elapsed_ms);
+	boot_status_append("data_bytes=%" PRIu64 "\nmetadata_bytes=%" PRIu64 "\nfiles=%" PRIu64
+			   "\nskipped_files=%" PRIu64 "\nchanged_files=%" PRIu64
+			   "\nbatches=%" PRIu64 "\nreplay_ms=%" PRIu64 "\nstate=finished",
+			   result->data_bytes, result->metadata_bytes, result->n_files,
+			   result->n_skipped_files, result->n_stale_files, result->n_batches,
+			   elapsed_ms);
 }
 
 /* Fails only if the list is unusable. A replay that has begun and then stops is logged here. */
@@ -156,12 +156,12 @@ static int replay_next_list(struct worker *worker, struct list_search *search, s
 	worker->may_learn = !search->from_setting;
 	if (boot_is_watched(&worker->facts) &&
 	    locate_limit(worker->root_fd, &worker->settings, &limit_bytes)) {
-		boot_status_append("limit_bytes=%llu", (unsigned long long)limit_bytes);
+		boot_status_append("limit_bytes=%" PRIu64, limit_bytes);
 		job.limit_bytes = &limit_bytes;
 	}
 	r = replay_run(&job, &result, fault);
 	if (worker->reading && count_process_reads(worker->io_fd, &read_bytes) >= 0)
-		boot_status_append("read_bytes=%llu", (unsigned long long)read_bytes);
+		boot_status_append("read_bytes=%" PRIu64, read_bytes);
 
 	if (r >= 0) {
 		log_replay(&list, &result, sys_uptime_ms() - start_ms - result.idle_ms);
@@ -180,8 +180,7 @@ static void note_earlier_reads(void)
 
 	for (struct dirent *entry; devices && (entry = readdir(devices));)
 		if (count_device_reads(entry->d_name, &n_bytes) >= 0 && n_bytes > 0)
-			boot_status_append(EARLIER_READS_KEY "%s=%llu", entry->d_name,
-					   (unsigned long long)n_bytes);
+			boot_status_append(EARLIER_READS_KEY "%s=%" PRIu64, entry->d_name, n_bytes);
 }
 
 static void record_or_replay(struct worker *worker)
@@ -227,7 +226,7 @@ void boot_work(const char *root, const char *cmdline, bool early, int hold_fd)
 	if (worker.root_fd < 0)
 		return boot_stay_out("the root is not mounted");
 	worker.io_fd = open("/proc/self/io", O_RDONLY);
-	boot_status_append("start_ms=%llu", (unsigned long long)sys_uptime_ms());
+	boot_status_append("start_ms=%" PRIu64, sys_uptime_ms());
 	note_earlier_reads();
 	settings_init(settings);
 	worker.facts.marker = boot_find_marker(worker.root_fd);

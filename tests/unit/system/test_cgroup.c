@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
-#include "system/cgroup.h"
+#include "system/memory.h"
 #include "tests/unit/unit.h"
 
 #define OWN "proc/self/cgroup"
