@@ -1,3 +1,4 @@
+/* Translates paths between the mounts of one file system. */
 #include "fsmap/aliases.h"
 
 #include <stdio.h>
@@ -10,7 +11,7 @@ static const char *without_lone_slash(const char *path)
 	return strcmp(path, "/") == 0 ? "" : path;
 }
 
-/* Puts another folder in the place of the one that a path lies in. */
+/* Replaces the leading folder of a path. False if the path is not in it, or gets too long. */
 static bool rebase(const char *path, const char *from, const char *to, char ret[MAX_PATH_BYTES + 1])
 {
 	int length;
@@ -24,8 +25,8 @@ static bool rebase(const char *path, const char *from, const char *to, char ret[
 	return length <= (int)MAX_PATH_BYTES;
 }
 
-static bool respell(const char *path, const struct mount_info *from, const struct mount_info *to,
-		    char ret[MAX_PATH_BYTES + 1])
+static bool translate(const char *path, const struct mount_info *from, const struct mount_info *to,
+		      char ret[MAX_PATH_BYTES + 1])
 {
 	char inner[MAX_PATH_BYTES + 1];
 
@@ -48,7 +49,7 @@ const struct mount_info *alias_skip_self_binds(const struct mounts *mounts,
 			outer = other;
 	}
 	if (outer && strlen(outer->mount_point) < strlen(mount->mount_point) &&
-	    respell(mount->mount_point, mount, outer, path) &&
+	    translate(mount->mount_point, mount, outer, path) &&
 	    strcmp(path, mount->mount_point) == 0)
 		return alias_skip_self_binds(mounts, outer);
 	return mount;
@@ -59,12 +60,12 @@ static const struct mount_info *find_mount(const struct mounts *mounts, const ch
 	return alias_skip_self_binds(mounts, mounts_find(mounts, path));
 }
 
-/* Spells a path as another mount shows it. False if that one lacks it, or a third covers it. */
-static bool spell_through(const struct mounts *mounts, const char *path,
-			  const struct mount_info *from, const struct mount_info *to,
-			  char ret[MAX_PATH_BYTES + 1])
+/* Gives a file's path through another mount. False if that mount lacks it, or a third hides it. */
+static bool path_through(const struct mounts *mounts, const char *path,
+			 const struct mount_info *from, const struct mount_info *to,
+			 char ret[MAX_PATH_BYTES + 1])
 {
-	return from != to && respell(path, from, to, ret) && find_mount(mounts, ret) == to;
+	return from != to && translate(path, from, to, ret) && find_mount(mounts, ret) == to;
 }
 
 static bool is_more_direct(const struct mounts *mounts, const struct mount_info *mount,
@@ -72,8 +73,8 @@ static bool is_more_direct(const struct mounts *mounts, const struct mount_info 
 {
 	if (mount == mounts->items || other == mounts->items)
 		return mount == mounts->items;
-	if (mount->walled_off != other->walled_off)
-		return other->walled_off;
+	if (mount->unreachable != other->unreachable)
+		return other->unreachable;
 	return (COMPARE(strlen(mount->inner_path), strlen(other->inner_path))
 			?: COMPARE(mount, other)) < 0;
 }
@@ -81,7 +82,7 @@ static bool is_more_direct(const struct mounts *mounts, const struct mount_info 
 bool alias_find_direct(const struct mounts *mounts, const char *path, char ret[MAX_PATH_BYTES + 1])
 {
 	const struct mount_info *own, *best;
-	char spelling[MAX_PATH_BYTES + 1];
+	char alias[MAX_PATH_BYTES + 1];
 
 	if (mounts->n_items == 0)
 		return false;
@@ -90,9 +91,9 @@ bool alias_find_direct(const struct mounts *mounts, const char *path, char ret[M
 		const struct mount_info *mount = &mounts->items[i];
 
 		if (is_more_direct(mounts, mount, best) && mounts_is_for_boot(mounts, mount) &&
-		    spell_through(mounts, path, own, mount, spelling)) {
+		    path_through(mounts, path, own, mount, alias)) {
 			best = mount;
-			memcpy(ret, spelling, strlen(spelling) + 1);
+			memcpy(ret, alias, strlen(alias) + 1);
 		}
 	}
 	return best != own;
@@ -101,18 +102,27 @@ bool alias_find_direct(const struct mounts *mounts, const char *path, char ret[M
 bool alias_is_under(const struct mounts *mounts, const char *path, const char *pattern)
 {
 	const struct mount_info *own = mounts->n_items > 0 ? find_mount(mounts, path) : NULL;
-	char spelling[MAX_PATH_BYTES + 1];
+	char alias[MAX_PATH_BYTES + 1];
 
 	for (size_t i = 0; own && own->has_sibling && i < mounts->n_items; i++) {
 		const struct mount_info *mount = &mounts->items[i];
 		bool repeats_root = own == mounts->items &&
 				    strlen(mount->inner_path) <= strlen(own->inner_path);
 
-		/* A second mount of the whole root must not put every file in the folder. */
-		if (spell_through(mounts, path, own, mount, spelling) &&
-		    pattern_covers(pattern, spelling) &&
+		/* If /jail mounts the whole root again, "/jail" must not cover every file. */
+		if (path_through(mounts, path, own, mount, alias) &&
+		    pattern_covers(pattern, alias) &&
 		    !(repeats_root && pattern_covers_all_in(pattern, mount->mount_point)))
 			return true;
 	}
 	return pattern_covers(pattern, path);
+}
+
+bool alias_is_under_any(const struct mounts *mounts, const char *path,
+			const struct patterns *patterns)
+{
+	for (size_t i = 0; i < patterns->n_items; i++)
+		if (alias_is_under(mounts, path, patterns->items[i]))
+			return true;
+	return false;
 }

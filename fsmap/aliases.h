@@ -1,18 +1,26 @@
 /*
- * A bind mount gives files a second path. Each file is listed by its direct path: the one through
- * the root's mount, or else through the mount that shows most of its file system. That path leads
- * to the file before the boot has made the bind mount, and after.
+ * Finds the other paths that bind mounts give to a file. A file is listed by its direct path: the
+ * one through the root's mount, or else through the mount that shows most of its file system. That
+ * path works both before and after the boot makes the bind mount.
  */
 #pragma once
 
 #include "fsmap/mounts.h"
 
+/* Path patterns, as pattern_covers() takes them. */
+struct patterns {
+	char **items;
+	size_t n_items, capacity;
+};
+
 /* False if the path is direct already. */
 bool alias_find_direct(const struct mounts *mounts, const char *path, char ret[MAX_PATH_BYTES + 1]);
 
-/* Whether pattern_covers() a direct path, itself or as a bind mount shows it. */
+/* Whether the pattern covers a direct path, or any path that a bind mount gives the same file. */
 bool alias_is_under(const struct mounts *mounts, const char *path, const char *pattern);
+bool alias_is_under_any(const struct mounts *mounts, const char *path,
+			const struct patterns *patterns);
 
-/* The mount that a folder's bind on itself adds nothing to. For any other mount, that mount. */
+/* For a folder that is bind-mounted on itself, the mount around it. Otherwise the given mount. */
 const struct mount_info *alias_skip_self_binds(const struct mounts *mounts,
 					       const struct mount_info *mount);

@@ -1,38 +1,27 @@
 /* Turns a profile into a list, one entry at a time. */
-#include "fsmap/mapper.h"
+#include "fsmap/build.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/range.h"
 #include "blocklist/guess.h"
+#include "blocklist/kernel_modules.h"
 #include "blocklist/list_format.h"
 #include "blocklist/plan.h"
+#include "fsmap/extents.h"
+#include "fsmap/renames/renames.h"
 
-/* The second succeeds, unless a renamed file cannot be mapped either or the tree is changing. */
-#define MAX_TRIALS 8
-
-void build_done(struct build *build)
-{
-	resolve_done(build);
-	table_done(&build->metadata_blocks);
-	list_done(&build->list);
-	closep(&build->directory_fd);
-	closep(&build->file_fd);
-}
-
-static uint64_t round_up(uint64_t bytes, uint64_t unit_bytes)
-{
-	return (bytes + unit_bytes - 1) / unit_bytes * unit_bytes;
-}
+/* Two are enough, unless a renamed file cannot be mapped either or the tree is changing. */
+#define MAX_ATTEMPTS 8
 
 static int map_range(struct build *build, const struct node *node, struct use_range range)
 {
 	const struct file_status *status = &node->file->status;
 	uint64_t block_bytes =
 		status->volume->ext ? status->volume->ext->fs->blocksize : PAGE_BYTES;
-	uint64_t start = range.offset_bytes / PAGE_BYTES * PAGE_BYTES;
+	uint64_t start = round_down(range.offset_bytes, PAGE_BYTES);
 	uint64_t end = MIN(round_up(range.offset_bytes + range.length_bytes, PAGE_BYTES),
 			   round_up(status->size_bytes, block_bytes));
 	int r;
@@ -44,26 +33,26 @@ static int map_range(struct build *build, const struct node *node, struct use_ra
 	range.offset_bytes = start;
 	range.length_bytes = end - start;
 
-	/* Data first: on a live system that can allocate blocks, and so change the tree. */
+	/* Data first: on a live system its writeback can change the extent tree. */
 	r = build->map->backend->map_data(build, node, range);
 	return r < 0 ? r : metadata_for_range(build, node->file, range);
 }
 
-/* A file of another size is another build, in which the used pages have moved. */
+/* If the file's size has changed since the recording, its used pages have moved: guess where. */
 static int map_ranges(struct build *build, const struct node *node,
 		      const struct profile_entry *entry)
 {
 	const struct file_change change = { profile_entry_bytes(entry), entry->size_bytes,
 					    node->file->status.size_bytes };
-	bool is_another_build = S_ISREG(node->file->status.mode) && change.old_size_bytes > 0 &&
-				change.old_size_bytes != change.new_size_bytes;
+	bool is_resized = S_ISREG(node->file->status.mode) && change.old_size_bytes > 0 &&
+			  change.old_size_bytes != change.new_size_bytes;
 	uint64_t mapped_bytes = 0;
 	int r = 0;
 
 	for (size_t i = 0; r >= 0 && i < entry->n_ranges; i++) {
 		struct use_range range = entry->ranges[i];
 
-		if (is_another_build) {
+		if (is_resized) {
 			struct guess guess =
 				guess_range(&change, range.offset_bytes, range.length_bytes);
 
@@ -79,31 +68,31 @@ static int map_ranges(struct build *build, const struct node *node,
 	return r;
 }
 
-static int map_entry(struct build *build, const struct profile_entry *entry)
+static int map_entry(struct build *build, const struct profile_entry *entry,
+		     const struct fsmap_listener *listener, uint32_t *ret_file)
 {
 	struct use_range whole = { 0, MAX_OFFSET, entry->first_use_ms };
 	struct node *node;
 	int r;
 
 	build->now_ms = entry->first_use_ms;
-	r = resolve_path(build, entry->path,
-			 (entry->flags & (USE_WHOLE | USE_WRITTEN)) || entry->n_ranges, &node);
-	if (r >= 0 && (entry->flags & USE_CHANGED))
-		build->list.files[node->file->index].flags |= FILE_CHANGED;
-	if (r >= 0)
-		build->placements[entry - build->entries].file = node->file->index;
-	if (r >= 0 && (entry->flags & USE_WHOLE) && S_ISDIR(node->file->status.mode) &&
-	    build->listener && build->listener->whole_folder)
-		build->listener->whole_folder(build->listener->context, entry);
-	if (r >= 0 && (entry->flags & USE_WHOLE))
+	r = resolve_entry(build, entry, &node);
+	if (r < 0)
+		return r;
+	*ret_file = node->file->index;
+	if (entry->flags & USE_CHANGED)
+		build->list.files[*ret_file].flags |= FILE_CHANGED;
+	if (entry->flags & USE_WHOLE) {
+		if (S_ISDIR(node->file->status.mode) && listener && listener->whole_folder)
+			listener->whole_folder(listener->context, entry);
 		r = map_range(build, node, whole);
+	}
 	if (r >= 0)
 		r = map_ranges(build, node, entry);
-	if (r >= 0 && (entry->flags & USE_WRITTEN)) {
-		build->list.files[node->file->index].flags |= FILE_WRITTEN;
-		r = metadata_for_writing(build, node->file);
-	}
-	return r;
+	if (r < 0 || !(entry->flags & USE_WRITTEN))
+		return r;
+	build->list.files[*ret_file].flags |= FILE_WRITTEN;
+	return metadata_for_writing(build, node->file);
 }
 
 static int describe(int error, struct fault *fault)
@@ -120,23 +109,21 @@ static int describe(int error, struct fault *fault)
 	return fault_from_errno(fault, error);
 }
 
-/* One bad path costs only itself. A damaged image cannot be trusted for the others either. */
-static int skip_or_fail(const struct build *build, const char *path, int error, struct fault *fault)
+/* A bad path is skipped. Damage in an image is fatal, since other paths may map wrongly too. */
+static int skip_or_fail(const struct fsmap *map, const struct fsmap_listener *listener,
+			const char *path, int error, struct fault *fault)
 {
-	const struct fsmap_listener *listener = build->listener;
-
 	if (error_is_shortage(error) || error == -E2BIG)
 		return describe(error, fault);
-	if (error == -EOPNOTSUPP && build->map->packed)
-		return fault_set(fault, error, "%s", build->map->packed->cause);
-	if (error == -EUCLEAN && build->map->backend != &live_backend) {
-		const struct packed *packed = build->map->packed;
+	if (error == -EOPNOTSUPP && map->packed)
+		return fault_set(fault, error, "%s", map->packed->cause);
+	if (error == -EUCLEAN && fsmap_is_image(map)) {
 		AUTO_FREE char *escaped = path_escape(path);
 
 		return fault_set(fault, error, "the image is damaged on the way to %.300s (%s); %s",
 				 escaped ?: "a file",
-				 packed ? packed->cause : build->map->volumes->ext->cause,
-				 packed ? "make it again" : "check it with e2fsck");
+				 map->packed ? map->packed->cause : map->volumes->ext->cause,
+				 map->packed ? "make it again" : "check it with e2fsck");
 	}
 	if (error != ERROR_LEFT_OUT && listener && listener->skipped)
 		listener->skipped(listener->context, path,
@@ -153,12 +140,31 @@ static int compare_first_use(const void *a, const void *b, void *context)
 	return profile_entry_compare_use(&entries[left], &entries[right]);
 }
 
-static int map_entries(struct build *build, const struct profile *profile, struct fault *fault)
+/* Flags the file systems on which FIEMAP gave no address at all. Only trying it can tell. */
+static void flag_filesystems_without_addresses(struct list *list)
+{
+	bool has_address[MAX_FILESYSTEMS] = { 0 }, lacks_address[MAX_FILESYSTEMS] = { 0 };
+
+	for (size_t i = 0; i < list->n_extents; i++) {
+		const struct list_extent *extent = &list->extents[i];
+		bool *seen = extent->flags & EXTENT_NO_ADDRESS ? lacks_address : has_address;
+
+		seen[list_extent_filesystem(list, extent)] = true;
+	}
+	for (size_t i = 0; i < list->n_filesystems; i++)
+		if (lacks_address[i] && !has_address[i])
+			list->filesystems[i].flags |= FS_NO_ADDRESSES;
+}
+
+/* Entries are mapped in order of first use, so each file is first found at its earliest time. */
+int build_unplanned(struct fsmap *map, const struct profile *profile,
+		    const struct fsmap_listener *listener, struct entry_result *results,
+		    struct list *ret, struct fault *fault)
 {
 	AUTO_FREE size_t *order = calloc(profile->n_entries + 1, sizeof(*order));
-	const struct fsmap_listener *listener = build->listener;
+	AUTO(build_done) struct build build = BUILD_OF(map);
 
-	if (!order)
+	if (!order || build_add_filesystem(&build, map->volumes) < 0)
 		return describe(-ENOMEM, fault);
 	for (size_t i = 0; i < profile->n_entries; i++)
 		order[i] = i;
@@ -166,65 +172,56 @@ static int map_entries(struct build *build, const struct profile *profile, struc
 
 	for (size_t i = 0; i < profile->n_entries; i++) {
 		const struct profile_entry *entry = &profile->entries[order[i]];
-		int r = map_entry(build, entry);
+		int r = map_entry(&build, entry, listener, &results[order[i]].file);
 
-		build->placements[order[i]].error = MIN(r, 0);
+		results[order[i]].error = MIN(r, 0);
 		if (r < 0)
-			r = skip_or_fail(build, entry->path, r, fault);
+			r = skip_or_fail(map, listener, entry->path, r, fault);
 		if (r < 0)
 			return r;
 		if (listener && listener->progress)
 			listener->progress(listener->context, i + 1, profile->n_entries);
 	}
-	return 0;
-}
-
-/* Whether a file system has FIEMAP at all shows only once its files were asked. */
-static void flag_filesystems_without_addresses(struct list *list)
-{
-	bool placed[MAX_FILESYSTEMS] = { 0 }, unplaced[MAX_FILESYSTEMS] = { 0 };
-
-	for (size_t i = 0; i < list->n_extents; i++) {
-		const struct list_extent *extent = &list->extents[i];
-		bool *seen = extent->flags & EXTENT_NO_ADDRESS ? unplaced : placed;
-
-		seen[list_extent_filesystem(list, extent)] = true;
-	}
-	for (size_t i = 0; i < list->n_filesystems; i++)
-		if (unplaced[i] && !placed[i])
-			list->filesystems[i].flags |= FS_NO_ADDRESSES;
-}
-
-int build_unplanned(struct fsmap *map, const struct profile *profile,
-		    const struct fsmap_listener *listener, struct placement *placements,
-		    struct list *ret, struct fault *fault)
-{
-	AUTO(build_done) struct build build = BUILD_OF(map);
-	int r;
-
-	build.entries = profile->entries;
-	build.placements = placements;
-	build.listener = listener;
-	r = list_add_filesystem(&build.list, "/", map->volumes->identity);
-	if (r < 0)
-		return describe(r, fault);
-	r = map_entries(&build, profile, fault);
-	if (r < 0)
-		return r;
 	flag_filesystems_without_addresses(&build.list);
 	*ret = TAKE_STRUCT(build.list);
 	return 0;
 }
 
-static bool must_drop_any(const struct trial *trial, enum list_readers readers)
+static bool must_drop(const struct entry_result *result, enum list_readers readers)
 {
-	for (size_t i = 0; i < trial->profile->n_entries; i++) {
-		int error = trial->placements[i].error;
+	return result->error == ERROR_LEFT_OUT || (result->error < 0 && readers == LIST_SHARED);
+}
 
-		if (error == ERROR_LEFT_OUT || (error < 0 && readers == LIST_SHARED))
+static bool must_drop_any(const struct profile *profile, const struct entry_result *results,
+			  enum list_readers readers)
+{
+	for (size_t i = 0; i < profile->n_entries; i++)
+		if (must_drop(&results[i], readers))
 			return true;
-	}
 	return false;
+}
+
+/* Renames are followed first, since a later refresh will never see the dropped names. */
+static int drop_skipped(struct renames *renames, const struct entry_result *results,
+			enum list_readers readers)
+{
+	bool lacks_kernel = false;
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < renames->profile->n_entries; i++) {
+		const struct profile_entry *entry = &renames->profile->entries[i];
+		struct node *successor;
+
+		if (!must_drop(&results[i], readers))
+			r = profile_add_copy(&renames->updated, entry->path, entry);
+		else if (error_means_gone(results[i].error) && path_kernel_release(entry->path))
+			lacks_kernel = true;
+		else if (error_means_gone(results[i].error))
+			r = renames_follow_gone(renames, entry, &successor);
+	}
+	if (r >= 0 && lacks_kernel)
+		r = renames_add_kernels(renames, INT64_MIN);
+	return r < 0 ? r : profile_normalize(&renames->updated);
 }
 
 static uint64_t stored_bytes(const struct list *list)
@@ -243,32 +240,33 @@ int fsmap_build_list_for(struct fsmap *map, const struct profile *profile,
 	AUTO(list_done) struct list list = { 0 };
 	int r;
 
-	/* What is kept is mapped again, so that the list is the one that its own profile gives. */
-	for (unsigned n_trials = 1;; n_trials++) {
-		AUTO_FREE struct placement *placements =
-			calloc(profile->n_entries + 1, sizeof(*placements));
-		const struct trial trial = { profile, placements, &list };
-		struct profile smaller;
+	/* After a drop the rest is mapped again, so that the list matches its own profile. */
+	for (unsigned n_attempts = 1;; n_attempts++) {
+		AUTO_FREE struct entry_result *results =
+			calloc(profile->n_entries + 1, sizeof(*results));
+		AUTO(renames_done) struct renames renames = RENAMES_OF(map, profile);
 
-		if (!placements)
+		if (!results)
 			return describe(-ENOMEM, fault);
-		r = build_unplanned(map, profile, listener, placements, &list, fault);
+		r = build_unplanned(map, profile, listener, results, &list, fault);
 		if (r < 0)
 			return r;
 		r = profile_format(profile, &list.profile, &list.profile_bytes);
 		if (r < 0)
 			return describe(r, fault);
-		if (!must_drop_any(&trial, readers))
+		if (!must_drop_any(profile, results, readers))
 			break;
-		if (n_trials == MAX_TRIALS)
+		if (n_attempts == MAX_ATTEMPTS)
 			return fault_set(fault, -EAGAIN, "its files keep changing; try again");
-		r = drop_skipped(map, &trial, readers, TAKE_PTR(listener), &smaller);
+		renames.listener = TAKE_PTR(listener);
+		r = list_index_init(&renames.old, &list)
+			    ?: drop_skipped(&renames, results, readers);
 		if (r < 0)
 			return describe(r, fault);
 		list_done(&list);
 		list = (struct list){ 0 };
 		profile_done(&kept);
-		kept = smaller;
+		kept = TAKE_STRUCT(renames.updated);
 		profile = &kept;
 	}
 	r = plan_list(&list);
@@ -283,8 +281,7 @@ int fsmap_build_list_for(struct fsmap *map, const struct profile *profile,
 int fsmap_build_list(struct fsmap *map, const struct profile *profile,
 		     const struct fsmap_listener *listener, struct list *ret, struct fault *fault)
 {
-	bool is_live =
-		map->backend == &live_backend && !(map->volumes->identity.flags & FS_UNBOUND);
+	bool is_live = !fsmap_is_image(map) && !(map->volumes->identity.flags & FS_UNBOUND);
 
 	return fsmap_build_list_for(map, profile, is_live ? LIST_PRIVATE : LIST_SHARED, listener,
 				    ret, fault);

@@ -1,40 +1,37 @@
+/* Lists folders and reads files through the resolver and the backend of a map. */
 #include "fsmap/contents.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "fsmap/mapper.h"
+#include "fsmap/resolve.h"
 
 struct fsmap_reader {
 	struct build build;
-	/* A live root seen as a source tree, so that no lookup is repeated through the device. */
+	/* A live root with no mounts or devices, so that lookups read no metadata for a list. */
 	struct fsmap tree;
 	struct volume volume;
 };
 
 int fsmap_reader_new(struct fsmap *map, struct fsmap_reader **ret)
 {
-	AUTO(fsmap_reader_freep) struct fsmap_reader *reader = calloc(1, sizeof(*reader));
-	int r;
+	struct fsmap_reader *reader = calloc(1, sizeof(*reader));
 
 	if (!reader)
 		return -ENOMEM;
-	if (map->backend == &live_backend) {
+	if (!fsmap_is_image(map)) {
+		reader->volume.mount_point = "/";
 		reader->tree = (struct fsmap){ .backend = map->backend,
 					       .root_fd = map->root_fd,
-					       .guard = map->guard,
+					       .protected = map->protected,
 					       .volumes = &reader->volume,
 					       .enters_all_mounts = true };
 		map = &reader->tree;
 	}
 	reader->build = BUILD_OF(map);
-	r = list_add_filesystem(&reader->build.list, "/", map->volumes->identity);
-	if (r < 0)
-		return r;
-	*ret = TAKE_PTR(reader);
+	*ret = reader;
 	return 0;
 }
 
@@ -103,6 +100,7 @@ const char *fsmap_reader_cause(const struct fsmap_reader *reader, int error)
 
 int contents_open(struct fsmap_reader *reader, const char *path, struct contents *ret)
 {
+	const struct backend *backend = reader->build.map->backend;
 	const struct file_status *status;
 	struct node *node;
 	int fd = -1, r = resolve_path(&reader->build, path, true, &node);
@@ -112,8 +110,8 @@ int contents_open(struct fsmap_reader *reader, const char *path, struct contents
 	status = &node->file->status;
 	if (!S_ISREG(status->mode))
 		return S_ISDIR(status->mode) ? -EISDIR : -EBADFD;
-	if (reader->build.map == &reader->tree) {
-		fd = live_open_file(&reader->build, node);
+	if (backend->open_file) {
+		fd = backend->open_file(&reader->build, node);
 		if (fd < 0)
 			return fd;
 		posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
@@ -130,9 +128,7 @@ void contents_done(struct contents *contents)
 
 int64_t contents_mtime_ns(const struct contents *contents)
 {
-	const struct timespec *mtime = &contents->file->status.mtime;
-
-	return mtime->tv_sec * UINT64_C(1000000000) + mtime->tv_nsec;
+	return file_mtime_ns(&contents->file->status);
 }
 
 static bool holds(const struct contents *contents, uint64_t offset_bytes, size_t n_bytes)
@@ -148,7 +144,10 @@ int contents_read(const struct contents *contents, uint64_t offset_bytes, void *
 
 	if (!holds(contents, offset_bytes, n_bytes))
 		return -ENODATA;
-	return n_bytes ? map->backend->read_data(map, contents, offset_bytes, buffer, n_bytes) : 0;
+	if (n_bytes == 0)
+		return 0;
+	return map->backend->read_data(map, contents->file, contents->fd, offset_bytes, buffer,
+				       n_bytes);
 }
 
 int contents_load(const struct contents *contents, uint64_t offset_bytes, size_t n_bytes,

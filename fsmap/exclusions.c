@@ -1,62 +1,60 @@
 /*
- * Turns the exclude settings into patterns. A value that can be read in several ways gives a
- * pattern for each, since too many only cost some prefetch, and too few give names away.
+ * Turns the exclude settings into patterns, and applies them to profiles. An ambiguous value gives
+ * a pattern for each reading: too many only cost some prefetch, but too few leak names.
  */
 #include "fsmap/exclusions.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "fsmap/aliases.h"
-#include "fsmap/mapper.h"
+#include "fsmap/contents.h"
+#include "fsmap/resolve.h"
 
 /* Braces multiply, and each path of a recording is tried against every pattern. */
 #define MAX_PATTERNS 4096
 /* What people put between two paths. */
 #define SEPARATORS " \t,;:|"
 #define WORD_ENDS " \t,;#"
-/* It comes with text that is copied from a web page. */
+/* Text that is copied from a web page often has these for spaces. */
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 struct loader {
-	struct exclusions *exclusions;
+	struct patterns *patterns;
 	struct fsmap_reader *reader;
 	size_t n_tried;
 };
 
 void exclusions_done(struct exclusions *exclusions)
 {
-	for (size_t i = 0; i < exclusions->n_patterns; i++)
-		free(exclusions->patterns[i]);
-	free(exclusions->patterns);
+	for (size_t i = 0; i < exclusions->patterns.n_items; i++)
+		free(exclusions->patterns.items[i]);
+	free(exclusions->patterns.items);
 	*exclusions = (struct exclusions){ 0 };
 }
 
 static int add_pattern(struct loader *loader, const char *folder, const char *rest)
 {
-	struct exclusions *exclusions = loader->exclusions;
+	struct patterns *patterns = loader->patterns;
 	char *pattern;
 
-	if (exclusions->n_patterns == MAX_PATTERNS)
+	if (patterns->n_items == MAX_PATTERNS)
 		return -E2BIG;
-	if (ARRAY_RESERVE(exclusions->patterns, exclusions->capacity, exclusions->n_patterns + 1) <
-		    0 ||
+	if (ARRAY_RESERVE(patterns->items, patterns->capacity, patterns->n_items + 1) < 0 ||
 	    asprintf(&pattern, "%s/%s", folder, rest) < 0)
 		return -ENOMEM;
 	path_tidy(pattern);
-	for (size_t i = 0; i < exclusions->n_patterns; i++) {
-		if (strcmp(exclusions->patterns[i], pattern) == 0) {
+	for (size_t i = 0; i < patterns->n_items; i++) {
+		if (strcmp(patterns->items[i], pattern) == 0) {
 			free(pattern);
 			return 0;
 		}
 	}
-	exclusions->patterns[exclusions->n_patterns++] = pattern;
+	patterns->items[patterns->n_items++] = pattern;
 	return 0;
 }
 
-/* Lists hold paths through no symlink, so the longest start of it that exists is resolved. */
+/* Adds a path, and also with its longest existing prefix resolved: listed paths have no symlink. */
 static int add_path(struct loader *loader, const char *path)
 {
 	char start[SETTING_PATH_BYTES];
@@ -94,7 +92,7 @@ static char *cut_word(char *word)
 	return end + strspn(end, WORD_ENDS);
 }
 
-/* "/home srv" or "/home *.jpg": nothing tells where a later word lies, so it counts anywhere. */
+/* In "/home srv" or "/home *.jpg" the later words have no folder, so they match in any. */
 static int add_words(struct loader *loader, char *words)
 {
 	char *next = cut_word(words);
@@ -146,7 +144,7 @@ static int add_paths(struct loader *loader, const char *value)
 	return r;
 }
 
-/* Expands the first innermost pair of braces, as in "/home/{ann,bob}", and so all in turn. */
+/* Expands braces, as in "/home/{ann,bob}", one innermost pair at a time. */
 static int add_expansions(struct loader *loader, const char *value)
 {
 	const char *close = strchr(strchrnul(value, '{'), '}');
@@ -189,7 +187,7 @@ int exclusions_load(struct exclusions *exclusions, const struct settings *settin
 {
 	AUTO(fsmap_reader_freep) struct fsmap_reader *reader = NULL;
 	int r = fsmap_reader_new(map, &reader);
-	struct loader loader = { .exclusions = exclusions, .reader = reader };
+	struct loader loader = { .patterns = &exclusions->patterns, .reader = reader };
 
 	exclusions->map = map;
 	for (size_t i = 0; r >= 0 && i < settings->n_excludes; i++)
@@ -204,25 +202,59 @@ int exclusions_load(struct exclusions *exclusions, const struct settings *settin
 
 bool exclusions_cover(const struct exclusions *exclusions, const char *path)
 {
-	for (size_t i = 0; i < exclusions->n_patterns; i++)
-		if (alias_is_under(&exclusions->map->mounts, path, exclusions->patterns[i]))
-			return true;
-	return false;
+	return exclusions->map &&
+	       alias_is_under_any(&exclusions->map->mounts, path, &exclusions->patterns);
 }
 
-void exclusions_drop(const struct exclusions *exclusions, struct profile *profile)
+/* Without a scratch build only each entry's own path is tested, and nothing can fail. */
+static int drop_entries(const struct exclusions *exclusions, struct build *scratch,
+			struct profile *profile, struct table *dropped)
 {
 	size_t n_kept = 0;
+	int r = 0;
 
 	for (size_t i = 0; i < profile->n_entries; i++) {
 		struct profile_entry *entry = &profile->entries[i];
+		int error = exclusions_cover(exclusions, entry->path) ? ERROR_LEFT_OUT : 0;
+		struct node *node;
 
-		if (!exclusions_cover(exclusions, entry->path)) {
+		if (!error && scratch && r >= 0)
+			error = resolve_entry(scratch, entry, &node);
+		if (error_is_shortage(error))
+			r = error;
+		if (error != ERROR_LEFT_OUT) {
 			profile->entries[n_kept++] = *entry;
 			continue;
 		}
+		if (dropped && r >= 0)
+			r = table_add_key(dropped, entry->path, strlen(entry->path));
 		profile->n_ranges -= entry->n_ranges + entry->n_reads;
 		profile_entry_done(entry);
 	}
 	profile->n_entries = n_kept;
+	return r;
+}
+
+void exclusions_drop(const struct exclusions *exclusions, struct profile *profile)
+{
+	drop_entries(exclusions, NULL, profile, NULL);
+}
+
+int exclusions_enforce_noting(const struct exclusions *exclusions, struct profile *profile,
+			      struct table *dropped)
+{
+	AUTO(build_done) struct build scratch = BUILD_OF(exclusions->map);
+
+	if (exclusions->patterns.n_items == 0)
+		return 0;
+	exclusions->map->excluded = exclusions->patterns;
+	return drop_entries(exclusions, &scratch, profile, dropped);
+}
+
+int exclusions_enforce(const struct exclusions *exclusions, struct profile *profile,
+		       struct fault *fault)
+{
+	int r = exclusions_enforce_noting(exclusions, profile, NULL);
+
+	return r < 0 ? fault_from_errno(fault, r) : 0;
 }

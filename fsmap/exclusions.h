@@ -2,36 +2,35 @@
 #pragma once
 
 #include "system/settings.h"
+#include "base/table.h"
+#include "fsmap/aliases.h"
 #include "fsmap/fsmap.h"
-
-struct staleness;
 
 /* All zeroes excludes nothing. */
 struct exclusions {
-	char **patterns;
-	size_t n_patterns, capacity;
-	struct fsmap *map; /* whose bind mounts count; it must outlive this */
+	struct patterns patterns;
+	struct fsmap *map; /* for its bind mounts; must outlive the exclusions */
 };
 
 void exclusions_done(struct exclusions *exclusions);
 
-/* Looks the values up in the map's root. The fault is set on every failure. */
+/* Resolves the settings' paths in the map's root. The fault is set on every failure. */
 int exclusions_load(struct exclusions *exclusions, const struct settings *settings,
 		    struct fsmap *map, struct fault *fault);
 
-/* For a path through no symlink. */
+/* The path must contain no symlink. */
 bool exclusions_cover(const struct exclusions *exclusions, const char *path);
 
-/* The entries that stay keep their order. */
+/* Drops the entries whose own path is covered. The others keep their order. */
 void exclusions_drop(const struct exclusions *exclusions, struct profile *profile);
 
 /*
- * Drops the entries that are covered or lead through a covered name, and keeps the map out of those
- * names from now on. The exclusions must last while the map is used. The fault is set on failure.
+ * Also drops the entries that lead through a covered path, and keeps the map out of those paths
+ * from now on. The exclusions must last while the map is used. The fault is set on failure.
  */
 int exclusions_enforce(const struct exclusions *exclusions, struct profile *profile,
 		       struct fault *fault);
 
-/* The same for a list's mended profile, and calls stale what it drops. */
-int staleness_add_excluded(struct staleness *staleness, const struct exclusions *exclusions,
-			   const struct list *list, struct profile *profile, struct fault *fault);
+/* Like exclusions_enforce(), and adds the dropped paths to a table of keys. */
+int exclusions_enforce_noting(const struct exclusions *exclusions, struct profile *profile,
+			      struct table *dropped);

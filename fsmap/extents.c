@@ -1,28 +1,27 @@
-/* Adds extents to the list: data as the backends find it, and the ext metadata behind each step. */
-#include "fsmap/mapper.h"
+/* Adds data extents to a list, and works out which ext metadata blocks each step reads. */
+#include "fsmap/extents.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 
-/* Only flex_bg puts bitmaps side by side. On a large disk the rest would hold the boot too long. */
+/* flex_bg stores bitmaps side by side, but a large disk has so many that they delay the boot. */
 #define MAX_BITMAPS 128
 
 int build_add_data(struct build *build, const struct file *file, struct use_range wanted,
 		   uint64_t offset_bytes, uint64_t physical_bytes, uint64_t length_bytes)
 {
 	uint64_t end = MIN(offset_bytes + length_bytes, wanted.offset_bytes + wanted.length_bytes);
-	bool placed = physical_bytes != NO_ADDRESS;
+	bool has_address = physical_bytes != NO_ADDRESS;
 
 	for (uint64_t at = MAX(offset_bytes, wanted.offset_bytes); at < end;
 	     at += MAX_EXTENT_BYTES) {
 		struct list_extent extent = {
-			.physical_bytes = placed ? physical_bytes + (at - offset_bytes) : 0,
+			.physical_bytes = has_address ? physical_bytes + (at - offset_bytes) : 0,
 			.offset_bytes = at,
 			.length_bytes = MIN(end - at, MAX_EXTENT_BYTES),
 			.file = file->index,
 			.first_use_ms = wanted.first_use_ms,
 			.kind = EXTENT_DATA,
-			.flags = placed ? 0 : EXTENT_NO_ADDRESS,
+			.flags = has_address ? 0 : EXTENT_NO_ADDRESS,
 		};
 		int r = list_add_extent(&build->list, extent);
 
@@ -32,7 +31,7 @@ int build_add_data(struct build *build, const struct file *file, struct use_rang
 	return 0;
 }
 
-/* Whom the blocks serve, and from when. */
+/* The file that needs some metadata blocks, and the time at which it first does. */
 struct need {
 	struct build *build;
 	const struct file *file;
@@ -45,7 +44,7 @@ static struct need need_now(struct build *build, const struct file *file)
 	return (struct need){ build, file, file->status.volume->ext, build->now_ms };
 }
 
-static int forgive_if_mounted(const struct need *need, int r)
+static int ignore_damage_if_mounted(const struct need *need, int r)
 {
 	return r == -EUCLEAN && need->ext->mounted ? 0 : r;
 }
@@ -97,7 +96,7 @@ static int add_run(void *context, struct ext_run run)
 	return r;
 }
 
-/* What leads to some logical blocks; and those too, unless they are a regular file's data. */
+/* Adds the tree blocks that map a range, and for a directory or symlink the range's own blocks. */
 static int add_logical_blocks(void *context, uint64_t first, uint64_t end)
 {
 	struct need *need = context;
@@ -132,13 +131,13 @@ int metadata_for_inode(struct build *build, const struct file *file)
 	if (r >= 0)
 		r = ext_read_inode(need.ext, file->status.inode, &inode);
 	if (r < 0)
-		return forgive_if_mounted(&need, r);
+		return ignore_damage_if_mounted(&need, r);
 
 	build->list.files[file->index].generation = inode.fields.i_generation;
 	r = add_block_if_any(&need, ext2fs_file_acl_block(need.ext->fs, &inode.fields));
 	if (r >= 0 && S_ISLNK(file->status.mode))
 		r = add_logical_blocks(&need, 0, 1);
-	return forgive_if_mounted(&need, r);
+	return ignore_damage_if_mounted(&need, r);
 }
 
 int metadata_for_lookup(struct build *build, struct node *node)
@@ -157,11 +156,11 @@ int metadata_for_lookup(struct build *build, struct node *node)
 		r = ext_directory_find(parent->directory, node->name, &listener,
 				       &node->entry_inode);
 
-	/* The inode that a mount covers is read too, but never becomes a file of the list. */
+	/* The kernel also reads the inode that a mount hides, which is no file of the list. */
 	if (r >= 0 && node->entry_inode && mounts->n_items &&
 	    mounts_find(mounts, node->path) != mounts_find(mounts, node->parent->path))
 		r = add_inode_table_block(&need, node->entry_inode);
-	return forgive_if_mounted(&need, r);
+	return ignore_damage_if_mounted(&need, r);
 }
 
 int metadata_for_range(struct build *build, const struct file *file, struct use_range range)
@@ -174,7 +173,7 @@ int metadata_for_range(struct build *build, const struct file *file, struct use_
 	need.first_use_ms = range.first_use_ms;
 	first = range.offset_bytes / need.ext->fs->blocksize;
 	end = ext2fs_div64_ceil(range.offset_bytes + range.length_bytes, need.ext->fs->blocksize);
-	return forgive_if_mounted(&need, add_logical_blocks(&need, first, end));
+	return ignore_damage_if_mounted(&need, add_logical_blocks(&need, first, end));
 }
 
 static int add_bitmap_for_appending(struct need *need)
@@ -198,7 +197,7 @@ static int add_bitmap_for_appending(struct need *need)
 		need, ext_block_bitmap(need->ext, ext2fs_group_of_blk2(need->ext->fs, block)));
 }
 
-/* Once ext4 is writable it loads every block bitmap in use, and the boot's reads queue behind. */
+/* A writable ext4 loads every block bitmap in use, and the boot's reads queue behind them. */
 static int add_bitmaps_in_use(struct need *need)
 {
 	bool *listed =
@@ -221,7 +220,7 @@ static int add_bitmaps_in_use(struct need *need)
 	return r;
 }
 
-/* A write waits until the allocator has read the bitmaps in which it looks first. */
+/* Adds the bitmaps that the allocator searches first, since a write waits for them. */
 int metadata_for_writing(struct build *build, const struct file *file)
 {
 	struct need need = need_now(build, file);
@@ -241,5 +240,5 @@ int metadata_for_writing(struct build *build, const struct file *file)
 		r = add_bitmap_for_appending(&need);
 	if (r >= 0 && ext2fs_has_feature_flex_bg(need.ext->fs->super))
 		r = add_bitmaps_in_use(&need);
-	return forgive_if_mounted(&need, r);
+	return ignore_damage_if_mounted(&need, r);
 }

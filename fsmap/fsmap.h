@@ -7,25 +7,24 @@
 struct fsmap;
 
 /*
- * A folder that is a mount point is mapped live, with the local file systems mounted beneath it.
- * Metadata and identity need read access to the device; without it only data is mapped. Any other
- * folder is a source tree, and gives an unbound list. The fault is set on every failure.
+ * Opens a mount point as a live root, with the local file systems mounted beneath it. Without read
+ * access to the device only data is mapped, and no metadata or UUID. Any other folder is opened as
+ * a source tree, and gives an unbound list. The fault is set on every failure.
  */
 int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault);
 
 /*
- * A file system in a file, or a whole disk. The partition is a number, a name, a label or a UUID;
- * with NULL the root is looked for. erofs and squashfs give an unbound list. Needs no privilege.
- * Waits for a change to the image, undoes one that was interrupted, and holds a reader's lock until
- * the map is freed.
+ * Opens a file system image or a whole disk, with no privilege. The partition is a number, a name,
+ * a label or a UUID; NULL looks for the root. erofs and squashfs give an unbound list. Waits for
+ * any writer, undoes an interrupted change, and holds a read lock until the map is freed.
  */
 int fsmap_open_image(const char *path, const char *partition, struct fsmap **ret,
 		     struct fault *fault);
 
-/* Of the root in a whole disk, and otherwise 0. */
+/* The root's partition in a whole disk, and otherwise 0. */
 int fsmap_partition_number(const struct fsmap *map);
 
-/* A source tree, even if it is a mount point, as a container's volume is. */
+/* Opens a folder as a source tree even if it is a mount point, as a container's volume is. */
 int fsmap_open_tree(const char *folder, struct fsmap **ret, struct fault *fault);
 
 void fsmap_freep(struct fsmap **map);
@@ -36,7 +35,7 @@ struct file_id {
 
 #define MAX_SYMLINKS 40 /* in one path, as in the kernel */
 
-/* A file of the host that is about to be replaced, and the links that lead to it. */
+/* An output file that is about to be replaced, and the symlinks that lead to it. */
 struct protected_files {
 	struct file_id files[MAX_SYMLINKS + 1];
 	size_t n_files;
@@ -44,16 +43,16 @@ struct protected_files {
 	bool was_reached; /* set when a path reaches one that is not left out */
 };
 
-/* For all later mapping and reading. The guard must outlive the map. */
-void fsmap_protect(struct fsmap *map, struct protected_files *guard);
-bool protected_files_hold(const struct protected_files *guard, struct file_id file);
+/* Applies to all later mapping and reading. The files must outlive the map. */
+void fsmap_protect(struct fsmap *map, struct protected_files *protected);
+bool protected_files_hold(const struct protected_files *protected, struct file_id file);
 
 /* Any of these may be NULL. */
 struct fsmap_listener {
 	/* A path is missing, unreadable or on no local disk. The rest is still mapped. */
 	void (*skipped)(void *context, const char *path, const char *cause);
 	void (*progress)(void *context, size_t n_done, size_t n_total);
-	/* A path, skipped or not, is there with another version in its name, and is listed so. */
+	/* A path is listed under a successor, which has another version in its name. */
 	void (*renamed)(void *context, const char *path, const char *successor);
 	/* An entry asks for the whole of a folder, which means its own blocks and not its files. */
 	void (*whole_folder)(void *context, const struct profile_entry *entry);
@@ -70,28 +69,29 @@ int fsmap_build_list_for(struct fsmap *map, const struct profile *profile,
 			 enum list_readers readers, const struct fsmap_listener *listener,
 			 struct list *ret, struct fault *fault);
 
-/* The same, private for a live root and shared for an image or a source tree. */
+/* Builds a private list for a live root, and a shared one for an image or a source tree. */
 int fsmap_build_list(struct fsmap *map, const struct profile *profile,
 		     const struct fsmap_listener *listener, struct list *ret, struct fault *fault);
 
 /*
- * Stores a list that was built for an ext image as that image's vendor list, and maps the profile
- * again until the list holds for the image with itself inside. The fault is set on every failure.
- * The image is changed whole or not at all. Afterwards the map is out of date and holds no lock.
+ * Stores a list in an ext image as its vendor list. Storing changes the image, so the profile is
+ * mapped again until the list stays the same. The image is changed whole or not at all, and the
+ * fault is set on every failure. Afterwards the map is out of date and holds no lock.
  */
 int fsmap_embed_list(struct fsmap *map, const struct profile *profile, struct list *list,
 		     struct fault *fault);
 
 /*
- * For putting traced metadata down to paths, on a live root. These take the file system's mount
- * point as seen from that root. -EOPNOTSUPP unless it is ext2, ext3 or ext4 and its device is open.
+ * The recorder uses these to find the paths of traced metadata. They take a mount point in a live
+ * root, and give -EOPNOTSUPP unless it is ext2, ext3 or ext4 and its device is open.
  */
 
 /* Where an inode lies, in bytes from the start of the file system. Reads nothing from the disk. */
 int fsmap_inode_address(struct fsmap *map, const char *mount_point, uint64_t inode, uint64_t *ret);
 
+typedef int run_visitor(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
+			uint64_t length_bytes);
+
 /* Calls back for each run of a directory's blocks, or a long symlink's. Does not read them. */
 int fsmap_directory_runs(struct fsmap *map, const char *mount_point, uint64_t inode,
-			 int (*visit)(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
-				      uint64_t length_bytes),
-			 void *context);
+			 run_visitor *visit, void *context);

@@ -1,8 +1,5 @@
-/* The backend for a live root and for a source tree, where the kernel answers. */
-#include "fsmap/mapper.h"
-
+/* Opens a live root or a source tree, and is their backend: it asks the kernel. */
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/fiemap.h>
 #include <linux/fs.h>
@@ -12,18 +9,20 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "fsmap/aliases.h"
+#include "base/range.h"
+#include "fsmap/extents.h"
+#include "system/ima.h"
 
 #define EXTENTS_PER_CALL 128
 
-/* The address that comes with any of these is not where the bytes can be read as they are. */
-#define UNPLACED_FLAGS                                                                             \
+/* An extent with any of these flags cannot be read as it is from its address. */
+#define NO_ADDRESS_FLAGS                                                                           \
 	(FIEMAP_EXTENT_UNKNOWN | FIEMAP_EXTENT_DELALLOC | FIEMAP_EXTENT_ENCODED |                  \
 	 FIEMAP_EXTENT_NOT_ALIGNED | FIEMAP_EXTENT_DATA_TAIL | FIEMAP_EXTENT_DATA_INLINE)
 
 /*
- * Returns a descriptor that the build owns. Each name is opened alone, so that a symlink put there
- * since cannot lead out of the root. O_PATH without O_DIRECTORY triggers no automount.
+ * Returns a descriptor that the build owns. Each name is opened on its own, so that a symlink made
+ * after the lookup cannot lead out of the root. O_PATH without O_DIRECTORY triggers no automount.
  */
 static int open_directory(struct build *build, const struct node *node)
 {
@@ -45,7 +44,7 @@ static int open_directory(struct build *build, const struct node *node)
 	return fd;
 }
 
-/* The mount table is asked before the kernel, since even a stat can hang on a network mount. */
+/* Uses only the mount table, since even a stat can hang on a network mount. */
 static int find_volume(struct fsmap *map, const struct node *node, struct volume **ret,
 		       bool *ret_is_mount_point)
 {
@@ -83,12 +82,12 @@ static int live_look_up(struct build *build, const struct node *node, struct fil
 		return dir_fd;
 	if (statx(dir_fd, node->name, flags, STATX_BASIC_STATS, &status) < 0)
 		return -errno;
-	/* A mount inside a source tree, or one that is newer than the table. */
+	/* Skip a mount inside a source tree, or one made after the mount table was read. */
 	if (!is_mount_point && !build->map->enters_all_mounts &&
 	    (status.stx_attributes & (STATX_ATTR_MOUNT_ROOT | STATX_ATTR_AUTOMOUNT)))
 		return ERROR_NOT_LOCAL;
 
-	/* The replayer finds a file system by its folder, which a single bound file lacks. */
+	/* Replay opens a file system by its mount folder, and a bind-mounted file has none. */
 	if (is_mount_point && !S_ISDIR(status.stx_mode) && node->parent &&
 	    strcmp(volume->mount_point, node->path) == 0 &&
 	    node->parent->file->status.device ==
@@ -107,8 +106,8 @@ static int live_look_up(struct build *build, const struct node *node, struct fil
 }
 
 /*
- * readlink() changes a link's atime, and this does not. Only a target within the inode is sure to
- * be current in the device's cache.
+ * Avoids readlink(), which changes the link's atime. Works only for a target stored in the inode,
+ * since the device's cache may hold an old copy of a longer one.
  */
 static bool read_link_from_device(const struct file_status *status, char **ret)
 {
@@ -141,7 +140,7 @@ static int live_read_link(struct build *build, const struct node *node, char **r
 	return *ret ? 0 : -ENOMEM;
 }
 
-int live_open_file(struct build *build, const struct node *node)
+static int live_open_file(struct build *build, const struct node *node)
 {
 	int dir_fd = open_directory(build, node->parent);
 	AUTO_CLOSE int fd = -1;
@@ -202,9 +201,8 @@ static int ask_for_extents(int fd, uint64_t start, uint64_t end, uint32_t flags,
 }
 
 /*
- * Forcing data out costs a wait for the disk, so it is done only where it changes the answer.
- * Delayed allocation has no address yet. An unwritten extent is either empty or still being written
- * back.
+ * Writeback waits for the disk, so it is forced only where FIEMAP needs it: delayed allocation has
+ * no address yet, and an unwritten extent may be empty or still being written.
  */
 static bool needs_writeback(const struct file *file, const struct fiemap *map)
 {
@@ -220,20 +218,20 @@ static bool needs_writeback(const struct file *file, const struct fiemap *map)
 static int add_extent(struct build *build, const struct file *file, struct use_range range,
 		      const struct fiemap_extent *extent)
 {
-	bool placed = has_addresses(file) && extent->fe_physical != 0 &&
-		      !(extent->fe_flags & UNPLACED_FLAGS);
+	bool has_address = has_addresses(file) && extent->fe_physical != 0 &&
+			   !(extent->fe_flags & NO_ADDRESS_FLAGS);
 	uint64_t length_bytes = extent->fe_length;
 
 	if (extent->fe_flags & FIEMAP_EXTENT_UNWRITTEN)
 		return 0;
 	if (extent->fe_flags & FIEMAP_EXTENT_DATA_INLINE) {
-		/* It comes with the inode, except on btrfs and erofs, which keep it apart. */
+		/* Inline data is read with the inode, except on btrfs and erofs. */
 		if (has_addresses(file))
 			return 0;
-		length_bytes = ext2fs_div64_ceil(length_bytes, PAGE_BYTES) * PAGE_BYTES;
+		length_bytes = round_up(length_bytes, PAGE_BYTES);
 	}
 	return build_add_data(build, file, range, extent->fe_logical,
-			      placed ? extent->fe_physical : NO_ADDRESS, length_bytes);
+			      has_address ? extent->fe_physical : NO_ADDRESS, length_bytes);
 }
 
 static int live_map_data(struct build *build, const struct node *node, struct use_range range)
@@ -244,7 +242,7 @@ static int live_map_data(struct build *build, const struct node *node, struct us
 	struct fiemap *map = &buffer.header;
 	int fd;
 
-	if ((file->status.volume->identity.flags & FS_UNBOUND) || build->map->opens_are_checked)
+	if ((file->status.volume->identity.flags & FS_UNBOUND) || build->map->ima_checks_opens)
 		return build_add_data(build, file, range, at, NO_ADDRESS, end - at);
 	fd = open_regular_file(build, node);
 	if (fd < 0)
@@ -289,22 +287,61 @@ static int live_list_names(struct build *build, const struct node *folder, struc
 	return r;
 }
 
-static int live_read_data(const struct fsmap *map, const struct contents *contents,
+static int live_read_data(const struct fsmap *map, const struct file *file, int fd,
 			  uint64_t offset_bytes, char *buffer, size_t n_bytes)
 {
-	(void)map;
-	for (size_t n_done = 0; n_done < n_bytes;) {
-		ssize_t n_read = pread(contents->fd, buffer + n_done, n_bytes - n_done,
-				       offset_bytes + n_done);
+	int r = region_read((struct region){ fd, 0, MAX_OFFSET }, offset_bytes, buffer, n_bytes);
 
-		if (n_read == 0)
-			return -ENODATA;
-		if (n_read < 0 && errno != EINTR)
-			return -errno;
-		n_done += MAX(n_read, 0);
-	}
+	(void)map, (void)file;
+	return r == -ERANGE ? -ENODATA : r;
+}
+
+static const struct backend live_backend = { live_look_up,    live_read_link, live_map_data,
+					     live_list_names, live_open_file, live_read_data };
+
+static int open_folder(const char *folder, size_t n_volumes, struct fsmap **ret,
+		       struct fault *fault)
+{
+	AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0)
+		return fault_from_errno(fault, -errno);
+	*ret = fsmap_new(n_volumes);
+	if (!*ret)
+		return fault_from_errno(fault, -ENOMEM);
+	(*ret)->backend = &live_backend;
+	(*ret)->root_fd = TAKE_FD(fd);
 	return 0;
 }
 
-const struct backend live_backend = { live_look_up, live_read_link, live_map_data, live_list_names,
-				      live_read_data };
+int fsmap_open_tree(const char *folder, struct fsmap **ret, struct fault *fault)
+{
+	int r = open_folder(folder, 1, ret, fault);
+
+	if (r < 0)
+		return r;
+	(*ret)->volumes->mount_point = "/";
+	(*ret)->volumes->identity.flags = FS_UNBOUND | FS_NO_ADDRESSES;
+	return 0;
+}
+
+int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
+{
+	AUTO(mounts_done) struct mounts mounts = { 0 };
+	int r = mounts_load(folder, &mounts);
+
+	if (r == -EINVAL)
+		return fsmap_open_tree(folder, ret, fault);
+	if (r < 0 && access(folder, F_OK) < 0)
+		return fault_from_errno(fault, -errno);
+	if (r < 0)
+		return fault_set(fault, r, "the mount table in /proc cannot be read: %s",
+				 strerror(-r));
+	r = open_folder(folder, mounts.n_items, ret, fault);
+	if (r < 0)
+		return r;
+	(*ret)->mounts = TAKE_STRUCT(mounts);
+	(*ret)->ima_checks_opens = ima_checks_opens(-1);
+	fsmap_volume(*ret, (*ret)->mounts.items);
+	return 0;
+}

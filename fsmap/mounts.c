@@ -1,7 +1,7 @@
-#include "fsmap/mounts_source.h"
+/* Reads the mount table, and asks sysfs about the device under each mount. */
+#include "fsmap/mounts.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <libmount.h>
 #include <limits.h>
@@ -15,7 +15,7 @@
 #define DEVICES_FOLDER "/sys/dev/block"
 #define MAX_STACKED_DEVICES 16
 
-/* True of a device if true of any that it is built on. */
+/* A device inherits these from any device that it is built on. */
 struct device_traits {
 	bool removable;
 	bool encrypted;
@@ -31,7 +31,7 @@ static int open_folder(int dir_fd, const char *name)
 	return openat(dir_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* cryptsetup marks its verity and integrity devices in the same way, and those hide nothing. */
+/* cryptsetup's verity and integrity devices have the same prefix, but do not encrypt. */
 static bool is_dm_crypt(int device_fd)
 {
 	char uuid[256];
@@ -71,7 +71,7 @@ static void gather_traits(int dir_fd, const char *name, unsigned depth,
 		free(lower);
 }
 
-/* The block device beneath a mount, or 0. btrfs goes by a number that is no device's. */
+/* The block device beneath a mount, or 0. btrfs has an anonymous number, so its source is used. */
 static dev_t block_device_of(struct libmnt_fs *fs)
 {
 	const char *source = mnt_fs_get_srcpath(fs);
@@ -85,7 +85,7 @@ static dev_t block_device_of(struct libmnt_fs *fs)
 	return 0;
 }
 
-/* The kernel's name comes first: the table's can be /dev/root, or a link that has moved on. */
+/* Prefers the name in sysfs: the table's can be /dev/root, or a symlink that has changed since. */
 static char *device_path_of(struct libmnt_fs *fs, const char *sysfs_path)
 {
 	char target[PATH_MAX] = "", *path;
@@ -99,7 +99,7 @@ static char *device_path_of(struct libmnt_fs *fs, const char *sysfs_path)
 	return path;
 }
 
-static bool is_for_visiting_media(const char *mount_point)
+static bool is_media_folder(const char *mount_point)
 {
 	return path_is_under(mount_point, "/media") || path_is_under(mount_point, "/mnt") ||
 	       path_is_under(mount_point, "/run/media");
@@ -127,7 +127,7 @@ static int describe_overlay(struct mount_info *mount, struct libmnt_fs *fs)
 	return mount->overlay_options ? 0 : -ENOMEM;
 }
 
-/* dracut names an upper layer on a disk by a link in /run. */
+/* dracut gives the root's upper layer as a symlink in /run, which may lead to a disk. */
 static void follow_roots_upper_layer(struct mounts *mounts)
 {
 	struct mount_info *root = mounts->items;
@@ -180,18 +180,18 @@ static int add_mount(struct mounts *mounts, struct libmnt_fs *fs, const char *mo
 	gather_traits(AT_FDCWD, sysfs_path, 0, &traits);
 	mount->encrypted = traits.encrypted;
 	mount->local_disk = (!traits.removable || mount->device == mounts->items->device) &&
-			    !is_for_visiting_media(mount_point);
+			    !is_media_folder(mount_point);
 	mount->device_path = device_path_of(fs, sysfs_path);
 	return mount->device_path ? 0 : -ENOMEM;
 }
 
-/* A line of the table. Their order says little: /proc and /dev are older than a switched root. */
+/* A line of mountinfo. Parents need not come first: /proc is older than a switched root. */
 struct row {
 	struct libmnt_fs *fs;
-	const char *target;
+	const char *mount_point;
 	int id, parent_id;
 	const struct row *parent;
-	bool shadowed;	  /* a sibling is mounted on the way to it */
+	bool shadowed;	  /* a mount with the same parent hides it */
 	bool overmounted; /* a child is mounted on its root */
 };
 
@@ -204,11 +204,12 @@ static void relate_rows(struct row *rows, size_t n_rows)
 			if (other->id == row->parent_id)
 				row->parent = other;
 			else if (other->parent_id == row->id)
-				row->overmounted |= strcmp(other->target, row->target) == 0;
+				row->overmounted |=
+					strcmp(other->mount_point, row->mount_point) == 0;
 			else if (other->parent_id == row->parent_id &&
-				 path_is_under(row->target, other->target))
-				row->shadowed |=
-					other > row || strcmp(other->target, row->target) != 0;
+				 path_is_under(row->mount_point, other->mount_point))
+				row->shadowed |= other > row ||
+						 strcmp(other->mount_point, row->mount_point) != 0;
 		}
 }
 
@@ -216,7 +217,7 @@ static bool is_visible(const struct row *row, size_t n_rows)
 {
 	if (row->overmounted)
 		return false;
-	/* The count ends a circle, which a table that changed while it was read can hold. */
+	/* The count ends a cycle, which can occur if the table changed while it was read. */
 	for (; row && n_rows > 0; row = row->parent, n_rows--)
 		if (row->shadowed)
 			return false;
@@ -230,12 +231,12 @@ static int add_visible_rows(const struct row *rows, size_t n_rows, const char *d
 	int r = -EINVAL;
 
 	for (size_t i = 0; i < n_rows && r == -EINVAL; i++)
-		if (strcmp(rows[i].target, root) == 0 && is_visible(&rows[i], n_rows))
+		if (strcmp(rows[i].mount_point, root) == 0 && is_visible(&rows[i], n_rows))
 			r = add_mount(mounts, rows[i].fs, "/", devices_folder);
 	for (size_t i = 0; i < n_rows && r >= 0; i++)
-		if (strcmp(rows[i].target, root) != 0 && path_is_under(rows[i].target, root) &&
-		    is_visible(&rows[i], n_rows))
-			r = add_mount(mounts, rows[i].fs, rows[i].target + prefix_bytes,
+		if (strcmp(rows[i].mount_point, root) != 0 &&
+		    path_is_under(rows[i].mount_point, root) && is_visible(&rows[i], n_rows))
+			r = add_mount(mounts, rows[i].fs, rows[i].mount_point + prefix_bytes,
 				      devices_folder);
 	return r;
 }
@@ -249,14 +250,14 @@ static void find_siblings(struct mounts *mounts)
 				mount->has_sibling = other->has_sibling = true;
 }
 
-static void find_walled_off(struct mounts *mounts)
+static void find_unreachable(struct mounts *mounts)
 {
 	struct mount_info *end = mounts->items + mounts->n_items;
 
 	for (struct mount_info *mount = mounts->items; mount < end; mount++)
 		for (const struct mount_info *outer = mounts->items; outer < end; outer++)
-			mount->walled_off |= !mounts_is_for_boot(mounts, outer) &&
-					     path_is_under(mount->mount_point, outer->mount_point);
+			mount->unreachable |= !mounts_is_for_boot(mounts, outer) &&
+					      path_is_under(mount->mount_point, outer->mount_point);
 }
 
 bool mounts_are_siblings(const struct mount_info *mount, const struct mount_info *other)
@@ -266,8 +267,8 @@ bool mounts_are_siblings(const struct mount_info *mount, const struct mount_info
 
 bool mounts_is_for_boot(const struct mounts *mounts, const struct mount_info *mount)
 {
-	return mount->local_disk || (mounts_are_siblings(mount, mounts->items) &&
-				     !is_for_visiting_media(mount->mount_point));
+	return mount->local_disk ||
+	       (mounts_are_siblings(mount, mounts->items) && !is_media_folder(mount->mount_point));
 }
 
 static void table_unrefp(struct libmnt_table **table)
@@ -302,7 +303,7 @@ int mounts_load_from(const char *mountinfo_path, const char *devices_folder, con
 	while (mnt_table_next_fs(table, iter, &fs) == 0)
 		rows[n_rows++] = (struct row){
 			.fs = fs,
-			.target = mnt_fs_get_target(fs) ?: "",
+			.mount_point = mnt_fs_get_target(fs) ?: "",
 			.id = mnt_fs_get_id(fs),
 			.parent_id = mnt_fs_get_parent_id(fs),
 		};
@@ -314,7 +315,7 @@ int mounts_load_from(const char *mountinfo_path, const char *devices_folder, con
 	if (mounts.items->upper_folder)
 		follow_roots_upper_layer(&mounts);
 	find_siblings(&mounts);
-	find_walled_off(&mounts);
+	find_unreachable(&mounts);
 	*ret = TAKE_STRUCT(mounts);
 	return 0;
 }

@@ -1,18 +1,15 @@
-/* Walks paths name by name, as the kernel would if the root or image were all there is. */
-#include "fsmap/mapper.h"
+/* Walks paths name by name, as the kernel would in a chroot to the root or image. */
+#include "fsmap/resolve.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "fsmap/aliases.h"
-#include "fsmap/exclusions.h"
+#include "fsmap/extents.h"
 
 #define MAX_NAME_BYTES 255
-#define NSEC_PER_SEC UINT64_C(1000000000)
 
 static enum file_type type_of(mode_t mode)
 {
@@ -23,15 +20,11 @@ static enum file_type type_of(mode_t mode)
 	return S_ISLNK(mode) ? FILE_SYMLINK : FILE_SPECIAL;
 }
 
-/* Returns the volume's index in the list. */
-static int add_filesystem(struct build *build, const struct volume *volume)
+int build_add_filesystem(struct build *build, const struct volume *volume)
 {
 	size_t key = volume - build->map->volumes;
 	int *index = table_find(&build->filesystems, &key, sizeof(key));
 
-	/* The root's is there from the start. */
-	if (key == 0)
-		return 0;
 	if (!index) {
 		index = table_add(&build->filesystems, &key, sizeof(key), sizeof(*index));
 		if (!index)
@@ -51,15 +44,15 @@ uint32_t link_checksum(struct build *build, const struct node *link)
 }
 
 /*
- * A source tree has no inodes or times to tell that a link was changed, and a reproducible image
- * repeats them. Neither has generations, so that field holds a checksum of the target.
+ * Stores a checksum of a symlink's target in place of its generation. Nothing else would show a
+ * changed link: a source tree has no inodes or times, and a reproducible image repeats them.
  */
 static void fingerprint_link(struct build *build, const struct node *link)
 {
 	struct list_file *listed = &build->list.files[link->file->index];
 
 	if (listed->generation == 0 && ((link->file->status.volume->identity.flags & FS_UNBOUND) ||
-					build->map->backend == &image_backend))
+					fsmap_is_image(build->map)))
 		listed->generation = link_checksum(build, link);
 }
 
@@ -74,16 +67,16 @@ static int add_file(struct build *build, struct node *node, const struct file_st
 	if (node->file)
 		return 0;
 
-	r = add_filesystem(build, status->volume);
+	r = build_add_filesystem(build, status->volume);
 	if (r < 0)
 		return r;
 	listed.filesystem = r;
-	/* A directory's size tells of the file system that it is on, not of the tree. */
+	/* A directory's size depends on the file system, so an unbound list omits it. */
 	if (bound || listed.type != FILE_DIRECTORY)
 		listed.size_bytes = status->size_bytes;
 	if (bound) {
 		listed.inode = status->inode;
-		listed.mtime_ns = status->mtime.tv_sec * NSEC_PER_SEC + status->mtime.tv_nsec;
+		listed.mtime_ns = file_mtime_ns(status);
 	}
 	r = list_add_file(&build->list, node->path, listed);
 	if (r < 0)
@@ -99,27 +92,15 @@ static int add_file(struct build *build, struct node *node, const struct file_st
 	return r;
 }
 
-void fsmap_protect(struct fsmap *map, struct protected_files *guard)
+static int check_protected(const struct fsmap *map, const struct file_status *status)
 {
-	map->guard = guard;
-}
-
-bool protected_files_hold(const struct protected_files *guard, struct file_id file)
-{
-	for (size_t i = 0; i < guard->n_files; i++)
-		if (guard->files[i].device == file.device && guard->files[i].inode == file.inode)
-			return true;
-	return false;
-}
-
-static int check_guard(const struct fsmap *map, const struct file_status *status)
-{
-	if (!map->guard || map->backend != &live_backend ||
-	    !protected_files_hold(map->guard, (struct file_id){ status->device, status->inode }))
+	if (!map->protected || fsmap_is_image(map) ||
+	    !protected_files_hold(map->protected,
+				  (struct file_id){ status->device, status->inode }))
 		return 0;
-	if (map->guard->leaves_out)
+	if (map->protected->leaves_out)
 		return ERROR_LEFT_OUT;
-	map->guard->was_reached = true;
+	map->protected->was_reached = true;
 	return 0;
 }
 
@@ -140,7 +121,7 @@ static int look_up(struct build *build, struct node *node)
 	struct file_status status;
 	int r;
 
-	if (build->map->exclusions && exclusions_cover(build->map->exclusions, node->path))
+	if (alias_is_under_any(&build->map->mounts, node->path, &build->map->excluded))
 		return ERROR_LEFT_OUT;
 	r = resolve_direct_path(build, node);
 	if (r >= 0 && node->parent)
@@ -148,7 +129,7 @@ static int look_up(struct build *build, struct node *node)
 	if (r >= 0)
 		r = build->map->backend->look_up(build, node, &status);
 	if (r >= 0)
-		r = check_guard(build->map, &status);
+		r = check_protected(build->map, &status);
 	return r < 0 ? r : add_file(build, node, &status);
 }
 
@@ -163,7 +144,7 @@ static int find_node(struct build *build, struct node *parent, const char *path,
 		node->path = table_key(node);
 		node->name = strrchr(node->path, '/') + 1;
 		node->parent = parent;
-		/* For a direct path that leads back through this node. */
+		/* Ends the recursion if the node's direct path leads back through the node. */
 		node->error = -ELOOP;
 		node->error = look_up(build, node);
 	}
@@ -182,11 +163,6 @@ static int step_down(struct build *build, const char *name, size_t name_bytes, s
 	return find_node(build, *at, path, at);
 }
 
-static void step_up(struct node **at)
-{
-	*at = (*at)->parent ?: *at;
-}
-
 static int walk(struct build *build, const char *path, bool follow, unsigned *n_links,
 		struct node **at);
 
@@ -202,7 +178,7 @@ static int follow_link(struct build *build, unsigned *n_links, struct node **at)
 		if (r < 0)
 			return r;
 	}
-	step_up(at);
+	*at = link->parent ?: link;
 	return walk(build, link->target, true, n_links, at);
 }
 
@@ -217,7 +193,7 @@ static int walk(struct build *build, const char *path, bool follow, unsigned *n_
 		bool is_last = path[name_bytes] == '\0';
 
 		if (name_bytes == 2 && memcmp(path, "..", 2) == 0)
-			step_up(at);
+			*at = (*at)->parent ?: *at;
 		else if (name_bytes != 1 || *path != '.')
 			r = step_down(build, path, name_bytes, at);
 
@@ -238,7 +214,14 @@ int resolve_path(struct build *build, const char *path, bool follow, struct node
 	return r < 0 ? r : walk(build, path + strspn(path, "/"), follow, &n_links, ret);
 }
 
-void resolve_done(struct build *build)
+int resolve_entry(struct build *build, const struct profile_entry *entry, struct node **ret)
+{
+	bool follow = profile_entry_has_data(entry) || (entry->flags & USE_WRITTEN);
+
+	return resolve_path(build, entry->path, follow, ret);
+}
+
+void build_done(struct build *build)
 {
 	for (struct node *node = NULL; (node = table_next(&build->nodes, node));)
 		free(node->target);
@@ -249,4 +232,8 @@ void resolve_done(struct build *build)
 	table_done(&build->nodes);
 	table_done(&build->files);
 	table_done(&build->filesystems);
+	table_done(&build->metadata_blocks);
+	list_done(&build->list);
+	closep(&build->directory_fd);
+	closep(&build->file_fd);
 }

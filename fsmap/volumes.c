@@ -1,17 +1,11 @@
-/* Opens a root, and the file systems in it. */
-#include "fsmap/mapper.h"
+/* Opens and frees the file systems of a root. A live file system with quirks is handled here. */
+#include "fsmap/volumes.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <unistd.h>
-
-#include "system/ima.h"
-#include "fsmap/aliases.h"
 
 int fault_from_errno(struct fault *fault, int error)
 {
@@ -35,7 +29,7 @@ static bool fiemap_gives_addresses(const struct mount_info *mount)
 	return mount->device_path && major(mount->device) != 0 && strcmp(mount->type, "erofs") != 0;
 }
 
-/* Without the device a volume has its data mapped, and no more. */
+/* If the device cannot be read, the volume gets no UUID and only its data is mapped. */
 static void open_volume(struct volume *volume, const struct mount_info *mount)
 {
 	AUTO_CLOSE int fd = -1;
@@ -46,7 +40,7 @@ static void open_volume(struct volume *volume, const struct mount_info *mount)
 	if (!fiemap_gives_addresses(mount))
 		volume->identity.flags |= FS_NO_ADDRESSES;
 
-	/* In a container the name may stand for another device. */
+	/* In a container the device's path may belong to another device. */
 	if (!mount->device_path || stat(mount->device_path, &status) < 0 ||
 	    !S_ISBLK(status.st_mode) || (major(mount->device) && status.st_rdev != mount->device))
 		return;
@@ -67,15 +61,13 @@ struct volume *fsmap_volume(struct fsmap *map, const struct mount_info *mount)
 	return &map->volumes[index];
 }
 
-struct fsmap *fsmap_new(const struct backend *backend, size_t n_volumes)
+struct fsmap *fsmap_new(size_t n_volumes)
 {
 	AUTO_FREE struct fsmap *map = calloc(1, sizeof(*map));
 
 	if (!map)
 		return NULL;
-	*map = (struct fsmap){
-		.backend = backend, .root_fd = -1, .image.fd = -1, .n_volumes = n_volumes
-	};
+	*map = (struct fsmap){ .root_fd = -1, .image.fd = -1, .n_volumes = n_volumes };
 	map->volumes = calloc(n_volumes, sizeof(*map->volumes));
 	return map->volumes ? TAKE_PTR(map) : NULL;
 }
@@ -94,50 +86,18 @@ void fsmap_freep(struct fsmap **map)
 	free(TAKE_PTR(*map));
 }
 
-static int open_folder(const char *folder, size_t n_volumes, struct fsmap **ret,
-		       struct fault *fault)
+void fsmap_protect(struct fsmap *map, struct protected_files *protected)
 {
-	AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-	if (fd < 0)
-		return fault_from_errno(fault, -errno);
-	*ret = fsmap_new(&live_backend, n_volumes);
-	if (!*ret)
-		return fault_from_errno(fault, -ENOMEM);
-	(*ret)->root_fd = TAKE_FD(fd);
-	return 0;
+	map->protected = protected;
 }
 
-int fsmap_open_tree(const char *folder, struct fsmap **ret, struct fault *fault)
+bool protected_files_hold(const struct protected_files *protected, struct file_id file)
 {
-	int r = open_folder(folder, 1, ret, fault);
-
-	if (r < 0)
-		return r;
-	(*ret)->volumes->mount_point = "/";
-	(*ret)->volumes->identity.flags = FS_UNBOUND | FS_NO_ADDRESSES;
-	return 0;
-}
-
-int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
-{
-	AUTO(mounts_done) struct mounts mounts = { 0 };
-	int r = mounts_load(folder, &mounts);
-
-	if (r == -EINVAL)
-		return fsmap_open_tree(folder, ret, fault);
-	if (r < 0 && access(folder, F_OK) < 0)
-		return fault_from_errno(fault, -errno);
-	if (r < 0)
-		return fault_set(fault, r, "the mount table in /proc cannot be read: %s",
-				 strerror(-r));
-	r = open_folder(folder, mounts.n_items, ret, fault);
-	if (r < 0)
-		return r;
-	(*ret)->mounts = TAKE_STRUCT(mounts);
-	(*ret)->opens_are_checked = ima_checks_opens(-1);
-	fsmap_volume(*ret, (*ret)->mounts.items);
-	return 0;
+	for (size_t i = 0; i < protected->n_files; i++)
+		if (protected->files[i].device == file.device &&
+		    protected->files[i].inode == file.inode)
+			return true;
+	return false;
 }
 
 static struct ext *find_ext(struct fsmap *map, const char *mount_point)
@@ -155,8 +115,7 @@ int fsmap_inode_address(struct fsmap *map, const char *mount_point, uint64_t ino
 }
 
 struct run_relay {
-	int (*visit)(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
-		     uint64_t length_bytes);
+	run_visitor *visit;
 	void *context;
 	uint64_t block_bytes;
 };
@@ -171,9 +130,7 @@ static int relay_run(void *context, struct ext_run run)
 }
 
 int fsmap_directory_runs(struct fsmap *map, const char *mount_point, uint64_t inode,
-			 int (*visit)(void *context, uint64_t offset_bytes, uint64_t physical_bytes,
-				      uint64_t length_bytes),
-			 void *context)
+			 run_visitor *visit, void *context)
 {
 	struct ext *ext = find_ext(map, mount_point);
 	struct run_relay relay = { .visit = visit, .context = context };

@@ -1,13 +1,14 @@
-/* The tree of an erofs image, and the data of its files. What is compressed is refused. */
+/* Reads the directories, symlinks and files of an erofs image, unless they are compressed. */
 #include "fsmap/packed/packed.h"
 
 #include <asm/byteorder.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include <ext2fs/ext2fs.h>
+
+#include "base/range.h"
 
 #define SUPERBLOCK_OFFSET 1024
 #define MIN_BLOCK_BITS 9
@@ -15,7 +16,7 @@
 #define HAS_CHECKSUM 1
 #define COMPOSEFS_MAGIC 0xd078629au /* at the image's start */
 
-/* The lowest seven concern chunks, devices, compressed files and attributes. */
+/* The lowest seven feature bits are about chunks, devices, compressed files and attributes. */
 #define KNOWN_FEATURES (0x7fu | FEATURE_48_BITS)
 #define FEATURE_DEVICES 0x8u
 #define FEATURE_48_BITS 0x80u
@@ -107,7 +108,7 @@ static uint64_t chunk_bytes(const struct reader *reader, const struct inode *ino
 	return reader->block_bytes << (inode->chunk_format & CHUNK_BITS_MASK);
 }
 
-/* Holes, compressed data and data on other devices can be of any size. */
+/* How much of the image a file must occupy. Holes, compression and other devices may need none. */
 static uint64_t least_stored_bytes(const struct reader *reader, const struct inode *inode)
 {
 	bool is_flat = inode->layout == LAYOUT_INLINE_TAIL ||
@@ -137,7 +138,7 @@ static int read_inode(struct packed *packed, uint64_t slot, struct inode *ret)
 	has_high_block =
 		is_long || (format & FORMAT_ONE_LINK && !S_ISDIR(__le16_to_cpu(disk.mode)));
 	*ret = (struct inode){
-		.common.place = slot,
+		.common.id = slot,
 		.common.size_bytes = __le32_to_cpu(disk.size_low) |
 				     (is_long ? (uint64_t)__le32_to_cpu(disk.size_high) << 32 : 0),
 		.common.mode = __le16_to_cpu(disk.mode),
@@ -145,7 +146,7 @@ static int read_inode(struct packed *packed, uint64_t slot, struct inode *ret)
 		.chunk_format = __le32_to_cpu(disk.first_block) & UINT16_MAX,
 		.first_block =
 			block_number(disk.first_block, disk.first_block_high, has_high_block),
-		/* The attributes' header of three words counts as one. */
+		/* The count of attribute words takes their header of three words as one. */
 		.tail_offset_bytes =
 			at + (1 + is_long) * SLOT_BYTES + (n_words ? n_words + 2 : 0) * 4,
 	};
@@ -161,12 +162,12 @@ static int find_chunk(struct packed *packed, const struct inode *inode, uint64_t
 	struct disk_chunk chunk = { 0 };
 	bool has_indexes = inode->chunk_format & CHUNK_HAS_INDEXES;
 	size_t entry_bytes = has_indexes ? sizeof(chunk) : sizeof(chunk.first_block);
-	uint64_t first_entry = (inode->tail_offset_bytes + entry_bytes - 1) / entry_bytes;
+	uint64_t table_start = round_up(inode->tail_offset_bytes, entry_bytes);
 	int r;
 
 	if (inode->chunk_format & ~KNOWN_CHUNK_BITS)
 		return packed_unsupported(packed, UNKNOWN_LAYOUT);
-	r = packed_read(packed, (first_entry + index) * entry_bytes,
+	r = packed_read(packed, table_start + index * entry_bytes,
 			has_indexes ? (void *)&chunk : &chunk.first_block, entry_bytes);
 	if (r < 0)
 		return r;
@@ -191,7 +192,7 @@ static int read_run(struct packed *packed, uint64_t first_block, uint64_t offset
 		memset(buffer, 0, n_bytes);
 		return 0;
 	}
-	/* The other devices' blocks are numbered on from this one's. */
+	/* Block numbers past this device's end belong to the other devices. */
 	if (block >= reader->n_blocks && reader->has_other_devices)
 		return packed_unsupported(packed, OTHER_DEVICE);
 	return packed_read(packed,
@@ -274,7 +275,7 @@ static int erofs_read_directory(struct packed *packed, const struct packed_inode
 {
 	struct reader *reader = packed->reader;
 	struct inode inode;
-	int r = read_inode(packed, directory->place, &inode);
+	int r = read_inode(packed, directory->id, &inode);
 
 	for (uint64_t at = 0; r >= 0 && at < inode.common.size_bytes; at += reader->block_bytes) {
 		r = read_block(packed, &inode, at, reader->block);
@@ -288,7 +289,7 @@ static int erofs_read_link(struct packed *packed, const struct packed_inode *lin
 {
 	const struct reader *reader = packed->reader;
 	struct inode inode;
-	int r = read_inode(packed, link->place, &inode);
+	int r = read_inode(packed, link->id, &inode);
 
 	inode.common = *link;
 	for (uint64_t at = 0; r >= 0 && at < link->size_bytes; at += reader->block_bytes)
@@ -301,7 +302,7 @@ static int erofs_read_data(struct packed *packed, const struct packed_inode *fil
 {
 	struct reader *reader = packed->reader;
 	struct inode inode;
-	int r = read_inode(packed, file->place, &inode);
+	int r = read_inode(packed, file->id, &inode);
 
 	if (r < 0)
 		return r;
@@ -318,7 +319,7 @@ static int erofs_read_data(struct packed *packed, const struct packed_inode *fil
 	return 0;
 }
 
-/* The sum runs to the end of the superblock's block, with its own field taken as zeroes. */
+/* The checksum covers the rest of the superblock's block, with its own field as zeroes. */
 static int check_sum(struct packed *packed, uint32_t expected)
 {
 	struct reader *reader = packed->reader;
@@ -333,7 +334,7 @@ static int check_sum(struct packed *packed, uint32_t expected)
 	return 0;
 }
 
-/* A feature may change the meaning of any other field, so this comes before their checks. */
+/* An unknown feature may change the meaning of other fields, so check this before using them. */
 static int check_features(struct packed *packed, const struct superblock *super)
 {
 	uint32_t features = __le32_to_cpu(super->features);
@@ -396,6 +397,5 @@ static int erofs_open(struct packed *packed, struct fault *fault)
 	return r;
 }
 
-const struct packed_format erofs_format = {
-	"erofs", erofs_open, free, erofs_read_directory, erofs_read_link, erofs_read_data
-};
+const struct packed_format erofs_format = { erofs_open, free, erofs_read_directory, erofs_read_link,
+					    erofs_read_data };

@@ -1,18 +1,17 @@
 /*
- * The trees of erofs and squashfs images. Their data is packed and has no address of use, so a list
- * needs only names, kinds and sizes. What makes no sense gives -EUCLEAN, with the reason in the
- * cause. What may be sound but cannot be read gives -EOPNOTSUPP, and its cause has a remedy too.
+ * The interface of a packed format, such as erofs or squashfs. Packed data has no usable address,
+ * so a list needs only names, types and sizes. Damage gives -EUCLEAN, and an unsupported feature
+ * -EOPNOTSUPP. Both set the cause, which for a feature includes a remedy.
  */
 #pragma once
 
-#include <errno.h>
 #include <sys/types.h>
 
 #include "fsmap/disk/probe.h"
 #include "base/table.h"
 
 struct packed_inode {
-	uint64_t place; /* in the format's own terms; hard links share it */
+	uint64_t id; /* where the format finds the inode; hard links share it */
 	uint64_t size_bytes;
 	mode_t mode;
 };
@@ -23,11 +22,10 @@ struct packed {
 	struct packed_inode root;
 	void *reader; /* the format's */
 	const char *cause;
-	bool met_unreadable_directory;
+	bool has_unreadable_directory;
 };
 
 struct packed_format {
-	const char *type; /* as libblkid names it */
 	/* Sets the reader and the root. Sets the fault, except on -EUCLEAN and -EOPNOTSUPP. */
 	int (*open)(struct packed *packed, struct fault *fault);
 	void (*close)(void *reader);
@@ -42,15 +40,12 @@ struct packed_format {
 
 extern const struct packed_format erofs_format, squashfs_format;
 
-/* NULL if the type is not a packed one. */
-const struct packed_format *packed_format_of(const char *type);
-
 /* The fault is a clause such as "it is cut short". */
 int packed_open(const struct packed_format *format, struct region region, struct packed **ret,
 		struct fault *fault);
 void packed_freep(struct packed **packed);
 
-/* For the formats. */
+/* Helpers for the formats. */
 
 static inline int packed_damaged(struct packed *packed, const char *cause)
 {

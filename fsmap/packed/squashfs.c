@@ -1,9 +1,8 @@
-/* The tree of a squashfs image, through libsquashfs. */
+/* Reads the directories, symlinks and files of a squashfs image, through libsquashfs. */
 #include "fsmap/packed/packed.h"
 
 #include <dlfcn.h>
 #include <endian.h>
-#include <errno.h>
 #include <sqfs/compressor.h>
 #include <sqfs/data_reader.h>
 #include <sqfs/dir.h>
@@ -16,7 +15,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Loaded only when needed, or every boot would read it and its codecs for the recorder. */
+/* Loaded on demand, so that the recorder does not read it and its codecs in every boot. */
 #define LIBRARY "libsquashfs.so.1"
 #define FUNCTIONS(X)                                                                               \
 	X(sqfs_super_read)                                                                         \
@@ -57,13 +56,13 @@ static int read_at(sqfs_file_t *file, sqfs_u64 offset_bytes, void *buffer, size_
 	return packed_read(packed, offset_bytes, buffer, n_bytes) < 0 ? SQFS_ERROR_IO : 0;
 }
 
-static bool read_on(struct reader *reader, void *buffer, size_t n_bytes)
+static bool read_next(struct reader *reader, void *buffer, size_t n_bytes)
 {
 	return reader->sqfs_meta_reader_read(reader->inodes, buffer, n_bytes) == 0;
 }
 
-/* libsquashfs allocates whatever an inode claims, before it finds that the table ends. */
-static bool claims_too_much(struct reader *reader, uint64_t place)
+/* libsquashfs allocates the size that an inode claims before checking it, so check it first. */
+static bool claims_too_much(struct reader *reader, uint64_t id)
 {
 	const sqfs_super_t *super = &reader->super;
 	uint64_t table_bytes = super->directory_table_start - super->inode_table_start;
@@ -71,17 +70,17 @@ static bool claims_too_much(struct reader *reader, uint64_t place)
 	sqfs_inode_slink_t link;
 	sqfs_inode_t base;
 
-	if (reader->sqfs_meta_reader_seek(reader->inodes, super->inode_table_start + (place >> 16),
-					  place & 0xffff) < 0 ||
-	    !read_on(reader, &base, sizeof(base)))
+	if (reader->sqfs_meta_reader_seek(reader->inodes, super->inode_table_start + (id >> 16),
+					  id & 0xffff) < 0 ||
+	    !read_next(reader, &base, sizeof(base)))
 		return false;
 	switch (le16toh(base.type)) {
 	case SQFS_INODE_SLINK:
 	case SQFS_INODE_EXT_SLINK:
-		return read_on(reader, &link, sizeof(link)) &&
+		return read_next(reader, &link, sizeof(link)) &&
 		       le32toh(link.target_size) > MAX_PATH_BYTES + 1;
 	case SQFS_INODE_EXT_FILE:
-		return read_on(reader, &file, sizeof(file)) &&
+		return read_next(reader, &file, sizeof(file)) &&
 		       le64toh(file.file_size) / super->block_size * sizeof(uint32_t) /
 				       MAX_PACKING >
 			       MIN(table_bytes, super->bytes_used);
@@ -90,24 +89,24 @@ static bool claims_too_much(struct reader *reader, uint64_t place)
 	}
 }
 
-static int read_whole_inode(struct reader *reader, uint64_t place, sqfs_inode_generic_t **ret)
+static int read_whole_inode(struct reader *reader, uint64_t id, sqfs_inode_generic_t **ret)
 {
-	if (claims_too_much(reader, place))
+	if (claims_too_much(reader, id))
 		return packed_damaged(reader->packed, "An inode has an impossible size");
-	if (reader->sqfs_meta_reader_read_inode(reader->inodes, &reader->super, place >> 16,
-						place & 0xffff, ret) < 0)
+	if (reader->sqfs_meta_reader_read_inode(reader->inodes, &reader->super, id >> 16,
+						id & 0xffff, ret) < 0)
 		return packed_damaged(reader->packed, "An inode cannot be unpacked");
 	return 0;
 }
 
-static int read_inode(struct reader *reader, uint64_t place, struct packed_inode *ret)
+static int read_inode(struct reader *reader, uint64_t id, struct packed_inode *ret)
 {
 	AUTO_FREE sqfs_inode_generic_t *inode = NULL;
-	int r = read_whole_inode(reader, place, &inode);
+	int r = read_whole_inode(reader, id, &inode);
 
 	if (r < 0)
 		return r;
-	*ret = (struct packed_inode){ .place = place, .mode = inode->base.mode };
+	*ret = (struct packed_inode){ .id = id, .mode = inode->base.mode };
 	if (S_ISLNK(ret->mode))
 		ret->size_bytes = inode->data.slink.target_size;
 	else if (S_ISREG(ret->mode))
@@ -121,20 +120,20 @@ static int squashfs_read_directory(struct packed *packed, const struct packed_in
 	AUTO_FREE sqfs_inode_generic_t *inode = NULL;
 	struct reader *reader = packed->reader;
 	sqfs_readdir_state_t position;
-	int r = read_whole_inode(reader, directory->place, &inode);
+	int r = read_whole_inode(reader, directory->id, &inode);
 
 	if (r >= 0 && reader->sqfs_readdir_state_init(&position, &reader->super, inode) < 0)
 		return -ENOTDIR;
 	while (r >= 0) {
 		AUTO_FREE sqfs_dir_entry_t *entry = NULL;
 		struct packed_inode child;
-		uint64_t place;
+		uint64_t id;
 
 		r = reader->sqfs_meta_reader_readdir(reader->directories, &position, &entry, NULL,
-						     &place);
+						     &id);
 		if (r != 0)
 			return r > 0 ? 0 : packed_damaged(packed, "A directory cannot be unpacked");
-		r = read_inode(reader, place, &child);
+		r = read_inode(reader, id, &child);
 		if (r >= 0)
 			r = packed_add_name(packed, names, (char *)entry->name, entry->size + 1u,
 					    child);
@@ -145,7 +144,7 @@ static int squashfs_read_directory(struct packed *packed, const struct packed_in
 static int squashfs_read_link(struct packed *packed, const struct packed_inode *link, char *target)
 {
 	AUTO_FREE sqfs_inode_generic_t *inode = NULL;
-	int r = read_whole_inode(packed->reader, link->place, &inode);
+	int r = read_whole_inode(packed->reader, link->id, &inode);
 
 	if (r >= 0)
 		memcpy(target, inode->extra, MIN(link->size_bytes, inode->payload_bytes_used));
@@ -160,7 +159,7 @@ static int open_data(struct reader *reader)
 		reader->sqfs_data_reader_create(&reader->file, super->block_size, reader->codec, 0);
 	if (!reader->data)
 		return -ENOMEM;
-	/* Each fragment takes some of the image. */
+	/* Refuse an impossible count first: each fragment takes at least a byte of the image. */
 	if (super->fragment_entry_count <= super->bytes_used &&
 	    reader->sqfs_data_reader_load_fragment_table(reader->data, super) == 0)
 		return 0;
@@ -176,7 +175,7 @@ static int squashfs_read_data(struct packed *packed, const struct packed_inode *
 	int r = reader->data ? 0 : open_data(reader);
 
 	if (r >= 0)
-		r = read_whole_inode(reader, file->place, &inode);
+		r = read_whole_inode(reader, file->id, &inode);
 	if (r < 0)
 		return r;
 	if (n_bytes > INT32_MAX)
@@ -248,6 +247,6 @@ static void squashfs_close(void *own)
 	free(reader);
 }
 
-const struct packed_format squashfs_format = { "squashfs",	   squashfs_open,
-					       squashfs_close,	   squashfs_read_directory,
-					       squashfs_read_link, squashfs_read_data };
+const struct packed_format squashfs_format = { squashfs_open, squashfs_close,
+					       squashfs_read_directory, squashfs_read_link,
+					       squashfs_read_data };

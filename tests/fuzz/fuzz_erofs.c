@@ -1,13 +1,14 @@
-/* Any image is refused with a cause, or can be walked and its links and files read. */
+/* Fuzzes the erofs reader: an image is refused with a cause, or can be walked and read. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "fsmap/mapper.h"
+#include "fsmap/backend.h"
+#include "fsmap/contents.h"
 
-/* A folder may hold itself. */
+/* Ends the walk of a damaged image in which a folder contains itself. */
 #define MAX_PATHS 48
 #define SAMPLE_BYTES (9 * KIB)
 
@@ -62,20 +63,20 @@ static void visit(struct walk *walk, const char *path)
 	}
 }
 
-/* libblkid would take most of the time, so the type is given. */
+/* Opens the bytes as erofs directly, since libblkid would take most of the time. */
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t n_bytes)
 {
-	AUTO(fsmap_freep) struct fsmap *map = fsmap_new(&packed_backend, 1);
+	AUTO(fsmap_freep) struct fsmap *map = fsmap_new(1);
 	struct fault fault = { "" };
 	struct walk walk = { 0 };
 
 	if (!map)
 		abort();
-	map->volumes->identity.flags = FS_UNBOUND | FS_NO_ADDRESSES;
+	map->volumes->mount_point = "/";
 	map->image = (struct region){ memfd_create("image", MFD_CLOEXEC), 0, n_bytes };
 	if (write_all(map->image.fd, bytes, n_bytes) < 0)
 		abort();
-	if (packed_open(&erofs_format, map->image, &map->packed, &fault) < 0) {
+	if (packed_backend_open(map, &erofs_format, &fault) < 0) {
 		if (!*fault.text)
 			abort();
 		return 0;

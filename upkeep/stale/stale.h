@@ -1,7 +1,7 @@
-/* What has changed under a list, and the profile that fits the system as it is now. */
+/* Finds the stale entries of a list, and updates its profile to fit the system. */
 #pragma once
 
-#include "fsmap/fsmap.h"
+#include "fsmap/exclusions.h"
 
 enum stale_cause {
 	STALE_NOT,
@@ -33,15 +33,20 @@ struct stale_entry {
 struct staleness {
 	struct stale_entry *entries; /* in the order of their paths */
 	size_t n_entries, capacity;
-	/* Their names have changed, which does not make them stale while their blocks stay. */
+	/* Folders with a new mtime. That alone does not make them stale. */
 	struct profile touched_folders;
-	size_t n_unchecked;  /* closed to this user, or unreadable; they are kept */
-	bool loses_metadata; /* the list has some, and the device cannot be read to map it again */
-	/* Of the regular files that should be there, and of those found, under any name. */
+	size_t n_unchecked;  /* entries that cannot be read, and are kept */
+	bool loses_metadata; /* the list has metadata, but its device cannot be read now */
+	/* The regular files that should be there, and those that were found under any name. */
 	size_t n_expected, n_found;
 };
 
 void staleness_done(struct staleness *staleness);
+
+/* Copies the strings. Call staleness_sort() after the last entry. */
+int staleness_add(struct staleness *staleness, const char *path, enum stale_cause cause,
+		  const char *successor, uint64_t listed_bytes);
+void staleness_sort(struct staleness *staleness);
 
 static inline bool staleness_lacks_most(const struct staleness *staleness)
 {
@@ -49,14 +54,18 @@ static inline bool staleness_lacks_most(const struct staleness *staleness)
 }
 
 struct list_kind {
-	bool learns; /* a boot will replace each guess, so none is widened twice */
+	bool learns; /* learning will replace each guess, so none is widened twice */
 	enum list_readers readers;
 };
 
 /*
- * Maps the list's normalized profile again and compares. Mends the profile: what is gone is dropped
- * or followed to its new name, and the ranges of a changed file are guessed. A private list keeps
- * its entries on a file system that is not mounted. The fault is set on every failure.
+ * Maps the list's normalized profile again and compares. Updates the profile: what is gone is
+ * dropped or followed to its new name, and the ranges of a changed file are guessed. A private list
+ * keeps its entries on a file system that is not mounted. The fault is set on every failure.
  */
 int fsmap_find_stale(struct fsmap *map, const struct list *list, struct list_kind kind,
 		     struct profile *profile, struct staleness *ret, struct fault *fault);
+
+/* Enforces the exclusions on the updated profile, and marks what they cover as stale. */
+int staleness_add_excluded(struct staleness *staleness, const struct exclusions *exclusions,
+			   const struct list *list, struct profile *profile, struct fault *fault);

@@ -1,9 +1,4 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+/* The mount table, bind mounts, overlay layers and fstab, on a made-up mountinfo and sysfs. */
 #include <errno.h>
 #include <ftw.h>
 #include <stdio.h>
@@ -14,9 +9,9 @@
 #include <unistd.h>
 
 #include "fsmap/aliases.h"
-#include "fsmap/mounts_source.h"
 #include "record/layers.h"
 #include "system/fstab.h"
+#include "tests/unit/unit.h"
 
 /* As after a root switch, where the mounts of the initramfs stand before the root. */
 static const char mountinfo[] = "20 30 0:20 / /proc rw - proc proc rw\n"
@@ -51,7 +46,7 @@ static void put_link(const char *path, const char *target)
 	assert_int_equal(symlink(target, path), 0);
 }
 
-static int make_machine(void **state)
+static int make_system(void **state)
 {
 	static char folder[] = "/tmp/bootwarm-mounts-XXXXXX";
 
@@ -76,13 +71,13 @@ static int make_machine(void **state)
 	return 0;
 }
 
-static int remove_one(const char *path, const struct stat *status __attribute__((unused)),
-		      int type __attribute__((unused)), struct FTW *place __attribute__((unused)))
+static int remove_one(const char *path, const struct stat *status UNUSED, int type UNUSED,
+		      struct FTW *place UNUSED)
 {
 	return remove(path);
 }
 
-static int remove_machine(void **state)
+static int remove_system(void **state)
 {
 	return nftw(*state, remove_one, 8, FTW_DEPTH | FTW_PHYS);
 }
@@ -95,7 +90,7 @@ static struct mounts load(const char *root)
 	return mounts;
 }
 
-static void test_the_root_comes_first(void **state __attribute__((unused)))
+static void test_the_root_comes_first(void **state UNUSED)
 {
 	AUTO(mounts_done) struct mounts mounts = load("/");
 	const struct mount_info *root = mounts_find(&mounts, "/homework");
@@ -108,7 +103,7 @@ static void test_the_root_comes_first(void **state __attribute__((unused)))
 	assert_false(mounts_find(&mounts, "/home")->read_only);
 }
 
-static void test_hidden_mounts_are_left_out(void **state __attribute__((unused)))
+static void test_hidden_mounts_are_left_out(void **state UNUSED)
 {
 	AUTO(mounts_done) struct mounts mounts = load("/");
 
@@ -118,7 +113,7 @@ static void test_hidden_mounts_are_left_out(void **state __attribute__((unused))
 	assert_string_equal(mounts_find(&mounts, "/boot")->type, "ext2");
 }
 
-static void test_only_fixed_disks_are_local(void **state __attribute__((unused)))
+static void test_only_fixed_disks_are_local(void **state UNUSED)
 {
 	AUTO(mounts_done) struct mounts mounts = load("/");
 
@@ -130,7 +125,7 @@ static void test_only_fixed_disks_are_local(void **state __attribute__((unused))
 	assert_null(mounts_find(&mounts, "/proc")->device_path);
 }
 
-static void test_encryption_shows_through_lvm(void **state __attribute__((unused)))
+static void test_encryption_shows_through_lvm(void **state UNUSED)
 {
 	AUTO(mounts_done) struct mounts mounts = load("/");
 
@@ -139,7 +134,7 @@ static void test_encryption_shows_through_lvm(void **state __attribute__((unused
 	assert_false(mounts_find(&mounts, "/")->encrypted);
 }
 
-static void test_another_root(void **state __attribute__((unused)))
+static void test_another_root(void **state UNUSED)
 {
 	AUTO(mounts_done) struct mounts home = load("/home"), stick = load("/my stick");
 	struct mounts none;
@@ -167,7 +162,7 @@ static void assert_direct(const struct mounts *mounts, const char *path, const c
 	assert_string_equal(alias_find_direct(mounts, path, direct) ? direct : path, expected);
 }
 
-static void test_bound_files_go_by_their_source(void **state __attribute__((unused)))
+static void test_bound_files_go_by_their_source(void **state UNUSED)
 {
 	AUTO(mounts_done)
 	struct mounts mounts = load_table("1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
@@ -194,7 +189,7 @@ static void test_bound_files_go_by_their_source(void **state __attribute__((unus
 	assert_false(alias_is_under(&mounts, "/etc/passwd", "/jail"));
 }
 
-static void test_a_bind_of_a_whole_disk_is_excluded(void **state __attribute__((unused)))
+static void test_a_bind_of_a_whole_disk_is_excluded(void **state UNUSED)
 {
 	AUTO(mounts_done)
 	struct mounts mounts = load_table("1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
@@ -207,7 +202,7 @@ static void test_a_bind_of_a_whole_disk_is_excluded(void **state __attribute__((
 	assert_false(alias_is_under(&mounts, "/data/you/diary", "/home/me"));
 }
 
-static void test_ostree_layout(void **state __attribute__((unused)))
+static void test_ostree_layout(void **state UNUSED)
 {
 	AUTO(mounts_done)
 	struct mounts mounts = load_table("1 0 8:17 /ostree/os/1 / rw - ext4 /dev/sdb1 rw\n"
@@ -221,7 +216,7 @@ static void test_ostree_layout(void **state __attribute__((unused)))
 	assert_true(mounts_find(&mounts, "/usr")->local_disk);
 }
 
-static void test_no_direct_path_leads_through_run(void **state __attribute__((unused)))
+static void test_no_direct_path_leads_through_run(void **state UNUSED)
 {
 	AUTO(mounts_done)
 	struct mounts mounts = load_table("1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
@@ -233,7 +228,7 @@ static void test_no_direct_path_leads_through_run(void **state __attribute__((un
 	assert_direct(&mounts, "/run/disk/app/file", "/app/file");
 }
 
-static void test_subvolumes_are_no_aliases(void **state __attribute__((unused)))
+static void test_subvolumes_are_no_aliases(void **state UNUSED)
 {
 	AUTO(mounts_done)
 	struct mounts mounts = load_table("1 0 0:31 / / rw - btrfs none rw,subvolid=5\n"
@@ -255,7 +250,7 @@ static void assert_layers(const char *options, const char *expected)
 	assert_string_equal(found, expected);
 }
 
-static void test_every_spelling_of_an_overlays_layers(void **state __attribute__((unused)))
+static void test_every_spelling_of_an_overlays_layers(void **state UNUSED)
 {
 	AUTO(mounts_done)
 	struct mounts mounts = load_table(
@@ -271,7 +266,7 @@ static void test_every_spelling_of_an_overlays_layers(void **state __attribute__
 	assert_layers("rw,xlowerdir=/a,lowerdir=", "");
 }
 
-static void test_dracuts_overlay_covers_its_lower_layer(void **state __attribute__((unused)))
+static void test_dracuts_overlay_covers_its_lower_layer(void **state UNUSED)
 {
 	AUTO(mounts_done)
 	struct mounts mounts =
@@ -286,7 +281,7 @@ static void test_dracuts_overlay_covers_its_lower_layer(void **state __attribute
 	assert_string_equal(mounts.items->upper_folder, "/dev");
 }
 
-static void test_fstab_names_a_binds_source(void **state __attribute__((unused)))
+static void test_fstab_names_a_binds_source(void **state UNUSED)
 {
 	static const char table[] = "/dev/sda1 / ext4 ro\n"
 				    "/my\\040data//var/ /var none defaults,bind 0 0\r\n"
@@ -319,5 +314,5 @@ int main(void)
 		cmocka_unit_test(test_fstab_names_a_binds_source),
 	};
 
-	return cmocka_run_group_tests(tests, make_machine, remove_machine);
+	return cmocka_run_group_tests(tests, make_system, remove_system);
 }

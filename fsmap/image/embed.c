@@ -1,7 +1,4 @@
-/* Ships a list inside the image that it describes. */
-#include "fsmap/mapper.h"
-
-#include <errno.h>
+/* Stores a list inside the ext image that it describes. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,15 +6,16 @@
 #include "system/paths.h"
 #include "fsmap/disk/hash_tree.h"
 #include "fsmap/disk/image_lock.h"
+#include "fsmap/volumes.h"
 
-/* The first can grow a listed folder or start a bitmap, and so can the second, if it is longer. */
+/* A write can change the list, by growing a listed folder or initializing a block bitmap. */
 #define MAX_WRITES 4
 
 static int check_writable(const struct fsmap *map, struct fault *fault)
 {
 	struct stat status;
 
-	if (map->backend != &image_backend)
+	if (!map->volumes->ext)
 		return fault_set(fault, -EROFS,
 				 "erofs and squashfs cannot be written; put the list in the source "
 				 "tree as " VENDOR_LIST_PATH ", and pack that");
@@ -26,7 +24,7 @@ static int check_writable(const struct fsmap *map, struct fault *fault)
 	return 0;
 }
 
-/* Opens the map's file system as the change has it by now, dropping all that was cached. */
+/* Reopens the file system to see what the change has staged so far, with nothing cached. */
 static int reopen(struct fsmap *map, struct image_change *change, struct fault *fault)
 {
 	ext_freep(&map->volumes->ext);
@@ -55,7 +53,7 @@ static int stage_list(struct fsmap *map, struct image_change *change, const stru
 	for (int n_writes = 0; n_writes <= MAX_WRITES; n_writes++) {
 		AUTO_FREE void *bytes = NULL;
 		size_t n_bytes;
-		/* The first time too, since another writer may have had its turn. */
+		/* Before the first write too: another writer may have changed the image. */
 		int r = map_again(map, profile, list, fault);
 
 		if (r < 0)
@@ -90,23 +88,23 @@ int fsmap_embed_list(struct fsmap *map, const struct profile *profile, struct li
 		     struct fault *fault)
 {
 	AUTO(image_change_freep) struct image_change *change = NULL;
-	struct fault obstacle;
-	struct ext *reader;
+	struct fault lock_fault;
+	struct ext *read_only;
 	int r = check_writable(map, fault);
 
 	if (r < 0)
 		return r;
-	r = image_change_begin(map->image.fd, &change, &obstacle);
+	r = image_change_begin(map->image.fd, &change, &lock_fault);
 	if (r < 0)
-		return fault_set(fault, r, "%s", obstacle.text);
+		return fault_set(fault, r, "%s", lock_fault.text);
 	probe_identity(map->image, &map->volumes->identity);
 
-	reader = TAKE_PTR(map->volumes->ext);
+	read_only = TAKE_PTR(map->volumes->ext);
 	r = reopen(map, change, fault);
 	if (r == ERROR_HALF_CHANGED)
-		fault_set(fault, r, "%s", obstacle.text);
+		fault_set(fault, r, "%s", lock_fault.text);
 	r = r ?: check_unhashed(map, fault) ?: stage_list(map, change, profile, list, fault);
 	ext_freep(&map->volumes->ext);
-	map->volumes->ext = reader;
+	map->volumes->ext = read_only;
 	return r ?: image_change_commit(change, fault);
 }

@@ -1,106 +1,22 @@
 /* Opens an image: a bare file system, or the root partition of a whole disk. */
-#include "fsmap/mapper.h"
-
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "fsmap/disk/image_lock.h"
+#include "fsmap/image/formats.h"
+#include "fsmap/resolve.h"
 
-#define READABLE_TYPES "ext2, ext3, ext4, erofs or squashfs"
-
-static bool can_be_read(const char *type)
-{
-	return type_is_ext(type) || packed_format_of(type);
-}
-
-#define GIVE_THE_TREE "give its source tree with --root DIR"
-#define GIVE_THE_INSIDE                                                                            \
-	"give the file system inside it with --image, or its source tree with --root DIR"
-
-/* What may hold a root that only a kernel can read. */
-static const struct closed_type {
-	const char *type, *name, *remedy;
-} closed_types[] = {
-	{ "xfs", "xfs", GIVE_THE_TREE },
-	{ "btrfs", "btrfs", GIVE_THE_TREE },
-	{ "f2fs", "f2fs", GIVE_THE_TREE },
-	{ "crypto_LUKS", "a LUKS volume", GIVE_THE_INSIDE },
-	{ "LVM2_member", "an LVM volume", GIVE_THE_INSIDE },
-	{ "linux_raid_memb", "part of a RAID array", GIVE_THE_INSIDE }, /* cut at FS_TYPE_BYTES */
-};
-
-static const struct closed_type *closed_type_of(const char *type)
-{
-	for (size_t i = 0; i < N_ELEMENTS(closed_types); i++)
-		if (strcmp(closed_types[i].type, type) == 0)
-			return &closed_types[i];
-	return NULL;
-}
-
-static int refuse_type(const char *type, struct fault *fault)
-{
-	const struct closed_type *closed = closed_type_of(type);
-
-	return fault_set(fault, -EMEDIUMTYPE, "it holds %s, not " READABLE_TYPES "; %s",
-			 closed ? closed->name : type,
-			 closed ? closed->remedy
-				: "give the root's image, or its source tree with --root DIR");
-}
-
-static int open_filesystem(struct region region, struct fsmap **ret, struct fault *fault)
-{
-	AUTO(fsmap_freep) struct fsmap *map = fsmap_new(&image_backend, 1);
-	const struct packed_format *format;
-	struct volume *volume;
-	int r;
-
-	if (!map)
-		return fault_from_errno(fault, -ENOMEM);
-	region.fd = fcntl(region.fd, F_DUPFD_CLOEXEC, 0);
-	if (region.fd < 0)
-		return fault_from_errno(fault, -errno);
-	map->image = region;
-	volume = map->volumes;
-	volume->mount_point = "/";
-
-	probe_identity(region, &volume->identity);
-	if (volume->identity.type[0] && !can_be_read(volume->identity.type))
-		return refuse_type(volume->identity.type, fault);
-	format = packed_format_of(volume->identity.type);
-	if (format) {
-		map->backend = &packed_backend;
-		volume->identity =
-			(struct list_filesystem){ .flags = FS_UNBOUND | FS_NO_ADDRESSES };
-		r = packed_open(format, region, &map->packed, fault);
-	} else {
-		/* With no type too: libblkid passes over a damaged superblock; this names it. */
-		r = ext_open(region, EXT_IMAGE, &volume->ext, fault);
-	}
-	if (r == -EMEDIUMTYPE)
-		return fault_set(fault, r,
-				 "it holds no " READABLE_TYPES
-				 " file system: its first blocks are damaged, or it is compressed "
-				 "or otherwise not a raw image");
-	if (r < 0)
-		return r;
-	*ret = TAKE_PTR(map);
-	return 0;
-}
-
-/* One that cannot be looked into may still be the root. */
+/* True also if the partition cannot be read, since it may still be the root. */
 static bool may_have_folder(const struct partition *partition, const char *path)
 {
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
 	AUTO(build_done) struct build build = BUILD_OF(NULL);
 	struct node *node;
 
-	if (open_filesystem(partition->region, &map, NULL) < 0 ||
-	    list_add_filesystem(&build.list, "/", map->volumes->identity) < 0)
+	if (image_open_filesystem(partition->region, &map, NULL) < 0)
 		return true;
 	build.map = map;
 	return resolve_path(&build, path, false, &node) != -ENOENT;
@@ -120,14 +36,14 @@ static bool is_named(const struct partition *partition, const char *choice)
 static bool may_hold_a_root(const struct partition *partition, const char *unused)
 {
 	(void)unused;
-	return can_be_read(partition->type) || closed_type_of(partition->type);
+	return image_type_is_known(partition->type);
 }
 
-/* A plain root beside an encrypted or f2fs partition for data is a usual layout. */
+/* Prefers a readable root, since an encrypted or f2fs partition beside one usually holds data. */
 static bool shows_a_root(const struct partition *partition, const char *unused)
 {
 	(void)unused;
-	return can_be_read(partition->type) && may_have_folder(partition, "/usr") &&
+	return image_type_is_readable(partition->type) && may_have_folder(partition, "/usr") &&
 	       may_have_folder(partition, "/etc");
 }
 
@@ -142,7 +58,7 @@ struct candidates {
 	size_t n;
 };
 
-/* Keeps those that pass the test. If none does, keeps all and returns false. */
+/* Keeps the candidates that pass the test. If none does, keeps all and returns false. */
 static bool narrow(struct candidates *candidates,
 		   bool (*passes)(const struct partition *partition, const char *argument),
 		   const char *argument)
@@ -200,7 +116,7 @@ static int find_roots(struct candidates *candidates, struct fault *fault)
 	return 0;
 }
 
-/* Leaves one candidate. */
+/* On success exactly one candidate is left. */
 static int choose(struct candidates *candidates, const char *choice, struct fault *fault)
 {
 	int r = choice ? 0 : find_roots(candidates, fault);
@@ -226,7 +142,7 @@ static int open_partition(struct candidates candidates, const char *choice, stru
 
 	if (r < 0)
 		return r;
-	r = partition->past_end ? -EUCLEAN : open_filesystem(partition->region, ret, &cause);
+	r = partition->past_end ? -EUCLEAN : image_open_filesystem(partition->region, ret, &cause);
 	if (r < 0)
 		return fault_set(fault, r, "partition %d: %s", partition->number, cause.text);
 	(*ret)->partition_number = partition->number;
@@ -266,9 +182,9 @@ static int open_contents(int fd, const char *partition, struct fsmap **ret, stru
 		return fault_from_errno(fault, -errno);
 	whole.size_bytes = size_bytes;
 
-	/* A boot loader in a file system's first sector can pass for a partition table. */
+	/* A boot loader in a file system's first sector can look like a partition table. */
 	probe_identity(whole, &identity);
-	if (!can_be_read(identity.type))
+	if (!image_type_is_readable(identity.type))
 		n = probe_partitions(whole, &partitions);
 	if (n == -EUCLEAN)
 		return fault_set(fault, n, "it is cut short, or its GPT is damaged");
@@ -279,20 +195,20 @@ static int open_contents(int fd, const char *partition, struct fsmap **ret, stru
 	if (partition)
 		return fault_set(fault, -EINVAL,
 				 "it has no partition table; leave out --partition");
-	return open_filesystem(whole, ret, fault);
+	return image_open_filesystem(whole, ret, fault);
 }
 
 int fsmap_open_image(const char *path, const char *partition, struct fsmap **ret,
 		     struct fault *fault)
 {
 	AUTO_CLOSE int fd = open_image_file(path, fault);
-	struct fault obstacle;
+	struct fault lock_fault;
 	int r;
 
 	if (fd < 0)
 		return fd;
 	/* The map's copy of the descriptor keeps the lock. */
-	image_lock_for_reading(fd, path, &obstacle);
+	image_lock_for_reading(fd, path, &lock_fault);
 	r = open_contents(fd, partition, ret, fault);
-	return r == ERROR_HALF_CHANGED ? fault_set(fault, r, "%s", obstacle.text) : r;
+	return r == ERROR_HALF_CHANGED ? fault_set(fault, r, "%s", lock_fault.text) : r;
 }

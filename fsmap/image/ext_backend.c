@@ -1,8 +1,7 @@
-/* The backend for an ext image, where libext2fs answers every question. */
-#include "fsmap/mapper.h"
-
-#include <errno.h>
+/* The backend for an ext image, which is read through libext2fs. */
 #include <sys/stat.h>
+
+#include "fsmap/extents.h"
 
 static int image_look_up(struct build *build, const struct node *node, struct file_status *ret)
 {
@@ -78,15 +77,23 @@ static int image_list_names(struct build *build, const struct node *folder, stru
 	return r < 0 ? r : ext_directory_list(directory, names);
 }
 
-static int image_read_data(const struct fsmap *map, const struct contents *contents,
+static int image_read_data(const struct fsmap *map, const struct file *file, int fd,
 			   uint64_t offset_bytes, char *buffer, size_t n_bytes)
 {
 	struct ext *ext = map->volumes->ext;
 	struct ext_inode inode;
-	int r = ext_read_inode(ext, contents->file->status.inode, &inode);
+	int r = ext_read_inode(ext, file->status.inode, &inode);
 
+	(void)fd;
 	return r < 0 ? r : ext_read_data(ext, &inode, offset_bytes, buffer, n_bytes);
 }
 
-const struct backend image_backend = { image_look_up, image_read_link, image_map_data,
-				       image_list_names, image_read_data };
+int ext_backend_open(struct fsmap *map, struct fault *fault)
+{
+	static const struct backend backend = { image_look_up,	image_read_link,
+						image_map_data, image_list_names,
+						NULL,		image_read_data };
+
+	map->backend = &backend;
+	return ext_open(map->image, EXT_IMAGE, &map->volumes->ext, fault);
+}

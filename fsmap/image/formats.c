@@ -1,0 +1,86 @@
+/* The table of image formats. A new format needs a row here, and its name in READABLE_TYPES. */
+#include "fsmap/image/formats.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#define GIVE_THE_TREE "give its source tree with --root DIR"
+#define GIVE_THE_INSIDE                                                                            \
+	"give the file system inside it with --image, or its source tree with --root DIR"
+
+/* Each has a backend of its own, or is a packed format, or cannot be read and has a remedy. */
+static const struct image_format {
+	const char *type; /* as libblkid names it, cut at FS_TYPE_BYTES */
+	int (*open_backend)(struct fsmap *map, struct fault *fault);
+	const struct packed_format *packed;
+	const char *name, *remedy;
+} formats[] = {
+	{ "ext2", .open_backend = ext_backend_open },
+	{ "ext3", .open_backend = ext_backend_open },
+	{ "ext4", .open_backend = ext_backend_open },
+	{ "erofs", .packed = &erofs_format },
+	{ "squashfs", .packed = &squashfs_format },
+	{ "xfs", .remedy = GIVE_THE_TREE },
+	{ "btrfs", .remedy = GIVE_THE_TREE },
+	{ "f2fs", .remedy = GIVE_THE_TREE },
+	{ "crypto_LUKS", .name = "a LUKS volume", .remedy = GIVE_THE_INSIDE },
+	{ "LVM2_member", .name = "an LVM volume", .remedy = GIVE_THE_INSIDE },
+	{ "linux_raid_memb", .name = "part of a RAID array", .remedy = GIVE_THE_INSIDE },
+}, unknown_format = { .remedy = "give the root's image, or its source tree with --root DIR" };
+
+static const struct image_format *find_format(const char *type)
+{
+	for (size_t i = 0; i < N_ELEMENTS(formats); i++)
+		if (strcmp(formats[i].type, type) == 0)
+			return &formats[i];
+	return &unknown_format;
+}
+
+bool image_type_is_known(const char *type)
+{
+	return find_format(type) != &unknown_format;
+}
+
+bool image_type_is_readable(const char *type)
+{
+	return !find_format(type)->remedy;
+}
+
+static int open_backend(struct fsmap *map, const char *type, struct fault *fault)
+{
+	/* libblkid gives no type for a damaged ext superblock. libext2fs can name the damage. */
+	const struct image_format *format = find_format(*type ? type : "ext4");
+	int r;
+
+	if (format->remedy)
+		return fault_set(fault, -EMEDIUMTYPE, "it holds %s, not " READABLE_TYPES "; %s",
+				 format->name ?: type, format->remedy);
+	r = format->packed ? packed_backend_open(map, format->packed, fault)
+			   : format->open_backend(map, fault);
+	if (r == -EMEDIUMTYPE)
+		return fault_set(fault, r,
+				 "it holds no " READABLE_TYPES
+				 " file system: its first blocks are damaged, or it is compressed "
+				 "or otherwise not a raw image");
+	return r;
+}
+
+int image_open_filesystem(struct region region, struct fsmap **ret, struct fault *fault)
+{
+	AUTO(fsmap_freep) struct fsmap *map = fsmap_new(1);
+	int r;
+
+	if (!map)
+		return fault_from_errno(fault, -ENOMEM);
+	region.fd = fcntl(region.fd, F_DUPFD_CLOEXEC, 0);
+	if (region.fd < 0)
+		return fault_from_errno(fault, -errno);
+	map->image = region;
+	map->volumes->mount_point = "/";
+	probe_identity(region, &map->volumes->identity);
+	r = open_backend(map, map->volumes->identity.type, fault);
+	if (r < 0)
+		return r;
+	*ret = TAKE_PTR(map);
+	return 0;
+}

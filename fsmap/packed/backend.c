@@ -1,0 +1,108 @@
+/* The backend for packed images, which gives the same list as their source tree. */
+#include <string.h>
+
+#include "fsmap/extents.h"
+
+static struct packed_inode inode_of(const struct file *file)
+{
+	return (struct packed_inode){ file->status.inode, file->status.size_bytes,
+				      file->status.mode };
+}
+
+/* A directory is read once, with its inodes, since they share compressed blocks. */
+static int load_names(struct packed *packed, struct file *directory)
+{
+	struct packed_inode inode = inode_of(directory);
+	int r;
+
+	if (directory->packed_names.n_rows > 0)
+		return 0;
+	r = packed->format->read_directory(packed, &inode, &directory->packed_names);
+	packed->has_unreadable_directory |= r == -EOPNOTSUPP;
+	if (r < 0) {
+		table_done(&directory->packed_names);
+		directory->packed_names = (struct table){ 0 };
+	}
+	return r;
+}
+
+static int packed_look_up(struct build *build, const struct node *node, struct file_status *ret)
+{
+	struct packed *packed = build->map->packed;
+	const struct packed_inode *inode = &packed->root;
+
+	/* A search may have taken an unreadable directory for empty, so all later lookups fail. */
+	if (packed->has_unreadable_directory)
+		return -EOPNOTSUPP;
+	if (node->parent) {
+		struct file *directory = node->parent->file;
+		int r = load_names(packed, directory);
+
+		if (r < 0)
+			return r;
+		inode = table_find(&directory->packed_names, node->name, strlen(node->name));
+	}
+	if (!inode)
+		return -ENOENT;
+	*ret = (struct file_status){
+		.volume = build->map->volumes,
+		.inode = inode->id,
+		.size_bytes = inode->size_bytes,
+		.mode = inode->mode,
+	};
+	return 0;
+}
+
+static int packed_read_link(struct build *build, const struct node *node, char **ret)
+{
+	struct packed *packed = build->map->packed;
+	struct packed_inode link = inode_of(node->file);
+	char target[MAX_PATH_BYTES + 1] = "";
+	int r = 0;
+
+	if (link.size_bytes < sizeof(target))
+		r = packed->format->read_link(packed, &link, target);
+	if (r < 0)
+		return r;
+	if (!*target || strlen(target) != link.size_bytes)
+		return packed_damaged(packed, "A symbolic link has no proper target");
+	*ret = strdup(target);
+	return *ret ? 0 : -ENOMEM;
+}
+
+static int packed_map_data(struct build *build, const struct node *node, struct use_range range)
+{
+	return build_add_data(build, node->file, range, range.offset_bytes, NO_ADDRESS,
+			      range.length_bytes);
+}
+
+static int packed_list_names(struct build *build, const struct node *folder, struct table *names)
+{
+	const struct table *own = &folder->file->packed_names;
+	int r = load_names(build->map->packed, folder->file);
+
+	for (void *entry = NULL; r >= 0 && (entry = table_next(own, entry));)
+		r = table_add_key(names, table_key(entry), strlen(table_key(entry)));
+	return r;
+}
+
+static int packed_read_data(const struct fsmap *map, const struct file *file, int fd,
+			    uint64_t offset_bytes, char *buffer, size_t n_bytes)
+{
+	struct packed_inode inode = inode_of(file);
+
+	(void)fd;
+	return map->packed->format->read_data(map->packed, &inode, offset_bytes, buffer, n_bytes);
+}
+
+int packed_backend_open(struct fsmap *map, const struct packed_format *format, struct fault *fault)
+{
+	static const struct backend backend = {
+		packed_look_up, packed_read_link, packed_map_data, packed_list_names,
+		NULL,		packed_read_data
+	};
+
+	map->backend = &backend;
+	map->volumes->identity = (struct list_filesystem){ .flags = FS_UNBOUND | FS_NO_ADDRESSES };
+	return packed_open(format, map->image, &map->packed, fault);
+}
