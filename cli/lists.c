@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "cli/message.h"
+#include "system/boot_decision.h"
 
 struct list_choice list_choice_of(const struct options *options)
 {
@@ -94,4 +95,14 @@ void root_settings_or_warn(const struct root *root, struct settings *ret)
 
 	if (root_settings(root, ret, &fault) < 0)
 		log_note("warning: %s", fault.text);
+}
+
+void print_next_recording(const struct root *root, const struct settings *settings)
+{
+	struct fault why_not;
+
+	if (boot_would_record(root->fd, settings, &why_not))
+		puts("The next boot will be recorded.");
+	else
+		printf("The next boot will not be recorded: %s.\n", PRINTABLE(why_not.text));
 }

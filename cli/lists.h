@@ -38,3 +38,6 @@ int root_open_or_log(const char *folder, struct root *ret);
 
 /* Logs a warning for a bad setting. */
 void root_settings_or_warn(const struct root *root, struct settings *ret);
+
+/* Says whether the next boot is recorded, now that it has no list or a request is left. */
+void print_next_recording(const struct root *root, const struct settings *settings);

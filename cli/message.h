@@ -3,22 +3,16 @@
 
 #include <errno.h>
 
+#include "base/sink.h"
 #include "blocklist/escape.h"
 
 extern const struct message_sink stderr_sink;
 
 #define log_note(...) sink_send(&stderr_sink, __VA_ARGS__)
 
-/* Evaluates to error, so that one statement logs and fails. */
-#define log_error(error, ...)                                                                      \
-	({                                                                                         \
-		int logged_error = (error);                                                        \
-		log_note(__VA_ARGS__);                                                             \
-		logged_error;                                                                      \
-	})
-/* The same, with the error's text after a colon. */
-#define log_errno(error, format, ...)                                                              \
-	log_error(error, format ": %s", __VA_ARGS__, error_text(logged_error))
+/* These evaluate to the error, so that one statement logs and fails. */
+#define log_error(error, ...) sink_error(&stderr_sink, error, __VA_ARGS__)
+#define log_errno(error, ...) sink_errno(&stderr_sink, error, __VA_ARGS__)
 #define log_out_of_memory() log_error(-ENOMEM, "out of memory")
 
 /* Logs the fault if the result is negative. Returns the result. */

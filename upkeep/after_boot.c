@@ -2,28 +2,15 @@
 #include "upkeep/after_boot.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "blocklist/kernel_modules.h"
 #include "record/record.h"
-#include "system/paths.h"
 #include "system/status_file.h"
 #include "upkeep/changes.h"
+#include "upkeep/end_of_boot.h"
 #include "upkeep/state.h"
-
-static void wait_for_end_of_boot(const struct root *root, const struct settings *settings)
-{
-	AUTO(status_file_done) struct status_file boot = status_file_load(root, BOOT_STATUS_PATH);
-	AUTO_CLOSE int fd = open(SIGNAL_FIFO_PATH, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-
-	/* poll() returns when the FIFO's readers, the guard and the recorder, have exited. */
-	if (fd >= 0)
-		poll(&(struct pollfd){ .fd = fd }, 1, -1);
-	else if (status_file_text(&boot, "unwatched"))
-		sleep(settings->settle_s);
-}
 
 static int load_text(const char *path, char **ret)
 {
@@ -139,6 +126,7 @@ static int wait_and_refresh(struct refresh *refresh, struct fault *fault)
 	AUTO(root_done) struct root root = ROOT_CLOSED;
 	struct state_paths state;
 	struct settings settings;
+	bool was_traced;
 	int r;
 
 	r = root_open(NULL, &root, fault);
@@ -146,9 +134,11 @@ static int wait_and_refresh(struct refresh *refresh, struct fault *fault)
 		return r;
 	refresh_lower_priority();
 	root_settings(&root, &settings, &(struct fault){ "" });
-	wait_for_end_of_boot(&root, &settings);
-
+	was_traced = end_of_boot_await();
 	boot = status_file_load(&root, BOOT_STATUS_PATH);
+	if (!was_traced && status_file_text(&boot, "unwatched"))
+		sleep(settings.settle_s);
+
 	if (record_remove_leftovers(status_file_text(&boot, "fault_around_bytes")))
 		sink_send(refresh->choice.warnings, "the trace's guard was killed; its trace is "
 						    "ended and its settings put back");

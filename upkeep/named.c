@@ -87,7 +87,7 @@ static void visit_as(const struct passwd *user, const char *folder, void (*visit
 	pid_t pid = fork();
 
 	if (pid == 0) {
-		if (become_user(user, warnings))
+		if (become_user(user, warnings) >= 0)
 			visit_folder(folder, visit);
 		_exit(EXIT_SUCCESS);
 	}

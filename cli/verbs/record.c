@@ -21,9 +21,11 @@ static int ask_for_next_boot(const struct traced_boot *boot, bool exact)
 		return log_error(-ENOENT, "this boot is not recorded, and bootwarm is not enabled; "
 					  "run 'bootwarm enable' and reboot");
 	r = log_fault(record_next_boot(boot->root, boot->settings, exact, &fault), &fault);
-	if (r >= 0)
-		puts("This boot is not being recorded. The next boot will be recorded.");
-	return r;
+	if (r < 0)
+		return r;
+	fputs("This boot is not being recorded. ", stdout);
+	print_next_recording(boot->root, boot->settings);
+	return 0;
 }
 
 static void print_recording(const struct recording *recording)

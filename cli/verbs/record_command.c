@@ -43,7 +43,7 @@ static int save_as_owner(const struct command_recording *recording, const char *
 	char path[PATH_MAX];
 	struct fault fault;
 
-	if (recording->owner && !become_user(recording->owner, &stderr_sink))
+	if (recording->owner && become_user(recording->owner, &stderr_sink) < 0)
 		return EXIT_FAILURE;
 	if (store_named_path(name, path, &fault) < 0 ||
 	    named_save(path, &recording->profile, &totals, &fault) < 0)

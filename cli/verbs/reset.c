@@ -32,7 +32,7 @@ int verb_reset(const struct options *options)
 	/* Otherwise the next boot would replay the vendor's list, or the one in the settings. */
 	if (r >= 0 && store_has_list(&root, &settings))
 		r = log_fault(record_next_boot(&root, &settings, false, &fault), &fault);
-	if (r >= 0 && setup_is_enabled(&root) && settings.enabled)
-		puts("The next boot will be recorded.");
+	if (r >= 0 && setup_is_enabled(&root))
+		print_next_recording(&root, &settings);
 	return r;
 }

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/sink.h"
 #include "blocklist/escape.h"
 #include "record/command_trace.h"
 #include "system/root.h"
@@ -31,16 +32,13 @@ int command_execute(char *const *words, const struct message_sink *errors)
 	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
-bool become_user(const struct passwd *user, const struct message_sink *errors)
+int become_user(const struct passwd *user, const struct message_sink *errors)
 {
 	const char *runtime_folder = PATH_OF("/run/user/%u", user->pw_uid);
 
 	if (initgroups(user->pw_name, user->pw_gid) < 0 || setgid(user->pw_gid) < 0 ||
-	    setuid(user->pw_uid) < 0) {
-		sink_send(errors, "cannot become %s: %s", ESCAPED(user->pw_name),
-			  error_text(-errno));
-		return false;
-	}
+	    setuid(user->pw_uid) < 0)
+		return sink_errno(errors, -errno, "cannot become %s", ESCAPED(user->pw_name));
 	setenv("HOME", user->pw_dir, true);
 	setenv("USER", user->pw_name, true);
 	setenv("LOGNAME", user->pw_name, true);
@@ -49,13 +47,7 @@ bool become_user(const struct passwd *user, const struct message_sink *errors)
 		setenv("XDG_RUNTIME_DIR", runtime_folder, true);
 	else
 		unsetenv("XDG_RUNTIME_DIR");
-	return true;
-}
-
-static int cannot_start(char *const *words, int error, const struct message_sink *errors)
-{
-	sink_send(errors, "cannot start %s: %s", ESCAPED(words[0]), error_text(error));
-	return error;
+	return 0;
 }
 
 /* The child sends a byte when it is ready, waits for one, and sends another if the exec fails. */
@@ -66,7 +58,7 @@ static int launch(int gate_fd, char *const *words, const struct passwd *user,
 	int status;
 
 	prctl(PR_SET_NAME, LAUNCHER_NAME);
-	if ((user && !become_user(user, errors)) || write(gate_fd, &byte, 1) != 1 ||
+	if ((user && become_user(user, errors) < 0) || write(gate_fd, &byte, 1) != 1 ||
 	    read(gate_fd, &byte, 1) != 1)
 		return EXIT_FAILURE;
 	status = command_execute(words, errors);
@@ -89,7 +81,7 @@ int command_prepare(struct command *command, char *const *words, const struct pa
 	sigprocmask(SIG_BLOCK, &watched, &before);
 	command->signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (command->signal_fd < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
-		return cannot_start(words, -errno, errors);
+		return sink_errno(errors, -errno, "cannot start %s", ESCAPED(words[0]));
 	command->gate_fd = gate[0];
 	command->pid = fork();
 	if (command->pid == 0) {
@@ -100,7 +92,7 @@ int command_prepare(struct command *command, char *const *words, const struct pa
 	}
 	close(gate[1]);
 	if (command->pid < 0)
-		return cannot_start(words, -errno, errors);
+		return sink_errno(errors, -errno, "cannot start %s", ESCAPED(words[0]));
 	/* A message to a closed pipe must not kill this process before the list is saved. */
 	signal(SIGPIPE, SIG_IGN);
 	return read(command->gate_fd, &byte, 1) == 1 ? 0 : -ECHILD;

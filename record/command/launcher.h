@@ -9,8 +9,8 @@
 /* Returns only on failure, with the status that a shell would give: 126 or 127. */
 int command_execute(char *const *words, const struct message_sink *errors);
 
-/* Switches for good to the user's ID, groups and login variables. Returns whether it did. */
-bool become_user(const struct passwd *user, const struct message_sink *errors);
+/* Switches for good to the user's ID, groups and login variables. */
+int become_user(const struct passwd *user, const struct message_sink *errors);
 
 struct command {
 	pid_t pid;
