@@ -1,43 +1,33 @@
+/* Searches /boot and the EFI partition for boot images, and checks that they can be rebuilt. */
 #include "setup/boot_images.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
+#include "blocklist/escape.h"
 #include "setup/booted_uki.h"
-#include "setup/initramfs.h"
-#include "cli/message.h"
 #include "setup/uki.h"
 #include "system/fstab.h"
 
 #define FOREIGN_TEXT "it was not made by dracut or this system's kernel-install"
 #define OWN_REBUILD_REMEDY "use --no-rebuild, and then make it again as you did before"
+#define FOREIGN_REFUSAL "cannot rebuild %s, since " FOREIGN_TEXT "; " OWN_REBUILD_REMEDY
 
 static const char *const partitions[] = { "/efi", "/boot", "/boot/efi" };
-
-static const struct {
-	const char *prefix, *suffix;
-} initramfs_names[] = { { "initrd.img-", "" }, { "initramfs-", ".img" }, { "initrd-", "" } };
 
 struct search {
 	const struct root *root;
 	struct boot_images *images;
+	struct checks *checks;
 	char machine_id[33];
 	const char *version;
-	char foreign[PATH_MAX]; /* an image of one of our kernels, made in a way that we cannot
-				   repeat */
-	bool out_of_memory;
+	char foreign[PATH_MAX]; /* an image of an installed kernel that we cannot rebuild */
 };
 
 void boot_images_done(struct boot_images *images)
 {
 	free(images->items);
-}
-
-bool boot_image_is_uki(const struct boot_image *image)
-{
-	return image->kind == IMAGE_INSTALLED_UKI || image->kind == IMAGE_DRACUT_UKI;
 }
 
 bool boot_images_include(const struct boot_images *images, const char *version, bool in_boot_folder)
@@ -54,12 +44,11 @@ static void add_image(struct search *search, enum image_kind kind, const char *p
 	struct boot_images *images = search->images;
 	struct boot_image *image;
 
-	if (ARRAY_RESERVE(images->items, images->capacity, images->n_items + 1) < 0) {
-		search->out_of_memory = true;
-		return;
-	}
+	if (ARRAY_RESERVE(images->items, images->capacity, images->n_items + 1) < 0)
+		return check_failed(search->checks, "out of memory");
 	image = &images->items[images->n_items++];
 	image->kind = kind;
+	image->is_uki = kind == IMAGE_INSTALLED_UKI || kind == IMAGE_GENERATOR_UKI;
 	image->in_boot_folder = strcmp(path, PATH_OF("/boot/%s", basename(path))) == 0;
 	snprintf(image->version, sizeof(image->version), "%s", search->version);
 	snprintf(image->path, sizeof(image->path), "%s", path);
@@ -70,10 +59,10 @@ static void note_foreign(struct search *search, const char *path)
 	snprintf(search->foreign, sizeof(search->foreign), "%s", path);
 }
 
-static void add_dracut_uki(struct search *search, const char *path)
+static void add_generator_uki(struct search *search, const char *path)
 {
-	if (initramfs_is_made_by_dracut(search->root))
-		add_image(search, IMAGE_DRACUT_UKI, path);
+	if (search->images->generator && search->images->generator->makes_uki)
+		add_image(search, IMAGE_GENERATOR_UKI, path);
 	else
 		note_foreign(search, path);
 }
@@ -88,29 +77,31 @@ static void consider_initramfs(struct search *search, const char *path, enum ima
 		return;
 	if (!ours)
 		note_foreign(search, path);
-	else if (root_map_file(search->root, path, &file) == 0 && uki_is_one(file.bytes))
-		add_dracut_uki(search, path);
+	else if (root_map_file(search->root, path, &file) == 0 && is_uki(file.bytes))
+		add_generator_uki(search, path);
 	else
 		add_image(search, kind, path);
 }
 
 static void search_initramfs_names(struct search *search, const char *folder, bool ours)
 {
-	for (size_t i = 0; i < N_ELEMENTS(initramfs_names); i++)
-		consider_initramfs(search,
-				   PATH_OF("%s/%s%s%s", folder, initramfs_names[i].prefix,
-					   search->version, initramfs_names[i].suffix),
-				   IMAGE_INITRAMFS, ours);
+	const char *const *name = WORDS(PATH_OF("initrd.img-%s", search->version),
+					PATH_OF("initramfs-%s.img", search->version),
+					PATH_OF("initrd-%s", search->version));
+
+	for (; *name; name++)
+		consider_initramfs(search, PATH_OF("%s/%s", folder, *name), IMAGE_INITRAMFS, ours);
 }
 
-/* Another token's entry may be that of another system, which shares the partition. */
+/* An entry with another token may belong to another system that shares the partition. */
 static void search_entries(struct search *search, const char *partition)
 {
 	const struct kernel_install *settings = &search->images->kernel_install;
 	AUTO(folder_names_done)
 	struct folder_names tokens = root_list_folder(search->root, partition);
-	bool makes_initrd =
-		strcmp(settings->layout, "bls") == 0 && initramfs_is_made_by_dracut(search->root);
+	const struct generator *generator = search->images->generator;
+	bool makes_initrd = strcmp(settings->layout, "bls") == 0 && generator &&
+			    generator->is_kernel_install_plugin;
 
 	for (size_t i = 0; i < tokens.n_entries; i++) {
 		const char *token = tokens.entries[i]->d_name;
@@ -146,26 +137,17 @@ static void consider_efi_program(struct search *search, const char *path)
 	AUTO(mapped_file_done) struct mapped_file file = { 0 };
 	const char *name = basename(path);
 
-	if (root_map_file(search->root, path, &file) < 0 || !uki_is_one(file.bytes))
+	if (fnmatch("*.efi", name, FNM_CASEFOLD) != 0 ||
+	    root_map_file(search->root, path, &file) < 0 || !is_uki(file.bytes))
 		return;
 	if (strcmp(settings->layout, "uki") == 0 &&
 	    is_uki_name(name, PATH_OF("%s-%s", settings->entry_token, search->version), ""))
 		add_image(search, IMAGE_INSTALLED_UKI, path);
 	else if (is_named_by_dracut(search, name))
-		add_dracut_uki(search, path);
+		add_generator_uki(search, path);
 	else if (text_is(uki_section(file.bytes, ".uname"), search->version) ||
 		 is_uki_name(strstr(name, search->version) ?: "", search->version, ""))
 		note_foreign(search, path);
-}
-
-static void search_efi_folder(struct search *search, const char *folder)
-{
-	AUTO(folder_names_done) struct folder_names names = root_list_folder(search->root, folder);
-
-	for (size_t i = 0; i < names.n_entries; i++)
-		if (fnmatch("*.efi", names.entries[i]->d_name, FNM_CASEFOLD) == 0)
-			consider_efi_program(search,
-					     PATH_OF("%s/%s", folder, names.entries[i]->d_name));
 }
 
 static void search_partition(struct search *search, const char *partition)
@@ -174,22 +156,30 @@ static void search_partition(struct search *search, const char *partition)
 	AUTO(folder_names_done) struct folder_names vendors = root_list_folder(search->root, efi);
 
 	search_entries(search, partition);
-	for (size_t i = 0; i < vendors.n_entries; i++)
-		search_efi_folder(search, PATH_OF("%s/%s", efi, vendors.entries[i]->d_name));
+	for (size_t i = 0; i < vendors.n_entries; i++) {
+		const char *folder = PATH_OF("%s/%s", efi, vendors.entries[i]->d_name);
+		AUTO(folder_names_done)
+		struct folder_names files = root_list_folder(search->root, folder);
+
+		for (size_t j = 0; j < files.n_entries; j++)
+			consider_efi_program(search,
+					     PATH_OF("%s/%s", folder, files.entries[j]->d_name));
+	}
 }
 
 /* A kernel in /boot that has no image yet gets one, under its distribution's usual name. */
 static void add_first_image(struct search *search)
 {
-	bool as_on_debian = root_has(search->root, "/etc/debian_version") ||
-			    !initramfs_is_made_by_dracut(search->root);
+	const struct generator *generator = search->images->generator;
 	char path[PATH_MAX];
 
 	if (!kernel_find_in_boot(search->root, search->version, path))
 		return;
-	add_image(search, IMAGE_INITRAMFS,
-		  as_on_debian ? PATH_OF("/boot/initrd.img-%s", search->version)
-			       : PATH_OF("/boot/initramfs-%s.img", search->version));
+	if (!generator || root_has(search->root, "/etc/debian_version"))
+		format_whole_path(path, "/boot/initrd.img-%s", search->version);
+	else
+		snprintf(path, sizeof(path), generator->image_path_format, search->version);
+	add_image(search, IMAGE_INITRAMFS, path);
 }
 
 static void search_kernel(struct search *search)
@@ -209,7 +199,7 @@ static void search_kernel(struct search *search)
 		add_first_image(search);
 }
 
-/* As for dracut, a kernel is installed if depmod has run on its modules. */
+/* Like dracut, counts a kernel as installed if depmod has run on its modules. */
 static void search_kernels(struct search *search)
 {
 	const struct root *root = search->root;
@@ -227,19 +217,8 @@ static void search_kernels(struct search *search)
 	search->version = NULL;
 }
 
-/* Each check reports what it finds, and returns how many faults. */
-
-static unsigned check_chroot(const struct root *root)
-{
-	if (root_has_entry(root, "/proc/self") && root_has(root, "/dev/null"))
-		return 0;
-	log_note("a rebuild needs /proc and /dev inside %s; mount them, or use --no-rebuild",
-		 ESCAPED(root->folder));
-	return 1;
-}
-
-/* Without systemd's boot loader or stub, nothing on the EFI partition holds an initramfs. */
-static unsigned check_mounted(const struct root *root, const char *partition)
+/* Only with systemd's boot loader or stub can the EFI partition hold an initramfs. */
+static void check_mounted(const struct root *root, const char *partition, struct checks *checks)
 {
 	AUTO(folder_names_done) struct folder_names names = root_list_folder(root, partition);
 	AUTO_FREE char *fstab = NULL;
@@ -247,48 +226,32 @@ static unsigned check_mounted(const struct root *root, const char *partition)
 
 	if (names.n_entries > 0 || root_read_text(root, "/etc/fstab", &fstab) < 0 ||
 	    (strcmp(partition, "/boot") != 0 && !root_has(root, "/usr/lib/systemd/boot/efi")))
-		return 0;
+		return;
 	entry = fstab_find(fstab, strlen(fstab), partition);
-	if (strcmp(entry.mount_point, partition) != 0)
-		return 0;
-	log_note("%s is in fstab but empty; mount it, or use --no-rebuild", partition);
-	return 1;
+	if (strcmp(entry.mount_point, partition) == 0)
+		check_failed(checks, "%s is in fstab but empty; mount it, or use --no-rebuild",
+			     partition);
 }
 
-static unsigned check_writable(const struct root *root, const struct boot_images *images)
+static const char *find_read_only(const struct root *root, const struct boot_images *images)
 {
 	for (size_t i = 0; i < images->n_items; i++)
-		if (root_is_read_only(root, images->items[i].path)) {
-			log_note(
-				"%s is on a read-only file system; remount it, or use --no-rebuild",
-				ESCAPED(images->items[i].path));
-			return 1;
-		}
-	return 0;
+		if (root_is_read_only(root, images->items[i].path))
+			return images->items[i].path;
+	return NULL;
 }
 
-static void refuse_foreign(const char *path)
+/* Ignores case, as FAT does, since the firmware may spell a name differently. */
+static bool includes_path(const struct boot_images *images, const char *path)
 {
-	log_note("cannot rebuild %s, since " FOREIGN_TEXT "; " OWN_REBUILD_REMEDY, ESCAPED(path));
-}
-
-/* The firmware's names may differ in case, which FAT ignores. */
-static unsigned check_booted_uki(const struct root *root, const struct boot_images *images,
-				 const char *partition)
-{
-	char path[PATH_MAX];
-
-	if (!booted_uki_find(root, partition, path))
-		return 0;
 	for (size_t i = 0; i < images->n_items; i++)
 		if (strcasecmp(images->items[i].path, path) == 0)
-			return 0;
-	refuse_foreign(path);
-	return 1;
+			return true;
+	return false;
 }
 
-/* Rebuilding only images that the machine does not boot from would be a false success. */
-static unsigned check_boot_is_served(const struct search *search)
+/* Rebuilding only images that the system does not boot from would be a false success. */
+static void check_booted_kind_is_found(const struct search *search, struct checks *checks)
 {
 	const struct root *root = search->root;
 	const struct boot_images *images = search->images;
@@ -299,42 +262,52 @@ static unsigned check_boot_is_served(const struct search *search)
 		search->foreign[0] && (!root->running || booted_by_loader_entry(root));
 
 	for (size_t i = 0; i < images->n_items; i++) {
-		has_uki |= boot_image_is_uki(&images->items[i]);
+		has_uki |= images->items[i].is_uki;
 		has_loader_image |= !images->items[i].in_boot_folder;
 	}
 	if (images->n_items > 0 &&
 	    (has_uki || (!needs_uki && (has_loader_image || !needs_loader_image)))) {
 		if (search->foreign[0])
-			log_note("warning: %s is left as it is, since " FOREIGN_TEXT,
-				 ESCAPED(search->foreign));
-		return 0;
+			sink_send(checks->sink, "warning: %s is left as it is, since " FOREIGN_TEXT,
+				  ESCAPED(search->foreign));
+	} else if (search->foreign[0]) {
+		check_failed(checks, FOREIGN_REFUSAL, ESCAPED(search->foreign));
+	} else if (needs_uki) {
+		check_failed(
+			checks,
+			"this system boots a unified kernel image, but none by dracut or "
+			"kernel-install was found; mount its partition, or " OWN_REBUILD_REMEDY);
+	} else {
+		check_failed(checks,
+			     "no kernel has both its modules in /lib/modules and an image to "
+			     "boot; install one, or use --no-rebuild");
 	}
-	if (search->foreign[0])
-		refuse_foreign(search->foreign);
-	else if (needs_uki)
-		log_note("this system boots a unified kernel image, but none by dracut or "
-			 "kernel-install was found; mount its partition, or " OWN_REBUILD_REMEDY);
-	else
-		log_note("no kernel has both its modules in /lib/modules and an image to boot; "
-			 "install one, or use --no-rebuild");
-	return 1;
 }
 
-unsigned boot_images_find(const struct root *root, struct boot_images *images)
+void boot_images_find(const struct root *root, struct boot_images *images, struct checks *checks)
 {
-	struct search search = { .root = root, .images = images };
-	unsigned n_faults = check_chroot(root);
+	struct search search = { .root = root, .images = images, .checks = checks };
+	const char *read_only;
+	char booted[PATH_MAX];
 
-	if (n_faults == 0)
-		kernel_install_inspect(root, &images->kernel_install);
+	images->generator = generator_find(root, NULL);
+	if (root_has_entry(root, "/proc/self") && root_has(root, "/dev/null"))
+		kernel_install_inspect(root, &images->kernel_install, checks->sink);
+	else
+		check_failed(
+			checks,
+			"a rebuild needs /proc and /dev inside %s; mount them, or use --no-rebuild",
+			ESCAPED(root->folder));
 	search_kernels(&search);
-	if (search.out_of_memory)
-		return log_out_of_memory() < 0;
-	n_faults += check_writable(root, images);
+	read_only = find_read_only(root, images);
+	if (read_only)
+		check_failed(checks,
+			     "%s is on a read-only file system; remount it, or use --no-rebuild",
+			     ESCAPED(read_only));
 	for (size_t i = 0; i < N_ELEMENTS(partitions); i++) {
-		n_faults += check_mounted(root, partitions[i]);
-		if (check_booted_uki(root, images, partitions[i]) > 0)
-			return n_faults + 1;
+		check_mounted(root, partitions[i], checks);
+		if (booted_uki_find(root, partitions[i], booted) && !includes_path(images, booted))
+			return check_failed(checks, FOREIGN_REFUSAL, ESCAPED(booted));
 	}
-	return n_faults + check_boot_is_served(&search);
+	check_booted_kind_is_found(&search, checks);
 }

@@ -1,3 +1,4 @@
+/* Reads the EFI variables that systemd's boot loader and UKI stub set. */
 #include "setup/booted_uki.h"
 
 #include <fcntl.h>
@@ -18,7 +19,7 @@ bool booted_by_loader_entry(const struct root *root)
 	return root_has(root, VARIABLE_PATH("LoaderEntrySelected"));
 }
 
-/* The value is UTF-16, with backslashes. A name that is not ASCII comes out as no file's. */
+/* The value is UTF-16, with backslashes. A non-ASCII name is garbled, and so matches no file. */
 static bool read_file_name(const struct root *root, const char *variable, char name[PATH_MAX])
 {
 	AUTO_CLOSE int fd = root_open_path(root, VARIABLE_PATH(variable), O_RDONLY | O_NONBLOCK);
@@ -35,8 +36,7 @@ static bool read_file_name(const struct root *root, const char *variable, char n
 
 bool booted_uki_find(const struct root *root, const char *partition, char path[PATH_MAX])
 {
-	/* The first came with systemd 257. The last names a UKI only if no loader came before it.
-	 */
+	/* The first is new in systemd 257. The last names a UKI only if no loader ran first. */
 	static const struct {
 		const char *variable, *folder;
 	} sources[] = { { "StubImageIdentifier", "" },
@@ -50,7 +50,7 @@ bool booted_uki_find(const struct root *root, const char *partition, char path[P
 		if (!read_file_name(root, sources[i].variable, name))
 			continue;
 		format_whole_path(path, "%s%s%s", partition, sources[i].folder, name);
-		if (root_map_file(root, path, &file) == 0 && uki_is_one(file.bytes))
+		if (root_map_file(root, path, &file) == 0 && is_uki(file.bytes))
 			return true;
 	}
 	return false;

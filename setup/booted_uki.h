@@ -1,4 +1,4 @@
-/* What systemd's boot loader and UKI stub have left in EFI variables about this boot. */
+/* Tells how this boot started, from the EFI variables of systemd's boot loader and UKI stub. */
 #pragma once
 
 #include "system/root.h"

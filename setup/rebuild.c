@@ -1,12 +1,14 @@
+/* Builds and checks new boot images in a work folder, then installs them or rolls back. */
 #include "setup/rebuild.h"
 
-#include "setup/initramfs.h"
-#include "cli/message.h"
-#include "setup/root_program.h"
-#include "setup/uki.h"
-#include "setup/work_label.h"
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/xattr.h>
 
-/* On Debian, boot loaders that keep their own copy of the image fetch the new one from here. */
+#include "blocklist/escape.h"
+#include "setup/uki.h"
+
+/* On Debian, these hooks pass a new image to boot loaders that keep their own copy. */
 #define LOCAL_LOADER_HOOKS "/etc/initramfs/post-update.d"
 #define VENDOR_LOADER_HOOKS "/usr/share/initramfs/post-update.d"
 
@@ -15,14 +17,15 @@ struct rebuild {
 	const struct boot_images *images;
 	bool with_replayer;
 	const char *work_folder;
+	const struct message_sink *sink;
 };
 
-/* Images of one kernel and one kind share what is made. */
+/* Images of the same kernel and kind are built once, and copied to each place. */
 #define NEW_PATH(rebuild, version, kind)                                                           \
 	PATH_OF("%s/new-%d-%s", (rebuild)->work_folder, kind, version)
 #define BACKUP_PATH(rebuild, index) PATH_OF("%s/old-%zu", (rebuild)->work_folder, index)
 
-/* The copy is no more open to others than the original, or than the file that it replaces. */
+/* The copy gets only the permissions that both the source and the replaced file have. */
 static int copy_file(const struct root *root, const char *from, const char *to)
 {
 	AUTO(mapped_file_done) struct mapped_file source = { 0 }, replaced = { .mode = 0777 };
@@ -34,90 +37,65 @@ static int copy_file(const struct root *root, const char *from, const char *to)
 	return root_replace_file(root, to, source.bytes, source.mode & replaced.mode);
 }
 
-static int make_initramfs(const struct rebuild *rebuild, const char *version)
+static int run_generator(const struct rebuild *rebuild, const char *version, const char *path,
+			 bool as_uki)
 {
-	const char *path = NEW_PATH(rebuild, version, IMAGE_INITRAMFS);
-
-	return root_has(rebuild->root, path) ? 0 : initramfs_make(rebuild->root, version, path);
+	if (root_has(rebuild->root, path))
+		return 0;
+	return rebuild->images->generator->make_image(rebuild->root, version, path, as_uki,
+						      rebuild->sink);
 }
 
 /*
- * Given no initramfs, kernel-install has dracut make one, but on Debian ukify then also takes the
- * old one in /boot. Given one, dracut makes no UKI.
+ * Without an initramfs argument, kernel-install has dracut make one, but Debian's ukify then adds
+ * the old one from /boot too. With that argument, dracut makes no UKI.
  */
 static bool uki_needs_initramfs(const struct rebuild *rebuild, const char *version)
 {
-	return !initramfs_is_made_by_dracut(rebuild->root) ||
+	return !rebuild->images->generator->is_kernel_install_plugin ||
 	       (strcmp(rebuild->images->kernel_install.uki_generator, "dracut") != 0 &&
 		boot_images_include(rebuild->images, version, true));
 }
 
-static void find_staged_file(const struct rebuild *rebuild, const struct boot_image *image,
-			     const char *stage, char path[PATH_MAX])
-{
-	const char *token = rebuild->images->kernel_install.entry_token;
-	const char *stem = PATH_OF("%s-%s", token, image->version);
-	const char *folder = PATH_OF("%s/EFI/Linux", stage);
-	AUTO(folder_names_done) struct folder_names ukis = root_list_folder(rebuild->root, folder);
-
-	if (image->kind == IMAGE_ENTRY_INITRD) {
-		format_whole_path(path, "%s/%s/%s/initrd", stage, token, image->version);
-		return;
-	}
-	format_whole_path(path, "%s/%s.efi", folder, stem);
-	/* Its name may have a boot counter, and a plugin may have put a rescue image beside it. */
-	for (size_t i = 0; i < ukis.n_entries; i++)
-		if (strncmp(ukis.entries[i]->d_name, stem, strlen(stem)) == 0)
-			format_whole_path(path, "%s/%s", folder, ukis.entries[i]->d_name);
-}
-
-/* Only the image is taken, so an entry keeps its options, and a UKI its boot counter. */
+/* Copies only the image, so that a boot entry keeps its options and a UKI its boot counter. */
 static int make_with_kernel_install(const struct rebuild *rebuild, const struct boot_image *image,
 				    const char *path)
 {
+	const struct kernel_install *settings = &rebuild->images->kernel_install;
 	const char *stage = PATH_OF("%s/boot", rebuild->work_folder);
 	const char *initramfs = NEW_PATH(rebuild, image->version, IMAGE_INITRAMFS);
-	bool gives_initramfs =
-		image->kind == IMAGE_INSTALLED_UKI && uki_needs_initramfs(rebuild, image->version);
+	bool gives_initramfs = image->is_uki && uki_needs_initramfs(rebuild, image->version);
 	char staged[PATH_MAX];
-	int r = gives_initramfs ? make_initramfs(rebuild, image->version) : 0;
+	int r = gives_initramfs ? run_generator(rebuild, image->version, initramfs, false) : 0;
 
 	if (r == 0)
-		r = kernel_install_stage(rebuild->root, &rebuild->images->kernel_install,
-					 image->version, gives_initramfs ? initramfs : NULL, stage);
+		r = kernel_install_stage(rebuild->root, settings, image->version,
+					 gives_initramfs ? initramfs : NULL, stage, rebuild->sink);
 	if (r < 0)
 		return r;
-	find_staged_file(rebuild, image, stage, staged);
+	kernel_install_find_staged(rebuild->root, settings, image->version, stage, staged);
 	r = copy_file(rebuild->root, staged, path);
 	root_remove_tree(rebuild->root, stage);
-	return r < 0 ? log_errno(r, "cannot take a new %s from kernel-install",
-				 ESCAPED(image->path))
+	return r < 0 ? sink_errno(rebuild->sink, r, "cannot take a new %s from kernel-install",
+				  ESCAPED(image->path))
 		     : 0;
-}
-
-static int make_image(const struct rebuild *rebuild, const struct boot_image *image,
-		      const char *path)
-{
-	if (root_has(rebuild->root, path))
-		return 0;
-	if (image->kind == IMAGE_INITRAMFS)
-		return make_initramfs(rebuild, image->version);
-	if (image->kind == IMAGE_DRACUT_UKI)
-		return initramfs_make_uki(rebuild->root, image->version, path);
-	return make_with_kernel_install(rebuild, image, path);
 }
 
 static int check_replayer(const struct rebuild *rebuild, const struct boot_image *image,
 			  const char *initramfs)
 {
-	int r = initramfs_holds_replayer(rebuild->root, initramfs);
+	const char *program = rebuild->images->generator->list_program;
+	AUTO_FREE char *listing = NULL;
+	int r = root_run(rebuild->root, WORDS(program, initramfs), NULL, &listing, rebuild->sink);
+	bool holds = r == 0 && strstr(listing, "/bootwarm/bootwarm-replay\n");
 
-	if (r < 0 || r == rebuild->with_replayer)
-		return MIN(r, 0);
-	return log_error(-EPROTO,
-			 "the new %s %s bootwarm-replay; look for what %s it in the "
-			 "generator's configuration",
-			 ESCAPED(image->path), r ? "still holds" : "lacks", r ? "adds" : "omits");
+	if (r < 0 || holds == rebuild->with_replayer)
+		return r;
+	return sink_error(rebuild->sink, -EPROTO,
+			  "the new %s %s bootwarm-replay; look for what %s it in the "
+			  "generator's configuration",
+			  ESCAPED(image->path), holds ? "still holds" : "lacks",
+			  holds ? "adds" : "omits");
 }
 
 static int check_uki(const struct rebuild *rebuild, const struct boot_image *image, struct text new)
@@ -128,18 +106,19 @@ static int check_uki(const struct rebuild *rebuild, const struct boot_image *ima
 	int r = root_map_file(rebuild->root, image->path, &old);
 
 	if (r < 0)
-		return log_errno(r, "cannot read %s", ESCAPED(image->path));
-	r = uki_check_successor(old.bytes, new, &fault);
+		return sink_errno(rebuild->sink, r, "cannot read %s", ESCAPED(image->path));
+	r = uki_check_replacement(old.bytes, new, &fault);
 	if (r < 0)
-		return log_error(r,
-				 "%s %s; set that up in %s, or use --no-rebuild and make the "
-				 "image yourself",
-				 ESCAPED(image->path), PRINTABLE(fault.text),
-				 image->kind == IMAGE_DRACUT_UKI ? "dracut.conf"
-								 : "/etc/kernel or dracut.conf");
+		return sink_error(rebuild->sink, r,
+				  "%s %s; set that up in %s, or use --no-rebuild and make the "
+				  "image yourself",
+				  ESCAPED(image->path), PRINTABLE(fault.text),
+				  image->kind == IMAGE_GENERATOR_UKI
+					  ? "dracut.conf"
+					  : "/etc/kernel or dracut.conf");
 	r = root_replace_file(rebuild->root, initramfs, uki_section(new, ".initrd"), 0600);
 	if (r < 0)
-		return log_errno(r, "cannot write %s", initramfs);
+		return sink_errno(rebuild->sink, r, "cannot write %s", initramfs);
 	return check_replayer(rebuild, image, initramfs);
 }
 
@@ -147,20 +126,24 @@ static int make_and_check(const struct rebuild *rebuild, const struct boot_image
 {
 	const char *path = NEW_PATH(rebuild, image->version, image->kind);
 	AUTO(mapped_file_done) struct mapped_file new = { 0 };
-	int r;
+	int r = 0;
 
-	log_note("rebuilding %s", ESCAPED(image->path));
-	r = make_image(rebuild, image, path);
+	sink_send(rebuild->sink, "rebuilding %s", ESCAPED(image->path));
+	if (image->kind == IMAGE_INITRAMFS || image->kind == IMAGE_GENERATOR_UKI)
+		r = run_generator(rebuild, image->version, path, image->is_uki);
+	else if (!root_has(rebuild->root, path))
+		r = make_with_kernel_install(rebuild, image, path);
 	if (r < 0)
 		return r;
 	r = root_map_file(rebuild->root, path, &new);
 	if (r < 0)
-		return log_errno(r, "cannot read the new %s", ESCAPED(image->path));
-	if (boot_image_is_uki(image))
+		return sink_errno(rebuild->sink, r, "cannot read the new %s", ESCAPED(image->path));
+	if (image->is_uki)
 		return check_uki(rebuild, image, new.bytes);
-	if (uki_is_one(new.bytes))
-		return log_error(-ENOEXEC, "the new %s is a unified kernel image, not an initramfs",
-				 ESCAPED(image->path));
+	if (is_uki(new.bytes))
+		return sink_error(rebuild->sink, -ENOEXEC,
+				  "the new %s is a unified kernel image, not an initramfs",
+				  ESCAPED(image->path));
 	return check_replayer(rebuild, image, path);
 }
 
@@ -171,7 +154,8 @@ static int back_up_image(const struct rebuild *rebuild, size_t index)
 
 	if (r == 0 || r == -ENOENT || r == -ENODATA)
 		return 0;
-	return log_errno(r, "cannot back up %s in %s", ESCAPED(path), rebuild->work_folder);
+	return sink_errno(rebuild->sink, r, "cannot back up %s in %s", ESCAPED(path),
+			  rebuild->work_folder);
 }
 
 static int replace_image(const struct rebuild *rebuild, const struct boot_image *image)
@@ -179,10 +163,10 @@ static int replace_image(const struct rebuild *rebuild, const struct boot_image 
 	int r = copy_file(rebuild->root, NEW_PATH(rebuild, image->version, image->kind),
 			  image->path);
 
-	return r < 0 ? log_errno(r, "cannot replace %s", ESCAPED(image->path)) : 0;
+	return r < 0 ? sink_errno(rebuild->sink, r, "cannot replace %s", ESCAPED(image->path)) : 0;
 }
 
-/* Even a replacement that failed may have got as far as its rename, so the bytes decide. */
+/* Compares the bytes, since even a failed replacement may have renamed its file into place. */
 static int restore_image(const struct rebuild *rebuild, size_t index)
 {
 	const char *path = rebuild->images->items[index].path;
@@ -193,19 +177,21 @@ static int restore_image(const struct rebuild *rebuild, size_t index)
 
 	if (r == -ENOENT) {
 		r = is_there ? root_remove(rebuild->root, path, 0) : 0;
-		return r < 0 ? log_errno(r, "cannot remove the new %s", ESCAPED(path)) : 0;
+		return r < 0 ? sink_errno(rebuild->sink, r, "cannot remove the new %s",
+					  ESCAPED(path))
+			     : 0;
 	}
 	if (r == 0 && is_there && text_bytes(current.bytes) == text_bytes(old.bytes) &&
 	    memcmp(current.bytes.at, old.bytes.at, text_bytes(old.bytes)) == 0)
 		return 0;
 	if (r == 0)
 		r = root_replace_file(rebuild->root, path, old.bytes, old.mode);
-	return r < 0 ? log_errno(r, "cannot copy the old image %s back to %s", backup,
-				 ESCAPED(path))
+	return r < 0 ? sink_errno(rebuild->sink, r, "cannot copy the old image %s back to %s",
+				  backup, ESCAPED(path))
 		     : 0;
 }
 
-/* systemd-boot's hook runs kernel-install, which must not write over what has been checked. */
+/* systemd-boot's hook runs kernel-install, which must not overwrite the checked images. */
 static int run_loader_hooks(const struct rebuild *rebuild, const struct boot_image *image)
 {
 	const char *arguments[8] = { "run-parts", "--arg", image->version, "--arg", image->path };
@@ -219,40 +205,56 @@ static int run_loader_hooks(const struct rebuild *rebuild, const struct boot_ima
 	if (next == first_folder || !image->in_boot_folder || !root_has(rebuild->root, image->path))
 		return 0;
 	return root_run(rebuild->root, arguments,
-			has_loader_image ? WORDS(KERNEL_INSTALL_DISABLED) : NULL, NULL);
+			has_loader_image ? WORDS(KERNEL_INSTALL_DISABLED) : NULL, NULL,
+			rebuild->sink);
 }
 
 static int install_images(const struct rebuild *rebuild, bool *ret_restored)
 {
 	const struct boot_images *images = rebuild->images;
-	size_t n_replaced = 0, n_announced = 0;
+	size_t n_replaced = 0, n_hooked = 0;
 	int r = 0;
 
 	while (r == 0 && n_replaced < images->n_items)
 		r = replace_image(rebuild, &images->items[n_replaced++]);
-	while (r == 0 && n_announced < images->n_items)
-		r = run_loader_hooks(rebuild, &images->items[n_announced++]);
+	while (r == 0 && n_hooked < images->n_items)
+		r = run_loader_hooks(rebuild, &images->items[n_hooked++]);
 	if (r == 0)
 		return 0;
 
 	for (size_t i = 0; i < n_replaced; i++)
 		*ret_restored &= restore_image(rebuild, i) == 0;
-	for (size_t i = 0; i < n_announced; i++)
+	for (size_t i = 0; i < n_hooked; i++)
 		*ret_restored &= run_loader_hooks(rebuild, &images->items[i]) == 0;
 	return r;
 }
 
+/*
+ * Debian's SELinux policy lets depmod and mkinitramfs use only certain types of temporary files,
+ * and a root login creates another type. So label the work folder, and make it TMPDIR.
+ */
+static void label_work_folder(const struct root *root, const char *folder, const char *context)
+{
+	AUTO_CLOSE int fd = root_open_path(root, folder, O_RDONLY | O_DIRECTORY);
+	AUTO_CLOSE int policy_fd = open("/sys/fs/selinux/context", O_RDWR | O_CLOEXEC);
+
+	/* Ask the policy first: root could set an unknown label, which would count as none. */
+	if (context && policy_fd >= 0 && write_all(policy_fd, context, strlen(context) + 1) >= 0 &&
+	    fsetxattr(fd, "security.selinux", context, strlen(context) + 1, 0) == 0)
+		setenv("TMPDIR", folder, true);
+}
+
 int rebuild_images(const struct root *root, const struct boot_images *images, bool with_replayer,
-		   bool *ret_restored)
+		   bool *ret_restored, const struct message_sink *sink)
 {
 	char work_folder[] = "/var/tmp/bootwarm-XXXXXX";
-	const struct rebuild rebuild = { root, images, with_replayer, work_folder };
+	const struct rebuild rebuild = { root, images, with_replayer, work_folder, sink };
 	int r = root_make_temporary_folder(root, work_folder);
 
 	*ret_restored = true;
 	if (r < 0)
-		return log_errno(r, "cannot create a folder in %s", "/var/tmp");
-	label_work_folder(root, work_folder);
+		return sink_errno(sink, r, "cannot create a folder in %s", "/var/tmp");
+	label_work_folder(root, work_folder, images->generator->selinux_context);
 	for (size_t i = 0; r == 0 && i < images->n_items; i++)
 		r = make_and_check(&rebuild, &images->items[i]) ?: back_up_image(&rebuild, i);
 	if (r == 0)
@@ -260,6 +262,6 @@ int rebuild_images(const struct root *root, const struct boot_images *images, bo
 	if (*ret_restored)
 		root_remove_tree(root, work_folder);
 	else
-		log_note("the old images are kept in %s", work_folder);
+		sink_send(sink, "the old images are kept in %s", work_folder);
 	return r;
 }

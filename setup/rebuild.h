@@ -1,11 +1,11 @@
-/* Replaces a root's boot images, all or none. Each is made aside and checked first. */
+/* Replaces a root's boot images, either all or none. */
 #pragma once
 
 #include "setup/boot_images.h"
 
 /*
- * with_replayer is what every new image must prove to be. Reports its own failure, after which
- * *ret_restored is false if a replaced image could not be put back.
+ * Every new image must hold the replayer if with_replayer is set, and otherwise must not.
+ * Logs any failure, after which *ret_restored is false if an old image could not be put back.
  */
 int rebuild_images(const struct root *root, const struct boot_images *images, bool with_replayer,
-		   bool *ret_restored);
+		   bool *ret_restored, const struct message_sink *sink);

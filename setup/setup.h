@@ -1,17 +1,17 @@
-/* The files that switch bootwarm on in a root. */
+/* The files that switch bootwarm on in a root: a generator's configuration and the unit links. */
 #pragma once
 
 #include "system/root.h"
 
-/* All of them are there, for the generator that is in use. */
+/* True if all the files exist, for the generator that is in use. */
 bool setup_is_enabled(const struct root *root);
 
-/* Any of them is there. */
+/* True if any of the files exists, for any generator. */
 bool setup_has_traces(const struct root *root);
 
-/* Reports each part of bootwarm that is not installed in the root, and returns how many. */
-unsigned setup_count_missing(const struct root *root);
+/* Logs each part of bootwarm that is not installed in the root, and returns how many. */
+unsigned setup_count_missing(const struct root *root, const struct message_sink *sink);
 
-/* These report their own failure. Both may be repeated, and setup_remove() follows a failed add. */
-int setup_add(const struct root *root);
-int setup_remove(const struct root *root);
+/* Both log any failure, and may be repeated. setup_remove() also cleans up after a failed add. */
+int setup_add(const struct root *root, const struct message_sink *sink);
+int setup_remove(const struct root *root, const struct message_sink *sink);

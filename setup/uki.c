@@ -1,4 +1,7 @@
+/* Reads the PE headers of a unified kernel image, and compares a new image with the old. */
 #include "setup/uki.h"
+
+#include "base/key_value.h"
 
 /* From the PE format's specification. Each offset counts from the start of its own header. */
 #define DOS_PE_OFFSET 0x3c
@@ -24,7 +27,7 @@ static struct text part_of(struct text file, uint64_t offset, uint64_t n_bytes)
 	return (struct text){ file.at + offset, file.at + offset + n_bytes };
 }
 
-/* Little-endian, and 0 past the end of the file. */
+/* Reads a little-endian number. Returns 0 past the end of the file. */
 static uint64_t number_at(struct text file, uint64_t offset, size_t n_bytes)
 {
 	struct text bytes = part_of(file, offset, n_bytes);
@@ -35,7 +38,7 @@ static uint64_t number_at(struct text file, uint64_t offset, size_t n_bytes)
 	return number;
 }
 
-/* 0 if this is no PE file. */
+/* Returns the header's offset, or 0 if this is not a PE file. */
 static uint64_t find_pe_header(struct text file)
 {
 	uint64_t offset = number_at(file, DOS_PE_OFFSET, 4);
@@ -69,7 +72,7 @@ static bool has_section(struct text file, const char *name)
 	return text_bytes(uki_section(file, name)) > 0;
 }
 
-bool uki_is_one(struct text file)
+bool is_uki(struct text file)
 {
 	return has_section(file, ".linux");
 }
@@ -86,46 +89,33 @@ static bool is_signed(struct text file)
 	       text_bytes(part_of(file, number_at(file, at, 4), number_at(file, at + 4, 4))) > 0;
 }
 
-static struct text take_option(struct text *options)
-{
-	while (options->at < options->end && strchr(" \t\r\n", *options->at))
-		options->at++;
-	return text_take_until(options, " \t\r\n");
-}
-
 static bool has_option(struct text options, struct text wanted)
 {
-	while (options.at < options.end) {
-		struct text option = take_option(&options);
-
-		if (text_bytes(option) == text_bytes(wanted) &&
-		    memcmp(option.at, wanted.at, text_bytes(wanted)) == 0)
+	for (struct key_value option; kernel_option_next(&options, &option);)
+		if (text_bytes(option.whole) == text_bytes(wanted) &&
+		    memcmp(option.whole.at, wanted.at, text_bytes(wanted)) == 0)
 			return true;
-	}
 	return false;
 }
 
 static int check_options_are_among(struct text options, struct text others, const char *change,
 				   struct fault *fault)
 {
-	while (options.at < options.end) {
-		struct text option = take_option(&options);
-
-		if (text_bytes(option) > 0 && !has_option(others, option))
+	for (struct key_value option; kernel_option_next(&options, &option);)
+		if (!has_option(others, option.whole))
 			return fault_set(fault, -EINVAL, "would %s the kernel option %.*s", change,
-					 (int)text_bytes(option), option.at);
-	}
+					 (int)text_bytes(option.whole), option.whole.at);
 	return 0;
 }
 
-int uki_check_successor(struct text old, struct text new, struct fault *fault)
+int uki_check_replacement(struct text old, struct text new, struct fault *fault)
 {
-	/* What unlocks a disk through the TPM, the board's device tree, and further entries. */
+	/* The TPM signature that unlocks a disk, device trees, and extra boot entries. */
 	static const char *const vital_sections[] = { ".pcrsig", ".dtb", ".dtbauto", ".profile" };
 	struct text old_options = until_nul(uki_section(old, ".cmdline"));
 	struct text new_options = until_nul(uki_section(new, ".cmdline"));
 
-	if (!uki_is_one(new))
+	if (!is_uki(new))
 		return fault_set(fault, -ENOEXEC, "would not be a unified kernel image");
 	if (is_signed(old) && !is_signed(new))
 		return fault_set(fault, -ENOKEY, "would lose its signature");
@@ -133,8 +123,7 @@ int uki_check_successor(struct text old, struct text new, struct fault *fault)
 		if (has_section(old, vital_sections[i]) && !has_section(new, vital_sections[i]))
 			return fault_set(fault, -ENODATA, "would lose its section %s",
 					 vital_sections[i]);
-	/* Unless they are configured, the tools copy the options of this boot, even one-off ones.
-	 */
+	/* By default the tools copy this boot's kernel options, even one-off ones. */
 	return check_options_are_among(old_options, new_options, "lose", fault)
 		       ?: check_options_are_among(new_options, old_options, "gain", fault);
 }

@@ -161,7 +161,7 @@ def test_another_generators_image_is_left_alone(on_root, root):
     assert not (root / "calls").exists() and not (root / CONFIG).exists()
 
 
-def test_initramfs_tools_is_served(on_root, root, status, add_initramfs_tools):
+def test_initramfs_tools_is_supported(on_root, root, status, add_initramfs_tools):
     add_initramfs_tools()
     for path in ("lib/modules/6.12/modules.dep", "boot/vmlinuz-6.12",
                  "lib/modules/5.10/modules.dep"):
@@ -231,7 +231,7 @@ def test_the_images_that_boot_are_rebuilt(on_root, root):
     assert os.listdir(root / "var/tmp") == ["other"]
 
 
-def test_boot_loaders_hear_of_the_new_image(on_root, root):
+def test_boot_loader_hooks_get_the_new_image(on_root, root):
     put(root, "etc/initramfs/post-update.d/flash-kernel")
     on_root("enable", wrapper=MAY_CHROOT)
     assert take_calls(root)[1:] == [
@@ -255,7 +255,7 @@ def test_a_failed_rebuild_changes_nothing(on_root, root, verb, fault, message):
     before = snapshot(root)
     assert message in on_root(verb, wrapper=MAY_CHROOT, status=1).stderr
     take_calls(root)
-    # A hook that fails for the old image too leaves the loader's copy in doubt.
+    # A hook that fails for the old image too may leave the loader a wrong copy.
     if "run-parts-fails" in fault:
         (kept,) = root.glob("var/tmp/bootwarm-*")
         assert (kept / "old-0").read_text() == OLD_IMAGE
@@ -392,7 +392,7 @@ def test_a_closed_list_is_unknown(on_root, root, status, add_list):
     assert "unknown" in on_root("status", wrapper=OBEYS_MODES).stdout
 
 
-def test_status_reads_the_boots_report(on_root, root, status):
+def test_status_reads_the_boots_status_file(on_root, root, status):
     put(root, "run/bootwarm/boot", "action=replay\nstate=running\nfiles=1\nnoise\nbatches=-1\n"
         "reason=\x1b[2J\nstate=finished\nfiles=12\nheld_ms=0\ndata_bytes=3145728")
     assert {key: value for key, value in status()["boot"].items() if value is not None} == {
