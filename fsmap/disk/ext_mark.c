@@ -1,7 +1,7 @@
+/* Sets and detects the mark of a half-changed file system in an ext superblock. */
 #include "fsmap/disk/ext_mark.h"
 
 #include <endian.h>
-#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/types.h>
@@ -27,7 +27,7 @@ void ext_mark(void *superblock, const unsigned char tag[EXT_TAG_BYTES])
 	text = stpcpy(text, TEXT_PREFIX);
 	for (size_t i = 0; i < EXT_TAG_BYTES; i++)
 		text += snprintf(text, 3, "%02x", tag[i]);
-	/* With a wrong checksum, e2fsck would take a backup superblock, which has no mark. */
+	/* Keep the checksum valid, or e2fsck would use an unmarked backup superblock. */
 	if (le32toh(super.s_feature_ro_compat) & EXT4_FEATURE_RO_COMPAT_METADATA_CSUM)
 		super.s_checksum =
 			htole32(ext2fs_crc32c_le(~0U, (unsigned char *)&super,

@@ -1,7 +1,4 @@
-/*
- * The mark on an ext file system that is half changed. It is a feature that nothing knows, so no
- * kernel mounts the file system and no tool changes it, and a tag that names the undo file.
- */
+/* The mark on an ext file system that is half changed. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,6 +7,9 @@
 #define EXT_SUPER_BYTES 1024
 #define EXT_TAG_BYTES 24
 
-/* Each takes a superblock as it lies on the disk. */
+/*
+ * Both take a raw superblock. The mark is an unknown feature flag, so that no kernel mounts the
+ * file system and no tool changes it, and a tag that identifies the undo file.
+ */
 void ext_mark(void *superblock, const unsigned char tag[EXT_TAG_BYTES]);
 bool ext_is_marked(const void *superblock);

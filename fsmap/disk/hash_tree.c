@@ -1,9 +1,8 @@
+/* Looks for dm-verity and AVB data after a file system, and in the disk's other partitions. */
 #include "fsmap/disk/hash_tree.h"
 
 #include <asm/byteorder.h>
-#include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -21,7 +20,7 @@ struct verity_superblock {
 	__le64 n_data_blocks;
 };
 
-/* 0 if no tree starts here. */
+/* Returns the size of the data that a dm-verity superblock here covers, or 0 if there is none. */
 static uint64_t hashed_bytes(struct region region, uint64_t at)
 {
 	struct verity_superblock super;
@@ -41,7 +40,7 @@ static bool has_avb_footer(struct region region)
 	       strcmp(magic, AVB_FOOTER_MAGIC) == 0;
 }
 
-/* Images are padded with zeroes, or for flash with what an erased cell holds. */
+/* Images are padded with zeroes, or with 0xff for flash. */
 static size_t count_padding(const uint8_t *bytes, size_t n_bytes)
 {
 	bool is_uniform = memcmp(bytes, bytes + 1, n_bytes - 1) == 0;
@@ -52,7 +51,7 @@ static size_t count_padding(const uint8_t *bytes, size_t n_bytes)
 	return n;
 }
 
-/* Returns 1 if there is more than padding from here on, and moves to where that starts. */
+/* Moves *at past padding. Returns 1 if data follows, and 0 at the region's end. */
 static int find_data(struct region region, uint64_t *at)
 {
 	uint8_t bytes[SCAN_BYTES];
@@ -71,9 +70,9 @@ static int find_data(struct region region, uint64_t *at)
 	return 0;
 }
 
-/* With no partition of the role that it names, it may be any that has no role. */
-static bool type_claims(const struct partition *hashes, struct region region,
-			const struct partition *partitions, int n)
+/* True if the GPT type of hashes covers the region: by role, or for lack of another candidate. */
+static bool gpt_type_covers(const struct partition *hashes, struct region region,
+			    const struct partition *partitions, int n)
 {
 	enum partition_role own_role = ROLE_UNKNOWN;
 	bool role_is_taken = false;
@@ -88,7 +87,7 @@ static bool type_claims(const struct partition *hashes, struct region region,
 	return own_role == hashes->holds_hashes_of || (own_role == ROLE_UNKNOWN && !role_is_taken);
 }
 
-/* Boot loaders and the backup GPT lie in gaps too, so only a superblock counts there. */
+/* Gaps also hold boot loaders and the backup GPT, so only a dm-verity superblock counts there. */
 static int gap_has_tree(struct region before, uint64_t disk_bytes,
 			const struct partition *partitions, int n)
 {
@@ -106,7 +105,7 @@ static int gap_has_tree(struct region before, uint64_t disk_bytes,
 	return r > 0 ? hashed_bytes(gap, at) > 0 : r;
 }
 
-/* A hash partition does not name its data. Its superblock gives the size, or its type the role. */
+/* A hash partition does not name its data partition, so match by size or else by GPT type. */
 static int has_tree_elsewhere(struct region region, uint64_t used_bytes)
 {
 	off_t disk_bytes = lseek(region.fd, 0, SEEK_END);
@@ -120,7 +119,7 @@ static int has_tree_elsewhere(struct region region, uint64_t used_bytes)
 
 		if (n_bytes > 0)
 			r = n_bytes >= used_bytes && n_bytes <= region.size_bytes;
-		else if (type_claims(&partitions[i], region, partitions, n))
+		else if (gpt_type_covers(&partitions[i], region, partitions, n))
 			r = find_data(partitions[i].region, &at);
 	}
 	if (r == 0 && n > 0)

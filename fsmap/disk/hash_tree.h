@@ -4,8 +4,7 @@
 #include "fsmap/disk/probe.h"
 
 /*
- * The file system fills the first used_bytes of the region. Fails if anything but padding follows
- * it there, or if its dm-verity tree is in another partition or in the gap after its own. Such a
- * tree is known by its superblock or its GPT type. One in another file cannot be seen.
+ * Fails if anything but padding follows the file system's used_bytes in the region, or if its
+ * dm-verity tree is in another partition or the following gap. A tree in another file is not seen.
  */
 int hash_tree_rule_out(struct region region, uint64_t used_bytes, struct fault *fault);

@@ -1,23 +1,22 @@
+/* Stages writes to an image in memory, and commits them under the protection of an undo file. */
 #include "fsmap/disk/image_change.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "blocklist/profile.h"
-#include "fsmap/disk/image_lock.h"
+#include "base/range.h"
 #include "base/table.h"
+#include "blocklist/escape.h"
+#include "fsmap/disk/image_lock.h"
 #include "fsmap/disk/undo.h"
-
-#define STAGED_PAGE_BYTES PATCH_MAX_BYTES
 
 struct staged_page {
 	uint64_t offset_bytes;
 	size_t n_bytes; /* less than a page only at the image's end */
-	char bytes[STAGED_PAGE_BYTES];
+	char bytes[PATCH_MAX_BYTES];
 };
 
 struct staged_superblock {
@@ -30,17 +29,9 @@ struct image_change {
 	struct timespec mtime;
 	char *undo_path;
 	struct table pages, superblocks; /* each by its offset */
+	struct patch *patches;		 /* made by the commit */
+	size_t n_patches, patches_capacity;
 };
-
-struct patches {
-	struct patch *items;
-	size_t n, capacity;
-};
-
-static void patches_done(struct patches *patches)
-{
-	free(patches->items);
-}
 
 int image_change_begin(int reader_fd, struct image_change **ret, struct fault *fault)
 {
@@ -66,6 +57,7 @@ void image_change_freep(struct image_change **change)
 		return;
 	closep(&(*change)->image.fd);
 	free((*change)->undo_path);
+	free((*change)->patches);
 	table_done(&(*change)->pages);
 	table_done(&(*change)->superblocks);
 	free(TAKE_PTR(*change));
@@ -84,19 +76,15 @@ int image_change_add_filesystem(struct image_change *change, uint64_t offset_byt
 	return 0;
 }
 
-static uint64_t page_start(uint64_t at)
-{
-	return at - at % STAGED_PAGE_BYTES;
-}
-
 int image_change_read(const struct image_change *change, uint64_t at, void *buffer, size_t n_bytes)
 {
 	uint64_t end = at + n_bytes;
 	int r = region_read(change->image, at, buffer, n_bytes);
 
-	for (uint64_t start = page_start(at); r == 0 && start < end; start += STAGED_PAGE_BYTES) {
+	for (uint64_t start = round_down(at, PATCH_MAX_BYTES); r == 0 && start < end;
+	     start += PATCH_MAX_BYTES) {
 		const struct staged_page *page = table_find(&change->pages, &start, sizeof(start));
-		uint64_t from = MAX(start, at), to = MIN(start + STAGED_PAGE_BYTES, end);
+		uint64_t from = MAX(start, at), to = MIN(start + PATCH_MAX_BYTES, end);
 
 		if (page)
 			memcpy((char *)buffer + (from - at), page->bytes + (from - start),
@@ -107,15 +95,10 @@ int image_change_read(const struct image_change *change, uint64_t at, void *buff
 
 static int stage_page(struct image_change *change, uint64_t start, struct staged_page **ret)
 {
-	struct staged_page page;
-	int r;
+	struct staged_page page = { start, MIN(PATCH_MAX_BYTES, change->image.size_bytes - start),
+				    "" };
+	int r = region_read(change->image, start, page.bytes, page.n_bytes);
 
-	*ret = table_find(&change->pages, &start, sizeof(start));
-	if (*ret)
-		return 0;
-	page.offset_bytes = start;
-	page.n_bytes = MIN(STAGED_PAGE_BYTES, change->image.size_bytes - start);
-	r = region_read(change->image, start, page.bytes, page.n_bytes);
 	if (r < 0)
 		return r;
 	*ret = table_add(&change->pages, &start, sizeof(start), sizeof(page));
@@ -131,10 +114,11 @@ int image_change_write(struct image_change *change, uint64_t at, const void *byt
 
 	if (!region_holds(change->image, at, n_bytes))
 		return -ERANGE;
-	for (uint64_t start = page_start(at); start < end; start += STAGED_PAGE_BYTES) {
-		uint64_t from = MAX(start, at), to = MIN(start + STAGED_PAGE_BYTES, end);
-		struct staged_page *page;
-		int r = stage_page(change, start, &page);
+	for (uint64_t start = round_down(at, PATCH_MAX_BYTES); start < end;
+	     start += PATCH_MAX_BYTES) {
+		uint64_t from = MAX(start, at), to = MIN(start + PATCH_MAX_BYTES, end);
+		struct staged_page *page = table_find(&change->pages, &start, sizeof(start));
+		int r = page ? 0 : stage_page(change, start, &page);
 
 		if (r < 0)
 			return r;
@@ -143,22 +127,22 @@ int image_change_write(struct image_change *change, uint64_t at, const void *byt
 	return 0;
 }
 
-/* Returns 1 if the patch differs from the image. Only a superblock is added if it does not. */
-static int add_patch(struct region image, struct patch patch, struct patches *patches)
+/* Adds a patch if it differs from the image or is a superblock. Returns 1 if it differs. */
+static int add_patch(struct image_change *change, struct patch patch)
 {
 	char old[PATCH_MAX_BYTES];
-	int r = region_read(image, patch.offset_bytes, old, patch.n_bytes);
+	int r = region_read(change->image, patch.offset_bytes, old, patch.n_bytes);
 	bool differs = r == 0 && memcmp(old, patch.bytes, patch.n_bytes) != 0;
 
 	if (r < 0 || (!differs && !patch.is_superblock))
 		return r;
-	if (ARRAY_RESERVE(patches->items, patches->capacity, patches->n + 1) < 0)
+	if (ARRAY_RESERVE(change->patches, change->patches_capacity, change->n_patches + 1) < 0)
 		return -ENOMEM;
-	patches->items[patches->n++] = patch;
+	change->patches[change->n_patches++] = patch;
 	return differs;
 }
 
-/* The start of the first superblock that ends after this place, or UINT64_MAX. */
+/* Returns the start of the first superblock that ends after at, or UINT64_MAX. */
 static uint64_t next_superblock(const struct image_change *change, uint64_t at)
 {
 	const struct staged_superblock *super = NULL;
@@ -171,8 +155,7 @@ static uint64_t next_superblock(const struct image_change *change, uint64_t at)
 }
 
 /* Leaves out the superblocks, whose marks must stay on while the page is written. */
-static int add_page(const struct image_change *change, const struct staged_page *page,
-		    struct patches *patches)
+static int add_page(struct image_change *change, const struct staged_page *page)
 {
 	uint64_t at = page->offset_bytes, end = at + page->n_bytes;
 	int r = 0;
@@ -183,7 +166,7 @@ static int add_page(const struct image_change *change, const struct staged_page 
 				       false };
 
 		if (stop > at)
-			r = add_patch(change->image, patch, patches);
+			r = add_patch(change, patch);
 		at = stop + EXT_SUPER_BYTES;
 	}
 	return MIN(r, 0);
@@ -196,57 +179,56 @@ static int compare_offsets(const void *a, const void *b)
 	return COMPARE(left->offset_bytes, right->offset_bytes);
 }
 
-/* Gives none if the image would stay as it is. */
-static int list_patches(struct image_change *change, struct patches *patches)
+/* Lists no patch if the image would stay as it is. */
+static int list_patches(struct image_change *change)
 {
 	struct staged_superblock *super = NULL;
 	const struct staged_page *page = NULL;
 	bool differs;
 	int r = 0;
 
+	change->n_patches = 0;
 	while (r >= 0 && (page = table_next(&change->pages, page)))
-		r = add_page(change, page, patches);
-	differs = patches->n > 0;
+		r = add_page(change, page);
+	differs = change->n_patches > 0;
 	while (r >= 0 && (super = table_next(&change->superblocks, super))) {
 		struct patch patch = { super->offset_bytes, EXT_SUPER_BYTES, super->bytes, true };
 
 		r = image_change_read(change, super->offset_bytes, super->bytes, EXT_SUPER_BYTES)
-			    ?: add_patch(change->image, patch, patches);
+			    ?: add_patch(change, patch);
 		differs |= r > 0;
 	}
-	if (differs && patches->items)
-		qsort(patches->items, patches->n, sizeof(*patches->items), compare_offsets);
+	if (differs && change->patches)
+		qsort(change->patches, change->n_patches, sizeof(*change->patches),
+		      compare_offsets);
 	else
-		patches->n = 0;
+		change->n_patches = 0;
 	return MIN(r, 0);
 }
 
-static int write_patches(struct region image, const struct patches *patches, bool superblocks)
+static int write_patches(const struct image_change *change, bool superblocks)
 {
-	for (size_t i = 0; i < patches->n; i++) {
-		const struct patch *patch = &patches->items[i];
-		int r = 0;
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < change->n_patches; i++) {
+		const struct patch *patch = &change->patches[i];
 
 		if (patch->is_superblock == superblocks)
-			r = region_write(image, patch->offset_bytes, patch->bytes, patch->n_bytes);
-		if (r < 0)
-			return r;
+			r = region_write(change->image, patch->offset_bytes, patch->bytes,
+					 patch->n_bytes);
 	}
-	return fsync(image.fd) < 0 ? -errno : 0;
+	return r ?: fsync(change->image.fd) < 0 ? -errno : 0;
 }
 
-static int apply(const struct image_change *change, const struct patches *patches,
-		 struct undo *undo, struct fault *fault)
+static int apply(const struct image_change *change, struct undo *undo, struct fault *fault)
 {
-	AUTO_FREE char *escaped = path_escape(change->undo_path);
-	const char *undo_name = escaped ?: "its undo file";
+	const char *undo_name = ESCAPED(change->undo_path);
 	int r = undo_save(undo, change->undo_path);
 
 	if (r < 0)
 		return fault_set(fault, r, "cannot write %.300s: %s; the image is as it was",
 				 undo_name, strerror(-r));
-	r = undo_mark_image(undo) ?: write_patches(change->image, patches, false)
-					     ?: write_patches(change->image, patches, true);
+	r = undo_mark_image(undo) ?: write_patches(change, false) ?: write_patches(change, true);
 	if (r < 0 && undo_restore_image(undo) < 0) {
 		/* After a failed fsync(), the cache may hold what the disk does not. */
 		posix_fadvise(change->image.fd, 0, 0, POSIX_FADV_DONTNEED);
@@ -255,7 +237,7 @@ static int apply(const struct image_change *change, const struct patches *patche
 				 "%.300s",
 				 strerror(-r), undo_name);
 	}
-	/* One that stays matches no mark, and goes when the image is next opened. */
+	/* If this fails, the file matches no mark, and is deleted when the image is next opened. */
 	unlink(change->undo_path);
 	return r < 0 ? fault_set(fault, r, "%s; the image is as it was", strerror(-r)) : 0;
 }
@@ -273,23 +255,22 @@ static bool was_written_meanwhile(const struct image_change *change)
 int image_change_commit(struct image_change *change, struct fault *fault)
 {
 	AUTO(undo_done) struct undo undo = { .image = change->image };
-	AUTO(patches_done) struct patches patches = { 0 };
-	int r = list_patches(change, &patches);
+	int r = list_patches(change);
 	sigset_t all_signals, old_signals;
 
-	for (size_t i = 0; r == 0 && i < patches.n; i++)
-		r = undo_add(&undo, &patches.items[i]);
+	for (size_t i = 0; r == 0 && i < change->n_patches; i++)
+		r = undo_add(&undo, &change->patches[i]);
 	if (was_written_meanwhile(change))
 		return fault_set(fault, -EBUSY, "another program wrote to it meanwhile; try again");
 	if (r < 0)
 		return fault_set(fault, r, "%s", strerror(-r));
-	if (patches.n == 0)
+	if (change->n_patches == 0)
 		return 0;
 
-	/* A signal that can wait does, and so leaves nothing to undo. */
+	/* Block signals, so that none leaves the image half changed. */
 	sigfillset(&all_signals);
 	sigprocmask(SIG_BLOCK, &all_signals, &old_signals);
-	r = apply(change, &patches, &undo, fault);
+	r = apply(change, &undo, fault);
 	sigprocmask(SIG_SETMASK, &old_signals, NULL);
 	return r;
 }

@@ -1,20 +1,20 @@
+/* Takes an image's lock, and recovers from an undo file that an interrupted change left. */
 #include "fsmap/disk/image_lock.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "blocklist/profile.h"
+#include "base/atomic_file.h"
+#include "blocklist/escape.h"
 #include "fsmap/disk/undo.h"
 
 #define INTERRUPTED "a change to it was interrupted, and "
 
 /*
- * Not flock(), which a build script may hold on the image while it runs bootwarm. Not the whole
- * file, since QEMU locks other bytes for as long as it runs.
+ * Locks only the first byte, since QEMU locks other bytes while it runs. Avoids flock(), which a
+ * build script may hold on the image while it runs bootwarm.
  */
 static int set_lock(int fd, short type)
 {
@@ -23,21 +23,20 @@ static int set_lock(int fd, short type)
 	return TEMP_FAILURE_RETRY(fcntl(fd, F_OFD_SETLKW, &first_byte)) < 0 ? -errno : 0;
 }
 
-static bool is_same_file(int fd, const char *path)
+static bool fd_is_path(int fd, const char *path)
 {
 	struct stat opened, named;
 
-	return fstat(fd, &opened) == 0 && stat(path, &named) == 0 &&
-	       opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+	return fstat(fd, &opened) == 0 && stat(path, &named) == 0 && is_same_file(&opened, &named);
 }
 
-/* Beside the file itself, so that it is found through any symbolic link. */
+/* The undo file lies beside the real file, so that it is found through any symlink. */
 static char *undo_path_of(int fd, const char *path)
 {
 	AUTO_FREE char *real_path = realpath(path, NULL);
 	char *undo_path;
 
-	if (!real_path || !is_same_file(fd, real_path) ||
+	if (!real_path || !fd_is_path(fd, real_path) ||
 	    asprintf(&undo_path, "%s" UNDO_SUFFIX, real_path) < 0)
 		return NULL;
 	return undo_path;
@@ -45,7 +44,6 @@ static char *undo_path_of(int fd, const char *path)
 
 static int describe_unusable(int error, const char *undo_path, struct fault *obstacle)
 {
-	AUTO_FREE char *escaped = undo_path ? path_escape(undo_path) : NULL;
 	const char *cause = strerror(-error), *remedy = "make the image again";
 
 	if (error == -ENOENT) {
@@ -63,7 +61,7 @@ static int describe_unusable(int error, const char *undo_path, struct fault *obs
 		remedy = "run the bootwarm that wrote it on the image";
 	}
 	return fault_set(obstacle, error, INTERRUPTED "%.300s cannot undo that: %s; %s",
-			 escaped ?: "its undo file", cause, remedy);
+			 undo_path ? ESCAPED(undo_path) : "its undo file", cause, remedy);
 }
 
 static int describe_unwritable(int error, struct fault *obstacle)
@@ -74,7 +72,7 @@ static int describe_unwritable(int error, struct fault *obstacle)
 			 strerror(-error));
 }
 
-/* Under either lock, since an undo file has no living writer then. */
+/* The caller holds either lock, so no process is still writing the undo file. */
 static int load_undo(int fd, const char *undo_path, struct undo *undo, struct fault *obstacle)
 {
 	struct stat status;
@@ -83,7 +81,7 @@ static int load_undo(int fd, const char *undo_path, struct undo *undo, struct fa
 	if (undo_path && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
 		undo->image = (struct region){ .fd = fd, .size_bytes = status.st_size };
 		r = undo_load(undo, undo_path);
-		/* Its writer may have died before the unmarked superblock reached the disk. */
+		/* Sync first: the unmarked superblock may not have reached the disk yet. */
 		if (r == -ESTALE && fsync(fd) == 0)
 			unlink(undo_path);
 	}
@@ -129,7 +127,7 @@ static int recover_for_reader(int reader_fd, const char *path, const char *undo_
 
 	if (fd < 0)
 		return describe_unwritable(fd, obstacle);
-	if (!is_same_file(reader_fd, path))
+	if (!fd_is_path(reader_fd, path))
 		return describe_unusable(-ENOENT, undo_path, obstacle);
 	return recover(fd, undo_path, obstacle);
 }

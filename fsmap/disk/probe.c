@@ -1,14 +1,14 @@
+/* Reads file system identities and partition tables with libblkid. */
 #include "fsmap/disk/probe.h"
 
 #include <blkid.h>
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define SECTOR_BYTES 512 /* libblkid's unit, whatever the disk's */
 
-/* Of the Discoverable Partitions Specification, each for x86, x86-64, arm, arm64 and riscv64. */
+/* From the Discoverable Partitions Specification, for x86, x86-64, arm, arm64 and riscv64. */
 static const struct {
 	enum partition_role holds, holds_hashes_of;
 	const char *types[5];
@@ -48,7 +48,7 @@ static blkid_probe probe_new(struct region region)
 	if (!probe ||
 	    blkid_probe_set_device(probe, region.fd, region.offset_bytes, region.size_bytes) < 0)
 		return NULL;
-	/* Newer releases verify checksums, and would not even name a damaged file system. */
+	/* Without BADCSUM, newer libblkid would not identify a damaged file system. */
 	blkid_probe_set_superblocks_flags(probe, BLKID_SUBLKS_TYPE | BLKID_SUBLKS_BADCSUM |
 							 BLKID_SUBLKS_UUIDRAW | BLKID_SUBLKS_LABEL);
 	return TAKE_PTR(probe);

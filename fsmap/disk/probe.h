@@ -1,4 +1,4 @@
-/* What libblkid can tell of a device or an image. */
+/* Identifies the file systems and partitions of a device or an image. */
 #pragma once
 
 #include "blocklist/list.h"
@@ -7,14 +7,14 @@
 bool type_is_ext(const char *type);
 
 /*
- * Leaves alone what it cannot find out. A type that is known already is the only one looked for,
- * which spares a slow disk the reads at its far end.
+ * Fills in the fields that it can find. If the type is set already, only that type is probed,
+ * which saves a slow disk the reads at its far end.
  */
 void probe_identity(struct region region, struct list_filesystem *identity);
 
 #define PARTITION_TEXT_BYTES 128
 
-/* What a GPT type says that a partition is for. */
+/* A partition's purpose, from its GPT type. */
 enum partition_role {
 	ROLE_UNKNOWN,
 	ROLE_ROOT,

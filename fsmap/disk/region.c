@@ -1,6 +1,6 @@
+/* Reads and writes within a region's bounds, and skips the holes of a sparse image. */
 #include "fsmap/disk/region.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 bool region_holds(struct region region, uint64_t at, uint64_t n_bytes)

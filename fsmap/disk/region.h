@@ -1,4 +1,4 @@
-/* Whole reads and writes within a stretch of an image. */
+/* A byte range of an image or a device, such as a partition. */
 #pragma once
 
 #include "base/util.h"
@@ -16,5 +16,5 @@ bool region_holds(struct region region, uint64_t at, uint64_t n_bytes);
 int region_read(struct region region, uint64_t at, void *buffer, size_t n_bytes);
 int region_write(struct region region, uint64_t at, const void *bytes, size_t n_bytes);
 
-/* The first place from here on that is in no hole of a sparse file, or the region's size. */
+/* Returns the first offset from at onwards that is not in a hole, or the region's size. */
 uint64_t region_skip_hole(struct region region, uint64_t at);

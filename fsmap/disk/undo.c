@@ -1,7 +1,7 @@
+/* Writes, checks and applies the undo file of a change to an image. */
 #include "fsmap/disk/undo.h"
 
 #include <asm/byteorder.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@
 #define MAGIC_PREFIX "bootwarm undo "
 #define MAGIC MAGIC_PREFIX "1\n"
 
-/* What a disk writes whole, even when the power is cut. */
+/* The unit that a disk writes atomically, even when the power is cut. */
 #define SECTOR_BYTES 512
 
 enum record_kind {
@@ -54,7 +54,7 @@ static size_t n_copies(uint32_t kind)
 	return kind == RECORD_SUPERBLOCK ? 2 : kind == RECORD_DATA;
 }
 
-/* Also ends at a record that makes no sense. A file with one matches no mark. */
+/* Returns false at the end, or at an invalid record. A damaged file matches no mark. */
 static bool next_record(const struct undo *undo, struct record *record)
 {
 	size_t start = record->end + sizeof(struct record_header);
@@ -135,33 +135,25 @@ static int sync_folder_of(const char *path)
 	return fd < 0 ? -errno : sync_file(fd);
 }
 
-/* So that the image's owner can undo what root began. */
-static int give_to_owner_of(int fd, int image_fd)
-{
-	struct stat image;
-
-	if (geteuid() != 0)
-		return 0;
-	return fstat(image_fd, &image) < 0 || fchown(fd, image.st_uid, -1) < 0 ? -errno : 0;
-}
-
 int undo_save(struct undo *undo, const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	struct stat image;
 	int r;
 
 	if (fd < 0)
 		return -errno;
 	compute_tag(undo);
-	/* Where that is not allowed, root can still undo the change. */
-	give_to_owner_of(fd, undo->image.fd);
+	/* Let the image's owner undo what root began. If that fails, root still can. */
+	if (geteuid() == 0 && fstat(undo->image.fd, &image) == 0)
+		(void)!fchown(fd, image.st_uid, -1);
 	r = write_all(fd, undo->bytes, undo->n_bytes) ?: sync_file(fd) ?: sync_folder_of(path);
 	if (r < 0)
 		unlink(path);
 	return r;
 }
 
-/* Anybody may put a file into /tmp. Its bytes must not end up in somebody else's image. */
+/* Checks the owner, since anyone could plant an undo file beside an image in /tmp. */
 static int read_trusted(struct undo *undo, const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -182,7 +174,7 @@ static void make_marked(const struct undo *undo, const struct record *superblock
 	ext_mark(ret, undo->tag);
 }
 
-/* A superblock may have no mark yet or none any longer, or have it in only one of its sectors. */
+/* Each sector of a superblock may be old, marked or new. Anything else is a later change. */
 static int check_marks(const struct undo *undo)
 {
 	bool any_is_marked = false, any_was_changed = false;
@@ -233,7 +225,7 @@ static bool image_holds(const struct undo *undo, const struct record *record, co
 	       memcmp(now, bytes, record->n_bytes) == 0;
 }
 
-/* A place that refused the change's write would refuse this one too, and needs none. */
+/* Skips bytes that are right already, since a sector that failed the change may fail again. */
 static int put(const struct undo *undo, const struct record *record, const char *bytes)
 {
 	if (image_holds(undo, record, bytes))
@@ -245,33 +237,26 @@ static int put(const struct undo *undo, const struct record *record, const char 
 	return region_write(undo->image, record->offset_bytes, bytes, record->n_bytes);
 }
 
-int undo_mark_image(const struct undo *undo)
+/* Writes the old bytes of the superblocks or of the other records, and syncs. */
+static int put_old_bytes(const struct undo *undo, bool superblocks, bool with_marks)
 {
-	for (struct record record = BEFORE_RECORDS; next_record(undo, &record);) {
-		char marked[EXT_SUPER_BYTES];
-		int r;
+	int r = 0;
 
-		if (record.kind != RECORD_SUPERBLOCK)
+	for (struct record record = BEFORE_RECORDS; r == 0 && next_record(undo, &record);) {
+		char marked[EXT_SUPER_BYTES];
+
+		if ((record.kind == RECORD_SUPERBLOCK) != superblocks)
 			continue;
-		make_marked(undo, &record, marked);
-		r = put(undo, &record, marked);
-		if (r < 0)
-			return r;
+		if (with_marks)
+			make_marked(undo, &record, marked);
+		r = put(undo, &record, with_marks ? marked : record.old);
 	}
-	return sync_file(undo->image.fd);
+	return r ?: sync_file(undo->image.fd);
 }
 
-static int restore(const struct undo *undo, bool superblocks)
+int undo_mark_image(const struct undo *undo)
 {
-	for (struct record record = BEFORE_RECORDS; next_record(undo, &record);) {
-		int r = 0;
-
-		if ((record.kind == RECORD_SUPERBLOCK) == superblocks)
-			r = put(undo, &record, record.old);
-		if (r < 0)
-			return r;
-	}
-	return sync_file(undo->image.fd);
+	return put_old_bytes(undo, true, true);
 }
 
 static bool has_changed_blocks(const struct undo *undo)
@@ -284,8 +269,8 @@ static bool has_changed_blocks(const struct undo *undo)
 
 int undo_restore_image(const struct undo *undo)
 {
-	/* A change that failed at its very end has taken its marks off already. */
+	/* Mark the image again first, in case the change failed after removing its marks. */
 	int r = has_changed_blocks(undo) ? undo_mark_image(undo) : 0;
 
-	return r ?: restore(undo, false) ?: restore(undo, true);
+	return r ?: put_old_bytes(undo, false, false) ?: put_old_bytes(undo, true, false);
 }

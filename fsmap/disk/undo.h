@@ -1,8 +1,4 @@
-/*
- * The undo file, which lies beside an image while that is changed and holds what the change writes
- * over. The marks on the image's superblocks hold its digest, so it fits no other image, and not
- * the same one once that is complete or made again.
- */
+/* The undo file, which lies beside an image during a change and holds the overwritten bytes. */
 #pragma once
 
 #include "fsmap/disk/ext_mark.h"
@@ -23,21 +19,21 @@ struct undo {
 	struct region image; /* all of it */
 	char *bytes;
 	size_t n_bytes, capacity;
-	unsigned char tag[EXT_TAG_BYTES]; /* once it is saved or loaded */
+	unsigned char
+		tag[EXT_TAG_BYTES]; /* its digest, which the marks hold, so it fits one change */
 };
 
 void undo_done(struct undo *undo);
 
-/* Notes what the image holds where the patch will go. */
+/* Saves the bytes that the patch will overwrite. */
 int undo_add(struct undo *undo, const struct patch *patch);
 
-/* On success the file would outlast a power cut. On failure there is none. */
+/* On success the file is synced to the disk. On failure it does not exist. */
 int undo_save(struct undo *undo, const char *path);
 
 /*
- * Succeeds only if the image is half changed, and this is the file that undoes that. -ESTALE if it
- * is of no use to the image, -EPERM if its owner is not to be trusted, -EPROTO if it has a newer
- * format, and -EUCLEAN if one of its file systems was changed since.
+ * Succeeds only if this file undoes the image's half-made change. -ESTALE: it does not match;
+ * -EPERM: untrusted owner; -EPROTO: newer format; -EUCLEAN: a file system was changed since.
  */
 int undo_load(struct undo *undo, const char *path);
 

@@ -1,11 +1,7 @@
-/*
- * Walks part of an inode's extent tree or indirect blocks. libext2fs's own iterator reads all of
- * them, which for a large file that is barely used would cost more than the list saves.
- */
+/* Walks the part of an inode's extent tree or indirect blocks that covers a range. */
 #include "fsmap/ext/ext.h"
 
 #include <endian.h>
-#include <errno.h>
 #include <stdlib.h>
 
 #define MAX_TREE_DEPTH 32 /* as in the kernel */
@@ -65,7 +61,7 @@ static int add_tree_block(struct walk *walk, uint64_t block)
 	return walk->visitor->tree_block(walk->visitor->context, block);
 }
 
-/* One pointer of a classic block map, which stands for n_spanned blocks from logical on. */
+/* Walks one pointer of an indirect block map, which covers n_spanned blocks from logical on. */
 static int walk_pointer(struct walk *walk, uint32_t block, uint64_t logical, uint64_t n_spanned)
 {
 	ext2_filsys fs = walk->ext->fs;
@@ -104,7 +100,7 @@ static int walk_block_map(struct walk *walk, const struct ext_inode *inode)
 	return r;
 }
 
-/* Enters a node of the extent tree by the given move, and goes through its entries. */
+/* Enters a node of the extent tree with the given move, and walks its entries. */
 static int walk_node(struct walk *walk, ext2_extent_handle_t handle, int move, unsigned depth)
 {
 	struct ext2fs_extent entry;
@@ -153,7 +149,7 @@ static int walk_extent_tree(struct walk *walk, struct ext_inode *inode)
 	return r;
 }
 
-/* Otherwise the room for the map holds data, a link's target or a device number. */
+/* False if i_block holds inline data, a symlink's target or a device number instead. */
 static bool has_block_map(struct ext_inode *inode)
 {
 	struct ext2_inode *fields = &inode->fields;
@@ -165,6 +161,7 @@ static bool has_block_map(struct ext_inode *inode)
 	return LINUX_S_ISREG(fields->i_mode) || LINUX_S_ISDIR(fields->i_mode);
 }
 
+/* libext2fs's iterator would read the whole tree, even of a large file that is barely used. */
 int ext_walk(struct ext *ext, struct ext_inode *inode, uint64_t first, uint64_t end,
 	     const struct ext_visitor *visitor)
 {

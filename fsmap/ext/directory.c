@@ -1,11 +1,7 @@
-/*
- * Finds names in a directory the way the kernel does, to learn which blocks it reads. After a boot
- * those are in the device's cache already. No block's names are gone through twice.
- */
+/* Looks up names in an ext directory as the kernel does, to find which blocks a lookup reads. */
 #include "fsmap/ext/ext.h"
 
 #include <endian.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,11 +20,12 @@ struct ext_directory {
 	struct ext *ext;
 	struct ext_inode inode;
 	uint64_t n_blocks;
-	bool *scanned; /* for each block */
+	bool *scanned; /* for each block, so that none is parsed twice */
 	struct table names;
+	int inline_error;
 
-	/* With no index: */
-	uint64_t n_scanned, n_told;
+	/* For a directory with no hash index: */
+	uint64_t n_scanned, n_announced;
 	const struct name *last_found;
 };
 
@@ -132,7 +129,7 @@ static int scan_block(struct ext_directory *directory, uint64_t block)
 static int search_linearly(struct search *search)
 {
 	struct ext_directory *directory = search->directory;
-	uint64_t first = directory->n_told, end = directory->n_blocks;
+	uint64_t first = directory->n_announced, end = directory->n_blocks;
 	const struct name *found;
 
 	while (!find_exactly(directory, search->name) && directory->n_scanned < end) {
@@ -144,15 +141,15 @@ static int search_linearly(struct search *search)
 	found = search->found = find_in_any_case(directory, search->name);
 
 	/*
-	 * The kernel starts at the block of its last find and wraps round, so names in two blocks
-	 * can make it read every block.
+	 * The kernel starts at the block of its last match and wraps around, so matches in two
+	 * different blocks can make it read every block.
 	 */
 	if (found && (!directory->last_found || directory->last_found->block == found->block))
 		end = MIN(end, found->block + LOOKUP_READAHEAD_BLOCKS);
 	directory->last_found = found;
 	if (first >= end)
 		return 0;
-	directory->n_told = end;
+	directory->n_announced = end;
 	return search->listener->needs(search->listener->context, first, end);
 }
 
@@ -253,7 +250,7 @@ int ext_directory_find(struct ext_directory *directory, const char *name,
 	struct search search = { .directory = directory, .listener = listener, .name = name };
 	int r;
 
-	/* An encrypted name cannot be hashed here. Not finding it lists every block. */
+	/* Encrypted names cannot be hashed here. The linear search fails, and lists every block. */
 	if (ext2fs_has_feature_dir_index(directory->ext->fs->super) &&
 	    has_flag(directory, EXT2_INDEX_FL) && !has_flag(directory, EXT4_ENCRYPT_FL))
 		r = search_index(&search);
@@ -276,28 +273,22 @@ int ext_directory_list(struct ext_directory *directory, struct table *names)
 	return r;
 }
 
-struct inline_scan {
-	struct ext_directory *directory;
-	int result;
-};
-
-static int add_inline_name(struct ext2_dir_entry *entry, int offset __attribute__((unused)),
-			   int block_bytes __attribute__((unused)),
-			   char *block __attribute__((unused)), void *context)
+static int add_inline_name(struct ext2_dir_entry *entry, int offset, int block_bytes, char *block,
+			   void *context)
 {
-	struct inline_scan *scan = context;
+	struct ext_directory *directory = context;
 
-	scan->result = add_name(scan->directory, entry, 0);
-	return scan->result < 0 ? DIRENT_ABORT : 0;
+	(void)offset, (void)block_bytes, (void)block;
+	directory->inline_error = add_name(directory, entry, 0);
+	return directory->inline_error < 0 ? DIRENT_ABORT : 0;
 }
 
 static int scan_inline(struct ext_directory *directory)
 {
-	struct inline_scan scan = { .directory = directory };
 	errcode_t code = ext2fs_dir_iterate(directory->ext->fs, directory->inode.number, 0, NULL,
-					    add_inline_name, &scan);
+					    add_inline_name, directory);
 
-	return scan.result < 0 ? scan.result : ext_translate(directory->ext, code);
+	return directory->inline_error ?: ext_translate(directory->ext, code);
 }
 
 static int prepare_blocks(struct ext_directory *directory)

@@ -1,7 +1,4 @@
-/*
- * Reading ext2, ext3 and ext4 through libext2fs, from an image or from under a mounted file system.
- * Whatever cannot be read or makes no sense gives -EUCLEAN, with the reason in the cause.
- */
+/* Reads ext2, ext3 and ext4 through libext2fs, from an image or a mounted device. */
 #pragma once
 
 #include <sys/types.h>
@@ -15,7 +12,7 @@
 struct ext {
 	ext2_filsys fs;
 	bool mounted;
-	const char *cause;
+	const char *cause; /* of the last -EUCLEAN, which means unreadable or damaged */
 };
 
 struct ext_inode {
@@ -26,7 +23,7 @@ struct ext_inode {
 	};
 };
 
-/* ext_volume.c */
+/* volume.c */
 
 enum ext_access {
 	EXT_IMAGE,
@@ -36,7 +33,7 @@ enum ext_access {
 /* Works on a copy of the descriptor. The fault is a clause such as "it is cut short". */
 int ext_open(struct region region, enum ext_access access, struct ext **ret, struct fault *fault);
 
-/* For writing too. It sees the change, adds to it, and must be freed first. */
+/* Opens for writing. Reads and writes go to the change, which must outlive the result. */
 int ext_open_staged(struct image_change *change, struct region region, struct ext **ret,
 		    struct fault *fault);
 void ext_freep(struct ext **ext);
@@ -51,32 +48,22 @@ uint64_t ext_inode_size_bytes(const struct ext_inode *inode);
 uint64_t ext_inode_n_blocks(const struct ext *ext, const struct ext_inode *inode);
 struct timespec ext_inode_mtime(const struct ext *ext, const struct ext_inode *inode);
 
-/* -ENOKEY if the target is encrypted. */
-int ext_read_link(struct ext *ext, struct ext_inode *inode, char **ret);
-
-/* Of a regular file, within its size. -ENOKEY if it is encrypted. */
-int ext_read_data(struct ext *ext, struct ext_inode *inode, uint64_t offset_bytes, void *buffer,
-		  size_t n_bytes);
-
-/* 0 for a bitmap that the kernel works out and does not read. */
+/* These return 0 for an uninitialized bitmap, which the kernel computes and does not read. */
 uint64_t ext_block_bitmap(const struct ext *ext, dgrp_t group);
 uint64_t ext_inode_bitmap(const struct ext *ext, dgrp_t group);
 
-/* ext_staged.c */
+/* staged.c */
 
 errcode_t ext_staged_filsys(struct image_change *change, struct region region, int flags,
 			    ext2_filsys *ret);
 
-/* ext_store.c */
+/* store.c */
 
-/*
- * Makes or overwrites a file, and the folders on its way. The fault is set on every failure, after
- * which the change must not be committed.
- */
+/* Creates or overwrites a file and its parents. After a failure, do not commit the change. */
 int ext_store(struct ext *ext, const char *path, const void *bytes, size_t n_bytes,
 	      struct fault *fault);
 
-/* ext_blocks.c */
+/* blocks.c */
 
 struct ext_run {
 	uint64_t logical_block;
@@ -91,7 +78,7 @@ struct ext_visitor {
 	void *context;
 };
 
-/* Visits the logical blocks from first to before end, and reads only what leads to them. */
+/* Visits the logical blocks in [first, end), and reads only the tree blocks that lead to them. */
 int ext_walk(struct ext *ext, struct ext_inode *inode, uint64_t first, uint64_t end,
 	     const struct ext_visitor *visitor);
 
@@ -99,11 +86,19 @@ int ext_walk(struct ext *ext, struct ext_inode *inode, uint64_t first, uint64_t 
 int ext_physical_block(struct ext *ext, struct ext_inode *inode, uint64_t logical_block,
 		       uint64_t *ret);
 
-/* ext_directory.c */
+/* data.c. Both give -ENOKEY for an encrypted inode. */
+
+int ext_read_link(struct ext *ext, struct ext_inode *inode, char **ret);
+
+/* The range must lie within the file's size. */
+int ext_read_data(struct ext *ext, struct ext_inode *inode, uint64_t offset_bytes, void *buffer,
+		  size_t n_bytes);
+
+/* directory.c */
 
 struct ext_directory;
 
-/* Hears of the logical blocks, from first to before end, that the kernel reads for a lookup. */
+/* Is told which logical blocks, in [first, end), the kernel reads for a lookup. */
 struct ext_lookup_listener {
 	int (*needs)(void *context, uint64_t first, uint64_t end);
 	void *context;
@@ -112,7 +107,7 @@ struct ext_lookup_listener {
 int ext_directory_open(struct ext *ext, uint64_t number, struct ext_directory **ret);
 void ext_directory_freep(struct ext_directory **directory);
 
-/* *ret is the inode, or 0 if there is none. May leave out blocks that an earlier call told of. */
+/* *ret is the inode, or 0. The listener may not be told again of an earlier call's blocks. */
 int ext_directory_find(struct ext_directory *directory, const char *name,
 		       const struct ext_lookup_listener *listener, uint64_t *ret);
 

@@ -1,7 +1,6 @@
-/* Lets libext2fs read and write a change to an image, in place of the image itself. */
+/* A libext2fs I/O manager that reads and writes a staged image_change instead of the image. */
 #include "fsmap/ext/ext.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -13,7 +12,7 @@ struct staged_channel {
 
 static struct struct_io_manager staged_io_manager;
 
-/* libext2fs hands a manager nothing but a name, so that is the address of a channel to copy. */
+/* libext2fs passes only a name to open(), so the name is the address of a channel to copy. */
 static errcode_t staged_open(const char *name, int flags, io_channel *ret)
 {
 	struct staged_channel *staged;
@@ -50,40 +49,31 @@ static errcode_t staged_set_block_size(io_channel channel, int block_bytes)
 	return 0;
 }
 
-/* A negative count is in bytes. False for what lies outside the file system's region. */
-static bool locate(io_channel channel, uint64_t block, int64_t count, uint64_t *ret_at,
-		   size_t *ret_bytes)
+/* Reads into buffer, or if that is NULL writes bytes. A negative count is in bytes. */
+static errcode_t transfer(io_channel channel, uint64_t block, int64_t count, void *buffer,
+			  const void *bytes)
 {
 	const struct staged_channel *staged = channel->private_data;
+	size_t n_bytes = count < 0 ? -count : count * channel->block_size;
 	uint64_t at = block * channel->block_size;
 
-	*ret_bytes = count < 0 ? -count : count * channel->block_size;
-	*ret_at = staged->region.offset_bytes + at;
-	return block <= staged->region.size_bytes / channel->block_size &&
-	       region_holds(staged->region, at, *ret_bytes);
+	if (block > staged->region.size_bytes / channel->block_size ||
+	    !region_holds(staged->region, at, n_bytes))
+		return buffer ? EXT2_ET_SHORT_READ : EXT2_ET_SHORT_WRITE;
+	at += staged->region.offset_bytes;
+	return buffer ? -image_change_read(staged->change, at, buffer, n_bytes)
+		      : -image_change_write(staged->change, at, bytes, n_bytes);
 }
 
 static errcode_t staged_read(io_channel channel, unsigned long long block, int count, void *buffer)
 {
-	const struct staged_channel *staged = channel->private_data;
-	size_t n_bytes;
-	uint64_t at;
-
-	if (!locate(channel, block, count, &at, &n_bytes))
-		return EXT2_ET_SHORT_READ;
-	return -image_change_read(staged->change, at, buffer, n_bytes);
+	return transfer(channel, block, count, buffer, NULL);
 }
 
 static errcode_t staged_write(io_channel channel, unsigned long long block, int count,
 			      const void *bytes)
 {
-	const struct staged_channel *staged = channel->private_data;
-	size_t n_bytes;
-	uint64_t at;
-
-	if (!locate(channel, block, count, &at, &n_bytes))
-		return EXT2_ET_SHORT_WRITE;
-	return -image_change_write(staged->change, at, bytes, n_bytes);
+	return transfer(channel, block, count, NULL, bytes);
 }
 
 static errcode_t staged_read32(io_channel channel, unsigned long block, int count, void *buffer)

@@ -1,12 +1,11 @@
 /* Puts one file into an ext image. It takes only free blocks, so no other file moves. */
 #include "fsmap/ext/ext.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-/* For the folders on the way, the growth of theirs, labels, and the file's own block map. */
+/* Room for new and growing parent folders, SELinux labels, and the file's block map. */
 #define SPARE_BLOCKS 16
 #define SPARE_INODES 4
 
@@ -19,7 +18,7 @@ static const char *why_not_writable(struct ext2_super_block *super)
 	if (ext2fs_has_feature_quota(super))
 		return "it has quotas, which this would leave wrong";
 	if (ext2fs_has_feature_mmp(super))
-		return "it is guarded against use from several places";
+		return "it has multiple-mount protection";
 	if (ext2fs_has_feature_readonly(super) || ext2fs_has_feature_shared_blocks(super))
 		return "it is marked as never to be written";
 	return NULL;
@@ -48,7 +47,7 @@ static errcode_t make_file(ext2_filsys fs, ext2_ino_t parent, const char *name, 
 	ext2_extent_handle_t tree = NULL;
 	errcode_t code = ext2fs_new_inode(fs, parent, inode.i_mode, NULL, ret);
 
-	/* Opening an empty inode's extent tree makes one. */
+	/* Opening the extent tree of an empty inode creates that tree. */
 	if (!code && ext2fs_has_feature_extents(fs->super))
 		code = ext2fs_extent_open2(fs, *ret, &inode, &tree);
 	ext2fs_extent_free(tree);
@@ -70,7 +69,7 @@ static errcode_t read_attributes(ext2_filsys fs, ext2_ino_t number, struct ext2_
 	return ext2fs_xattrs_open(fs, number, ret) ?: ext2fs_xattrs_read(*ret);
 }
 
-/* The kernel gives a new file its folder's SELinux label. One that has a label keeps it. */
+/* Like the kernel, gives an unlabelled inode the SELinux label of its folder. */
 static errcode_t inherit_label(ext2_filsys fs, ext2_ino_t parent, ext2_ino_t number)
 {
 	AUTO(attributes_closep) struct ext2_xattr_handle *parents = NULL, *own = NULL;
@@ -96,7 +95,7 @@ static errcode_t find_or_make(ext2_filsys fs, char *path, ext2_ino_t *ret)
 	*ret = EXT2_ROOT_INO;
 	for (path++; !code && path;) {
 		const char *name = strsep(&path, "/");
-		/* The file and its own folder may be left from a run that gave no labels. */
+		/* Label the file and its folder even if they exist: an earlier run may not have. */
 		bool is_ours = !path || !strchr(path, '/');
 		ext2_ino_t parent = *ret;
 
@@ -113,7 +112,7 @@ static errcode_t find_or_make(ext2_filsys fs, char *path, ext2_ino_t *ret)
 	return code;
 }
 
-/* Blocks that a shorter file frees would ship with the old list's names in them. */
+/* Zeroes the old file's tail, or the freed blocks would ship with the old list's paths. */
 static errcode_t erase_rest(ext2_file_t file, size_t start_bytes)
 {
 	static const char zeroes[4 * KIB];
@@ -138,7 +137,7 @@ static errcode_t overwrite(ext2_filsys fs, ext2_ino_t number, const void *bytes,
 	return code ?: close_code;
 }
 
-/* An earlier copy is written over in place, so its blocks count as room. */
+/* An existing file is overwritten in place, so its blocks count as free. */
 static bool has_room(ext2_filsys fs, const char *path, size_t n_bytes)
 {
 	uint64_t n_blocks = ext2fs_div64_ceil(n_bytes, fs->blocksize);
@@ -168,13 +167,11 @@ int ext_store(struct ext *ext, const char *path, const void *bytes, size_t n_byt
 		return fault_set(fault, -EROFS, "%s", refusal);
 	if (!has_room(fs, path, n_bytes))
 		return fault_set(fault, -ENOSPC, "it has no room for %zu more bytes", n_bytes);
-	/* The image's own clock, so that the same inputs give the same image. */
+	/* Use the image's last write time, so that the same inputs give the same image. */
 	fs->now = fs->super->s_wtime ?: 1;
 
 	code = names ? ext2fs_read_bitmaps(fs) : EXT2_ET_NO_MEMORY;
-	if (code)
-		return fault_set(fault, ext_translate(ext, code), "%s", error_message(code));
-	code = find_or_make(fs, names, &number) ?: ext2fs_read_inode(fs, number, &inode);
+	code = code ?: find_or_make(fs, names, &number) ?: ext2fs_read_inode(fs, number, &inode);
 	if (!code && (!S_ISREG(inode.i_mode) || inode.i_links_count != 1))
 		return fault_set(fault, -EEXIST, "its %s is not a file of its own", path);
 	code = code ?: overwrite(fs, number, bytes, n_bytes);

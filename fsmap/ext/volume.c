@@ -1,11 +1,9 @@
-/* Opening an ext file system, and its inodes. */
+/* Opens an ext file system, and reads its inodes and group descriptors. */
 #include "fsmap/ext/ext.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +12,7 @@
 
 #define OPEN_FLAGS (EXT2_FLAG_64BITS | EXT2_FLAG_SKIP_MMP)
 
-/* libext2fs has a macro for this test, but not under one name in all releases. */
+/* libext2fs has a macro for this, but its name differs between releases. */
 #define MTIME_EXTRA_END (offsetof(struct ext2_inode_large, i_mtime_extra) + sizeof(uint32_t))
 
 int ext_damaged(struct ext *ext, const char *cause)
@@ -73,34 +71,31 @@ static int check_image(struct ext *ext, uint64_t size_bytes, struct fault *fault
 	return code ? refuse_image(code, fault) : 0;
 }
 
-static int check_unmarked(struct region region, struct fault *fault)
+static int ext_new(struct region region, bool mounted, struct ext **ret, struct fault *fault)
 {
 	char super[EXT_SUPER_BYTES];
 
-	if (region_read(region, EXT_SUPER_OFFSET_BYTES, super, sizeof(super)) == 0 &&
+	if (!mounted && region_read(region, EXT_SUPER_OFFSET_BYTES, super, sizeof(super)) == 0 &&
 	    ext_is_marked(super))
 		return fault_set(fault, ERROR_HALF_CHANGED, "a change to it was interrupted");
-	return 0;
+	initialize_ext2_error_table();
+	*ret = calloc(1, sizeof(**ret));
+	return *ret ? 0 : refuse_image(EXT2_ET_NO_MEMORY, fault);
 }
 
 int ext_open(struct region region, enum ext_access access, struct ext **ret, struct fault *fault)
 {
-	AUTO(ext_freep) struct ext *ext = calloc(1, sizeof(*ext));
-	int flags = OPEN_FLAGS, copy_fd, r;
+	AUTO(ext_freep) struct ext *ext = NULL;
 	bool mounted = access == EXT_MOUNTED;
+	/* While mounted, a block's checksum may lag behind its contents. */
+	int flags = OPEN_FLAGS | (mounted ? EXT2_FLAG_IGNORE_CSUM_ERRORS : 0);
+	int copy_fd, r = ext_new(region, mounted, &ext, fault);
 	char fd_name[16], io_options[32];
 	errcode_t code;
 
 	if (!ext)
-		return refuse_image(EXT2_ET_NO_MEMORY, fault);
-	initialize_ext2_error_table();
-	ext->mounted = mounted;
-	/* The kernel changes a block first and its checksum later. */
-	if (mounted)
-		flags |= EXT2_FLAG_IGNORE_CSUM_ERRORS;
-	r = mounted ? 0 : check_unmarked(region, fault);
-	if (r < 0)
 		return r;
+	ext->mounted = mounted;
 
 	/* libext2fs closes the copy, also when it fails. */
 	copy_fd = fcntl(region.fd, F_DUPFD_CLOEXEC, 0);
@@ -113,36 +108,31 @@ int ext_open(struct region region, enum ext_access access, struct ext **ret, str
 		return refuse_image(code, fault);
 
 	if (mounted) {
-		/* The device's cache is always current, and holds most of what is wanted. */
+		/* Bypass libext2fs's cache: the device's is current, and holds most blocks. */
 		io_channel_set_options(ext->fs->io, "cache=off");
 		posix_fadvise(region.fd, 0, 0, POSIX_FADV_RANDOM);
 	} else {
 		r = check_image(ext, region.size_bytes, fault);
-		if (r < 0)
-			return r;
 	}
-	*ret = TAKE_PTR(ext);
-	return 0;
+	if (r == 0)
+		*ret = TAKE_PTR(ext);
+	return r;
 }
 
 int ext_open_staged(struct image_change *change, struct region region, struct ext **ret,
 		    struct fault *fault)
 {
-	AUTO(ext_freep) struct ext *ext = calloc(1, sizeof(*ext));
+	AUTO(ext_freep) struct ext *ext = NULL;
+	int r = ext_new(region, false, &ext, fault);
 	errcode_t code;
-	int r = check_unmarked(region, fault);
 
-	if (r < 0)
-		return r;
 	if (!ext)
-		return refuse_image(EXT2_ET_NO_MEMORY, fault);
-	initialize_ext2_error_table();
+		return r;
 	code = ext_staged_filsys(change, region, OPEN_FLAGS, &ext->fs);
 	r = code ? refuse_image(code, fault) : check_image(ext, region.size_bytes, fault);
-	if (r < 0)
-		return r;
-	*ret = TAKE_PTR(ext);
-	return 0;
+	if (r == 0)
+		*ret = TAKE_PTR(ext);
+	return r;
 }
 
 void ext_freep(struct ext **ext)
@@ -208,83 +198,6 @@ struct timespec ext_inode_mtime(const struct ext *ext, const struct ext_inode *i
 		mtime.tv_nsec = large->i_mtime_extra >> EXT4_EPOCH_BITS;
 	}
 	return mtime;
-}
-
-/* libext2fs copies all of it, whatever room there is. */
-static int check_inline_data(struct ext *ext, const struct ext_inode *inode)
-{
-	size_t n_bytes;
-	int r = ext_translate(ext, ext2fs_inline_data_size(ext->fs, inode->number, &n_bytes));
-
-	if (r >= 0 && n_bytes > ext->fs->blocksize)
-		return ext_damaged(ext, "An inode has too much inline data");
-	return r;
-}
-
-/* The buffer is no smaller than a block or an inode, one of which holds the target. */
-static int read_target(struct ext *ext, struct ext_inode *inode, char *buffer)
-{
-	uint64_t block;
-	size_t n_bytes;
-	int r;
-
-	if (ext2fs_is_fast_symlink(&inode->fields)) {
-		memcpy(buffer, inode->fields.i_block, sizeof(inode->fields.i_block));
-		return 0;
-	}
-	if (inode->fields.i_flags & EXT4_INLINE_DATA_FL) {
-		r = check_inline_data(ext, inode);
-		if (r < 0)
-			return r;
-		return ext_translate(ext, ext2fs_inline_data_get(ext->fs, inode->number,
-								 &inode->fields, buffer, &n_bytes));
-	}
-	r = ext_physical_block(ext, inode, 0, &block);
-	if (r < 0 || block == 0)
-		return r;
-	return ext_translate(ext, io_channel_read_blk64(ext->fs->io, block, 1, buffer));
-}
-
-int ext_read_link(struct ext *ext, struct ext_inode *inode, char **ret)
-{
-	AUTO_FREE char *buffer = calloc(1, ext->fs->blocksize);
-	uint64_t size_bytes = ext_inode_size_bytes(inode);
-	int r;
-
-	if (!buffer)
-		return -ENOMEM;
-	if (inode->fields.i_flags & EXT4_ENCRYPT_FL)
-		return -ENOKEY;
-	r = read_target(ext, inode, buffer);
-	if (r < 0)
-		return r;
-	if (size_bytes == 0 || strnlen(buffer, ext->fs->blocksize) < size_bytes)
-		return ext_damaged(ext, "A symbolic link has no proper target");
-	*ret = strndup(buffer, size_bytes);
-	return *ret ? 0 : -ENOMEM;
-}
-
-int ext_read_data(struct ext *ext, struct ext_inode *inode, uint64_t offset_bytes, void *buffer,
-		  size_t n_bytes)
-{
-	int r = inode->fields.i_flags & EXT4_INLINE_DATA_FL ? check_inline_data(ext, inode) : 0;
-	ext2_file_t file;
-
-	if (inode->fields.i_flags & EXT4_ENCRYPT_FL)
-		return -ENOKEY;
-	if (n_bytes > UINT_MAX)
-		return -EFBIG;
-	if (r >= 0)
-		r = ext_translate(
-			ext, ext2fs_file_open2(ext->fs, inode->number, &inode->fields, 0, &file));
-	if (r < 0)
-		return r;
-	/* Inline data may end before its file does. */
-	memset(buffer, 0, n_bytes);
-	r = ext_translate(ext, ext2fs_file_llseek(file, offset_bytes, EXT2_SEEK_SET, NULL)
-				       ?: ext2fs_file_read(file, buffer, n_bytes, NULL));
-	ext2fs_file_close(file);
-	return r;
 }
 
 static bool is_uninitialized(const struct ext *ext, dgrp_t group, uint16_t flag)

@@ -1,4 +1,4 @@
-/* One change to several file systems of an image. */
+/* Tests that one change to several file systems of an image is atomic. */
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>
@@ -12,7 +12,7 @@
 #include "fsmap/disk/image_lock.h"
 #include "fsmap/disk/undo.h"
 
-/* The image ends within a page, and the second superblock lies in two. */
+/* The image ends within a page, and the second superblock spans two pages. */
 #define IMAGE_BYTES (64 * KIB + 512)
 static const uint64_t filesystems[] = { 0, 32 * KIB + 2560 };
 
