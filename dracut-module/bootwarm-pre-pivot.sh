@@ -1,4 +1,5 @@
 #!/bin/sh
-# Sourced by the initramfs's init, so it must not exit.
+# Runs the replayer just before the root switch.
+# The initramfs's init sources this file, so it must not exit.
 
 @LIBDIR@/bootwarm/bootwarm-replay "$NEWROOT" || :

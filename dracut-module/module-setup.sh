@@ -1,8 +1,9 @@
 #!/bin/bash
-# dracut sources this file, and sets the variables that it uses.
+# Adds the replayer, its hook and its units to a dracut initramfs.
+# dracut sources this file, and sets the variables used here.
 # shellcheck disable=SC2154
 
-# Only on request, which `bootwarm enable` makes. Declining that would make dracut fail.
+# 255 means "only if configured", as `bootwarm enable` does. Returning 1 would make dracut fail.
 check() {
 	return 255
 }
@@ -24,11 +25,11 @@ install() {
 	fi
 
 	inst_simple @LIBDIR@/bootwarm/bootwarm-replay
-	# After the hook that mounts /usr. With systemd too, for what the unit could not serve.
+	# Runs after the hook that mounts /usr. Needed with systemd too, if the unit ran too early.
 	inst_hook pre-pivot 60 "$moddir/bootwarm-pre-pivot.sh"
 
 	dracut_module_included systemd || return 0
 	bootwarm_install_unit bootwarm-replay.service
-	# Under systemd, it is dracut-systemd that runs the hooks.
+	# Under systemd, hooks run only if the dracut-systemd module is included.
 	dracut_module_included dracut-systemd || bootwarm_install_unit bootwarm-replay-late.service
 }

@@ -1,7 +1,7 @@
 # Bash completion for bootwarm. Verbs and options come from --help, so there is no list to keep.
 # shellcheck shell=bash
 
-# Fills the caller's `options`, from each spelling to the name of its value, and `verbs`.
+# Fills the caller's `verbs`, and `options`, which maps each option to its value's name.
 _bootwarm_read_help() {
 	local line
 	local option='^  ((-[[:alpha:]]),|   ) (--[a-z-]+)( ([A-Z]+)( |$))?' verb='^  ([a-z]+) '
@@ -36,7 +36,7 @@ _bootwarm_named_lists() {
 	done
 }
 
-# For users' text, one a line, that readline would not quote.
+# Offers each line of standard input, quoted, since readline would not quote it.
 _bootwarm_offer_quoted() {
 	local word
 
@@ -46,7 +46,7 @@ _bootwarm_offer_quoted() {
 	done
 }
 
-# Names of files are left to readline, which quotes them and expands nothing in them.
+# File names are left to readline, which quotes them and does not expand them.
 _bootwarm() {
 	local program=${1/#\~\//$HOME/} current=$2 previous=$3
 	local word known verb='' takes_files='' options_ended='' before='' verbs=()
