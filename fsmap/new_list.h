@@ -1,0 +1,27 @@
+/* Makes a list from profiles that a user wrote or collected, and warns of likely mistakes. */
+#pragma once
+
+#include "fsmap/fsmap.h"
+
+struct new_list {
+	/* The caller sets these. */
+	const char *source, *partition; /* a root, a source tree or an image */
+	bool is_image, unbound, sorted, embed;
+	struct protected_files *protected;
+	void (*progress)(void *context, size_t n_done, size_t n_total);
+	const struct message_sink *sink;
+
+	struct profile profile;
+	struct list list;
+	bool is_live; /* the list fits only the mounted file system, and must stay private */
+	int partition_number; /* as fsmap_partition_number() */
+	size_t n_skipped, n_excluded;
+};
+
+#define ERROR_PROTECTED_FILE (-ETXTBSY)
+
+/* These log every failure except ERROR_PROTECTED_FILE: a profile's path reached such a file. */
+int new_list_add_profile(struct new_list *new, const char *name, const char *text, size_t n_bytes);
+int new_list_build(struct new_list *new);
+
+void new_list_done(struct new_list *new);
