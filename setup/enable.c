@@ -108,8 +108,7 @@ int setup_enable(const struct root *root, bool rebuild, const struct message_sin
 
 int setup_disable(const struct root *root, bool rebuild, const struct message_sink *sink)
 {
-	/* If an unsupported generator has taken over since enable, its images must not be replaced.
-	 */
+	/* An unsupported generator may have taken over since enable. Leave its images alone. */
 	bool has_generator = generator_find(root, NULL);
 
 	if (!setup_has_traces(root))

@@ -59,7 +59,8 @@ struct text uki_section(struct text file, const char *name)
 	uint64_t n_sections = pe ? number_at(file, pe + PE_N_SECTIONS, 2) : 0;
 	uint64_t at = pe + PE_HEADER_BYTES + number_at(file, pe + PE_OPTIONAL_BYTES, 2);
 
-	for (; n_sections > 0; n_sections--, at += SECTION_HEADER_BYTES)
+	for (; n_sections > 0 && at + SECTION_HEADER_BYTES <= text_bytes(file);
+	     n_sections--, at += SECTION_HEADER_BYTES)
 		if (text_is(until_nul(part_of(file, at, SECTION_NAME_BYTES)), name))
 			return part_of(file, number_at(file, at + SECTION_OFFSET, 4),
 				       MIN(number_at(file, at + SECTION_USED_BYTES, 4),
