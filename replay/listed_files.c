@@ -1,16 +1,16 @@
+/* Keeps the state of each listed file, and counts those that are read, stale or skipped. */
 #include "replay/listed_files.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
-#include "base/syscalls.h"
+#include "blocklist/totals.h"
 
 int listed_files_init(struct listed_files *files, const struct list *list, struct window *window,
 		      struct replay_result *result)
 {
 	*files = (struct listed_files){ .window = window,
 					.result = result,
-					.outdated.list = list,
+					.stale.list = list,
 					.states = calloc(list->n_files + 1, 1) };
 	return files->states ? 0 : -ENOMEM;
 }
@@ -19,7 +19,7 @@ void listed_files_done(struct listed_files *files)
 {
 	listed_files_release(files);
 	free(files->states);
-	outdated_done(&files->outdated);
+	stale_files_done(&files->stale);
 }
 
 void listed_files_release(struct listed_files *files)
@@ -28,9 +28,9 @@ void listed_files_release(struct listed_files *files)
 		window_release_fd(files->window, files->request.fd);
 }
 
-int listed_files_open(struct listed_files *files, const struct listed_mount *target, uint32_t file)
+int listed_files_open(struct listed_files *files, const struct listed_mount *mount, uint32_t file)
 {
-	const char *path = list_file_path(files->outdated.list, file);
+	const char *path = list_file_path(files->stale.list, file);
 	uint8_t *state = &files->states[file];
 	struct stat status;
 	int fd;
@@ -41,9 +41,9 @@ int listed_files_open(struct listed_files *files, const struct listed_mount *tar
 		return 0;
 
 	listed_files_release(files);
-	/* The reads in flight hold their files open. */
+	/* Each read in flight holds a descriptor, so waiting for one may free it. */
 	do
-		fd = listed_mount_open_file(target, path, &status, &files->request.keeps_atime);
+		fd = listed_mount_open_file(mount, path, &status, &files->request.keeps_atime);
 	while (error_is_shortage(fd) && window_await_oldest(files->window));
 	if (error_is_shortage(fd))
 		return fd;
@@ -54,10 +54,9 @@ int listed_files_open(struct listed_files *files, const struct listed_mount *tar
 		return 0;
 	}
 	if (*state == FILE_UNSEEN) {
-		*state =
-			outdated_check(&files->outdated, file, &status) ? FILE_OUTDATED : FILE_READ;
+		*state = stale_files_check(&files->stale, file, &status) ? FILE_STALE : FILE_READ;
 		files->result->n_files++;
-		files->result->n_stale_files += *state == FILE_OUTDATED;
+		files->result->n_stale_files += *state == FILE_STALE;
 	}
 	files->request.fd = fd;
 	files->open_file = file;
@@ -67,15 +66,10 @@ int listed_files_open(struct listed_files *files, const struct listed_mount *tar
 
 void listed_files_skip_whole(struct listed_files *files)
 {
-	const struct list *list = files->outdated.list;
-	AUTO_FREE uint64_t *listed_bytes = calloc(list->n_files + 1, sizeof(*listed_bytes));
+	const struct list *list = files->stale.list;
+	AUTO_FREE uint64_t *listed_bytes = list_bytes_by_file(list);
 
-	for (size_t i = 0; listed_bytes && i < list->n_extents; i++) {
-		uint32_t file = list->extents[i].file;
-
-		if (list->extents[i].kind == EXTENT_DATA)
-			listed_bytes[file] += list->extents[i].length_bytes;
-		if (listed_bytes[file] >= list->files[file].size_bytes)
-			files->states[file] = FILE_SKIPPED;
-	}
+	for (size_t i = 0; listed_bytes && i < list->n_files; i++)
+		if (listed_bytes[i] >= list->files[i].size_bytes)
+			files->states[i] = FILE_SKIPPED;
 }

@@ -1,7 +1,7 @@
+/* Looks up the listed paths in forked workers, and asks where their data lies. */
 #include "replay/lookup_workers.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <linux/fiemap.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
@@ -15,94 +15,93 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Neighbours share blocks, so a scout takes several, and the next one goes for other blocks. */
-#define STOPS_AT_A_TIME 8
+/* Neighbouring inodes share disk blocks, so each worker takes this many in a row. */
+#define LOOKUPS_IN_A_ROW 8
 /* Past this, listing a folder costs more than the few lookups that a boot makes in it. */
 #define MAX_NAMES_LISTED 4096
 #define INHERITED_FDS 64
 #define WAIT_MS 10
 #define NO_EXTENT UINT32_MAX
 
-struct stop {
+struct lookup {
 	uint64_t inode;
 	const char *path;
 	uint32_t file;
 };
 
-struct route {
-	const struct scouting *scouting;
-	struct stop *stops;
-	size_t n_stops;
-	bool has_squashfs; /* which keeps 8 blocks of metadata: only one scout in order gets by */
-	uint32_t *first_extent, *next_extent; /* chain each file's data */
+struct job {
+	const struct list *list;
+	const struct listed_mount *mounts;
+	struct lookup *lookups;
+	size_t n_lookups;
+	bool has_squashfs; /* which caches only 8 metadata blocks, so one worker goes in order */
+	uint32_t *first_extent, *next_extent; /* a linked list of each file's extents */
 	uint64_t *places;
 };
 
-static void route_done(struct route *route)
+static void job_done(struct job *job)
 {
-	free(route->stops);
-	free(route->first_extent);
-	free(route->next_extent);
+	free(job->lookups);
+	free(job->first_extent);
+	free(job->next_extent);
 }
 
-/* Inodes lie in the order of their numbers, and an image maker writes them in that of the tree. */
-static int compare_stops(const void *left, const void *right)
+/* Inodes lie on disk by number. With no numbers, go by path, as an image maker does. */
+static int compare_lookups(const void *left, const void *right)
 {
-	const struct stop *a = left, *b = right;
+	const struct lookup *a = left, *b = right;
 
 	return COMPARE(a->inode, b->inode) ?: strcmp(a->path, b->path);
 }
 
-static void list_stops(struct route *route)
+static void collect_lookups(struct job *job, const struct schedule_rules *rules)
 {
-	const struct scouting *scouting = route->scouting;
-	const struct list *list = scouting->list;
+	const struct list *list = job->list;
 	bool has_metadata[MAX_FILESYSTEMS] = { 0 };
 
 	for (size_t i = 0; i < list->n_extents; i++)
 		has_metadata[list_extent_filesystem(list, &list->extents[i])] |=
 			list->extents[i].kind == EXTENT_METADATA;
-	/* The list's files are in order of first use. */
+	/* The list's files are in order of first use, which is the order for flash. */
 	for (size_t i = 0; i < list->n_files; i++) {
 		unsigned filesystem = list->files[i].filesystem;
 
-		if (scouting->absent[filesystem] ||
-		    (has_metadata[filesystem] && scouting->targets[filesystem].device_fd >= 0))
+		if (rules->absent[filesystem] ||
+		    (has_metadata[filesystem] && job->mounts[filesystem].device_fd >= 0))
 			continue;
-		route->has_squashfs |= scouting->targets[filesystem].magic == SQUASHFS_MAGIC;
-		if (!route->stops)
-			route->stops = calloc(list->n_files, sizeof(*route->stops));
-		if (route->stops)
-			route->stops[route->n_stops++] =
-				(struct stop){ list->files[i].inode, list_file_path(list, i), i };
+		job->has_squashfs |= job->mounts[filesystem].magic == SQUASHFS_MAGIC;
+		if (!job->lookups)
+			job->lookups = calloc(list->n_files, sizeof(*job->lookups));
+		if (job->lookups)
+			job->lookups[job->n_lookups++] =
+				(struct lookup){ list->files[i].inode, list_file_path(list, i), i };
 	}
-	if ((scouting->rotating || route->has_squashfs) && route->stops)
-		qsort(route->stops, route->n_stops, sizeof(*route->stops), compare_stops);
+	if ((rules->disk == DISK_HDD || job->has_squashfs) && job->lookups)
+		qsort(job->lookups, job->n_lookups, sizeof(*job->lookups), compare_lookups);
 }
 
-static void prepare_survey(struct route *route, struct scouts *scouts)
+static void prepare_places(struct job *job, struct lookup_workers *workers)
 {
-	const struct list *list = route->scouting->list;
-	size_t n_bytes = (list->n_extents + 1) * sizeof(*scouts->places);
+	const struct list *list = job->list;
+	size_t n_bytes = (list->n_extents + 1) * sizeof(*workers->places);
 	void *shared;
 
-	route->first_extent = malloc(list->n_files * sizeof(*route->first_extent));
-	route->next_extent = malloc((list->n_extents + 1) * sizeof(*route->next_extent));
-	if (!route->first_extent || !route->next_extent)
+	job->first_extent = malloc(list->n_files * sizeof(*job->first_extent));
+	job->next_extent = malloc((list->n_extents + 1) * sizeof(*job->next_extent));
+	if (!job->first_extent || !job->next_extent)
 		return;
-	memset(route->first_extent, 0xff, list->n_files * sizeof(*route->first_extent));
+	memset(job->first_extent, 0xff, list->n_files * sizeof(*job->first_extent));
 	for (size_t i = 0; i < list->n_extents; i++)
 		if (list->extents[i].flags & EXTENT_NO_ADDRESS)
-			route->next_extent[i] = TAKE(route->first_extent[list->extents[i].file], i);
+			job->next_extent[i] = TAKE(job->first_extent[list->extents[i].file], i);
 	shared = mmap(NULL, n_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (shared == MAP_FAILED)
 		return;
-	route->places = scouts->places = shared;
-	scouts->places_bytes = n_bytes;
+	job->places = workers->places = shared;
+	workers->places_bytes = n_bytes;
 }
 
-/* On btrfs, erofs and an overlay the answer is no address to read at, but it ascends as those do.
- */
+/* On btrfs, erofs and overlays the result is no device address, but it sorts like one. */
 static uint64_t ask_for_place(int fd, const struct list_extent *extent, uint64_t if_unknown)
 {
 	union {
@@ -118,29 +117,28 @@ static uint64_t ask_for_place(int fd, const struct list_extent *extent, uint64_t
 	return request.map.fm_extents[0].fe_physical ?: if_unknown;
 }
 
-static void survey_file(const struct route *route, const struct listed_mount *target,
-			const struct stop *stop)
+static void find_places(const struct job *job, const struct listed_mount *mount,
+			const struct lookup *lookup)
 {
-	const struct list *list = route->scouting->list;
-	bool sorted = list->filesystems[list->files[stop->file].filesystem].flags & FS_SORTED;
-	uint32_t first = route->first_extent[stop->file], first_use_ms = TIME_UNKNOWN;
+	const struct list *list = job->list;
+	bool sorted = list->filesystems[list->files[lookup->file].filesystem].flags & FS_SORTED;
+	uint32_t first = job->first_extent[lookup->file], first_use_ms = TIME_UNKNOWN;
 	struct stat status;
 	bool noatime;
-	AUTO_CLOSE int fd = listed_mount_open_file(target, stop->path, &status, &noatime);
+	AUTO_CLOSE int fd = listed_mount_open_file(mount, lookup->path, &status, &noatime);
 
-	for (uint32_t i = first; i != NO_EXTENT; i = route->next_extent[i])
+	for (uint32_t i = first; i != NO_EXTENT; i = job->next_extent[i])
 		first_use_ms = MIN(first_use_ms, list->extents[i].first_use_ms);
-	/* squashfs tells nothing. Unless it was sorted, its data lies as its inodes are numbered.
-	 */
-	for (uint32_t i = first; fd >= 0 && i != NO_EXTENT; i = route->next_extent[i])
-		route->places[i] = ask_for_place(fd, &list->extents[i],
-						 sorted ? first_use_ms : (uint64_t)status.st_ino);
+	/* squashfs has no FIEMAP. Its data lies in inode order, unless it was sorted. */
+	for (uint32_t i = first; fd >= 0 && i != NO_EXTENT; i = job->next_extent[i])
+		job->places[i] = ask_for_place(fd, &list->extents[i],
+					       sorted ? first_use_ms : (uint64_t)status.st_ino);
 }
 
-/* That serves the boot's own listing, and its search for absent names. squashfs keeps nothing. */
-static void list_folder(const struct listed_mount *target, const char *path)
+/* Caches a folder for the boot's own listings and failed lookups. Useless on squashfs. */
+static void list_folder(const struct listed_mount *mount, const char *path)
 {
-	int fd = listed_mount_open_folder(target, path);
+	int fd = listed_mount_open_folder(mount, path);
 	DIR *names = fd < 0 ? NULL : fdopendir(fd);
 
 	for (unsigned i = 0; names && i < MAX_NAMES_LISTED && readdir(names); i++)
@@ -149,88 +147,88 @@ static void list_folder(const struct listed_mount *target, const char *path)
 		closedir(names);
 }
 
-static void visit(const struct route *route, const struct stop *stop)
+static void look_up(const struct job *job, const struct lookup *lookup)
 {
-	const struct list_file *file = &route->scouting->list->files[stop->file];
-	const struct listed_mount *target = &route->scouting->targets[file->filesystem];
+	const struct list_file *file = &job->list->files[lookup->file];
+	const struct listed_mount *mount = &job->mounts[file->filesystem];
 	struct stat status;
 
-	if (route->places && route->first_extent[stop->file] != NO_EXTENT)
-		survey_file(route, target, stop);
-	else if (file->type == FILE_DIRECTORY && target->magic != SQUASHFS_MAGIC)
-		list_folder(target, stop->path);
+	if (job->places && job->first_extent[lookup->file] != NO_EXTENT)
+		find_places(job, mount, lookup);
+	else if (file->type == FILE_DIRECTORY && mount->magic != SQUASHFS_MAGIC)
+		list_folder(mount, lookup->path);
 	else if (file->type == FILE_SYMLINK)
-		listed_mount_read_link(target, stop->path);
+		listed_mount_read_link(mount, lookup->path);
 	else
-		listed_mount_look_up(target, stop->path, &status);
+		listed_mount_look_up(mount, lookup->path, &status);
 }
 
-/* One of them would hold the root switch. */
-static void close_other_fds(const struct scouting *scouting)
+/* An inherited descriptor would hold the root switch for as long as a worker runs. */
+static void close_other_fds(const struct job *job)
 {
 	for (int fd = STDERR_FILENO + 1; fd < INHERITED_FDS; fd++) {
 		bool needed = false;
 
-		for (size_t i = 0; i < scouting->list->n_filesystems; i++)
-			needed |= scouting->targets[i].mount_fd == fd ||
-				  scouting->targets[i].usr_fd == fd;
+		for (size_t i = 0; i < job->list->n_filesystems; i++)
+			needed |= job->mounts[i].mount_fd == fd || job->mounts[i].usr_fd == fd;
 		if (!needed)
 			close(fd);
 	}
 }
 
-static size_t count_scouts(const struct route *route)
+static size_t count_workers(const struct job *job)
 {
-	return MIN(route->has_squashfs ? 1 : N_SCOUTS,
-		   (route->n_stops + STOPS_AT_A_TIME - 1) / STOPS_AT_A_TIME);
+	return MIN(job->has_squashfs ? 1 : N_SCOUTS,
+		   (job->n_lookups + LOOKUPS_IN_A_ROW - 1) / LOOKUPS_IN_A_ROW);
 }
 
-static void scout(const struct route *route, size_t number)
+static void run_worker(const struct job *job, size_t number)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-	close_other_fds(route->scouting);
-	for (size_t i = 0; i < route->n_stops; i++)
-		if (i / STOPS_AT_A_TIME % count_scouts(route) == number)
-			visit(route, &route->stops[i]);
+	close_other_fds(job);
+	for (size_t i = 0; i < job->n_lookups; i++)
+		if (i / LOOKUPS_IN_A_ROW % count_workers(job) == number)
+			look_up(job, &job->lookups[i]);
 	_exit(0);
 }
 
-void scouts_start(struct scouts *scouts, const struct scouting *scouting)
+void lookup_workers_start(struct lookup_workers *workers, const struct list *list,
+			  const struct listed_mount *mounts, const struct schedule_rules *rules)
 {
-	AUTO(route_done) struct route route = { .scouting = scouting };
+	AUTO(job_done) struct job job = { .list = list, .mounts = mounts };
 
-	list_stops(&route);
-	if (route.n_stops > 0 && scouting->rotating && scouting->may_open_files)
-		prepare_survey(&route, scouts);
-	for (size_t i = 0; i < count_scouts(&route); i++) {
-		scouts->pids[i] = fork();
-		if (scouts->pids[i] == 0)
-			scout(&route, i);
+	collect_lookups(&job, rules);
+	if (job.n_lookups > 0 && rules->disk == DISK_HDD && !rules->device_only)
+		prepare_places(&job, workers);
+	for (size_t i = 0; i < count_workers(&job); i++) {
+		workers->pids[i] = fork();
+		if (workers->pids[i] == 0)
+			run_worker(&job, i);
 	}
 }
 
-bool scouts_are_out(struct scouts *scouts)
+bool lookup_workers_are_busy(struct lookup_workers *workers)
 {
 	for (size_t i = 0; i < N_SCOUTS; i++) {
-		if (scouts->pids[i] > 0 && waitpid(scouts->pids[i], NULL, WNOHANG) == 0) {
+		if (workers->pids[i] > 0 && waitpid(workers->pids[i], NULL, WNOHANG) == 0) {
 			poll(NULL, 0, WAIT_MS);
 			return true;
 		}
-		scouts->pids[i] = 0;
+		workers->pids[i] = 0;
 	}
 	return false;
 }
 
-void scouts_done(struct scouts *scouts)
+void lookup_workers_done(struct lookup_workers *workers)
 {
 	for (size_t i = 0; i < N_SCOUTS; i++)
-		if (scouts->pids[i] > 0)
-			kill(scouts->pids[i], SIGKILL);
+		if (workers->pids[i] > 0)
+			kill(workers->pids[i], SIGKILL);
 	for (size_t i = 0; i < N_SCOUTS; i++)
-		while (scouts->pids[i] > 0 && waitpid(scouts->pids[i], NULL, 0) < 0 &&
+		while (workers->pids[i] > 0 && waitpid(workers->pids[i], NULL, 0) < 0 &&
 		       errno == EINTR)
 			continue;
-	if (scouts->places)
-		munmap(scouts->places, scouts->places_bytes);
-	*scouts = (struct scouts){ 0 };
+	if (workers->places)
+		munmap(workers->places, workers->places_bytes);
+	*workers = (struct lookup_workers){ 0 };
 }

@@ -1,37 +1,31 @@
 /*
- * Where metadata cannot be read through the device, each open waits for the disk and the queue runs
- * dry. Scouts are forked workers that look the listed paths up ahead of the reads, several at once.
- * Where a list has no addresses, they also find out how its data lies.
+ * Forked workers that look up the listed paths ahead of the reads, several at once. Without them,
+ * where metadata cannot be read through the device, each open waits for the disk and leaves its
+ * queue empty. They also find the order on disk of data that has no address in the list.
  */
 #pragma once
 
 #include <sys/types.h>
 
+#include "replay/schedule.h"
 #include "system/listed_mount.h"
 
 #define N_SCOUTS 8
 
-struct scouting {
-	const struct list *list;
-	const struct listed_mount *targets;
-	const bool *absent; /* for each file system: it is none of their business */
-	bool rotating;	    /* then they go in the disk's order, and else in order of need */
-	bool may_open_files;
-};
-
-/* All zeroes is none. */
-struct scouts {
+/* All zeroes means that none was started. */
+struct lookup_workers {
 	pid_t pids[N_SCOUTS];
 	/* For each extent with no address: a number that ascends along the disk. May be NULL. */
 	uint64_t *places;
 	size_t places_bytes;
 };
 
-/* Starts none if every file system has its addresses and its metadata listed. */
-void scouts_start(struct scouts *scouts, const struct scouting *scouting);
+/* Starts none if the metadata of every file system can be read through its device. */
+void lookup_workers_start(struct lookup_workers *workers, const struct list *list,
+			  const struct listed_mount *mounts, const struct schedule_rules *rules);
 
-/* Waits a moment for them, and returns whether any is still at work. */
-bool scouts_are_out(struct scouts *scouts);
+/* True, after a short sleep, if any worker is still running. */
+bool lookup_workers_are_busy(struct lookup_workers *workers);
 
-/* Ends those that are left. */
-void scouts_done(struct scouts *scouts);
+/* Kills the workers that are still running. */
+void lookup_workers_done(struct lookup_workers *workers);

@@ -1,39 +1,40 @@
+/* Selects, joins and orders a list's extents, and cuts them to the budget. */
 #include "replay/schedule.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
+#include "base/range.h"
 #include "blocklist/kernel_modules.h"
 
-/* The head passes over a gap anyway, and a string of tiny commands falls behind the platter. */
+/* Reading a gap this small is free, and many tiny commands would miss their turn of the platter. */
 #define ROTATING_GAP_BYTES (64 * KIB)
 /* Up to this, reading across a gap takes no longer than half a turn of the platter. */
 #define WIDEST_GAP_BYTES (512 * KIB)
-/* On flash, neighbours are joined whenever they are used, up to this size. */
+/* On flash, adjacent extents are joined up to this size, whatever their times of use. */
 #define FLASH_READ_BYTES (256 * KIB)
-/* In order of need, metadata goes this far ahead, so that opening a file does not wait for it. */
+/* On flash, metadata is read this much earlier, so that opening a file does not wait for it. */
 #define METADATA_LEAD_MS 3000
 
-/* A kernel with larger pages than the list's reads each one whole, and the budget is to count that.
- */
+/* A kernel with pages larger than PAGE_BYTES reads them whole, and the budget must count that. */
 static void round_to_pages(const struct schedule_rules *rules, struct list_extent *read)
 {
-	uint32_t mask = rules->page_bytes - 1;
 	bool by_address = goes_through_device(rules->mode, read);
-	uint32_t lead_bytes = (by_address ? read->physical_bytes : read->offset_bytes) & mask;
+	uint64_t start = by_address ? read->physical_bytes : read->offset_bytes;
+	uint32_t lead_bytes;
 
 	if (rules->page_bytes <= PAGE_BYTES)
 		return;
+	lead_bytes = start % rules->page_bytes;
 	if (!by_address)
 		read->offset_bytes -= lead_bytes;
 	if (!(read->flags & EXTENT_NO_ADDRESS))
 		read->physical_bytes -= MIN(read->physical_bytes, lead_bytes);
-	read->length_bytes = (lead_bytes + read->length_bytes + mask) & ~mask;
+	read->length_bytes = round_up(lead_bytes + read->length_bytes, rules->page_bytes);
 }
 
 /*
- * The first use of a page that is not listed reads half of the read-ahead on each side of it, while
- * the boot waits. So the larger that is, the wider the gaps in a file that are worth closing.
+ * A fault on an unlisted page reads half of the read-ahead on each side of it, while the boot
+ * waits. So a larger read-ahead makes wider gaps in a file worth reading.
  */
 static uint64_t widest_gap_bytes(const struct schedule_rules *rules, const struct list_extent *read)
 {
@@ -59,11 +60,11 @@ static bool join(const struct list *list, const struct schedule_rules *rules,
 	    (read->file != next->file || (!(read->flags & EXTENT_NO_ADDRESS) &&
 					  next->physical_bytes - read->physical_bytes != distance)))
 		return false;
-	/* The distance to something that lies behind is huge. */
+	/* If next starts before read, the unsigned distance wraps and is too large. */
 	if (distance > read->length_bytes + widest_gap_bytes(rules, read) ||
 	    distance + next->length_bytes > (rotating ? MAX_EXTENT_BYTES : FLASH_READ_BYTES))
 		return false;
-	/* They overlap where they share a large page. */
+	/* Two reads overlap if they share a large page. */
 	read->length_bytes = MAX(read->length_bytes, distance + next->length_bytes);
 	read->first_use_ms = MIN(read->first_use_ms, next->first_use_ms);
 	return true;
@@ -81,7 +82,7 @@ static void join_neighbours(const struct list *list, const struct schedule_rules
 	schedule->n_reads = n_joined;
 }
 
-/* klibc's sort is not stable, so every order ends in this one. */
+/* The tie-breaker of every order, since klibc's qsort() is not stable. */
 static int compare_places(const struct list_extent *a, const struct list_extent *b)
 {
 	return COMPARE(a->physical_bytes, b->physical_bytes) ?: COMPARE(a->file, b->file) ?: COMPARE(a->offset_bytes, b->offset_bytes);
@@ -92,7 +93,7 @@ static int64_t due_ms(const struct list_extent *read)
 	return (int64_t)read->first_use_ms - (read->kind == EXTENT_METADATA ? METADATA_LEAD_MS : 0);
 }
 
-/* Data with no time is needed in the order of the list's files, which is that of a plain list. */
+/* Data with no time goes in the order of the list's files, which follow the profile's lines. */
 static int compare_by_need(const void *left, const void *right)
 {
 	const struct list_extent *a = left, *b = right;
@@ -110,29 +111,19 @@ static int compare_by_batch_and_need(const void *left, const void *right)
 	return COMPARE(a->batch, b->batch) ?: compare_by_need(a, b);
 }
 
-/* Whose reads are being sorted. klibc has no qsort_r. */
+/* The context of compare_for_sweep(), since klibc has no qsort_r(). */
 static const struct list *sorted_list;
+static bool metadata_goes_first;
 
-/* Each file system's reads stay together, since their places count from different starts. */
-static int compare_in_sweep(const struct list_extent *a, const struct list_extent *b)
-{
-	return COMPARE(list_extent_filesystem(sorted_list, a),
-		       list_extent_filesystem(sorted_list, b))
-		       ?: compare_places(a, b);
-}
-
-static int compare_by_batch_and_place(const void *left, const void *right)
+/* Each file system's reads stay together, since its addresses count from its own start. */
+static int compare_for_sweep(const void *left, const void *right)
 {
 	const struct list_extent *a = left, *b = right;
+	int by_kind = metadata_goes_first ? COMPARE(a->kind, b->kind) : 0;
+	int by_filesystem = COMPARE(list_extent_filesystem(sorted_list, a),
+				    list_extent_filesystem(sorted_list, b));
 
-	return COMPARE(a->batch, b->batch) ?: compare_in_sweep(a, b);
-}
-
-static int compare_by_batch_kind_and_place(const void *left, const void *right)
-{
-	const struct list_extent *a = left, *b = right;
-
-	return COMPARE(a->batch, b->batch) ?: COMPARE(a->kind, b->kind) ?: compare_in_sweep(a, b);
+	return COMPARE(a->batch, b->batch) ?: by_kind ?: by_filesystem ?: compare_places(a, b);
 }
 
 static void sort_reads(struct schedule *schedule, int (*compare)(const void *, const void *))
@@ -140,16 +131,16 @@ static void sort_reads(struct schedule *schedule, int (*compare)(const void *, c
 	qsort(schedule->reads, schedule->n_reads, sizeof(*schedule->reads), compare);
 }
 
-/* With no file to open, metadata need not come first, and one sweep does for both kinds. */
+/* Device mode opens no files, so one sweep serves for metadata and data. */
 static void order_by_place(const struct list *list, enum replay_mode mode,
 			   struct schedule *schedule)
 {
 	sorted_list = list;
-	sort_reads(schedule, mode == MODE_DEVICE ? compare_by_batch_and_place
-						 : compare_by_batch_kind_and_place);
+	metadata_goes_first = mode != MODE_DEVICE;
+	sort_reads(schedule, compare_for_sweep);
 }
 
-/* Each batch keeps its number of reads, so that waiting for the first still means something. */
+/* Each batch keeps its number of reads, so that wait=first still waits for a share of them. */
 static void order_by_need(struct schedule *schedule)
 {
 	uint32_t n_in_batch[MAX_BATCHES] = { 0 };
@@ -175,7 +166,7 @@ static uint64_t total_bytes(const struct schedule *schedule)
 	return n_bytes;
 }
 
-/* Leaves out the latest batches, and of the last that is begun, what is needed latest. */
+/* Drops the latest batches, and from the last one kept, the reads that are needed latest. */
 static void keep_to_budget(struct schedule *schedule, const struct schedule_rules *rules)
 {
 	uint64_t page_bytes = MAX(rules->page_bytes, PAGE_BYTES);
@@ -187,14 +178,14 @@ static void keep_to_budget(struct schedule *schedule, const struct schedule_rule
 	for (; n_kept < schedule->n_reads && budget_bytes >= page_bytes; n_kept++) {
 		struct list_extent *read = &schedule->reads[n_kept];
 
-		read->length_bytes = MIN(read->length_bytes, budget_bytes & -page_bytes);
+		read->length_bytes = MIN(read->length_bytes, round_down(budget_bytes, page_bytes));
 		budget_bytes -= read->length_bytes;
 	}
 	schedule->n_reads = n_kept;
 	schedule->left_out_bytes = wanted_bytes - total_bytes(schedule);
 }
 
-/* A block of metadata is put down to one file, but may serve others too. */
+/* Metadata of another kernel's module is kept, since the same block may serve other files. */
 static bool is_wanted(const struct list *list, const struct schedule_rules *rules,
 		      const struct list_extent *extent)
 {
@@ -207,8 +198,7 @@ static bool is_wanted(const struct list *list, const struct schedule_rules *rule
 
 static int make(const struct list *list, const struct schedule_rules *rules, struct schedule *ret)
 {
-	struct schedule schedule = { .reads =
-					     calloc(list->n_extents + 1, sizeof(*schedule.reads)) };
+	struct schedule schedule = { .reads = calloc(list->n_extents + 1, sizeof(*ret->reads)) };
 	bool device_mode = rules->mode == MODE_DEVICE;
 	bool in_disk_order = rules->disk == DISK_HDD || device_mode;
 
@@ -246,7 +236,7 @@ int schedule_make(const struct list *list, const struct schedule_rules *rules, s
 
 	if (r < 0 || ret->left_out_bytes == 0 || rules->read_ahead_bytes / 2 <= ROTATING_GAP_BYTES)
 		return r;
-	/* Wide gaps are not to take the place of what is listed. */
+	/* Over budget: try narrow gaps, so that gaps do not displace listed data. */
 	free(TAKE_PTR(ret->reads));
 	narrow.read_ahead_bytes = 0;
 	return make(list, &narrow, ret);

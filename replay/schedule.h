@@ -1,4 +1,4 @@
-/* Pure policy at replay: which reads to make on this disk, with this memory, in what order. */
+/* Decides which reads to make on this disk, with this memory, and in what order. Does no I/O. */
 #pragma once
 
 #include "blocklist/list.h"
@@ -8,19 +8,19 @@ struct schedule_rules {
 	enum disk_kind disk;
 	enum replay_mode mode;
 	uint64_t budget_bytes;
-	uint32_t page_bytes;	      /* the kernel's; 0 for those of a list, which are 4 KiB */
+	uint32_t page_bytes;	      /* the kernel's page size; 0 means PAGE_BYTES */
 	uint64_t read_ahead_bytes;    /* the kernel's, for this disk */
-	bool absent[MAX_FILESYSTEMS]; /* not mounted, so that their extents are left out */
-	const char *kernel_release; /* the modules of other kernels are left out too; may be NULL */
-	const uint64_t *places;	    /* stand in for the addresses that extents lack; may be NULL */
-	bool device_only;	    /* no file may be opened */
+	bool absent[MAX_FILESYSTEMS]; /* file systems whose extents are left out */
+	const char *kernel_release;   /* other kernels' modules are left out; may be NULL */
+	const uint64_t *places;	      /* sort keys for extents with no address; may be NULL */
+	bool device_only;	      /* no file may be opened */
 };
 
 /* Each read is one extent of the list or several. Batches ascend. */
 struct schedule {
 	struct list_extent *reads;
 	size_t n_reads;
-	uint64_t left_out_bytes; /* for the budget's sake */
+	uint64_t left_out_bytes; /* because of the budget */
 	uint64_t spare_bytes;	 /* of the budget */
 };
 

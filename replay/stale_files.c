@@ -1,55 +1,54 @@
+/* Compares an opened file with the list, and guesses what to read of a stale one. */
 #include "replay/stale_files.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
-void outdated_done(struct outdated *outdated)
+#include "blocklist/guess.h"
+#include "blocklist/totals.h"
+
+struct stale_file {
+	uint64_t inode, size_bytes;
+	bool same_contents, is_read_whole;
+};
+
+void stale_files_done(struct stale_files *stale)
 {
-	free(outdated->files);
-	free(outdated->reads);
+	free(stale->files);
+	free(stale->listed_bytes);
+	free(stale->reads);
 }
 
-static bool count_listed_bytes(struct outdated *outdated)
+bool stale_files_check(struct stale_files *stale, uint32_t file, const struct stat *status)
 {
-	const struct list *list = outdated->list;
-
-	outdated->files = calloc(list->n_files, sizeof(*outdated->files));
-	for (size_t i = 0; outdated->files && i < list->n_extents; i++)
-		if (list->extents[i].kind == EXTENT_DATA)
-			outdated->files[list->extents[i].file].listed_bytes +=
-				list->extents[i].length_bytes;
-	return outdated->files;
-}
-
-bool outdated_check(struct outdated *outdated, uint32_t file, const struct stat *status)
-{
-	const struct list_file *listed = &outdated->list->files[file];
-	bool bound = !(outdated->list->filesystems[listed->filesystem].flags & FS_UNBOUND);
+	const struct list_file *listed = &stale->list->files[file];
+	bool bound = !(stale->list->filesystems[listed->filesystem].flags & FS_UNBOUND);
 	int64_t mtime_ns = (unsigned long)status->st_mtim.tv_sec * UINT64_C(1000000000) +
 			   status->st_mtim.tv_nsec;
 	bool same_contents = listed->size_bytes == (uint64_t)status->st_size &&
 			     (!bound || listed->mtime_ns == mtime_ns);
 
 	if ((listed->flags & FILE_WRITTEN) ||
-	    (same_contents && (!bound || listed->inode == status->st_ino)) ||
-	    (!outdated->files && !count_listed_bytes(outdated)))
+	    (same_contents && (!bound || listed->inode == status->st_ino)))
 		return false;
-	outdated->files[file].inode = status->st_ino;
-	outdated->files[file].size_bytes = status->st_size;
-	outdated->files[file].same_contents = same_contents;
+	stale->files = stale->files ?: calloc(stale->list->n_files, sizeof(*stale->files));
+	stale->listed_bytes = stale->listed_bytes ?: list_bytes_by_file(stale->list);
+	if (!stale->files || !stale->listed_bytes)
+		return false;
+	stale->files[file] =
+		(struct stale_file){ status->st_ino, status->st_size, same_contents, false };
 	return true;
 }
 
-int outdated_put_off(struct outdated *outdated, const struct list_extent *read)
+int stale_files_put_off(struct stale_files *stale, const struct list_extent *read)
 {
-	if (ARRAY_RESERVE(outdated->reads, outdated->capacity, outdated->n_reads + 1) < 0)
+	if (ARRAY_RESERVE(stale->reads, stale->capacity, stale->n_reads + 1) < 0)
 		return -ENOMEM;
-	outdated->reads[outdated->n_reads] = *read;
-	outdated->reads[outdated->n_reads++].physical_bytes = outdated->files[read->file].inode;
+	stale->reads[stale->n_reads] = *read;
+	stale->reads[stale->n_reads++].physical_bytes = stale->files[read->file].inode;
 	return 0;
 }
 
-/* Asking for addresses would cost reads of its own, and data mostly lies as the inodes do. */
+/* Data mostly lies in inode order, and asking for its addresses would cost reads. */
 static int compare_inodes(const void *left, const void *right)
 {
 	const struct list_extent *a = left, *b = right;
@@ -58,26 +57,19 @@ static int compare_inodes(const void *left, const void *right)
 		       ?: COMPARE(a->offset_bytes, b->offset_bytes);
 }
 
-static struct guess guess_read(const struct outdated *outdated, const struct list_extent *read)
+/* Turns a listed extent into a guess, unless the budget is too small for that. */
+static void widen(struct stale_files *stale, uint64_t *spare_bytes, struct list_extent *read)
 {
-	const struct outdated_file *file = &outdated->files[read->file];
-	struct file_change change = { file->listed_bytes,
-				      outdated->list->files[read->file].size_bytes,
-				      file->size_bytes };
+	const struct list_extent *last = read > stale->reads ? read - 1 : NULL;
+	struct stale_file *file = &stale->files[read->file];
+	struct file_change change = { stale->listed_bytes[read->file],
+				      stale->list->files[read->file].size_bytes, file->size_bytes };
+	struct byte_range guess = { read->offset_bytes, read->offset_bytes + read->length_bytes };
+	bool whole;
 
-	if (file->same_contents)
-		return (struct guess){ read->offset_bytes,
-				       read->offset_bytes + read->length_bytes };
-	return guess_range(&change, read->offset_bytes, read->length_bytes);
-}
-
-static void widen(struct outdated *outdated, uint64_t *spare_bytes, struct list_extent *read)
-{
-	const struct list_extent *last = read > outdated->reads ? read - 1 : NULL;
-	struct outdated_file *file = &outdated->files[read->file];
-	struct guess guess = guess_read(outdated, read);
-	bool whole = guess.start == 0 && guess.end >= file->size_bytes;
-
+	if (!file->same_contents)
+		guess = guess_new_range(&change, read->offset_bytes, read->length_bytes);
+	whole = guess.start == 0 && guess.end >= file->size_bytes;
 	if (last && last->file == read->file)
 		guess.start = MAX(guess.start, last->offset_bytes + last->length_bytes);
 	if (file->is_read_whole || guess.end < guess.start)
@@ -90,15 +82,15 @@ static void widen(struct outdated *outdated, uint64_t *spare_bytes, struct list_
 	read->length_bytes = guess.end - guess.start;
 }
 
-bool outdated_take(struct outdated *outdated, uint64_t *spare_bytes, struct list_extent *ret)
+bool stale_files_take(struct stale_files *stale, uint64_t *spare_bytes, struct list_extent *ret)
 {
-	if (outdated->n_taken == outdated->n_reads) {
-		outdated->n_taken = outdated->n_reads = 0;
+	if (stale->n_taken == stale->n_reads) {
+		stale->n_taken = stale->n_reads = 0;
 		return false;
 	}
-	if (outdated->n_taken == 0)
-		qsort(outdated->reads, outdated->n_reads, sizeof(*outdated->reads), compare_inodes);
-	widen(outdated, spare_bytes, &outdated->reads[outdated->n_taken]);
-	*ret = outdated->reads[outdated->n_taken++];
+	if (stale->n_taken == 0)
+		qsort(stale->reads, stale->n_reads, sizeof(*stale->reads), compare_inodes);
+	widen(stale, spare_bytes, &stale->reads[stale->n_taken]);
+	*ret = stale->reads[stale->n_taken++];
 	return true;
 }

@@ -1,31 +1,24 @@
-/* Files that have changed since the list was made, and the reads that take their listed ones'
- * place. */
+/* Detects stale files during a replay, and queues guesses in place of their listed extents. */
 #pragma once
 
 #include <sys/stat.h>
 
-#include "blocklist/guess.h"
 #include "blocklist/list.h"
 
-struct outdated_file {
-	uint64_t inode, listed_bytes, size_bytes;
-	bool same_contents, is_read_whole;
-};
-
-/* All zeroes but for the list is an empty queue. */
-struct outdated {
+/* Set the list and zero the rest. The arrays by file are made when the first stale one is found. */
+struct stale_files {
 	const struct list *list;
-	struct outdated_file *files; /* one for each of the list's, once any is outdated */
-	struct list_extent *reads;   /* put off; each has its file's new inode for an address */
+	struct stale_file *files;
+	uint64_t *listed_bytes;
+	struct list_extent *reads; /* the queue; physical_bytes holds the file's new inode number */
 	size_t n_reads, n_taken, capacity;
 };
 
-void outdated_done(struct outdated *outdated);
+void stale_files_done(struct stale_files *stale);
 
-/* Whether the file that was opened is not the listed one. Only such a file can be put off. */
-bool outdated_check(struct outdated *outdated, uint32_t file, const struct stat *status);
+/* True if the opened file is stale. Only then may its extents be put off. */
+bool stale_files_check(struct stale_files *stale, uint32_t file, const struct stat *status);
+int stale_files_put_off(struct stale_files *stale, const struct list_extent *read);
 
-int outdated_put_off(struct outdated *outdated, const struct list_extent *read);
-
-/* False when there is none left. What a guess adds comes out of the spare bytes. */
-bool outdated_take(struct outdated *outdated, uint64_t *spare_bytes, struct list_extent *ret);
+/* False if the queue is empty. A guess that is longer than its extent uses up spare bytes. */
+bool stale_files_take(struct stale_files *stale, uint64_t *spare_bytes, struct list_extent *ret);

@@ -1,6 +1,6 @@
+/* Starts reads with fadvise(), and waits for them with sendfile(). */
 #include "replay/window.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -19,7 +19,7 @@ void window_set_size(struct window *window, size_t max_requests, uint64_t max_by
 	window->max_bytes = max_bytes;
 }
 
-/* Readahead never says when it is done. Sending the pages nowhere waits, and copies nothing. */
+/* Readahead signals no completion. sendfile() to /dev/null waits for it, and copies nothing. */
 static void await_request(struct window *window, const struct request *request)
 {
 	uint64_t offset_bytes = request->offset_bytes;
@@ -30,20 +30,19 @@ static void await_request(struct window *window, const struct request *request)
 		r = sys_sendfile(window->null_fd, request->fd, &offset_bytes,
 				 end_bytes - offset_bytes);
 	while (r == -EINTR || (r > 0 && offset_bytes < end_bytes));
-	if (r == -EIO)
-		window->n_errors++;
+	window->n_errors += r == -EIO;
 	window->out_of_memory |= r == -ENOMEM;
 }
 
 static void retire_oldest(struct window *window, bool wait)
 {
-	const struct request *request = &window->slots[window->oldest].request;
+	const struct window_slot *slot = &window->slots[window->oldest];
 
-	if (wait && window->slots[window->oldest].needs_waiting)
-		await_request(window, request);
-	if (window->slots[window->oldest].closes_fd)
-		close(request->fd);
-	window->n_bytes -= request->length_bytes;
+	if (wait && slot->needs_waiting)
+		await_request(window, &slot->request);
+	if (slot->closes_fd)
+		close(slot->request.fd);
+	window->n_bytes -= slot->request.length_bytes;
 	window->n_requests--;
 	window->oldest = (window->oldest + 1) % WINDOW_SLOTS;
 }
@@ -56,7 +55,7 @@ static long count_blocks_read(void)
 	return usage.ru_inblock;
 }
 
-/* Returns whether to wait for it. A file that is already cached is spared a change of its atime. */
+/* Returns whether to wait for the read. Waiting for a cached file would only change its atime. */
 static bool start_read(const struct window *window, const struct request *request)
 {
 	bool always_waits = request->keeps_atime || !window->reads_are_counted;
@@ -68,15 +67,14 @@ static bool start_read(const struct window *window, const struct request *reques
 
 void window_submit(struct window *window, struct request request)
 {
-	size_t slot;
+	struct window_slot *slot;
 
 	while (window->n_requests >= window->max_requests || window->n_bytes >= window->max_bytes)
 		retire_oldest(window, true);
 
-	slot = (window->oldest + window->n_requests++) % WINDOW_SLOTS;
-	window->slots[slot].request = request;
-	window->slots[slot].needs_waiting = start_read(window, &request);
-	window->slots[slot].closes_fd = false;
+	slot = &window->slots[(window->oldest + window->n_requests++) % WINDOW_SLOTS];
+	*slot = (struct window_slot){ .request = request,
+				      .needs_waiting = start_read(window, &request) };
 	window->n_bytes += request.length_bytes;
 }
 

@@ -1,10 +1,11 @@
-/* The reads in flight. Enough keep the disk busy; few enough let the boot's own get between. */
+/* Limits the reads in flight: enough to keep the disk busy, and few enough not to delay the boot.
+ */
 #pragma once
 
 #include "base/util.h"
 
 #define WINDOW_SLOTS 128
-/* A rotating disk chooses among many reads. On flash a read of the boot's waits behind them all. */
+/* A rotating disk reorders a long queue well. On flash, the boot's reads wait behind all of it. */
 #define ROTATING_WINDOW_REQUESTS 64
 #define FLASH_WINDOW_REQUESTS 8
 #define FLASH_WINDOW_BYTES (512 * KIB)
@@ -17,13 +18,13 @@ static inline uint64_t rotating_window_bytes(uint64_t read_ahead_bytes)
 
 struct request {
 	int fd;
-	bool keeps_atime; /* waiting is a read, and without O_NOATIME that may change the atime */
+	bool keeps_atime; /* the fd has O_NOATIME, so waiting, which is a read, changes no atime */
 	uint32_t length_bytes;
 	uint64_t offset_bytes;
 };
 
 struct window {
-	struct {
+	struct window_slot {
 		struct request request;
 		bool needs_waiting, closes_fd;
 	} slots[WINDOW_SLOTS];
@@ -31,7 +32,7 @@ struct window {
 	uint64_t n_bytes, max_bytes;
 	unsigned n_errors;
 	bool out_of_memory;
-	bool reads_are_counted; /* by the kernel, for each process */
+	bool reads_are_counted; /* getrusage() counts the blocks that this process reads */
 	int null_fd;
 };
 
@@ -52,5 +53,5 @@ int window_spare_fds(struct window *window, int any_fd, unsigned n_fds);
 
 void window_drain(struct window *window);
 
-/* Waits for nothing. */
+/* Closes the released descriptors, and waits for no read. */
 void window_done(struct window *window);
