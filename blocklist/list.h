@@ -28,11 +28,11 @@ enum file_type {
 };
 
 enum file_flag {
-	FILE_WRITTEN = 1 << 0, /* as USE_WRITTEN */
-	FILE_CHANGED = 1 << 1, /* as USE_CHANGED */
+	FILE_WRITTEN = 1 << 0, /* from USE_WRITTEN in the profile */
+	FILE_CHANGED = 1 << 1, /* from USE_CHANGED in the profile */
 };
 
-/* Each inode that the profile names or passes through on the way, once. */
+/* An inode that the profile names, or that a path goes through. Each is listed once. */
 struct list_file {
 	uint64_t inode;
 	uint64_t size_bytes;
@@ -45,7 +45,7 @@ struct list_file {
 	uint8_t flags;
 };
 
-/* A batch's metadata is read first, so that opening its files waits for no read of its own. */
+/* A batch's metadata is read first, so that opening its files does not wait for the disk. */
 enum extent_kind {
 	EXTENT_METADATA,
 	EXTENT_DATA,
@@ -62,7 +62,7 @@ struct list_extent {
 	uint64_t physical_bytes; /* from the start of its file system */
 	uint64_t offset_bytes;	 /* in the file; 0 for metadata */
 	uint32_t length_bytes;
-	uint32_t file; /* that holds the data, or one that the metadata serves */
+	uint32_t file; /* the file that holds the data, or one that needs the metadata */
 	uint32_t first_use_ms;
 	uint16_t batch;
 	uint8_t kind;
@@ -116,13 +116,14 @@ enum list_part {
 };
 
 /*
- * Checks every byte, index and order, so that users of the result need not. The fault is a clause
- * such as "it is cut short". -EBADMSG: damaged; -EPROTONOSUPPORT: newer; -EFBIG: past a limit.
+ * Checks every byte, index and order, so that users of the result need not. Drops the optional
+ * sections and the unknown optional flags. The fault is a clause such as "it is cut short".
+ * -EBADMSG: damaged; -EPROTONOSUPPORT: newer; -EFBIG: past a limit.
  */
 int list_parse(const void *bytes, size_t n_bytes, enum list_part part, struct list *ret,
 	       struct fault *fault);
 
-/* The same from a regular file. The fault is set on every failure. */
+/* As list_parse(), from a regular file. The fault is set on every failure. */
 int list_read(int fd, enum list_part part, struct list *ret, struct fault *fault);
 
 /* list_write.c. The adders return the new index, or -E2BIG at a limit. */

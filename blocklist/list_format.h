@@ -1,22 +1,28 @@
 /*
- * A block list on disk: the header, file systems, files, extents, strings and profile text, with
- * nothing between them. Little-endian. The records are those of list.h, so that a reader can put a
- * section straight into its array. See bootwarm-list(5).
+ * A list on disk, little-endian: header, file systems, files, extents, strings and profile text.
+ * The records are those of list.h, so a section is read straight into its array.
  */
 #pragma once
-
-#include "blocklist/list.h"
 
 #include <asm/byteorder.h>
 #include <zlib.h>
 
+#include "blocklist/list.h"
+
 #define LIST_MAGIC "BOOTWARM"
 
+/* A string that begins with this, as no path does, starts the optional sections. */
+#define OPTIONAL_SECTION_MARK "/./"
+
+/* A reader refuses an unknown flag in the low half of a record's flags, and ignores the others. */
+#define FS_FLAGS_REQUIRED 0xffff
+#define FILE_FLAGS_REQUIRED 0x0f
+#define EXTENT_FLAGS_REQUIRED 0x0f
 #define FS_FLAGS_KNOWN (FS_UNBOUND | FS_NO_ADDRESSES | FS_SORTED)
 #define FILE_FLAGS_KNOWN (FILE_WRITTEN | FILE_CHANGED)
 #define EXTENT_FLAGS_KNOWN EXTENT_NO_ADDRESS
 
-/* Every version keeps the first four fields, so that a newer list is told from a damaged one. */
+/* Every version keeps the first four fields, so that a reader can tell newer from damaged. */
 struct list_header {
 	char magic[8];
 	__le32 version;
@@ -27,7 +33,9 @@ struct list_header {
 	__le32 n_extents;
 	__le32 strings_bytes;
 	__le32 profile_bytes;
-	__le32 spare[5]; /* zeroes; anything else means a newer writer */
+	__le32 optional_flags; /* none is defined; a reader ignores unknown ones */
+	__le32 required_flags; /* none is defined; an unknown one means a newer list */
+	__le32 spare[3];       /* zeroes; anything else means a newer list */
 };
 
 #define ASSERT_LAYOUT(type, n_bytes, last_field)                                                   \
@@ -51,7 +59,7 @@ static inline uint64_t list_header_sum_bytes(const struct list_header *header)
 	       __le32_to_cpu(header->strings_bytes) + __le32_to_cpu(header->profile_bytes);
 }
 
-/* The checksum as far as the header's end. */
+/* The checksum of the header alone, to be continued over the sections. */
 static inline uint32_t list_header_crc(const struct list_header *header)
 {
 	const size_t after_crc = offsetof(struct list_header, total_bytes);

@@ -1,13 +1,11 @@
-#include "blocklist/list.h"
-
-#include "blocklist/list_format.h"
-#include "base/text.h"
-
-#include <errno.h>
+/* Reads a list and checks all of it. Builds with klibc. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/text.h"
+#include "blocklist/list_format.h"
 
 #define SKIP_BUFFER_BYTES (64 * KIB)
 
@@ -17,7 +15,7 @@ struct source {
 	int fd;
 	uint64_t n_bytes, position;
 	uint32_t crc;
-	int error; /* the first; later reads do nothing */
+	int error; /* the first one; later reads do nothing */
 };
 
 void list_done(struct list *list)
@@ -62,7 +60,7 @@ static void *source_take(struct source *source, size_t n_bytes)
 	return section;
 }
 
-/* Reads the rest for the checksum's sake alone. */
+/* Reads the rest only to finish the checksum. */
 static void source_drain(struct source *source)
 {
 	AUTO_FREE void *buffer = malloc(SKIP_BUFFER_BYTES);
@@ -118,7 +116,7 @@ static int read_header(struct source *source, struct list_header *header, struct
 		return cut_short(fault);
 	source->crc = list_header_crc(header);
 
-	/* If the counts fit the file, the stated size is what is wrong: the checksum will tell. */
+	/* If the counts fit the file, only total_bytes is wrong, which the checksum shows. */
 	total_bytes = __le64_to_cpu(header->total_bytes);
 	if (total_bytes == source->n_bytes || list_header_sum_bytes(header) == source->n_bytes)
 		return 0;
@@ -133,9 +131,8 @@ static int check_header(const struct list_header *header, uint64_t n_bytes, stru
 		return newer(fault);
 	if (header->version == 0)
 		return damaged(fault, "its version is 0");
-	for (size_t i = 0; i < N_ELEMENTS(header->spare); i++)
-		if (header->spare[i])
-			return newer(fault);
+	if (header->required_flags || header->spare[0] || header->spare[1] || header->spare[2])
+		return newer(fault);
 	if (__le32_to_cpu(header->n_filesystems) > MAX_FILESYSTEMS)
 		return past_limit(fault, MAX_FILESYSTEMS, "file systems");
 	if (__le32_to_cpu(header->n_files) > MAX_FILES)
@@ -166,9 +163,11 @@ static void read_sections(struct source *source, const struct list_header *heade
 	}
 }
 
-/* Each string is checked once here, however many records point to it. */
-static int check_strings(const struct list *list, struct fault *fault)
+/* Checks each string once, and cuts the optional sections off, so that none is written back. */
+static int check_strings(struct list *list, struct fault *fault)
 {
+	size_t paths_bytes = list->strings_bytes;
+
 	for (size_t at = 0, length; at < list->strings_bytes; at += length + 1) {
 		const char *path = list->strings + at;
 
@@ -179,7 +178,10 @@ static int check_strings(const struct list *list, struct fault *fault)
 			return past_limit(fault, MAX_PATH_BYTES, "bytes in a path");
 		if (path[0] != '/' || path_climbs(path))
 			return damaged(fault, "a path is relative or has a \"..\" component");
+		if (strncmp(path, OPTIONAL_SECTION_MARK, strlen(OPTIONAL_SECTION_MARK)) == 0)
+			paths_bytes = MIN(paths_bytes, at);
 	}
+	list->strings_bytes = paths_bytes;
 	return 0;
 }
 
@@ -188,13 +190,14 @@ static bool string_starts_at(const struct list *list, uint32_t at)
 	return at < list->strings_bytes && (at == 0 || list->strings[at - 1] == '\0');
 }
 
-static int check_filesystems(const struct list *list, struct fault *fault)
+static int check_filesystems(struct list *list, struct fault *fault)
 {
 	for (size_t i = 0; i < list->n_filesystems; i++) {
-		const struct list_filesystem *fs = &list->filesystems[i];
+		struct list_filesystem *fs = &list->filesystems[i];
 
-		if (fs->flags & ~FS_FLAGS_KNOWN)
+		if (fs->flags & ~FS_FLAGS_KNOWN & FS_FLAGS_REQUIRED)
 			return newer(fault);
+		fs->flags &= FS_FLAGS_KNOWN;
 		if (!memchr(fs->type, '\0', sizeof(fs->type)))
 			return damaged(fault, "a file system's type has no end");
 		if (!string_starts_at(list, fs->mount_point))
@@ -206,13 +209,14 @@ static int check_filesystems(const struct list *list, struct fault *fault)
 	return 0;
 }
 
-static int check_files(const struct list *list, struct fault *fault)
+static int check_files(struct list *list, struct fault *fault)
 {
 	for (size_t i = 0; i < list->n_files; i++) {
-		const struct list_file *file = &list->files[i];
+		struct list_file *file = &list->files[i];
 
-		if (file->flags & ~FILE_FLAGS_KNOWN)
+		if (file->flags & ~FILE_FLAGS_KNOWN & FILE_FLAGS_REQUIRED)
 			return newer(fault);
+		file->flags &= FILE_FLAGS_KNOWN;
 		if (!string_starts_at(list, file->path))
 			return damaged(fault, "a file has no path");
 		if (file->filesystem >= list->n_filesystems)
@@ -223,7 +227,7 @@ static int check_files(const struct list *list, struct fault *fault)
 	return 0;
 }
 
-/* NULL if the extent is sound in itself. */
+/* What is wrong with an extent, apart from its order; or NULL. */
 static const char *extent_flaw(const struct list *list, const struct list_extent *extent)
 {
 	if (extent->file >= list->n_files)
@@ -245,17 +249,18 @@ static const char *extent_flaw(const struct list *list, const struct list_extent
 	return NULL;
 }
 
-static int check_extents(const struct list *list, struct fault *fault)
+static int check_extents(struct list *list, struct fault *fault)
 {
 	unsigned n_batches = 0, last_group = 0;
 
 	for (size_t i = 0; i < list->n_extents; i++) {
-		const struct list_extent *extent = &list->extents[i];
+		struct list_extent *extent = &list->extents[i];
 		const char *flaw = extent_flaw(list, extent);
 		unsigned group;
 
-		if (extent->flags & ~EXTENT_FLAGS_KNOWN)
+		if (extent->flags & ~EXTENT_FLAGS_KNOWN & EXTENT_FLAGS_REQUIRED)
 			return newer(fault);
+		extent->flags &= EXTENT_FLAGS_KNOWN;
 		if (flaw)
 			return damaged(fault, flaw);
 		if (extent->batch >= MAX_BATCHES)
@@ -277,13 +282,12 @@ static int decode(struct source *source, enum list_part part, struct list *ret, 
 {
 	AUTO(list_done) struct list list = { 0 };
 	struct list_header header = { 0 };
-	int r;
+	int r = read_header(source, &header, fault);
 
-	r = read_header(source, &header, fault);
 	if (r < 0)
 		return r;
 
-	/* The checksum has the first word, lest a flipped bit pass for a newer version. */
+	/* Name a bad checksum first, or a flipped bit would look like a newer list. */
 	r = check_header(&header, source->n_bytes, fault);
 	if (r == 0)
 		read_sections(source, &header, part, &list);
@@ -296,13 +300,9 @@ static int decode(struct source *source, enum list_part part, struct list *ret, 
 		return r;
 
 	list_swap_bytes(&list);
-	r = check_strings(&list, fault);
+	r = check_strings(&list, fault) ?: check_filesystems(&list, fault);
 	if (r == 0)
-		r = check_filesystems(&list, fault);
-	if (r == 0)
-		r = check_files(&list, fault);
-	if (r == 0)
-		r = check_extents(&list, fault);
+		r = check_files(&list, fault) ?: check_extents(&list, fault);
 	if (r < 0)
 		return r;
 	*ret = TAKE_STRUCT(list);

@@ -6,7 +6,7 @@ bootwarm-list - where a profile's bytes lie on disk, in reading order
 
 # DESCRIPTION
 
-A block list is a binary file that belongs to one machine or image. *bootwarm
+A block list is a binary file that belongs to one system or image. *bootwarm
 show* prints it, and *bootwarm export* prints the profile that it was mapped
 from. The same input gives the same bytes, and a list is replaced atomically.
 
@@ -28,7 +28,9 @@ Offset  Bytes  Field
     32      4  number of extents
     36      4  size of the strings
     40      4  size of the profile
-    44     20  spare: zeroes
+    44      4  optional flags: none is defined
+    48      4  required flags: none is defined
+    52     12  spare: zeroes
 ```
 
 Every version keeps the first 24 bytes as they are, so that a reader can tell a
@@ -51,7 +53,7 @@ Offset  Bytes  Field
 
 # FILES
 
-Each inode that the profile names or passes through stands once.
+Each inode that the profile names, or that a path goes through, is listed once.
 
 ```
 Offset  Bytes  Field
@@ -95,12 +97,71 @@ first use. It puts all metadata in batch 0.
 # STRINGS AND PROFILE
 
 Each string is an absolute path with no *..* component, ended by a NUL. An
-offset points to the start of one.
+offset points to the start of one. The strings may end with optional sections;
+see *COMPATIBILITY*.
 
 The profile is text as in *bootwarm-profile*(5), with no NUL at its end. It lets
 the list be mapped again with no new trace. A replay includes it in the checksum
 and does not keep it in memory. In a list for an image or a source tree, it holds
 only paths that were found there.
+
+# COMPATIBILITY
+
+An initramfs can hold an older replayer than the *bootwarm* that wrote the list.
+So a new feature takes the first of these forms that fits it:
+
+```
+Form              bootwarm 0.1.0  Later readers that do not know it
+optional section  skips it        skip it
+optional flag     refuses         ignore it
+required flag     refuses         refuse
+new version       refuses         refuse
+```
+
+A feature is optional only if the list is still correct without it. No optional
+section or optional flag is defined yet, and bootwarm writes none.
+
+## Optional sections
+
+The first string that begins with */./* ends the paths. It and all later strings
+are optional sections, and no file or mount point may point to them. Each has the
+form */./*_NAME_*/*_DATA_, where _NAME_ is lower-case letters, digits and hyphens.
+
+A section obeys the rules for any string: at most 4,095 bytes, no NUL and no *..*
+component. So binary data is written in hexadecimal, and longer data continues in
+the next strings under the same name. Data about single files or extents refers
+to them by index. Sections count towards the size of the strings, and are covered
+by the checksum.
+
+## Flags
+
+```
+Record       Required bits  Optional bits
+header       offset 48      offset 44
+file system  0x0000ffff     0xffff0000
+file         0x0f           0xf0
+extent       0x0f           0xf0
+```
+
+## A reader must
+
+- check the checksum first, over the optional sections too;
+- refuse the list as newer if its version is higher, or if a spare byte or an
+  unknown required flag is set;
+- check each section as a string, and skip those that it does not know;
+- treat unknown optional flags as clear.
+
+## A writer must
+
+- leave the fields of unused features zero, so that a list with no new feature is
+  byte for byte what bootwarm 0.1.0 writes;
+- set a required flag in the header if a feature changes any rule on this page,
+  or an older reader would call the list damaged;
+- drop the sections and optional flags that it does not know when it rewrites a
+  list, since they may describe files and extents that have changed.
+
+*bootwarm refresh* follows the last rule. If it has nothing to change, it leaves
+the list as it is, with its optional parts.
 
 # LIMITS
 
@@ -122,7 +183,7 @@ damaged
 
 newer version
 	The checksum matches, but the version is higher, or a spare byte or an
-	unknown flag is set.
+	unknown required flag is set.
 
 past the limit
 	See *LIMITS*. A file over 256 MiB is refused without being read.
