@@ -1,7 +1,7 @@
+/* Writes a temporary file, sets its access, syncs it and renames it. */
 #include "base/atomic_file.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <stdio.h>
@@ -74,14 +74,14 @@ static bool copy_attribute(int old_fd, int fd, const char *name)
 
 	if (n_bytes < 0)
 		return errno == ENODATA || errno == EOPNOTSUPP;
-	/* A security policy may forbid setting even the label that a file has. */
+	/* A security policy may forbid setting a label even to its present value. */
 	if (fgetxattr(fd, name, present, sizeof(present)) == n_bytes &&
 	    memcmp(present, value, n_bytes) == 0)
 		return true;
 	return fsetxattr(fd, name, value, n_bytes, 0) == 0;
 }
 
-/* Returns whether all was taken over. What was not is never made up for by a wider mode. */
+/* Returns true if everything was copied. If not, the mode is narrowed, never widened. */
 static bool take_over_access(int fd, struct file_access *access)
 {
 	bool has_group = fchown(fd, -1, access->old->st_gid) == 0;
@@ -91,7 +91,7 @@ static bool take_over_access(int fd, struct file_access *access)
 
 	/* The folder's default ACL may admit users whom the old file did not. */
 	fremovexattr(fd, ACL_ATTRIBUTE);
-	/* An ACL sets the mode too, and would open a private file for a moment. */
+	/* Setting an ACL also sets the mode, which would briefly expose a private file. */
 	if (has_group && (access->mode & 0077))
 		has_group = copy_attribute(access->old_fd, fd, ACL_ATTRIBUTE);
 	if (!has_group)
@@ -146,7 +146,7 @@ void file_place_remove_unfinished(const struct file_place *place)
 	free(entries);
 }
 
-/* Root writes its own files so. It follows no link here, and takes over no owner. */
+/* Safe for root: follows no final symlink, and copies no owner from the old file. */
 int write_file_atomically(const char *path, const void *bytes, size_t n_bytes, unsigned mode)
 {
 	AUTO(file_place_done) struct file_place place = NO_FILE_PLACE;
@@ -155,7 +155,7 @@ int write_file_atomically(const char *path, const void *bytes, size_t n_bytes, u
 
 	if (r < 0)
 		return r;
-	/* A rename would put a plain file in the place of /dev/null. */
+	/* The rename would replace a special file, such as /dev/null, with a regular one. */
 	if (fstatat(place.folder_fd, place.name, &status, 0) == 0 && !S_ISREG(status.st_mode))
 		return S_ISDIR(status.st_mode) ? -EISDIR : -EEXIST;
 	return file_place_write(&place, bytes, n_bytes, (struct file_access){ .mode = mode });

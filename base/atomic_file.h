@@ -1,4 +1,4 @@
-/* Replaces a file whole, by its folder's descriptor, so that no path is resolved a second time. */
+/* Replaces a file atomically through its folder's descriptor, so that no path is resolved twice. */
 #pragma once
 
 #include <limits.h>
@@ -14,19 +14,19 @@ struct file_place {
 
 #define NO_FILE_PLACE ((struct file_place){ .folder_fd = -1 })
 
-/* Moves to a path, which is relative to dir_fd. A symlink in its last part is not followed. */
+/* Points the place at a path relative to dir_fd. A symlink in its last part is not followed. */
 int file_place_open(struct file_place *place, int dir_fd, const char *path);
 void file_place_done(struct file_place *place);
 
 /* Who may use a new file. */
 struct file_access {
 	unsigned mode;
-	/* A file whose owner, group, ACL and security label it takes over, or NULL. */
+	/* The file whose owner, group, ACL and security label are copied, or NULL. */
 	const struct stat *old;
 	int old_fd; /* of that file; -1 if it cannot be read, so that its ACL is unknown */
 };
 
-/* The file is written, but this user cannot give it all that the old one had. */
+/* The file was written, but its owner, group, ACL or label could not be copied. */
 #define FILE_ACCESS_CHANGED 1
 
 /*
@@ -36,7 +36,7 @@ struct file_access {
 int file_place_write(const struct file_place *place, const void *bytes, size_t n_bytes,
 		     struct file_access access);
 
-/* What a power cut left of such writes. Only for a caller that shuts other writers out. */
+/* Removes temporary files left by a power cut. The caller must lock other writers out. */
 void file_place_remove_unfinished(const struct file_place *place);
 
 static inline bool is_same_file(const struct stat *a, const struct stat *b)

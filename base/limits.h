@@ -16,5 +16,5 @@
 /* Times are milliseconds since the kernel's start. This one sorts last. */
 #define TIME_UNKNOWN UINT32_MAX
 
-/* Lists count in pages of this size on every machine. The running kernel's is getpagesize(). */
+/* A list's page size on every system. The running kernel's is getpagesize(). */
 #define PAGE_BYTES (4 * KIB)

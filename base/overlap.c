@@ -1,6 +1,9 @@
+/* Sweeps over spans in order of their starts, with a heap of those that are open. */
 #include "base/overlap.h"
 
 #include <stdlib.h>
+
+#include "base/range.h"
 
 /* The spans that the sweep has reached, with the lowest rank on top. */
 struct heap {
@@ -32,13 +35,6 @@ static void heap_pop(struct heap *heap)
 	heap->spans[at] = last;
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-	const struct span *a = left, *b = right;
-
-	return COMPARE(a->start, b->start);
-}
-
 static bool is_sorted(const struct span *spans, size_t n_spans)
 {
 	for (size_t i = 1; i < n_spans; i++)
@@ -50,15 +46,15 @@ static bool is_sorted(const struct span *spans, size_t n_spans)
 int overlap_resolve(struct span *spans, size_t n_spans,
 		    int (*visit)(void *context, struct span run), void *context)
 {
-	/* The heap grows into the slots that the sweep has left behind. */
+	/* The heap reuses the array slots that the sweep has passed. */
 	struct heap heap = { .spans = spans };
 	struct span run = { 0 };
 	uint64_t position = 0;
 	size_t next = 0;
 
-	/* An exported profile is, and qsort() gains little from that. */
+	/* An exported profile is sorted already, and qsort() would still be slow on it. */
 	if (!is_sorted(spans, n_spans))
-		qsort(spans, n_spans, sizeof(*spans), compare_starts);
+		qsort(spans, n_spans, sizeof(*spans), compare_range_starts);
 
 	while (next < n_spans || heap.n > 0) {
 		if (heap.n == 0)

@@ -1,4 +1,4 @@
-/* Settles which of several overlapping spans each byte belongs to. */
+/* Decides which of several overlapping spans each byte belongs to. */
 #pragma once
 
 #include "base/util.h"

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-/* An empty name is the end of the path. */
+/* Takes the next name of a path, or an empty one at its end. */
 static struct text take_name(const char **path)
 {
 	struct text name = { .at = *path + strspn(*path, "/") };
@@ -28,7 +28,7 @@ static bool name_fits(struct text wanted, struct text name)
 
 bool pattern_covers(const char *pattern, const char *path)
 {
-	/* Only the latest "**" need ever take more names, so no pattern costs much time. */
+	/* Only the latest "**" is ever retried, so no pattern takes exponential time. */
 	const char *retry_pattern = NULL, *retry_path = NULL;
 
 	for (;;) {
@@ -58,7 +58,7 @@ bool pattern_covers_all_in(const char *pattern, const char *folder)
 {
 	char inside[MAX_PATH_BYTES + sizeof("/\1")];
 
-	/* Only a pattern for any name fits one that nobody would type. */
+	/* Test with a name that nobody types, which only a match-all pattern fits. */
 	snprintf(inside, sizeof(inside), "%s/\1", folder);
 	return pattern_covers(pattern, inside);
 }

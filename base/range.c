@@ -3,11 +3,9 @@
 
 #include <stdlib.h>
 
-static int compare_starts(const void *a, const void *b)
+int compare_range_starts(const void *a, const void *b)
 {
-	const struct byte_range *left = a, *right = b;
-
-	return COMPARE(left->start, right->start);
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 size_t ranges_merge(struct byte_range *ranges, size_t n, uint64_t gap_bytes)
@@ -16,7 +14,7 @@ size_t ranges_merge(struct byte_range *ranges, size_t n, uint64_t gap_bytes)
 
 	if (n == 0)
 		return 0;
-	qsort(ranges, n, sizeof(*ranges), compare_starts);
+	qsort(ranges, n, sizeof(*ranges), compare_range_starts);
 	for (size_t i = 1; i < n; i++)
 		if (ranges[i].start > ranges[last].end + gap_bytes)
 			ranges[++last] = ranges[i];

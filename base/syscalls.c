@@ -1,14 +1,13 @@
+/* Makes raw system calls: through syscall() where the C library has it, else in assembly. */
 #include "base/syscalls.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/ioprio.h>
 #include <linux/openat2.h>
-#include <stdarg.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* On 32-bit machines the plain calls take 32-bit offsets and times. */
+/* On 32-bit systems the plain calls take 32-bit offsets and times. */
 #ifdef __NR_sendfile64
 #define NR_SENDFILE __NR_sendfile64
 #define NR_CLOCK_GETTIME __NR_clock_gettime64
@@ -48,7 +47,7 @@ static long call(long number, const long a[6])
 	register long r0 __asm__("r0") = a[0], r1 __asm__("r1") = a[1], r2 __asm__("r2") = a[2];
 	register long r3 __asm__("r3") = a[3], r4 __asm__("r4") = a[4], r5 __asm__("r5") = a[5];
 
-	/* The number goes in r7, which the compiler may not lend: it is Thumb's frame pointer. */
+	/* The number goes in r7, which is Thumb's frame pointer and so must be saved by hand. */
 	__asm__ volatile("mov ip, r7; mov r7, %[number]; svc 0; mov r7, ip"
 			 : "+r"(r0)
 			 : "r"(r1), "r"(r2), "r"(r3), "r"(r4), "r"(r5), [number] "r"(number)
@@ -60,7 +59,7 @@ static long call(long number, const long a[6])
 }
 
 #if defined(__KLIBC__) && _BITSIZE == 32
-/* klibc 2.0.12 declares it, but its 32-bit library lacks it. */
+/* klibc 2.0.12 declares openat(), but its 32-bit library lacks it. */
 int openat(int dir_fd, const char *path, int flags, ...)
 {
 	va_list rest;
@@ -81,10 +80,10 @@ int sys_open_resolving(int dir_fd, const char *path, int flags, uint64_t resolve
 	struct open_how how = { .flags = flags | O_CLOEXEC, .resolve = resolve };
 	int fd = -EAGAIN;
 
-	/* Without it a 32-bit kernel refuses files of 2 GiB; with O_PATH it refuses the flag. */
+	/* A 32-bit kernel needs O_LARGEFILE for files of 2 GiB, but refuses it with O_PATH. */
 	if (!(flags & O_PATH))
 		how.flags |= O_LARGEFILE;
-	/* The kernel gives up on a path with ".." if anything is renamed or mounted meanwhile. */
+	/* A path with ".." gives EAGAIN if anything is renamed or mounted during the lookup. */
 	for (int attempt = 0; fd == -EAGAIN && attempt < 8; attempt++)
 		fd = CALL(__NR_openat2, dir_fd, (long)path, (long)&how, sizeof(how));
 	return fd;

@@ -1,10 +1,7 @@
 /* The system calls that klibc lacks. They return a negative errno. */
 #pragma once
 
-#include <errno.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/util.h"
 
 #define ADVICE_RANDOM 1
 #define ADVICE_WILL_NEED 3

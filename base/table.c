@@ -1,7 +1,4 @@
-/*
- * Hashes lie side by side in one array. With chains, as in uthash, each step of a search misses the
- * CPU's cache, and a list of ten times the files took thirteen times as long.
- */
+/* A hash table with open addressing: chains, as in uthash, miss the CPU's cache at each step. */
 #include "base/table.h"
 
 #include <errno.h>

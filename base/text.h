@@ -42,7 +42,7 @@ static inline bool text_is(struct text text, const char *word)
 	return text_skip(&text, word) && text.at == text.end;
 }
 
-/* Takes all before the first separator, and leaves the separator. */
+/* Takes the text before the first separator, and leaves the separator. */
 static inline struct text text_take_until(struct text *text, const char *separators)
 {
 	const char *start = text->at;
@@ -76,7 +76,7 @@ static inline struct text text_trim(struct text text)
 	return text;
 }
 
-/* Takes a trimmed line. Any line may begin with a byte order mark, since files get joined. */
+/* Takes a trimmed line. Drops a byte order mark on any line, since files get concatenated. */
 static inline struct text text_take_line(struct text *text)
 {
 	struct text line = text_take_until(text, "\r\n");

@@ -3,6 +3,6 @@
 
 #include "base/util.h"
 
-/* Steps over one character and returns it, or -1 if the bytes there are not UTF-8. */
+/* Takes one character and returns it, or -1 if the bytes there are not UTF-8. */
 int32_t utf8_take(const char **text);
 bool utf8_is_valid(const char *text);

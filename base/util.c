@@ -1,8 +1,7 @@
+/* Clean-up, growing arrays, messages, and reading and writing whole files. */
 #include "base/util.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -83,7 +82,7 @@ int read_whole_fd(int fd, size_t max_bytes, char **ret, size_t *ret_bytes)
 		return -EFBIG;
 
 	for (;;) {
-		/* One spare byte lets a read see the end; the other takes the NUL. */
+		/* One spare byte lets read() find the end; the other is for the NUL. */
 		size_t n_needed = MAX(MAX((size_t)status.st_size, n_bytes) + 2, 4 * KIB);
 		ssize_t n_read;
 
@@ -127,9 +126,8 @@ int read_number_file(int dir_fd, const char *path, uint64_t *ret)
 {
 	char line[32], *end;
 	uint64_t number;
-	int r;
+	int r = read_line_file(dir_fd, path, line, sizeof(line));
 
-	r = read_line_file(dir_fd, path, line, sizeof(line));
 	if (r < 0)
 		return r;
 	number = strtoull(line, &end, 10);
@@ -160,7 +158,7 @@ bool path_is_under(const char *path, const char *folder)
 	return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
 }
 
-/* In whole numbers, since klibc prints no floats. */
+/* Uses integers, since klibc prints no floats. */
 const char *format_size(char buffer[SIZE_TEXT_BYTES], uint64_t bytes)
 {
 	unsigned shift = bytes >= GIB ? 30 : bytes >= MIB ? 20 : 10;

@@ -23,7 +23,7 @@
 #define AUTO_FREE AUTO(freep)
 #define AUTO_CLOSE AUTO(closep)
 
-/* These hand a resource over, so that the variable's clean-up finds nothing to do. */
+/* TAKE moves a value out of a variable, so that the variable's clean-up does nothing. */
 #define TAKE(variable, empty)                                                                      \
 	({                                                                                         \
 		__typeof__(variable) taken = (variable);                                           \
@@ -42,13 +42,13 @@ void closep(int *fd);
 	array_reserve(&(array), &(capacity), (n_needed), sizeof(__typeof__(*(array))))
 int array_reserve(void *array_address, size_t *capacity, size_t n_needed, size_t element_bytes);
 
-/* Descriptors or memory ran out, which says nothing about the file. */
+/* True if descriptors or memory ran out, which says nothing about the file being opened. */
 static inline bool error_is_shortage(long error)
 {
 	return error == -EMFILE || error == -ENFILE || error == -ENOMEM;
 }
 
-/* Helpers stay silent. Where an errno says too little, they put the cause here for the caller. */
+/* The cause of a failure in words, where an errno says too little. The caller prints it. */
 struct fault {
 	char text[4608]; /* room for a path and a sentence */
 };
@@ -56,7 +56,7 @@ struct fault {
 /* Returns error, so that one statement describes and fails. fault may be NULL. */
 int fault_set(struct fault *fault, int error, const char *format, ...) PRINTF_LIKE(3);
 
-/* For work that has several things to tell its user. The caller decides where they go. */
+/* Receives the messages of work that has several. The caller decides where they go. */
 struct message_sink {
 	void (*receive)(void *context, const char *format, va_list arguments);
 	void *context;
@@ -67,7 +67,7 @@ void sink_send(const struct message_sink *sink, const char *format, ...) PRINTF_
 /* strerror() of a negative errno, with a remedy where there is a usual one. */
 const char *error_text(int error);
 
-/* Reads to the end and appends a NUL. -EFBIG past max_bytes, before any read where it can. */
+/* Reads to the end and appends a NUL. -EFBIG past max_bytes, with no read if the size is known. */
 int read_whole_fd(int fd, size_t max_bytes, char **ret, size_t *ret_bytes);
 int read_whole_file(int dir_fd, const char *path, size_t max_bytes, char **ret, size_t *ret_bytes);
 
@@ -80,7 +80,7 @@ int write_all(int fd, const void *bytes, size_t n_bytes);
 /* After a power cut the path holds the old bytes or the new. Needs glibc. */
 int write_file_atomically(const char *path, const void *bytes, size_t n_bytes, unsigned mode);
 
-/* What a power cut left of such writes. Only for a caller that shuts other writers out. */
+/* Removes temporary files left by a power cut. The caller must lock other writers out. */
 void remove_unfinished_files(const char *path);
 
 /* True if path is folder or lies beneath it. Both are absolute, with no trailing slash but "/". */

@@ -1,27 +1,24 @@
 /*
- * Chooses batches. One sweep costs a disk least, but the boot has to wait for all of it. So the
- * disk model tries every way of cutting the list by first use, and weighs the wait for the first
- * batch against the seeks that each further one adds.
+ * Chooses a list's batches by timing every way of cutting it on the disk model. One sweep costs the
+ * disk least, but the boot must wait for all of it; each further batch adds seeks.
  */
 #include "blocklist/plan.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "blocklist/disk_model.h"
 
 /* A batch is a run of slices, each with about the same number of bytes. */
 #define N_SLICES 16
-/* Reading this much early costs about what the seeks would, were every batch to come back here. */
+/* Reading this much data early costs about as much as seeking back to it in every batch. */
 #define CLUSTER_BYTES (4 * MIB)
 /*
- * The recorded times hold waits for a disk whose speed is unknown. The plan allows for a prefetched
- * boot twice as fast as the recorded one, and for a disk so slow that the boot takes only a few
- * sweeps' time. On a faster disk the extra batches cost next to nothing.
+ * The recorded times include waits for a disk of unknown speed. So assume that a prefetched boot is
+ * twice as fast, and lasts at most a few sweeps. On a faster disk, extra batches cost little.
  */
 #define BOOT_SPEED_UP 2
 #define BOOT_IN_SWEEPS 3
-/* In the boot's time: a stall also breaks up the sweep, and disk time overlaps with the CPU's. */
+/* Costs to the boot: a stall also interrupts the sweep, while disk time overlaps with CPU time. */
 #define STALL_WEIGHT 4
 #define HOLD_WEIGHT 2
 #define DISK_WEIGHT 1
@@ -34,7 +31,7 @@ struct slicing {
 	uint32_t start_ms[N_SLICES];
 	unsigned n_slices;
 	uint64_t sweep_nsec[N_SLICES][N_SLICES]; /* of a batch, by its first and last slice */
-	uint64_t need_nsec[N_SLICES];		 /* after the boot is let go */
+	uint64_t need_nsec[N_SLICES];		 /* when a slice is needed, from the root switch */
 };
 
 static uint64_t end_of(const struct list_extent *extent)
@@ -45,15 +42,13 @@ static uint64_t end_of(const struct list_extent *extent)
 static bool joins_cluster(const struct list *list, const struct disk_model *model,
 			  const struct list_extent *first, const struct list_extent *next)
 {
-	if (list_extent_filesystem(list, first) != list_extent_filesystem(list, next))
-		return false;
-	if ((first->flags | next->flags) & EXTENT_NO_ADDRESS)
-		return false;
-	return next->physical_bytes <= end_of(next - 1) + model->look_ahead_bytes &&
+	return list_extent_filesystem(list, first) == list_extent_filesystem(list, next) &&
+	       !((first->flags | next->flags) & EXTENT_NO_ADDRESS) &&
+	       next->physical_bytes <= end_of(next - 1) + model->look_ahead_bytes &&
 	       end_of(next) - first->physical_bytes <= CLUSTER_BYTES;
 }
 
-/* Data is due when the first of its neighbours on the disk is. */
+/* Extents that lie close together on the disk are all due at the earliest use of any of them. */
 static void find_due_times(const struct list *list, size_t first, struct slicing *slicing)
 {
 	const struct list_extent *extents = list->extents;
@@ -103,8 +98,7 @@ static int cut_slices(const struct list *list, size_t first_data, struct slicing
 
 		for (; i < n_demands && demands[i].due_ms == due_ms; i++)
 			group_bytes += demands[i].n_bytes;
-		/* Before what would overfill a slice, so that nothing early shares one with a late
-		 * giant. */
+		/* Cut before a group that does not fit, or early data would wait for it. */
 		if (slicing->n_slices == 0 || slice_bytes + group_bytes > share_bytes) {
 			slicing->start_ms[slicing->n_slices++] = due_ms;
 			left_bytes -= TAKE(slice_bytes, 0);
@@ -123,7 +117,7 @@ static unsigned slice_of(const struct slicing *slicing, size_t extent)
 	return slice;
 }
 
-/* Plays every possible batch at once, each with a head of its own. */
+/* Times every possible batch in one pass over the list, each with a disk head of its own. */
 static void time_sweeps(const struct list *list, struct slicing *slicing)
 {
 	struct disk_head heads[N_SLICES][N_SLICES] = { 0 };
@@ -162,10 +156,10 @@ static void time_needs(struct slicing *slicing)
 }
 
 /*
- * Bit i of cuts ends a batch after slice i. The first batch holds the root switch; holding a second
- * would never beat making the first larger.
+ * The cost of one way of cutting: bit i of cuts ends a batch after slice i. Only the first batch
+ * holds the root switch, since holding a second is never better than a larger first one.
  */
-static uint64_t weigh(const struct slicing *slicing, unsigned cuts)
+static uint64_t cost_of_cuts(const struct slicing *slicing, unsigned cuts)
 {
 	uint64_t hold_nsec = 0, disk_nsec = 0, stall_nsec = 0;
 
@@ -190,10 +184,10 @@ static unsigned best_cuts(const struct slicing *slicing)
 	unsigned best = 0;
 
 	for (unsigned cuts = 0; cuts < (1u << slicing->n_slices) / 2; cuts++) {
-		uint64_t weight = weigh(slicing, cuts);
+		uint64_t cost = cost_of_cuts(slicing, cuts);
 
-		if (weight < least) {
-			least = weight;
+		if (cost < least) {
+			least = cost;
 			best = cuts;
 		}
 	}
@@ -218,8 +212,7 @@ int plan_batches(struct list *list)
 	size_t first_data = 0;
 	unsigned cuts;
 
-	/* Metadata is small and all due at once: then no open ever waits, whatever is read early.
-	 */
+	/* Metadata is small, so all of it goes into batch 0, and no open waits for the disk. */
 	while (first_data < list->n_extents && list->extents[first_data].kind == EXTENT_METADATA)
 		first_data++;
 	if (first_data == list->n_extents)
@@ -230,7 +223,7 @@ int plan_batches(struct list *list)
 	if (cut_slices(list, first_data, &slicing) < 0)
 		return -ENOMEM;
 	if (is_mostly_unplaced(list)) {
-		/* There is nothing to model, and each batch may be a sweep over the whole disk. */
+		/* With no addresses, any batch may sweep the whole disk, so make just two. */
 		cuts = slicing.n_slices > 1 ? 1u << (slicing.n_slices / 2 - 1) : 0;
 	} else {
 		time_sweeps(list, &slicing);

@@ -1,3 +1,4 @@
+/* Models the seeks, rotation, look-ahead and queue of a rotating disk, and two kinds of flash. */
 #include "blocklist/disk_model.h"
 
 #include <string.h>
@@ -35,15 +36,10 @@ static const struct disk_model models[] = {
 
 const struct disk_model *disk_model_find(const char *name)
 {
-	for (size_t i = 0; i < sizeof(models) / sizeof(models[0]); i++)
+	for (size_t i = 0; i < N_ELEMENTS(models); i++)
 		if (strcmp(models[i].name, name) == 0)
 			return &models[i];
 	return NULL;
-}
-
-static uint64_t later(uint64_t a, uint64_t b)
-{
-	return a > b ? a : b;
 }
 
 static uint64_t square_root(uint64_t value)
@@ -74,24 +70,24 @@ uint64_t disk_seek_nsec(const struct disk_model *model, uint64_t distance_bytes)
 	if (model->rpm == 0)
 		return 0;
 	return model->seek_min_nsec + model->seek_stroke_nsec * square_root(distance_bytes) /
-					      later(square_root(model->stroke_bytes), 1);
+					      MAX(square_root(model->stroke_bytes), 1);
 }
 
 uint64_t disk_flush_nsec(const struct disk_model *model)
 {
-	return later(disk_rotation_nsec(model), model->command_nsec);
+	return MAX(disk_rotation_nsec(model), model->command_nsec);
 }
 
-/* The disk is one spiral that passes at the transfer rate, which gives each offset its angle. */
+/* When offset next passes the head. The disk is one spiral, read at the transfer rate. */
 static uint64_t next_pass_nsec(const struct disk_model *model, uint64_t offset, uint64_t from_nsec)
 {
-	uint64_t turn = later(disk_rotation_nsec(model), 1);
+	uint64_t turn = MAX(disk_rotation_nsec(model), 1);
 	uint64_t angle = disk_transfer_nsec(model, offset) % turn;
 
 	return from_nsec + (angle + turn - from_nsec % turn) % turn;
 }
 
-/* When the look-ahead has everything before offset; 0 for what it had already. */
+/* When the look-ahead buffer holds everything before offset; 0 if it does already. */
 static uint64_t buffered_nsec(const struct disk_model *model, const struct disk_head *head,
 			      uint64_t offset)
 {
@@ -119,7 +115,7 @@ static struct disk_cost rotational_cost(const struct disk_model *model,
 		cost.head.media_offset = read->offset;
 		cost.head.media_nsec = first_nsec;
 	} else {
-		first_nsec = later(buffered_nsec(model, head, read->offset), now_nsec);
+		first_nsec = MAX(buffered_nsec(model, head, read->offset), now_nsec);
 		/* A full buffer stops reading, and resumes when its next sector comes round. */
 		if (buffered_nsec(model, head, buffer_end) < now_nsec) {
 			cost.head.media_offset = buffer_end;
@@ -131,7 +127,7 @@ static struct disk_cost rotational_cost(const struct disk_model *model,
 	cost.head.offset = read_end;
 	cost.positioning_nsec = first_nsec - now_nsec;
 	cost.total_nsec =
-		later(buffered_nsec(model, &cost.head, read_end), now_nsec + model->command_nsec) -
+		MAX(buffered_nsec(model, &cost.head, read_end), now_nsec + model->command_nsec) -
 		now_nsec;
 	return cost;
 }
@@ -140,7 +136,7 @@ static struct disk_cost rotational_cost(const struct disk_model *model,
 static struct disk_cost flash_cost(const struct disk_model *model, const struct disk_head *head,
 				   const struct disk_read *read, uint64_t now_nsec)
 {
-	uint64_t first_nsec = later(now_nsec + model->command_nsec, head->media_nsec);
+	uint64_t first_nsec = MAX(now_nsec + model->command_nsec, head->media_nsec);
 	uint64_t last_nsec = first_nsec + disk_transfer_nsec(model, read->length);
 	uint64_t read_end = read->offset + read->length;
 
@@ -170,7 +166,7 @@ size_t disk_next_read(const struct disk_model *model, const struct disk_head *he
 	for (size_t i = 0; i < n && i < DISK_QUEUE_DEPTH; i++) {
 		uint64_t nsec = disk_read_cost(model, head, &queue[i], now_nsec).positioning_nsec;
 
-		/* Buffered reads tie at zero. The lowest goes first, or it would be passed over. */
+		/* Buffered reads tie at zero. Take the lowest, or the buffer would drop it. */
 		if (nsec < best_nsec ||
 		    (nsec == best_nsec && queue[i].offset < queue[best].offset)) {
 			best_nsec = nsec;

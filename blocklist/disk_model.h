@@ -1,9 +1,7 @@
 /* What a read costs on a simulated disk. Pure and integer-only; times are in nanoseconds. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/util.h"
 
 /* How many waiting reads a disk can choose between. */
 #define DISK_QUEUE_DEPTH 16
@@ -22,11 +20,11 @@ struct disk_model {
 	uint64_t max_wait_nsec; /* a read that has waited this long goes next */
 };
 
-/* What a disk remembers between reads. All zeroes is a disk that has read nothing yet. */
+/* The state of a disk between reads. All zeroes is a disk that has read nothing yet. */
 struct disk_head {
 	bool loaded;
 	uint64_t offset; /* where the last read ended */
-	/* The medium delivers media_offset at media_nsec, and goes on at the transfer rate. */
+	/* media_offset is read at media_nsec, and later bytes follow at the transfer rate. */
 	uint64_t media_offset;
 	uint64_t media_nsec;
 };
@@ -58,7 +56,7 @@ uint64_t disk_seek_nsec(const struct disk_model *model, uint64_t distance_bytes)
 /* A rotation, or one command on flash. */
 uint64_t disk_flush_nsec(const struct disk_model *model);
 
-/* The cost of starting a read at now_nsec. To serve it, go on from the head that is returned. */
+/* The cost of starting a read at now_nsec. If the read is made, continue with the returned head. */
 struct disk_cost disk_read_cost(const struct disk_model *model, const struct disk_head *head,
 				const struct disk_read *read, uint64_t now_nsec);
 

@@ -62,28 +62,22 @@ const char *profile_find_ambiguous_space(struct text path)
 	return NULL;
 }
 
-/* Controls, and what makes a terminal break a line or change its direction. */
+/* Control characters, and those that make a terminal break a line or change direction. */
 static bool code_point_is_hidden(uint32_t c)
 {
 	return c < 0x20 || (c >= 0x7f && c <= 0x9f) || c == 0x61c || c == 0x200e || c == 0x200f ||
 	       (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 }
 
-/* The length of the character here, or 0 if it is not UTF-8 that is safe to show. */
-static size_t visible_bytes(const char *at)
-{
-	const char *end = at;
-	int32_t code = utf8_take(&end);
-
-	return code < 0 || code_point_is_hidden(code) ? 0 : end - at;
-}
-
-/* How many bytes may stand as they are; 0 if the first needs an escape. */
+/* The length of the next character, or 0 if its first byte needs an escape. */
 static size_t literal_bytes(struct text rest, const char *ambiguous_space)
 {
-	if (*rest.at == ' ' && (rest.at == ambiguous_space || text_bytes(rest) == 1))
+	const char *end = rest.at;
+	int32_t code = utf8_take(&end);
+
+	if (code == ' ' && (rest.at == ambiguous_space || text_bytes(rest) == 1))
 		return 0;
-	return visible_bytes(rest.at);
+	return code < 0 || code_point_is_hidden(code) ? 0 : end - rest.at;
 }
 
 /* A backslash is doubled only where it would be misread, so systemd's names stay as they are. */
@@ -93,14 +87,6 @@ static bool backslash_is_ambiguous(struct text rest, const char *ambiguous_space
 
 	return profile_take_escape(&rest) >= 0 ||
 	       (next.at < next.end && literal_bytes(next, ambiguous_space) == 0);
-}
-
-static char *put_hex_escape(char *out, unsigned char byte)
-{
-	static const char digits[] = "0123456789abcdef";
-	const char escape[] = { '\\', 'x', digits[byte >> 4], digits[byte & 15] };
-
-	return mempcpy(out, escape, sizeof(escape));
 }
 
 char *path_escape(const char *path)
@@ -123,7 +109,7 @@ char *path_escape(const char *path)
 		else if (*rest.at == '\n')
 			out = stpcpy(out, "\\n");
 		else
-			out = put_hex_escape(out, *rest.at);
+			out += snprintf(out, sizeof("\\xHH"), "\\x%02x", (unsigned char)*rest.at);
 
 		if (rest.at++ == ambiguous_space)
 			ambiguous_space = profile_find_ambiguous_space(rest);

@@ -14,14 +14,14 @@ char *path_escape(const char *path);
 #define ESCAPED(path) format_path((char[ESCAPED_BYTES]){ 0 }, path)
 const char *format_path(char buffer[ESCAPED_BYTES], const char *path);
 
-/* For a sentence whose names may be escaped already: it changes only if it is unsafe to print. */
+/* Escapes a sentence only if it is unsafe to print, since its names may be escaped already. */
 #define PRINTABLE(text) format_printable((char[ESCAPED_BYTES]){ 0 }, text)
 const char *format_printable(char buffer[ESCAPED_BYTES], const char *text);
 
 /* If the text begins with an escape, takes it and returns its byte. Otherwise -EINVAL. */
 int profile_take_escape(struct text *text);
 
-/* Where a space in a path may have been meant as the tab before fields. NULL if nowhere. */
+/* Finds a space in a path that may be a mistyped tab before fields. NULL if there is none. */
 const char *profile_find_ambiguous_space(struct text path);
 
 /* Whether the text begins with a range or with "at=". */

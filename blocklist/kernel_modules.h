@@ -1,4 +1,4 @@
-/* A list holds the modules of each installed kernel, since any of them may boot next. */
+/* Recognizes the modules of other kernels, which a list holds since any kernel may boot next. */
 #pragma once
 
 #include <string.h>
@@ -23,7 +23,7 @@ static inline bool path_is_another_kernels(const char *path, const char *running
 			   strncmp(release, running_release, strlen(running_release)) != 0);
 }
 
-/* Never if the release is NULL. */
+/* False if release is NULL. */
 static inline bool file_is_another_kernels(const struct list *list, uint32_t file,
 					   const char *release)
 {

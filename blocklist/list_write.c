@@ -1,10 +1,9 @@
-#include "blocklist/list.h"
-
-#include "blocklist/list_format.h"
-
-#include <errno.h>
+/* Builds a list in memory, and turns it into the bytes of a file. */
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/atomic_file.h"
+#include "blocklist/list_format.h"
 
 static int add_string(struct list *list, const char *path, uint32_t *ret)
 {
@@ -13,7 +12,7 @@ static int add_string(struct list *list, const char *path, uint32_t *ret)
 
 	if (n_bytes > sizeof(copy) || list->strings_bytes + n_bytes > MAX_INPUT_BYTES)
 		return -E2BIG;
-	/* The path may be one of the list's own, which move when they grow. */
+	/* The path may point into the list's strings, which move when they grow. */
 	memcpy(copy, path, n_bytes);
 	if (ARRAY_RESERVE(list->strings, list->strings_capacity, list->strings_bytes + n_bytes) < 0)
 		return -ENOMEM;
@@ -35,7 +34,7 @@ int list_add_filesystem(struct list *list, const char *mount_point, struct list_
 	r = add_string(list, mount_point, &fs.mount_point);
 	if (r < 0)
 		return r;
-	/* What follows the name goes to disk too, and equal lists must give equal bytes. */
+	/* The bytes after the name are written too, and equal lists must give equal bytes. */
 	memset(fs.type + type_bytes, 0, sizeof(fs.type) - type_bytes);
 	list->filesystems[list->n_filesystems++] = fs;
 	return index;
@@ -117,8 +116,7 @@ int list_save(const struct list *list, const char *path, unsigned mode)
 {
 	AUTO_FREE void *bytes = NULL;
 	size_t n_bytes;
-	int r;
+	int r = list_serialize(list, &bytes, &n_bytes);
 
-	r = list_serialize(list, &bytes, &n_bytes);
 	return r < 0 ? r : write_file_atomically(path, bytes, n_bytes, mode);
 }

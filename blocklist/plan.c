@@ -1,11 +1,11 @@
+/* Removes overlaps from a list's extents, joins neighbours and sorts them. */
 #include "blocklist/plan.h"
+
+#include <stdlib.h>
 
 #include "base/overlap.h"
 
-#include <errno.h>
-#include <stdlib.h>
-
-/* Joining uses that lie further apart would blur when each part is needed. */
+/* Extents first used further apart than this stay separate, to keep their own times. */
 #define CLOSE_TOGETHER_MS 250
 
 #define RETURN_IF_DIFFERENT(a, b)                                                                  \
@@ -14,7 +14,7 @@
 			return COMPARE(a, b);                                                      \
 	} while (0)
 
-/* Metadata is the same if it is at the same address, data if at the same offset of one file. */
+/* Extents can overlap only within one space: a file system's metadata, or a file's data. */
 static uint64_t space_of(const struct list *list, const struct list_extent *extent)
 {
 	if (extent->kind == EXTENT_METADATA)
@@ -35,7 +35,7 @@ static void advance(const struct list *list, struct list_extent *extent, uint64_
 	extent->offset_bytes = extent->kind == EXTENT_DATA ? extent->offset_bytes + n_bytes : 0;
 }
 
-/* Whether one read can serve both, whenever they are used. */
+/* True if next follows run directly, so that one read can serve both. */
 static bool continues(const struct list *list, const struct list_extent *run,
 		      const struct list_extent *next)
 {
@@ -48,7 +48,7 @@ static bool continues(const struct list *list, const struct list_extent *run,
 	       run->physical_bytes + run->length_bytes == next->physical_bytes;
 }
 
-/* Earliest use first. Takes in every field, so that no order of the input shows in a result. */
+/* Earliest use first. Compares every field, so that the input's order cannot affect the result. */
 static int compare_uses(const struct list_extent *a, const struct list_extent *b)
 {
 	RETURN_IF_DIFFERENT(a->first_use_ms, b->first_use_ms);
@@ -75,7 +75,7 @@ static void sort_extents(struct list *list, int (*compare)(const void *, const v
 		qsort_r(list->extents, list->n_extents, sizeof(*list->extents), compare, list);
 }
 
-/* Within a space, the extent with the best claim to a byte comes first. */
+/* By space, and then by use: where extents overlap, the earliest use keeps the bytes. */
 static int compare_claims(const void *left, const void *right, void *list)
 {
 	const struct list_extent *a = left, *b = right;
@@ -85,7 +85,7 @@ static int compare_claims(const void *left, const void *right, void *list)
 }
 
 struct merge {
-	const struct list *list; /* sorted by claim, so that an extent's index is its rank */
+	const struct list *list; /* in compare_claims() order; an extent's index is its rank */
 	struct list merged;	 /* only its extents are used */
 };
 
@@ -152,7 +152,7 @@ int plan_merge(struct list *list)
 	return 0;
 }
 
-/* As far as addresses decide it. */
+/* By batch, kind, file system and address. Extents with no address come last, and tie. */
 static int compare_places(const struct list *list, const struct list_extent *a,
 			  const struct list_extent *b)
 {
@@ -166,23 +166,17 @@ static int compare_places(const struct list *list, const struct list_extent *a,
 static int compare_for_joining(const void *left, const void *right, void *list)
 {
 	const struct list_extent *a = left, *b = right;
-	int order = compare_places(list, a, b);
+	int in_file = COMPARE(a->file, b->file) ?: COMPARE(a->offset_bytes, b->offset_bytes);
 
-	if (order != 0)
-		return order;
-	RETURN_IF_DIFFERENT(a->file, b->file);
-	RETURN_IF_DIFFERENT(a->offset_bytes, b->offset_bytes);
-	return compare_uses(a, b);
+	return compare_places(list, a, b) ?: in_file ?: compare_uses(a, b);
 }
 
 static int compare_for_reading(const void *left, const void *right, void *list)
 {
-	int order = compare_places(list, left, right);
-
-	return order != 0 ? order : compare_uses(left, right);
+	return compare_places(list, left, right) ?: compare_uses(left, right);
 }
 
-/* All uses in a run lie close together, so that a slow stream does not chain into one extent. */
+/* Limits the time span of a whole run, so that a slow stream does not become one extent. */
 static void join_close_neighbours(struct list *list)
 {
 	size_t n_runs = 0;
@@ -217,14 +211,7 @@ int plan_order(struct list *list)
 
 int plan_list(struct list *list)
 {
-	int r;
-
 	for (size_t i = 0; i < list->n_extents; i++)
 		list->extents[i].batch = 0;
-	r = plan_merge(list);
-	if (r >= 0)
-		r = plan_order(list);
-	if (r >= 0)
-		r = plan_batches(list);
-	return r < 0 ? r : plan_order(list);
+	return plan_merge(list) ?: plan_order(list) ?: plan_batches(list) ?: plan_order(list);
 }

@@ -1,4 +1,4 @@
-/* Pure policy: turns a mapper's loose extents into the order in which they are read. */
+/* Merges a mapper's extents, and puts them into batches and reading order. Does no I/O. */
 #pragma once
 
 #include "blocklist/list.h"
@@ -15,7 +15,7 @@ int plan_merge(struct list *list);
  */
 int plan_order(struct list *list);
 
-/* For a list that is ordered as one batch. Sets each extent's batch, and moves none. */
+/* Sets each extent's batch, and moves none. The list must be ordered as one batch. */
 int plan_batches(struct list *list);
 
 /* Merges, chooses batches, and orders. */

@@ -1,6 +1,6 @@
 /*
- * Once the root is mounted, udev or systemd has libblkid look for signatures at both ends of its
- * device: some 40 reads, one after the other, of blocks that belong to no path. Builds with klibc.
+ * The blocks that libblkid probes at both ends of the root's device, once that is mounted. udev or
+ * systemd then makes some 40 reads, one at a time, that belong to no path. Builds with klibc.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 #include "blocklist/list.h"
 
-/* A negative offset counts from the device's end. */
+/* A read of the device that belongs to no file. A negative offset counts from the device's end. */
 struct bare_read {
 	int32_t offset_kib;
 	uint32_t length_kib;
@@ -20,7 +20,7 @@ static const struct bare_read probed_blocks[] __attribute__((unused)) = {
 	{ -1544, 4 }, { -1024, 4 }, { -512, 512 },
 };
 
-/* Leaves room for every bare read. */
+/* A device of this size holds every bare read. */
 #define MIN_PROBED_BYTES (256 * MIB)
 
 static inline struct list_extent bare_read_extent(struct bare_read read, uint64_t device_bytes)

@@ -1,11 +1,10 @@
+/* Builds a profile in memory, and merges its entries. */
 #include "blocklist/profile.h"
 
-#include "base/overlap.h"
-#include "base/text.h"
-
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/overlap.h"
 
 void profile_entry_done(struct profile_entry *entry)
 {
@@ -108,7 +107,7 @@ static int add_read_run(void *context, struct span run)
 	return profile_add_read(merged, &merged->entries[merged->n_entries - 1], range_of(run));
 }
 
-/* Appends one entry that says all that n entries with the same path say. */
+/* Appends one entry that combines n entries with the same path. */
 static int add_merged(struct profile *merged, const struct profile_entry *entries, size_t n,
 		      struct span *spans)
 {

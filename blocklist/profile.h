@@ -9,11 +9,11 @@ struct use_range {
 	uint32_t first_use_ms;
 };
 
-/* Every entry means that its path is looked up. With no flag and no range, that is all. */
+/* Every entry's path is looked up. An entry with no flag and no range is only looked up. */
 enum use_flag {
 	USE_WHOLE = 1 << 0,   /* all of a file's data, or all of a directory's blocks */
 	USE_WRITTEN = 1 << 1, /* the boot changes it, so a new time stamp does not mean an update */
-	USE_CHANGED = 1 << 2, /* since a boot was last watched, so its ranges are a guess */
+	USE_CHANGED = 1 << 2, /* stale since the last watched boot, so its ranges are a guess */
 	USE_KEEP = 1 << 3,    /* its use cannot be seen, so learning never drops it */
 	USE_SEEN = 1 << 4,    /* its ranges were seen in use, and not merely read */
 };
@@ -25,7 +25,7 @@ struct profile_entry {
 	char *path; /* absolute; no empty or "." component, no trailing slash */
 	unsigned flags;
 	uint32_t first_use_ms;	  /* of the lookup, and of USE_WHOLE */
-	uint64_t order;		  /* the place of its line, if it has data and no time */
+	uint64_t order;		  /* the position of its line, if it has data and no time */
 	uint64_t size_bytes;	  /* of the file when its ranges were recorded; 0 if unknown */
 	struct use_range *ranges; /* of a file's data, or of a directory's blocks */
 	size_t n_ranges, ranges_capacity;
@@ -39,20 +39,20 @@ static inline bool profile_entry_has_data(const struct profile_entry *entry)
 	return entry->n_ranges > 0 || (entry->flags & USE_WHOLE);
 }
 
-/* Only such entries depend on the order of lines, so that recordings merge alike in any order. */
+/* Line order counts only for entries with data and no time, so recordings merge in any order. */
 static inline bool profile_entry_goes_by_order(const struct profile_entry *entry)
 {
 	return entry->first_use_ms == TIME_UNKNOWN && profile_entry_has_data(entry);
 }
 
-/* In order of use: by time, then by the place of the line, then by path. */
+/* In order of use: by time, then by line order, then by path. */
 int profile_entry_compare_use(const struct profile_entry *a, const struct profile_entry *b);
 
 /* All zeroes is an empty profile. */
 struct profile {
 	struct profile_entry *entries;
 	size_t n_entries, entries_capacity;
-	size_t n_ranges; /* and reads, over all entries, for the limit */
+	size_t n_ranges; /* ranges and reads in all entries, to enforce the limit */
 };
 
 void profile_entry_done(struct profile_entry *entry);
@@ -65,10 +65,9 @@ int profile_add_range(struct profile *profile, struct profile_entry *entry, stru
 int profile_add_read(struct profile *profile, struct profile_entry *entry, struct use_range read);
 
 /*
- * Merges: afterwards entries are in strcmp() order, each path stands once, and its ranges ascend
- * and do not overlap, as do its reads. Every byte keeps its earliest use, and no entry's time is
- * later than that of its ranges. A path keeps its first place. The result does not depend on the
- * order of adding.
+ * Sorts the entries by strcmp() and merges those with one path. Ranges then ascend and do not
+ * overlap, nor do reads. Every byte keeps its earliest use, every path its first line order, and no
+ * entry's time is later than that of its ranges. The order of adding does not affect the result.
  */
 int profile_normalize(struct profile *profile);
 
@@ -80,11 +79,11 @@ struct profile_entry *profile_find(const struct profile *profile, const char *pa
 uint64_t profile_entry_bytes(const struct profile_entry *entry);
 uint64_t profile_total_bytes(const struct profile *profile);
 
-/* Appends all that source says but its ranges and reads. *ret is valid until the next append. */
+/* Appends a copy of source with no ranges or reads. *ret is valid until the next append. */
 int profile_add_attributes(struct profile *profile, const char *path,
 			   const struct profile_entry *source, struct profile_entry **ret);
 
-/* Appends what source says, under the given path. */
+/* Appends a full copy of source, under the given path. */
 int profile_add_copy(struct profile *profile, const char *path, const struct profile_entry *source);
 
 /* Appends, and normalizes. */
@@ -96,18 +95,18 @@ enum profile_side {
 };
 
 /*
- * The part of a profile that a normalized other one covers, or the rest. An entry that is whole or
- * has no ranges goes by its path alone. Replaces *ret, which may be either input.
+ * Selects the part of a profile that a normalized other one covers, or the rest. An entry that is
+ * whole or has no ranges is matched by its path alone. Replaces *ret, which may be either input.
  */
 int profile_select(const struct profile *profile, enum profile_side side,
 		   const struct profile *other, struct profile *ret);
 
 /* profile_parse.c and profile_format.c */
 
-/*
- * Appends the text's entries, which are placed after those that are there. On -EBADMSG or -E2BIG
- * the fault begins with "line N: ".
- */
+/* The word for each use_flag, by the number of its bit. */
+#define USE_FLAG_WORDS ((const char *[]){ "whole", "written", "changed", "keep", "used" })
+
+/* Appends the text's entries. On -EBADMSG or -E2BIG the fault begins with "line N: ". */
 int profile_parse(struct profile *profile, const char *text, size_t n_bytes, struct fault *fault);
 
 /* Parsing the result gives the same entries again, in the same order of use. */

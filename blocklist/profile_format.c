@@ -1,6 +1,6 @@
+/* Writes a profile as text. */
 #include "blocklist/profile.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,7 +21,8 @@ static void print_range(FILE *stream, const struct use_range *range, uint32_t en
 static int print_entry(FILE *stream, const struct profile_entry *entry)
 {
 	AUTO_FREE char *path = path_escape(entry->path);
-	bool is_whole = entry->flags & USE_WHOLE;
+	/* A path with no ranges is read whole by default. */
+	unsigned flags = entry->n_ranges > 0 ? entry->flags : entry->flags & ~USE_WHOLE;
 
 	if (!path)
 		return -ENOMEM;
@@ -30,18 +31,11 @@ static int print_entry(FILE *stream, const struct profile_entry *entry)
 		fputc(i == 0 ? '\t' : ',', stream);
 		print_range(stream, &entry->ranges[i], entry->first_use_ms);
 	}
-	if (is_whole && entry->n_ranges > 0)
-		fputs("\twhole", stream);
-	if (!is_whole && entry->n_ranges == 0)
+	if (!profile_entry_has_data(entry))
 		fputs("\tlookup", stream);
-	if (entry->flags & USE_WRITTEN)
-		fputs("\twritten", stream);
-	if (entry->flags & USE_CHANGED)
-		fputs("\tchanged", stream);
-	if (entry->flags & USE_KEEP)
-		fputs("\tkeep", stream);
-	if (entry->flags & USE_SEEN)
-		fputs("\tused", stream);
+	for (size_t bit = 0; bit < N_ELEMENTS(USE_FLAG_WORDS); bit++)
+		if (flags & 1u << bit)
+			fprintf(stream, "\t%s", USE_FLAG_WORDS[bit]);
 	if (entry->size_bytes > 0)
 		fprintf(stream, "\tsize=%" PRIu64, entry->size_bytes);
 	if (entry->first_use_ms != TIME_UNKNOWN)
@@ -90,7 +84,7 @@ int profile_format(const struct profile *profile, char **ret, size_t *ret_bytes)
 	for (size_t i = 0; i < profile->n_entries && r == 0; i++) {
 		bool goes_by_order = profile_entry_goes_by_order(&profile->entries[i]);
 
-		/* Those trade places among themselves, and the others stay sorted by path. */
+		/* Entries that go by line order swap lines; the others stay sorted by path. */
 		r = print_entry(stream,
 				&profile->entries[goes_by_order ? ordered[n_ordered++] : i]);
 		if ((uint64_t)ftello(stream) > MAX_INPUT_BYTES)

@@ -1,8 +1,7 @@
+/* Parses a profile, which may also be the output of find or dpkg -L. */
 #include "blocklist/profile.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <stdlib.h>
 
 #define LAST_TIME_MS (TIME_UNKNOWN - 1)
 
@@ -10,7 +9,7 @@ struct parser {
 	struct profile *profile;
 	uint64_t next_order;
 	bool in_package; /* after "/.", with which dpkg -L begins */
-	bool after_path; /* on the line before */
+	bool after_path; /* the previous line was an absolute path */
 };
 
 static int parse_path(struct text rest, bool has_escapes, char path[MAX_PATH_BYTES + 1],
@@ -68,15 +67,21 @@ static int parse_time(struct text text, uint32_t *ret_ms)
 	uint64_t time_ms = TIME_UNKNOWN;
 	int r = text_skip(&text, "?") ? 0 : text_take_number(&text, LAST_TIME_MS, &time_ms);
 
-	if (r < 0)
-		return r;
-	if (text.at < text.end)
-		return -EINVAL;
+	if (r < 0 || text.at < text.end)
+		return r ?: -EINVAL;
 	*ret_ms = time_ms;
 	return 0;
 }
 
-/* Reads every field but the ranges and reads, which need the entry's time wherever it stands. */
+static unsigned flag_of_word(struct text word)
+{
+	for (size_t bit = 0; bit < N_ELEMENTS(USE_FLAG_WORDS); bit++)
+		if (text_is(word, USE_FLAG_WORDS[bit]))
+			return 1u << bit;
+	return 0;
+}
+
+/* Parses all fields but ranges and reads. Those need the entry's time, which may come later. */
 static int parse_words(struct text fields, struct profile_entry *entry, struct fault *fault)
 {
 	bool has_ranges = false, is_lookup = false;
@@ -89,16 +94,8 @@ static int parse_words(struct text fields, struct profile_entry *entry, struct f
 			has_ranges = true;
 		} else if (text_is(field, "lookup")) {
 			is_lookup = true;
-		} else if (text_is(field, "whole")) {
-			entry->flags |= USE_WHOLE;
-		} else if (text_is(field, "written")) {
-			entry->flags |= USE_WRITTEN;
-		} else if (text_is(field, "changed")) {
-			entry->flags |= USE_CHANGED;
-		} else if (text_is(field, "keep")) {
-			entry->flags |= USE_KEEP;
-		} else if (text_is(field, "used")) {
-			entry->flags |= USE_SEEN;
+		} else if (flag_of_word(field)) {
+			entry->flags |= flag_of_word(field);
 		} else if (text_skip(&value, "size=")) {
 			int r = text_take_number(&value, MAX_OFFSET, &entry->size_bytes);
 
@@ -219,7 +216,7 @@ static bool begins_with_field(struct text fields)
 		 parse_words(field, &(struct profile_entry){ 0 }, NULL) >= 0));
 }
 
-/* Takes what follows the dot. find escapes nothing, so a tab ends the name only before a field. */
+/* Parses "./PATH", after the dot. find escapes nothing, so only a tab before a field ends PATH. */
 static int parse_find_line(struct parser *parser, struct text line, struct fault *fault)
 {
 	struct text fields = line, name = text_trim(text_take_until(&fields, "\t"));
@@ -229,7 +226,7 @@ static int parse_find_line(struct parser *parser, struct text line, struct fault
 	return add_entry(parser, name, false, fields, fault);
 }
 
-/* The wording depends on the language, but each names a path after some words. */
+/* dpkg's notes on diversions are translated, but each has a path after some words. */
 static bool is_translated_note(struct text line)
 {
 	struct text words = text_take_until(&line, "/");
@@ -237,10 +234,7 @@ static bool is_translated_note(struct text line)
 	return line.at < line.end && (strchr(" :", words.end[-1]) || !isascii(words.end[-1]));
 }
 
-/*
- * dpkg -L tells of a diversion on the line after the path. Only where the package's own file was
- * moved does that add a path.
- */
+/* dpkg -L notes a diversion after its path. That adds a path only if the package's file moved. */
 static int parse_other_line(struct parser *parser, struct text line, bool after_path,
 			    struct fault *fault)
 {

@@ -1,4 +1,4 @@
-/* Profiles as sets of bytes. */
+/* Treats profiles as sets of bytes: size, copy, union, intersection and difference. */
 #include "blocklist/profile.h"
 
 static uint64_t end_of(const struct use_range *range)
@@ -42,7 +42,7 @@ int profile_add_attributes(struct profile *profile, const char *path,
 
 	if (r < 0)
 		return r;
-	/* Everything else is copied, so that no attribute can be forgotten here. */
+	/* Copy the whole struct, so that a new attribute cannot be forgotten here. */
 	bare.path = (*ret)->path;
 	bare.ranges = bare.reads = NULL;
 	bare.n_ranges = bare.ranges_capacity = bare.n_reads = bare.reads_capacity = 0;

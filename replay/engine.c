@@ -322,8 +322,7 @@ static int read_batches(struct replay *replay, const struct pass *pass)
 		/* A stale file has moved, so on a rotating disk it waits for the batch's end. */
 		if (r >= 0 && replay->result.disk != DISK_HDD)
 			r = read_stale_files(replay);
-		/* The boot needs a new mount at once. On flash, the root's pass ends soon enough.
-		 */
+		/* Serve a new mount at once. On flash it can wait for this pass to end. */
 		if (r >= 0 && pass->has_root && replay->has_rotating_disk &&
 		    !replay->result.awaited)
 			r = read_late_mounts(replay, 0);

@@ -21,11 +21,11 @@ unsigned tuning_held_batches(const struct settings *settings, enum disk_kind dis
 
 void tuning_size_window(struct window *window, const struct schedule_rules *rules)
 {
-	if (rules->disk == DISK_HDD)
-		window_set_size(window, ROTATING_WINDOW_REQUESTS,
-				rotating_window_bytes(rules->read_ahead_bytes));
-	else
-		window_set_size(window, FLASH_WINDOW_REQUESTS, FLASH_WINDOW_BYTES);
+	bool hdd = rules->disk == DISK_HDD;
+
+	window->max_requests = hdd ? ROTATING_WINDOW_REQUESTS : FLASH_WINDOW_REQUESTS;
+	window->max_bytes =
+		hdd ? rotating_window_bytes(rules->read_ahead_bytes) : FLASH_WINDOW_BYTES;
 }
 
 /* Requests are long, since a disk may reorder them, but several must fit into the window. */

@@ -13,12 +13,6 @@ void window_init(struct window *window)
 				   .reads_are_counted = access("/proc/self/io", F_OK) == 0 };
 }
 
-void window_set_size(struct window *window, size_t max_requests, uint64_t max_bytes)
-{
-	window->max_requests = MIN(max_requests, WINDOW_SLOTS);
-	window->max_bytes = max_bytes;
-}
-
 /* Readahead signals no completion. sendfile() to /dev/null waits for it, and copies nothing. */
 static void await_request(struct window *window, const struct request *request)
 {

@@ -1,14 +1,13 @@
-/* Limits the reads in flight: enough to keep the disk busy, and few enough not to delay the boot.
- */
+/* Limits the reads in flight: enough to keep the disk busy, too few to delay the boot. */
 #pragma once
 
 #include "base/util.h"
 
-#define WINDOW_SLOTS 128
 /* A rotating disk reorders a long queue well. On flash, the boot's reads wait behind all of it. */
 #define ROTATING_WINDOW_REQUESTS 64
 #define FLASH_WINDOW_REQUESTS 8
 #define FLASH_WINDOW_BYTES (512 * KIB)
+#define WINDOW_SLOTS MAX(ROTATING_WINDOW_REQUESTS, FLASH_WINDOW_REQUESTS)
 
 /* A large read-ahead makes reads longer, and the kernel itself keeps two of that size in flight. */
 static inline uint64_t rotating_window_bytes(uint64_t read_ahead_bytes)
@@ -36,8 +35,8 @@ struct window {
 	int null_fd;
 };
 
+/* Set max_requests, to at most WINDOW_SLOTS, and max_bytes before the first request. */
 void window_init(struct window *window);
-void window_set_size(struct window *window, size_t max_requests, uint64_t max_bytes);
 
 /* Waits for room, then starts the read. */
 void window_submit(struct window *window, struct request request);
