@@ -4,10 +4,12 @@ import os
 import pty
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 PROFILE = "/bin/tool\n/data\t0+4096\n"
+FIXTURES = Path(__file__).parent.parent / "fixtures"
 OVERSIZED_BYTES = 256 * 2**20 + 1
 
 
@@ -200,3 +202,34 @@ def test_replay_counts_what_it_read_and_skipped(bootwarm, built, tree):
     result = json.loads(bootwarm("replay", built, "--root", tree, "--json").stdout)
     assert (result["files"], result["skipped_files"], result["data_bytes"]) == (1, 1, 16384)
     assert "1 file skipped" in bootwarm("replay", built, "--root", tree).stdout
+
+
+@pytest.fixture
+def sample_tree(tmp_path):
+    """Has the file that the stored lists read, but as another inode."""
+    (tmp_path / "sample/usr/bin").mkdir(parents=True)
+    (tmp_path / "sample/usr/bin/sh").write_bytes(b"s" * 125640)
+    return tmp_path / "sample"
+
+
+@pytest.mark.parametrize("name", ["v1-optional-sections.list", "v1-optional-flags.list"])
+@pytest.mark.parametrize("verb", ["show", "replay"])
+def test_unknown_optional_features_change_nothing(bootwarm, sample_tree, name, verb):
+    root = ("--root", sample_tree) if verb == "replay" else ()
+    plain, extended = (json.loads(bootwarm(verb, FIXTURES / file, "--json", *root).stdout)
+                       for file in ("v1.list", name))
+    assert {**extended, "path": None} == {**plain, "path": None}
+    assert plain.get("totals", plain)["data_bytes"] > 0
+
+
+def test_an_unknown_required_feature_is_refused(bootwarm, sample_tree):
+    result = bootwarm("replay", FIXTURES / "v1-required-flag.list", "--root", sample_tree, status=1)
+    assert "it was written by a newer version of bootwarm" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["v1-optional-sections.list", "v1-optional-flags.list"])
+def test_a_refresh_drops_unknown_optional_features(bootwarm, sample_tree, tmp_path, name):
+    for file in ("v1.list", name):
+        (tmp_path / file).write_bytes((FIXTURES / file).read_bytes())
+        bootwarm("refresh", tmp_path / file, "--root", sample_tree)
+    assert (tmp_path / name).read_bytes() == (tmp_path / "v1.list").read_bytes()

@@ -1,3 +1,4 @@
+/* The costs of reads on the modelled disks, and their choice among queued reads. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>

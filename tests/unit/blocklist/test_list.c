@@ -1,3 +1,4 @@
+/* Reading and writing lists: the stored samples, optional features, and every kind of damage. */
 #include "blocklist/list_format.h"
 #include "tests/unit/unit.h"
 
@@ -11,6 +12,10 @@
 #include <unistd.h>
 
 #define FIXTURE "tests/fixtures/v1.list"
+/* FIXTURE with features that no release knows. */
+#define WITH_SECTIONS "tests/fixtures/v1-optional-sections.list"
+#define WITH_FLAGS "tests/fixtures/v1-optional-flags.list"
+#define WITH_REQUIRED_FLAG "tests/fixtures/v1-required-flag.list"
 #define FIXTURE_BYTES 442
 #define PROFILE "/usr/bin/sh\n"
 
@@ -19,6 +24,8 @@
 #define FILE_AT(i, field) (144 + 40 * (i) + offsetof(struct list_file, field))
 #define EXTENT(i, field) (264 + 32 * (i) + offsetof(struct list_extent, field))
 #define STRINGS 392
+#define SECTIONS (STRINGS + sizeof(strings))
+#define SECTIONS_BYTES 55
 
 static const char strings[] = "/\0/var\0/etc\0/usr/bin/sh\0/var/log/wtmp";
 static const struct list_filesystem filesystems[] = {
@@ -38,12 +45,19 @@ static const struct list_extent extents[] = {
 };
 
 /* A NUL follows the bytes. */
-static char *load_fixture(void)
+static char *load(const char *path, size_t *ret_bytes)
 {
 	char *bytes = NULL;
-	size_t n_bytes = 0;
 
-	assert_int_equal(read_whole_file(AT_FDCWD, FIXTURE, MIB, &bytes, &n_bytes), 0);
+	assert_int_equal(read_whole_file(AT_FDCWD, path, MIB, &bytes, ret_bytes), 0);
+	return bytes;
+}
+
+static char *load_fixture(void)
+{
+	size_t n_bytes = 0;
+	char *bytes = load(FIXTURE, &n_bytes);
+
 	assert_int_equal(n_bytes, FIXTURE_BYTES);
 	return bytes;
 }
@@ -158,7 +172,7 @@ static void test_a_right_checksum_excuses_nothing(void **state UNUSED)
 		const char *cause;
 	} cases[] = {
 		{ HEADER(version), 2, -EPROTONOSUPPORT, "newer version" },
-		{ HEADER(spare[4]), 1, -EPROTONOSUPPORT, "newer version" },
+		{ HEADER(spare[2]), 1, -EPROTONOSUPPORT, "newer version" },
 		{ FS(0, flags), 8, -EPROTONOSUPPORT, "newer version" },
 		{ FILE_AT(0, flags), 4, -EPROTONOSUPPORT, "newer version" },
 		{ EXTENT(1, flags), 4, -EPROTONOSUPPORT, "newer version" },
@@ -196,6 +210,118 @@ static void test_a_right_checksum_excuses_nothing(void **state UNUSED)
 		bytes[cases[i].offset] = cases[i].byte;
 		list_seal(bytes, FIXTURE_BYTES);
 		assert_refused(bytes, FIXTURE_BYTES, cases[i].error, cases[i].cause);
+	}
+}
+
+static void assert_is_rewritten_as_fixture(const char *bytes, size_t n_bytes)
+{
+	AUTO(list_done) struct list list = { 0 };
+	AUTO_FREE char *expected = load_fixture();
+	AUTO_FREE void *again = NULL;
+
+	assert_int_equal(list_parse(bytes, n_bytes, LIST_WHOLE, &list, NULL), 0);
+	assert_is_sample(&list);
+	assert_int_equal(list_serialize(&list, &again, &n_bytes), 0);
+	assert_int_equal(n_bytes, FIXTURE_BYTES);
+	assert_memory_equal(again, expected, FIXTURE_BYTES);
+}
+
+static void test_unknown_optional_features_are_skipped_and_not_written_back(void **state UNUSED)
+{
+	static const char *const paths[] = { WITH_SECTIONS, WITH_FLAGS };
+
+	for (size_t i = 0; i < N_ELEMENTS(paths); i++) {
+		size_t n_bytes = 0;
+		AUTO_FREE char *bytes = load(paths[i], &n_bytes);
+
+		assert_is_rewritten_as_fixture(bytes, n_bytes);
+	}
+}
+
+static void test_an_unknown_required_feature_is_refused_as_newer(void **state UNUSED)
+{
+	size_t n_bytes = 0;
+	AUTO_FREE char *bytes = load(WITH_REQUIRED_FLAG, &n_bytes);
+
+	assert_refused(bytes, n_bytes, -EPROTONOSUPPORT, "written by a newer version");
+}
+
+/* The masks are those of bootwarm-list(5), and must never change. */
+static void test_each_unknown_flag_is_either_required_or_optional(void **state UNUSED)
+{
+	static const struct {
+		size_t offset;
+		uint32_t required, optional;
+	} fields[] = {
+		{ 44, 0, 0xffffffff },
+		{ 48, 0xffffffff, 0 },
+		{ 52, 0xffffffff, 0 },
+		{ 56, 0xffffffff, 0 },
+		{ 60, 0xffffffff, 0 },
+		{ FS(1, flags), 0xffff & ~FS_FLAGS_KNOWN, 0xffff0000 },
+		{ FILE_AT(2, flags), 0x0f & ~FILE_FLAGS_KNOWN, 0xf0 },
+		{ EXTENT(3, flags), 0x0f & ~EXTENT_FLAGS_KNOWN, 0xf0 },
+	};
+
+	for (size_t i = 0; i < N_ELEMENTS(fields); i++) {
+		for (unsigned bit = 0; bit < 32; bit++) {
+			AUTO_FREE char *bytes = load_fixture();
+
+			bytes[fields[i].offset + bit / 8] |= 1 << bit % 8;
+			list_seal(bytes, FIXTURE_BYTES);
+			if (fields[i].required >> bit & 1)
+				assert_refused(bytes, FIXTURE_BYTES, -EPROTONOSUPPORT, "newer");
+			if (fields[i].optional >> bit & 1)
+				assert_is_rewritten_as_fixture(bytes, FIXTURE_BYTES);
+		}
+	}
+}
+
+static void test_optional_sections_are_checked(void **state UNUSED)
+{
+	static const struct {
+		size_t offset;
+		char byte;
+		const char *fault;
+	} cases[] = {
+		{ SECTIONS + SECTIONS_BYTES - 1, 'x', "it is damaged: its last path has no end" },
+		{ SECTIONS + 12, '\0', "it is damaged: a path is relative" },
+		{ FILE_AT(0, path), sizeof(strings), "it is damaged: a file has no path" },
+		{ FS(1, mount_point), sizeof(strings),
+		  "it is damaged: a file system has no mount" },
+		{ HEADER(strings_bytes), sizeof(strings),
+		  "it is damaged: its sections do not add" },
+	};
+
+	for (size_t i = 0; i < N_ELEMENTS(cases); i++) {
+		size_t n_bytes = 0;
+		AUTO_FREE char *bytes = load(WITH_SECTIONS, &n_bytes);
+
+		bytes[cases[i].offset] = cases[i].byte;
+		assert_refused(bytes, n_bytes, -EBADMSG,
+			       "it is damaged: its checksum does not match");
+		list_seal(bytes, n_bytes);
+		assert_refused(bytes, n_bytes, -EBADMSG, cases[i].fault);
+	}
+}
+
+static void test_an_optional_section_has_the_limit_of_a_path(void **state UNUSED)
+{
+	for (size_t length = MAX_PATH_BYTES; length <= MAX_PATH_BYTES + 1; length++) {
+		AUTO(list_done) struct list list = build_sample();
+		AUTO_FREE void *bytes = NULL;
+		size_t n_bytes = 0;
+
+		list.strings_bytes += length + 1;
+		assert_int_equal(
+			ARRAY_RESERVE(list.strings, list.strings_capacity, list.strings_bytes), 0);
+		snprintf(list.strings + sizeof(strings), length + 1, "/./a/%0*d", (int)length - 5,
+			 0);
+		assert_int_equal(list_serialize(&list, &bytes, &n_bytes), 0);
+		if (length == MAX_PATH_BYTES)
+			assert_is_rewritten_as_fixture(bytes, n_bytes);
+		else
+			assert_refused(bytes, n_bytes, -EFBIG, "past the limit of 4095 bytes");
 	}
 }
 
@@ -254,6 +380,11 @@ int main(void)
 		cmocka_unit_test(test_every_cut_and_an_extension_are_refused),
 		cmocka_unit_test(test_every_bit_flip_is_refused),
 		cmocka_unit_test(test_a_right_checksum_excuses_nothing),
+		cmocka_unit_test(test_unknown_optional_features_are_skipped_and_not_written_back),
+		cmocka_unit_test(test_an_unknown_required_feature_is_refused_as_newer),
+		cmocka_unit_test(test_each_unknown_flag_is_either_required_or_optional),
+		cmocka_unit_test(test_optional_sections_are_checked),
+		cmocka_unit_test(test_an_optional_section_has_the_limit_of_a_path),
 		cmocka_unit_test(test_a_list_needs_a_root_and_stays_inside_it),
 		cmocka_unit_test(test_what_cannot_be_a_list_is_not_read),
 		cmocka_unit_test(test_the_writer_keeps_to_the_limits),

@@ -1,3 +1,4 @@
+/* Merging and ordering a list's extents. */
 #include "blocklist/plan.h"
 #include "tests/unit/unit.h"
 

@@ -1,3 +1,4 @@
+/* Parsing, writing and merging profiles. */
 #include "blocklist/profile.h"
 #include "tests/unit/unit.h"
 

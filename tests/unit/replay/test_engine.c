@@ -1,81 +1,20 @@
 /* The engine on a folder of small files, with a kernel whose page size and failures are chosen. */
-#include <dlfcn.h>
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "replay/engine.h"
-#include "base/syscalls.h"
-#include "system/listed_mount.h"
 #include "replay/window.h"
-#include "tests/unit/unit.h"
+#include "system/listed_mount.h"
+#include "tests/unit/replay/fake_kernel.h"
 
 #define N_FILES 100
 #define FILE_BYTES (256 * KIB)
 
-static struct kernel {
-	int page_bytes;
-	int open_error, read_error; /* for listed files */
-	bool refuses_noatime, has_all_cached;
-	unsigned n_started, n_awaited, most_in_flight, n_unaligned;
-} kernel;
-
 static char folder[] = "/tmp/bootwarm-test-XXXXXX";
 static struct list list;
 static int root_fd;
-
-int getpagesize(void)
-{
-	return kernel.page_bytes ?: (int)(4 * KIB);
-}
-
-int getrusage(__rusage_who_t who UNUSED, struct rusage *usage)
-{
-	*usage = (struct rusage){ .ru_inblock = kernel.has_all_cached ? 0 : kernel.n_started };
-	return 0;
-}
-
-static int refusal_of_open(const char *path, const uint64_t *flags)
-{
-	if (strcmp(path, "/") == 0 || strcmp(path, "/usr") == 0)
-		return 0;
-	return kernel.open_error ?: kernel.refuses_noatime && (*flags & O_NOATIME) ? EPERM : 0;
-}
-
-long syscall(long number, ...)
-{
-	long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
-	int error = 0;
-	va_list rest;
-	void *a[6];
-
-	va_start(rest, number);
-	for (size_t i = 0; i < N_ELEMENTS(a); i++)
-		a[i] = va_arg(rest, void *);
-	va_end(rest);
-	if (number == SYS_openat2)
-		error = refusal_of_open(a[1], a[2]);
-	if (number == SYS_fadvise64) {
-		kernel.n_started++;
-		kernel.most_in_flight =
-			MAX(kernel.most_in_flight, kernel.n_started - kernel.n_awaited);
-		kernel.n_unaligned += ((long)a[1] | (long)a[2]) % getpagesize() != 0;
-		return 0;
-	}
-	if (number == SYS_sendfile) {
-		kernel.n_awaited++;
-		errno = kernel.read_error;
-		return kernel.read_error ? -1 : 0;
-	}
-	errno = error;
-	return error ? -1 : real(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-}
 
 /* Each file has two listed pages, which share a page of 64 KiB. */
 static int make_files(void **state UNUSED)
@@ -138,6 +77,27 @@ static void test_a_shortage_is_a_failure_and_no_missing_file(void **state UNUSED
 	assert_int_equal(result.n_skipped_files, N_FILES);
 }
 
+static void test_few_descriptors_shrink_the_window_and_skip_no_file(void **state UNUSED)
+{
+	struct settings settings;
+	const struct replay_job job = { .list = &list, .root_fd = root_fd, .settings = &settings };
+	struct replay_result result;
+	struct rlimit old;
+	int r;
+
+	settings_init(&settings);
+	settings.disk = DISK_HDD;
+	kernel = (struct kernel){ 0 };
+	getrlimit(RLIMIT_NOFILE, &old);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ root_fd + 16, old.rlim_max });
+	r = replay_run(&job, &result, NULL);
+	setrlimit(RLIMIT_NOFILE, &old);
+
+	assert_int_equal(r, 0);
+	assert_int_equal(result.n_files, N_FILES);
+	assert_in_range(kernel.most_in_flight, 2, 16);
+}
+
 static void test_lookups_that_the_disk_fails_stop_the_replay(void **state UNUSED)
 {
 	struct replay_result result;
@@ -196,20 +156,21 @@ static void test_requests_and_the_budget_go_by_the_kernels_pages(void **state UN
 static void test_a_short_read_of_the_uuid_is_an_error(void **state UNUSED)
 {
 	const struct list_filesystem listed = { .type = "xfs", .uuid = "0123456789abcde" };
-	AUTO(listed_mount_close) struct listed_mount target = LISTED_MOUNT_CLOSED;
+	AUTO(listed_mount_close) struct listed_mount mount = LISTED_MOUNT_CLOSED;
 
-	target.magic = XFS_SUPER_MAGIC;
-	target.device_fd = memfd_create("device", 0);
-	assert_int_equal(pwrite(target.device_fd, listed.uuid, FS_UUID_BYTES, 32), FS_UUID_BYTES);
-	assert_int_equal(listed_mount_check_identity(&target, &listed), 0);
-	assert_int_equal(ftruncate(target.device_fd, 32 + FS_UUID_BYTES - 1), 0);
-	assert_int_equal(listed_mount_check_identity(&target, &listed), -EIO);
+	mount.magic = XFS_SUPER_MAGIC;
+	mount.device_fd = memfd_create("device", 0);
+	assert_int_equal(pwrite(mount.device_fd, listed.uuid, FS_UUID_BYTES, 32), FS_UUID_BYTES);
+	assert_int_equal(listed_mount_check_identity(&mount, &listed), 0);
+	assert_int_equal(ftruncate(mount.device_fd, 32 + FS_UUID_BYTES - 1), 0);
+	assert_int_equal(listed_mount_check_identity(&mount, &listed), -EIO);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_shortage_is_a_failure_and_no_missing_file),
+		cmocka_unit_test(test_few_descriptors_shrink_the_window_and_skip_no_file),
 		cmocka_unit_test(test_lookups_that_the_disk_fails_stop_the_replay),
 		cmocka_unit_test(test_reads_of_other_users_files_are_limited_and_awaited),
 		cmocka_unit_test(test_read_errors_in_other_users_files_stop_the_replay),
