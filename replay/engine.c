@@ -12,7 +12,6 @@
 #include "replay/listed_files.h"
 #include "replay/lookup_workers.h"
 #include "replay/tuning.h"
-#include "system/disk_queue.h"
 #include "system/ima.h"
 #include "system/memory.h"
 
@@ -179,17 +178,12 @@ static int open_mount(struct replay *replay, unsigned filesystem)
 static int open_root(struct replay *replay, struct fault *fault)
 {
 	const struct replay_job *job = replay->job;
-	int r = open_mount(replay, 0);
+	int r = window_spare_fds(&replay->window, job->root_fd, FDS_PER_FILESYSTEM);
 
-	if (r == -ESTALE)
-		return fault_set(fault, r, "it was made for another file system");
 	if (r < 0)
 		return fault_set(fault, r, "cannot read the root: %s", strerror(-r));
-	if (job->settings->mode == MODE_DEVICE && replay->mounts[0].device_fd < 0 &&
-	    !(job->list->filesystems[0].flags & FS_NO_ADDRESSES))
-		return fault_set(fault, -EACCES,
-				 "device mode needs to read the root's block device");
-	return 0;
+	return listed_mount_open_root(&replay->kernel_fds, job->root_fd, job->list,
+				      job->settings->mode, &replay->mounts[0], fault);
 }
 
 static int prepare(struct replay *replay)
