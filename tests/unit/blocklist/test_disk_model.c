@@ -8,7 +8,6 @@
 
 #include "blocklist/disk_model.h"
 
-#define KIB 1024ULL
 #define GB 1000000000ULL
 #define USEC 1000ULL
 #define MSEC 1000000ULL
