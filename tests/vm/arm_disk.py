@@ -1,6 +1,6 @@
 """An arm guest's root, whose data lies on both sides of 4 GiB in its files and on the disk.
 
-Every page of data holds its own path and number, so that a test can tell from the disk alone what was read.
+Every page of data holds its path and number, so the disk alone tells a test what was read.
 """
 
 import json
