@@ -41,7 +41,7 @@ $(BUILD)/fuzzed/%.o: %.c
 
 # Only the readers are built again for the fuzzers. What they call comes from the ordinary objects.
 FUZZED_SOURCES := $(call sources_in,base blocklist predict) system/settings.c trace/btf.c \
-	$(addprefix fsmap/,contents.c packed/packed.c packed/erofs.c resolve.c)
+	$(addprefix fsmap/,contents.c packed/backend.c packed/packed.c packed/erofs.c resolve.c)
 
 $(BUILD)/fuzzed/library.a: $(patsubst %.c,$(BUILD)/fuzzed/%.o,$(FUZZED_SOURCES)) \
 		$(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(FUZZED_SOURCES),$(LIBRARY_SOURCES)))
