@@ -118,11 +118,10 @@ bool alias_is_under(const struct mounts *mounts, const char *path, const char *p
 	return pattern_covers(pattern, path);
 }
 
-bool alias_is_under_any(const struct mounts *mounts, const char *path,
-			const struct patterns *patterns)
+bool alias_is_under_any(const struct mounts *mounts, const char *path, const struct table *patterns)
 {
-	for (size_t i = 0; i < patterns->n_items; i++)
-		if (alias_is_under(mounts, path, patterns->items[i]))
+	for (void *row = NULL; (row = table_next(patterns, row));)
+		if (alias_is_under(mounts, path, table_key(row)))
 			return true;
 	return false;
 }

@@ -5,13 +5,8 @@
  */
 #pragma once
 
+#include "base/table.h"
 #include "fsmap/mounts.h"
-
-/* Path patterns, as pattern_covers() takes them. */
-struct patterns {
-	char **items;
-	size_t n_items, capacity;
-};
 
 /* False if the path is direct already. */
 bool alias_find_direct(const struct mounts *mounts, const char *path, char ret[MAX_PATH_BYTES + 1]);
@@ -19,7 +14,7 @@ bool alias_find_direct(const struct mounts *mounts, const char *path, char ret[M
 /* Whether the pattern covers a direct path, or any path that a bind mount gives the same file. */
 bool alias_is_under(const struct mounts *mounts, const char *path, const char *pattern);
 bool alias_is_under_any(const struct mounts *mounts, const char *path,
-			const struct patterns *patterns);
+			const struct table *patterns);
 
 /* For a folder that is bind-mounted on itself, the mount around it. Otherwise the given mount. */
 const struct mount_info *alias_skip_self_binds(const struct mounts *mounts,

@@ -61,7 +61,7 @@ struct build {
 struct backend {
 	int (*look_up)(struct build *build, const struct node *node, struct file_status *ret);
 	int (*read_link)(struct build *build, const struct node *node, char **ret);
-	/* Calls build_add_data() for a regular file. The range is rounded and within the file. */
+	/* Calls build_add_data() for a rounded range of a regular file. Not needed if unbound. */
 	int (*map_data)(struct build *build, const struct node *node, struct use_range range);
 	int (*list_names)(struct build *build, const struct node *folder, struct table *names);
 	/* Returns a descriptor for read_data(), which the caller closes. NULL in an image. */

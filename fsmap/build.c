@@ -1,6 +1,4 @@
 /* Turns a profile into a list, one entry at a time. */
-#include "fsmap/build.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -32,9 +30,11 @@ static int map_range(struct build *build, const struct node *node, struct use_ra
 		return 0;
 	range.offset_bytes = start;
 	range.length_bytes = end - start;
-
-	/* Data first: on a live system its writeback can change the extent tree. */
-	r = build->map->backend->map_data(build, node, range);
+	if ((status->volume->identity.flags & FS_UNBOUND) || build->map->ima_checks_opens)
+		r = build_add_data(build, node->file, range, start, NO_ADDRESS, end - start);
+	else
+		r = build->map->backend->map_data(build, node, range);
+	/* Metadata last: on a live system, writing the data back can change the extent tree. */
 	return r < 0 ? r : metadata_for_range(build, node->file, range);
 }
 
@@ -157,9 +157,9 @@ static void flag_filesystems_without_addresses(struct list *list)
 }
 
 /* Entries are mapped in order of first use, so each file is first found at its earliest time. */
-int build_unplanned(struct fsmap *map, const struct profile *profile,
-		    const struct fsmap_listener *listener, struct entry_result *results,
-		    struct list *ret, struct fault *fault)
+int fsmap_build_unplanned(struct fsmap *map, const struct profile *profile,
+			  const struct fsmap_listener *listener, struct entry_result *results,
+			  struct list *ret, struct fault *fault)
 {
 	AUTO_FREE size_t *order = calloc(profile->n_entries + 1, sizeof(*order));
 	AUTO(build_done) struct build build = BUILD_OF(map);
@@ -248,7 +248,7 @@ int fsmap_build_list_for(struct fsmap *map, const struct profile *profile,
 
 		if (!results)
 			return describe(-ENOMEM, fault);
-		r = build_unplanned(map, profile, listener, results, &list, fault);
+		r = fsmap_build_unplanned(map, profile, listener, results, &list, fault);
 		if (r < 0)
 			return r;
 		r = profile_format(profile, &list.profile, &list.profile_bytes);
@@ -264,7 +264,6 @@ int fsmap_build_list_for(struct fsmap *map, const struct profile *profile,
 		if (r < 0)
 			return describe(r, fault);
 		list_done(&list);
-		list = (struct list){ 0 };
 		profile_done(&kept);
 		kept = TAKE_STRUCT(renames.updated);
 		profile = &kept;

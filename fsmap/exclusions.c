@@ -5,7 +5,6 @@
 #include "fsmap/exclusions.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/text.h"
 #include "fsmap/contents.h"
@@ -13,48 +12,36 @@
 
 /* Braces multiply, and each path of a recording is tried against every pattern. */
 #define MAX_PATTERNS 4096
-/* What people put between two paths. */
+/* Characters that may separate two paths in one value. */
 #define SEPARATORS " \t,;:|"
 #define WORD_ENDS " \t,;#"
 /* Text that is copied from a web page often has these for spaces. */
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 struct loader {
-	struct patterns *patterns;
+	struct table *patterns;
 	struct fsmap_reader *reader;
 	size_t n_tried;
 };
 
 void exclusions_done(struct exclusions *exclusions)
 {
-	for (size_t i = 0; i < exclusions->patterns.n_items; i++)
-		free(exclusions->patterns.items[i]);
-	free(exclusions->patterns.items);
-	*exclusions = (struct exclusions){ 0 };
+	table_done(&exclusions->patterns);
 }
 
 static int add_pattern(struct loader *loader, const char *folder, const char *rest)
 {
-	struct patterns *patterns = loader->patterns;
-	char *pattern;
+	AUTO_FREE char *pattern = NULL;
 
-	if (patterns->n_items == MAX_PATTERNS)
+	if (loader->patterns->n_rows == MAX_PATTERNS)
 		return -E2BIG;
-	if (ARRAY_RESERVE(patterns->items, patterns->capacity, patterns->n_items + 1) < 0 ||
-	    asprintf(&pattern, "%s/%s", folder, rest) < 0)
+	if (asprintf(&pattern, "%s/%s", folder, rest) < 0)
 		return -ENOMEM;
 	path_tidy(pattern);
-	for (size_t i = 0; i < patterns->n_items; i++) {
-		if (strcmp(patterns->items[i], pattern) == 0) {
-			free(pattern);
-			return 0;
-		}
-	}
-	patterns->items[patterns->n_items++] = pattern;
-	return 0;
+	return table_add_key(loader->patterns, pattern, strlen(pattern));
 }
 
-/* Adds a path, and also with its longest existing prefix resolved: listed paths have no symlink. */
+/* Listed paths have no symlinks, so a path is also added with its existing part resolved. */
 static int add_path(struct loader *loader, const char *path)
 {
 	char start[SETTING_PATH_BYTES];
@@ -108,7 +95,7 @@ static int add_words(struct loader *loader, char *words)
 	return r;
 }
 
-/* A slash after a separator begins another path, unless a folder's name ends so, as "c:" does. */
+/* A slash after a separator begins another path, unless it follows an existing name like "c:". */
 static char *find_next_path(const struct loader *loader, char *path)
 {
 	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
@@ -245,7 +232,7 @@ int exclusions_enforce_noting(const struct exclusions *exclusions, struct profil
 {
 	AUTO(build_done) struct build scratch = BUILD_OF(exclusions->map);
 
-	if (exclusions->patterns.n_items == 0)
+	if (exclusions->patterns.n_rows == 0)
 		return 0;
 	exclusions->map->excluded = exclusions->patterns;
 	return drop_entries(exclusions, &scratch, profile, dropped);

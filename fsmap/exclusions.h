@@ -3,13 +3,12 @@
 
 #include "system/settings.h"
 #include "base/table.h"
-#include "fsmap/aliases.h"
 #include "fsmap/fsmap.h"
 
 /* All zeroes excludes nothing. */
 struct exclusions {
-	struct patterns patterns;
-	struct fsmap *map; /* for its bind mounts; must outlive the exclusions */
+	struct table patterns; /* as keys */
+	struct fsmap *map;     /* for its bind mounts; must outlive the exclusions */
 };
 
 void exclusions_done(struct exclusions *exclusions);

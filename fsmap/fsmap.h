@@ -1,4 +1,4 @@
-/* From paths to blocks, on a live system, in an image or in a source tree. */
+/* Maps paths to disk blocks, on a live system, in an image or in a source tree. */
 #pragma once
 
 #include "blocklist/list.h"
@@ -72,6 +72,17 @@ int fsmap_build_list_for(struct fsmap *map, const struct profile *profile,
 /* Builds a private list for a live root, and a shared one for an image or a source tree. */
 int fsmap_build_list(struct fsmap *map, const struct profile *profile,
 		     const struct fsmap_listener *listener, struct list *ret, struct fault *fault);
+
+/* The result of mapping one entry of a profile. */
+struct entry_result {
+	int error;
+	uint32_t file; /* its index in the list */
+};
+
+/* Only maps: drops no entry, and neither merges nor orders extents. Fills a result per entry. */
+int fsmap_build_unplanned(struct fsmap *map, const struct profile *profile,
+			  const struct fsmap_listener *listener, struct entry_result *results,
+			  struct list *ret, struct fault *fault);
 
 /*
  * Stores a list in an ext image as its vendor list. Storing changes the image, so the profile is

@@ -15,7 +15,7 @@
 
 #define EXTENTS_PER_CALL 128
 
-/* An extent with any of these flags cannot be read as it is from its address. */
+/* An extent with any of these flags has no address at which its plain bytes lie. */
 #define NO_ADDRESS_FLAGS                                                                           \
 	(FIEMAP_EXTENT_UNKNOWN | FIEMAP_EXTENT_DELALLOC | FIEMAP_EXTENT_ENCODED |                  \
 	 FIEMAP_EXTENT_NOT_ALIGNED | FIEMAP_EXTENT_DATA_TAIL | FIEMAP_EXTENT_DATA_INLINE)
@@ -240,11 +240,8 @@ static int live_map_data(struct build *build, const struct node *node, struct us
 	const struct file *file = node->file;
 	union extent_map buffer = { .room = { 0 } };
 	struct fiemap *map = &buffer.header;
-	int fd;
+	int fd = open_regular_file(build, node);
 
-	if ((file->status.volume->identity.flags & FS_UNBOUND) || build->map->ima_checks_opens)
-		return build_add_data(build, file, range, at, NO_ADDRESS, end - at);
-	fd = open_regular_file(build, node);
 	if (fd < 0)
 		return fd;
 

@@ -26,11 +26,6 @@ static bool starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static int open_folder(int dir_fd, const char *name)
-{
-	return openat(dir_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
-
 /* cryptsetup's verity and integrity devices have the same prefix, but do not encrypt. */
 static bool is_dm_crypt(int device_fd)
 {
@@ -44,7 +39,7 @@ static bool is_dm_crypt(int device_fd)
 static void gather_traits(int dir_fd, const char *name, unsigned depth,
 			  struct device_traits *traits)
 {
-	AUTO_CLOSE int fd = open_folder(dir_fd, name);
+	AUTO_CLOSE int fd = openat(dir_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct dirent **lower;
 	uint64_t removable;
 	int n_lower;
@@ -107,9 +102,7 @@ static bool is_media_folder(const char *mount_point)
 
 struct overlay_reader mount_read_layers(const struct mount_info *mount)
 {
-	const char *options = mount->overlay_options ?: "";
-
-	return (struct overlay_reader){ .options = { options, options + strlen(options) } };
+	return (struct overlay_reader){ .options = text_of(mount->overlay_options ?: "") };
 }
 
 static int describe_overlay(struct mount_info *mount, struct libmnt_fs *fs)
@@ -241,23 +234,16 @@ static int add_visible_rows(const struct row *rows, size_t n_rows, const char *d
 	return r;
 }
 
-static void find_siblings(struct mounts *mounts)
-{
-	for (struct mount_info *mount = mounts->items; mount < mounts->items + mounts->n_items;
-	     mount++)
-		for (struct mount_info *other = mounts->items; other < mount; other++)
-			if (mounts_are_siblings(mount, other))
-				mount->has_sibling = other->has_sibling = true;
-}
-
-static void find_unreachable(struct mounts *mounts)
+static void relate_mounts(struct mounts *mounts)
 {
 	struct mount_info *end = mounts->items + mounts->n_items;
 
 	for (struct mount_info *mount = mounts->items; mount < end; mount++)
-		for (const struct mount_info *outer = mounts->items; outer < end; outer++)
-			mount->unreachable |= !mounts_is_for_boot(mounts, outer) &&
-					      path_is_under(mount->mount_point, outer->mount_point);
+		for (const struct mount_info *other = mounts->items; other < end; other++) {
+			mount->has_sibling |= other != mount && mounts_are_siblings(mount, other);
+			mount->unreachable |= !mounts_is_for_boot(mounts, other) &&
+					      path_is_under(mount->mount_point, other->mount_point);
+		}
 }
 
 bool mounts_are_siblings(const struct mount_info *mount, const struct mount_info *other)
@@ -314,8 +300,7 @@ int mounts_load_from(const char *mountinfo_path, const char *devices_folder, con
 		return r;
 	if (mounts.items->upper_folder)
 		follow_roots_upper_layer(&mounts);
-	find_siblings(&mounts);
-	find_unreachable(&mounts);
+	relate_mounts(&mounts);
 	*ret = TAKE_STRUCT(mounts);
 	return 0;
 }

@@ -43,19 +43,6 @@ uint32_t link_checksum(struct build *build, const struct node *link)
 	return crc32(0, (const uint8_t *)target, strlen(target)) ?: 1;
 }
 
-/*
- * Stores a checksum of a symlink's target in place of its generation. Nothing else would show a
- * changed link: a source tree has no inodes or times, and a reproducible image repeats them.
- */
-static void fingerprint_link(struct build *build, const struct node *link)
-{
-	struct list_file *listed = &build->list.files[link->file->index];
-
-	if (listed->generation == 0 && ((link->file->status.volume->identity.flags & FS_UNBOUND) ||
-					fsmap_is_image(build->map)))
-		listed->generation = link_checksum(build, link);
-}
-
 static int add_file(struct build *build, struct node *node, const struct file_status *status)
 {
 	struct list_file listed = { .first_use_ms = build->now_ms, .type = type_of(status->mode) };
@@ -87,8 +74,13 @@ static int add_file(struct build *build, struct node *node, const struct file_st
 		return -ENOMEM;
 	*node->file = (struct file){ .status = *status, .index = r };
 	r = metadata_for_inode(build, node->file);
-	if (r >= 0 && listed.type == FILE_SYMLINK)
-		fingerprint_link(build, node);
+	/*
+	 * A checksum of its target stands in for a symlink's generation. Nothing else would show
+	 * a change: a source tree has no inodes or times, and a reproducible image repeats them.
+	 */
+	if (r >= 0 && listed.type == FILE_SYMLINK && (!bound || fsmap_is_image(build->map)) &&
+	    build->list.files[node->file->index].generation == 0)
+		build->list.files[node->file->index].generation = link_checksum(build, node);
 	return r;
 }
 

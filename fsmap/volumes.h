@@ -25,7 +25,7 @@ struct fsmap {
 	bool ima_checks_opens;		   /* files are then not opened, and get no addresses */
 	bool enters_all_mounts;		   /* for reading files, not for mapping them */
 	struct protected_files *protected; /* may be NULL */
-	struct patterns excluded;	   /* borrowed; paths that they cover are never resolved */
+	struct table excluded;		   /* borrowed patterns, whose paths are never resolved */
 };
 
 static inline bool fsmap_is_image(const struct fsmap *map)

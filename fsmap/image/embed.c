@@ -31,19 +31,6 @@ static int reopen(struct fsmap *map, struct image_change *change, struct fault *
 	return ext_open_staged(change, map->image, &map->volumes->ext, fault);
 }
 
-static int map_again(struct fsmap *map, const struct profile *profile, struct list *list,
-		     struct fault *fault)
-{
-	AUTO(list_done) struct list fresh = { 0 };
-	int r = fsmap_build_list(map, profile, NULL, &fresh, fault);
-
-	if (r < 0)
-		return r;
-	list_done(list);
-	*list = TAKE_STRUCT(fresh);
-	return 0;
-}
-
 static int stage_list(struct fsmap *map, struct image_change *change, const struct profile *profile,
 		      struct list *list, struct fault *fault)
 {
@@ -53,9 +40,11 @@ static int stage_list(struct fsmap *map, struct image_change *change, const stru
 	for (int n_writes = 0; n_writes <= MAX_WRITES; n_writes++) {
 		AUTO_FREE void *bytes = NULL;
 		size_t n_bytes;
-		/* Before the first write too: another writer may have changed the image. */
-		int r = map_again(map, profile, list, fault);
+		int r;
 
+		/* Map before the first write too: another writer may have changed the image. */
+		list_done(list);
+		r = fsmap_build_list(map, profile, NULL, list, fault);
 		if (r < 0)
 			return r;
 		r = list_serialize(list, &bytes, &n_bytes);

@@ -90,9 +90,13 @@ static int image_read_data(const struct fsmap *map, const struct file *file, int
 
 int ext_backend_open(struct fsmap *map, struct fault *fault)
 {
-	static const struct backend backend = { image_look_up,	image_read_link,
-						image_map_data, image_list_names,
-						NULL,		image_read_data };
+	static const struct backend backend = {
+		.look_up = image_look_up,
+		.read_link = image_read_link,
+		.map_data = image_map_data,
+		.list_names = image_list_names,
+		.read_data = image_read_data,
+	};
 
 	map->backend = &backend;
 	return ext_open(map->image, EXT_IMAGE, &map->volumes->ext, fault);

@@ -53,13 +53,13 @@ static bool is_marked_as_root(const struct partition *partition, const char *unu
 	return partition->holds == ROLE_ROOT;
 }
 
-struct candidates {
+struct partitions {
 	struct partition *items;
 	size_t n;
 };
 
 /* Keeps the candidates that pass the test. If none does, keeps all and returns false. */
-static bool narrow(struct candidates *candidates,
+static bool narrow(struct partitions *candidates,
 		   bool (*passes)(const struct partition *partition, const char *argument),
 		   const char *argument)
 {
@@ -72,7 +72,7 @@ static bool narrow(struct candidates *candidates,
 	return n_kept > 0;
 }
 
-static int refuse_with_candidates(const struct candidates *candidates, const char *cause,
+static int refuse_with_candidates(const struct partitions *candidates, const char *cause,
 				  struct fault *fault)
 {
 	fault_set(fault, 0, "%s:", cause);
@@ -95,7 +95,7 @@ static int refuse_with_candidates(const struct candidates *candidates, const cha
 	return -ENXIO;
 }
 
-static int find_roots(struct candidates *candidates, struct fault *fault)
+static int find_roots(struct partitions *candidates, struct fault *fault)
 {
 	bool is_cut_short = false, any_may_be_root;
 
@@ -116,9 +116,11 @@ static int find_roots(struct candidates *candidates, struct fault *fault)
 	return 0;
 }
 
-/* On success exactly one candidate is left. */
-static int choose(struct candidates *candidates, const char *choice, struct fault *fault)
+static int open_partition(struct partitions *candidates, const char *choice, struct fsmap **ret,
+			  struct fault *fault)
 {
+	const struct partition *partition = candidates->items;
+	struct fault cause = { "it is cut short" };
 	int r = choice ? 0 : find_roots(candidates, fault);
 
 	if (r < 0)
@@ -130,18 +132,6 @@ static int choose(struct candidates *candidates, const char *choice, struct faul
 		return refuse_with_candidates(
 			candidates,
 			"the root may be in several partitions; give --partition one of", fault);
-	return 0;
-}
-
-static int open_partition(struct candidates candidates, const char *choice, struct fsmap **ret,
-			  struct fault *fault)
-{
-	const struct partition *partition = candidates.items;
-	struct fault cause = { "it is cut short" };
-	int r = choose(&candidates, choice, fault);
-
-	if (r < 0)
-		return r;
 	r = partition->past_end ? -EUCLEAN : image_open_filesystem(partition->region, ret, &cause);
 	if (r < 0)
 		return fault_set(fault, r, "partition %d: %s", partition->number, cause.text);
@@ -191,7 +181,7 @@ static int open_contents(int fd, const char *partition, struct fsmap **ret, stru
 	if (n < 0)
 		return fault_from_errno(fault, n);
 	if (n > 0)
-		return open_partition((struct candidates){ partitions, n }, partition, ret, fault);
+		return open_partition(&(struct partitions){ partitions, n }, partition, ret, fault);
 	if (partition)
 		return fault_set(fault, -EINVAL,
 				 "it has no partition table; leave out --partition");

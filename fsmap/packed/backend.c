@@ -1,7 +1,7 @@
 /* The backend for packed images, which gives the same list as their source tree. */
 #include <string.h>
 
-#include "fsmap/extents.h"
+#include "fsmap/backend.h"
 
 static struct packed_inode inode_of(const struct file *file)
 {
@@ -19,10 +19,8 @@ static int load_names(struct packed *packed, struct file *directory)
 		return 0;
 	r = packed->format->read_directory(packed, &inode, &directory->packed_names);
 	packed->has_unreadable_directory |= r == -EOPNOTSUPP;
-	if (r < 0) {
+	if (r < 0)
 		table_done(&directory->packed_names);
-		directory->packed_names = (struct table){ 0 };
-	}
 	return r;
 }
 
@@ -70,12 +68,6 @@ static int packed_read_link(struct build *build, const struct node *node, char *
 	return *ret ? 0 : -ENOMEM;
 }
 
-static int packed_map_data(struct build *build, const struct node *node, struct use_range range)
-{
-	return build_add_data(build, node->file, range, range.offset_bytes, NO_ADDRESS,
-			      range.length_bytes);
-}
-
 static int packed_list_names(struct build *build, const struct node *folder, struct table *names)
 {
 	const struct table *own = &folder->file->packed_names;
@@ -98,8 +90,10 @@ static int packed_read_data(const struct fsmap *map, const struct file *file, in
 int packed_backend_open(struct fsmap *map, const struct packed_format *format, struct fault *fault)
 {
 	static const struct backend backend = {
-		packed_look_up, packed_read_link, packed_map_data, packed_list_names,
-		NULL,		packed_read_data
+		.look_up = packed_look_up,
+		.read_link = packed_read_link,
+		.list_names = packed_list_names,
+		.read_data = packed_read_data,
 	};
 
 	map->backend = &backend;

@@ -146,7 +146,7 @@ static int read_inode(struct packed *packed, uint64_t slot, struct inode *ret)
 		.chunk_format = __le32_to_cpu(disk.first_block) & UINT16_MAX,
 		.first_block =
 			block_number(disk.first_block, disk.first_block_high, has_high_block),
-		/* The count of attribute words takes their header of three words as one. */
+		/* The attributes' header is three words long, but counts as one in n_words. */
 		.tail_offset_bytes =
 			at + (1 + is_long) * SLOT_BYTES + (n_words ? n_words + 2 : 0) * 4,
 	};
@@ -285,18 +285,6 @@ static int erofs_read_directory(struct packed *packed, const struct packed_inode
 	return r;
 }
 
-static int erofs_read_link(struct packed *packed, const struct packed_inode *link, char *target)
-{
-	const struct reader *reader = packed->reader;
-	struct inode inode;
-	int r = read_inode(packed, link->id, &inode);
-
-	inode.common = *link;
-	for (uint64_t at = 0; r >= 0 && at < link->size_bytes; at += reader->block_bytes)
-		r = read_block(packed, &inode, at, target + at);
-	return r;
-}
-
 static int erofs_read_data(struct packed *packed, const struct packed_inode *file,
 			   uint64_t offset_bytes, char *buffer, size_t n_bytes)
 {
@@ -317,6 +305,11 @@ static int erofs_read_data(struct packed *packed, const struct packed_inode *fil
 		memcpy(buffer + n_done, reader->block + n_skipped, n_part);
 	}
 	return 0;
+}
+
+static int erofs_read_link(struct packed *packed, const struct packed_inode *link, char *target)
+{
+	return erofs_read_data(packed, link, 0, target, link->size_bytes);
 }
 
 /* The checksum covers the rest of the superblock's block, with its own field as zeroes. */

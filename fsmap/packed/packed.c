@@ -1,4 +1,4 @@
-/* Opens a packed image, and checks what its format's reader takes from it. */
+/* Opens a packed image, and gives its format checked ways to read bytes and add names. */
 #include "fsmap/packed/packed.h"
 
 #include <stdlib.h>

@@ -17,8 +17,9 @@ static int find_module(struct build *scratch, const char *folder, const char *pa
 	for (size_t i = 0; r == -ENOENT && i < (ending ? N_ELEMENTS(compressions) : 1); i++) {
 		char path[MAX_PATH_BYTES + 1];
 
-		snprintf(path, sizeof(path), "%s%.*s%s", folder, stem_bytes, path_within,
-			 compressions[i]);
+		if (snprintf(path, sizeof(path), "%s%.*s%s", folder, stem_bytes, path_within,
+			     compressions[i]) > (int)MAX_PATH_BYTES)
+			return -ENAMETOOLONG;
 		r = resolve_path(scratch, path, false, ret);
 	}
 	return r;

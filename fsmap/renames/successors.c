@@ -75,7 +75,7 @@ static int read_folder(struct renames *renames, const struct node *folder)
 	return r;
 }
 
-/* Gives the paths of one shape and type. Types are looked up late, as folders can be huge. */
+/* Gives the candidates of one shape and type. Only that shape is looked up: folders can be huge. */
 static int sift_by_type(struct renames *renames, const char *shape, enum file_type type,
 			struct candidates **ret)
 {

@@ -33,7 +33,7 @@ class Tree:
         self.at(path).symlink_to(target)
 
     def pack(self):
-        """Goes on with an image. All have one UUID, as reproducible images do."""
+        """Switches to an image of the tree. All share a UUID, as reproducible images do."""
         options = "-t ext4 -O ^has_journal -U 11111111-2222-3333-4444-555555555555"
         self.source = ("--image", Image.make(self.root.with_name("image"), self.root, options,
                                              "8M").path)
@@ -54,7 +54,7 @@ class Tree:
         return {line.partition("\t")[0] for line in lines if line.startswith("/")}
 
     def rewrite(self, change):
-        """change(bytes) edits the list, which is then sealed again."""
+        """change(bytes) edits the list, whose checksum is then corrected."""
         raw = bytearray(self.list.read_bytes())
         change(raw)
         struct.pack_into("<Q", raw, 16, len(raw))
@@ -62,7 +62,7 @@ class Tree:
         self.list.write_bytes(raw)
 
     def add_to_profile(self, path):
-        """As a list has it that kept a skipped path."""
+        """Adds to the list's profile alone, as if a skipped path had been kept."""
         def append(raw):
             raw += f"{path}\n".encode()
             struct.pack_into("<I", raw, 40, struct.unpack_from("<I", raw, 40)[0] + len(path) + 1)

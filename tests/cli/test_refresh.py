@@ -153,7 +153,7 @@ def test_large_file_is_guessed_around_its_old_ranges_and_towards_its_growth(syst
     ("rm {}\ncd /usr/bin\nmknod other p", "kind", []),
     ("rm {0}\nmkdir {0}", "kind", []),
 ])
-def test_each_change_is_named_and_mended(system, change, cause, spans):
+def test_each_change_is_named_and_refreshed(system, change, cause, spans):
     system.change("sif /usr/bin/other generation 7")
     system.run("build", "-", "-o", system.list, input=PROFILE)
     system.change(change.format("/usr/bin/other"))
@@ -205,7 +205,7 @@ def test_entry_follows_a_library_behind_its_link(system, old_stays):
 
 
 def relist(tree, profile, files, links=()):
-    """Starts afresh, with these files and (link, target) pairs in /usr/lib, which it returns."""
+    """Adds files and (link, target) pairs to /usr/lib, rebuilds the list, returns the folder."""
     lib = tree.source / "usr/lib"
     for name in files:
         (lib / name).write_bytes(b"x" * 5000)
@@ -272,7 +272,7 @@ def test_modules_are_found_when_their_folder_came_earlier(system):
 
 
 def test_paths_that_cannot_be_read_are_counted_and_kept(tree):
-    # Root gets past any mode, unless it gives up the right to.
+    # Root ignores file modes unless it drops these capabilities.
     wrapper = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
     (tree.source / "srv/data").chmod(0)
     done = tree.run("verify", "--json", tree.list, wrapper=wrapper)
@@ -348,7 +348,7 @@ def test_of_many_refreshes_at_once_one_rewrites(system):
     assert system.list.read_bytes() == alone.read_bytes()
 
 
-def test_vendors_list_is_mended_into_the_machines_own(tree):
+def test_vendors_list_is_refreshed_into_the_own_list(tree):
     vendor = tree.source / "usr/lib/bootwarm/boot.list"
     vendor.parent.mkdir()
     shutil.copy(tree.list, vendor)

@@ -11,7 +11,11 @@ void comparison_done(struct comparison *comparison)
 	table_done(&comparison->new.by_path);
 	free(comparison->old_files);
 	free(comparison->new_files);
-	profile_done(&comparison->touched_folders);
+	free(comparison->results);
+	renames_done(&comparison->renames);
+	table_done(&comparison->folder_is_empty);
+	staleness_done(&comparison->staleness);
+	staleness_done(&comparison->indirect);
 }
 
 static uint64_t scramble(uint64_t number)
@@ -64,7 +68,7 @@ static struct disk_range range_of(unsigned filesystem, const struct list_extent 
  */
 static int find_unlisted_metadata(struct comparison *comparison)
 {
-	const struct list *old = comparison->old->list, *new = comparison->new.list;
+	const struct list *old = comparison->renames.old.list, *new = comparison->new.list;
 	AUTO_FREE struct disk_range *listed = calloc(old->n_extents + 1, sizeof(*listed));
 	size_t n_listed = 0, n_needed = 0;
 
@@ -83,21 +87,21 @@ static int find_unlisted_metadata(struct comparison *comparison)
 		if (at->kind != EXTENT_METADATA)
 			continue;
 		n_needed++;
-		file = list_index_find(comparison->old, list_file_path(new, at->file));
+		file = list_index_find(&comparison->renames.old, list_file_path(new, at->file));
 		if (file < 0)
 			continue;
 		needed = range_of(old->files[file].filesystem, at);
 		if (!bsearch(&needed, listed, n_listed, sizeof(*listed), compare_ranges))
 			comparison->old_files[file].cause = STALE_METADATA;
 	}
-	comparison->loses_metadata = n_listed > 0 && n_needed == 0;
+	comparison->staleness.loses_metadata = n_listed > 0 && n_needed == 0;
 	return 0;
 }
 
 bool is_on_absent_filesystem(const struct comparison *comparison, const char *path)
 {
-	const struct mounts *mounts = &comparison->scratch->map->mounts;
-	const struct list *old = comparison->old->list;
+	const struct mounts *mounts = &comparison->renames.scratch.map->mounts;
+	const struct list *old = comparison->renames.old.list;
 
 	for (size_t i = 1; i < old->n_filesystems; i++) {
 		const char *mount_point = old->strings + old->filesystems[i].mount_point;
@@ -112,15 +116,15 @@ bool is_on_absent_filesystem(const struct comparison *comparison, const char *pa
 
 static enum stale_cause judge_missing_file(struct comparison *comparison, size_t index)
 {
-	const char *path = list_file_path(comparison->old->list, index);
+	const char *path = list_file_path(comparison->renames.old.list, index);
 	struct node *node;
-	int r = resolve_path(comparison->scratch, path, false, &node);
+	int r = resolve_path(&comparison->renames.scratch, path, false, &node);
 
 	if (r < 0)
 		return error_means_gone(r) ? STALE_GONE : STALE_NOT;
 	comparison->old_files[index].is_unreached = true;
 	/* A path that is no entry only led to one, and that entry shows the change. */
-	return profile_find(comparison->profile, path) ? STALE_ELSEWHERE : STALE_NOT;
+	return profile_find(comparison->renames.profile, path) ? STALE_ELSEWHERE : STALE_NOT;
 }
 
 static bool is_bound(const struct list *list, const struct list_file *file)
@@ -129,33 +133,15 @@ static bool is_bound(const struct list *list, const struct list_file *file)
 }
 
 /* In an unbound list a symlink's generation is a checksum of its target, or 0 if unknown. */
-static bool has_other_target(struct comparison *comparison, size_t index)
+static bool has_other_target(struct build *scratch, const char *path, const struct list_file *old)
 {
-	const struct list_file *old = &comparison->old->list->files[index];
 	uint32_t checksum;
 	struct node *link;
 
-	if (old->type != FILE_SYMLINK || old->generation == 0 ||
-	    resolve_path(comparison->scratch, list_file_path(comparison->old->list, index), false,
-			 &link) < 0)
+	if (old->generation == 0 || resolve_path(scratch, path, false, &link) < 0)
 		return false;
-	checksum = link_checksum(comparison->scratch, link);
+	checksum = link_checksum(scratch, link);
 	return checksum != 0 && checksum != old->generation;
-}
-
-/* An unbound list has no inodes or times, so compare link targets, ranges and first uses. */
-static bool is_reached_otherwise(struct comparison *comparison, size_t old_index, size_t new_index)
-{
-	const struct list_file *old = &comparison->old->list->files[old_index];
-	const struct list_file *new = &comparison->new.list->files[new_index];
-
-	if (has_other_target(comparison, old_index))
-		return true;
-	if (old->type != FILE_REGULAR || is_bound(comparison->new.list, new))
-		return false;
-	return comparison->old_files[old_index].offset_sum !=
-		       comparison->new_files[new_index].offset_sum ||
-	       (old->first_use_ms != TIME_UNKNOWN && old->first_use_ms != new->first_use_ms);
 }
 
 static enum stale_cause judge_file(struct comparison *comparison, size_t old_index,
@@ -163,9 +149,10 @@ static enum stale_cause judge_file(struct comparison *comparison, size_t old_ind
 {
 	const struct file_summary *was = &comparison->old_files[old_index];
 	const struct file_summary *is = &comparison->new_files[new_index];
-	const struct list_file *old = &comparison->old->list->files[old_index];
+	const struct list_file *old = &comparison->renames.old.list->files[old_index];
 	const struct list_file *new = &comparison->new.list->files[new_index];
-	bool bound = is_bound(comparison->old->list, old);
+	const char *path = list_file_path(comparison->renames.old.list, old_index);
+	bool bound = is_bound(comparison->renames.old.list, old);
 
 	if (old->type != new->type)
 		return STALE_KIND;
@@ -180,9 +167,18 @@ static enum stale_cause judge_file(struct comparison *comparison, size_t old_ind
 	if (old->type != FILE_DIRECTORY && old->type != FILE_SPECIAL &&
 	    (old->size_bytes != new->size_bytes || (bound && old->mtime_ns != new->mtime_ns)))
 		return STALE_REWRITTEN;
-	if (!bound)
-		return is_reached_otherwise(comparison, old_index, new_index) ? STALE_ELSEWHERE
-									      : STALE_NOT;
+	if (!bound) {
+		/* With no inodes or times, a change shows in where the profile's paths now lead. */
+		bool differs = false;
+
+		if (old->type == FILE_SYMLINK)
+			differs = has_other_target(&comparison->renames.scratch, path, old);
+		else if (old->type == FILE_REGULAR && !is_bound(comparison->new.list, new))
+			differs = was->offset_sum != is->offset_sum ||
+				  (old->first_use_ms != TIME_UNKNOWN &&
+				   old->first_use_ms != new->first_use_ms);
+		return differs ? STALE_ELSEWHERE : STALE_NOT;
+	}
 	if (was->address_sum != is->address_sum || was->data_bytes != is->data_bytes)
 		return STALE_MOVED;
 	return was->cause;
@@ -190,7 +186,7 @@ static enum stale_cause judge_file(struct comparison *comparison, size_t old_ind
 
 static int judge_files(struct comparison *comparison)
 {
-	const struct list *old = comparison->old->list, *new = comparison->new.list;
+	const struct list *old = comparison->renames.old.list, *new = comparison->new.list;
 	int r = 0;
 
 	for (size_t i = 0; r >= 0 && i < old->n_files; i++) {
@@ -208,21 +204,23 @@ static int judge_files(struct comparison *comparison)
 				   : judge_file(comparison, i, match);
 		if (match >= 0 && file->type == FILE_DIRECTORY && is_bound(old, file) &&
 		    !(file->flags & FILE_WRITTEN) && file->mtime_ns != new->files[match].mtime_ns)
-			r = profile_add(&comparison->touched_folders, path, 0, TIME_UNKNOWN, NULL);
+			r = profile_add(&comparison->staleness.touched_folders, path, 0,
+					TIME_UNKNOWN, NULL);
 	}
-	return r < 0 ? r : profile_normalize(&comparison->touched_folders);
+	return r < 0 ? r : profile_normalize(&comparison->staleness.touched_folders);
 }
 
-int compare_lists(struct comparison *comparison, struct list *new)
+int compare_lists(struct comparison *comparison, const struct list *old, struct list *new)
 {
-	const struct list *old = comparison->old->list;
 	int r;
 
 	comparison->old_files = calloc(old->n_files + 1, sizeof(struct file_summary));
 	comparison->new_files = calloc(new->n_files + 1, sizeof(struct file_summary));
-	if (!comparison->old_files || !comparison->new_files)
+	if (!comparison->old_files || !comparison->new_files ||
+	    list_index_init(&comparison->renames.old, old) < 0 ||
+	    list_index_init(&comparison->new, new) < 0)
 		return -ENOMEM;
-	r = list_index_init(&comparison->new, new) ?: find_unlisted_metadata(comparison) ?: plan_merge(new);
+	r = find_unlisted_metadata(comparison) ?: plan_merge(new);
 	if (r < 0)
 		return r;
 	sum_up_data(old, comparison->old_files);

@@ -14,21 +14,21 @@ struct file_summary {
 };
 
 struct comparison {
-	/* The caller sets these. */
-	const struct profile *profile;
-	const struct list_index *old;
-	struct build *scratch; /* for looking up paths that the new list lacks */
-
+	struct renames renames; /* has the old list and its profile, and gets the updated one */
+	bool is_private;
+	struct entry_result *results; /* of mapping each entry again */
 	struct list_index new;
 	struct file_summary *old_files, *new_files;
-	struct profile touched_folders;
-	bool loses_metadata;
+	struct table folder_is_empty; /* a cache, by path */
+	struct staleness staleness;
+	/* Entries that usually follow from another change. They count only if there is no other. */
+	struct staleness indirect;
 };
 
 void comparison_done(struct comparison *comparison);
 
-/* The new list comes from build_unplanned(). Its extents are merged on the way. */
-int compare_lists(struct comparison *comparison, struct list *new);
+/* Sets old_files and new_files. The new list is unplanned, and its extents are merged here. */
+int compare_lists(struct comparison *comparison, const struct list *old, struct list *new);
 
 /* Whether a path lies on a file system of the old list that is not mounted now. */
 bool is_on_absent_filesystem(const struct comparison *comparison, const char *path);

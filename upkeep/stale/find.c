@@ -6,29 +6,7 @@
 #include <sys/stat.h>
 
 #include "blocklist/kernel_modules.h"
-#include "fsmap/build.h"
 #include "upkeep/stale/comparison.h"
-
-struct search {
-	bool is_private;
-	struct entry_result *results; /* of mapping each entry again */
-	struct comparison comparison;
-	struct renames renames;	      /* holds the old list, its profile and the updated profile */
-	struct table folder_is_empty; /* a cache, by path */
-	struct staleness staleness;
-	struct staleness
-		indirect; /* usually effects of other changes, so shown only if there is none */
-};
-
-static void search_done(struct search *search)
-{
-	free(search->results);
-	comparison_done(&search->comparison);
-	renames_done(&search->renames);
-	table_done(&search->folder_is_empty);
-	staleness_done(&search->staleness);
-	staleness_done(&search->indirect);
-}
 
 static bool is_empty(struct build *scratch, const struct node *folder)
 {
@@ -46,98 +24,99 @@ static bool is_empty(struct build *scratch, const struct node *folder)
  * An empty folder may be an unused mount point. After one refresh with /home unmounted the list no
  * longer names that file system, and without this test the next refresh would drop its entries.
  */
-static bool ends_in_empty_folder(struct search *search, const char *path)
+static bool ends_in_empty_folder(struct comparison *comparison, const char *path)
 {
 	struct node *missing;
 	const char *folder;
 	bool *empty;
 
-	if (resolve_path(&search->renames.scratch, path, true, &missing) != -ENOENT ||
+	if (resolve_path(&comparison->renames.scratch, path, true, &missing) != -ENOENT ||
 	    !missing->parent)
 		return false;
 	folder = missing->parent->path;
-	empty = table_find(&search->folder_is_empty, folder, strlen(folder));
+	empty = table_find(&comparison->folder_is_empty, folder, strlen(folder));
 	if (empty)
 		return *empty;
-	empty = table_add(&search->folder_is_empty, folder, strlen(folder), sizeof(*empty));
+	empty = table_add(&comparison->folder_is_empty, folder, strlen(folder), sizeof(*empty));
 	if (empty)
-		*empty = is_empty(&search->renames.scratch, missing->parent);
+		*empty = is_empty(&comparison->renames.scratch, missing->parent);
 	return !empty || *empty;
 }
 
-static int update_gone(struct search *search, const struct profile_entry *entry,
+static int update_gone(struct comparison *comparison, const struct profile_entry *entry,
 		       struct file_summary *summary)
 {
 	struct file_summary unlisted = { 0 };
 	struct node *successor;
 	int r;
 
-	if (search->is_private && (is_on_absent_filesystem(&search->comparison, entry->path) ||
-				   (!summary && ends_in_empty_folder(search, entry->path))))
-		return profile_add_copy(&search->renames.updated, entry->path, entry);
-	r = renames_follow_gone(&search->renames, entry, &successor);
+	if (comparison->is_private && (is_on_absent_filesystem(comparison, entry->path) ||
+				       (!summary && ends_in_empty_folder(comparison, entry->path))))
+		return profile_add_copy(&comparison->renames.updated, entry->path, entry);
+	r = renames_follow_gone(&comparison->renames, entry, &successor);
 	if (r < 0)
 		return r;
 	summary = summary ?: &unlisted;
 	if (successor) {
 		summary->successor = successor->path;
-		search->staleness.n_found += S_ISREG(successor->file->status.mode);
+		comparison->staleness.n_found += S_ISREG(successor->file->status.mode);
 	}
-	/* A private list may keep a name that was never mapped, so that is no reason to rewrite it.
-	 */
-	if (search->is_private && !summary->successor)
+	/* A name that was never mapped is no reason to rewrite a private list. */
+	if (comparison->is_private && !summary->successor)
 		return 0;
-	return staleness_add(&search->indirect, entry->path, STALE_GONE, summary->successor,
+	return staleness_add(&comparison->indirect, entry->path, STALE_GONE, summary->successor,
 			     summary->data_bytes);
 }
 
 /* A new inode with the same size and time is a reinstall or a copy, whose used pages stay. */
 static bool has_other_contents(const struct comparison *comparison, const struct list_file *new)
 {
-	int index = list_index_find(comparison->old, comparison->new.list->strings + new->path);
-	const struct list_file *old = index < 0 ? NULL : &comparison->old->list->files[index];
+	int index = list_index_find(&comparison->renames.old,
+				    comparison->new.list->strings + new->path);
+	const struct list_file *old =
+		index < 0 ? NULL : &comparison->renames.old.list->files[index];
 
 	return !old || old->size_bytes != new->size_bytes ||
 	       (old->inode != 0 && old->mtime_ns != new->mtime_ns);
 }
 
-static int update_present(struct search *search, const struct profile_entry *entry,
+static int update_present(struct comparison *comparison, const struct profile_entry *entry,
 			  const struct file_summary *summary, const struct list_file *now)
 {
 	struct profile_entry copy = *entry;
 
 	if (summary && summary->cause == STALE_KIND && now->type != FILE_REGULAR)
-		return profile_add(&search->renames.updated, entry->path, entry->flags & USE_KEEP,
-				   entry->first_use_ms, NULL);
+		return profile_add(&comparison->renames.updated, entry->path,
+				   entry->flags & USE_KEEP, entry->first_use_ms, NULL);
 	if (now->type == FILE_REGULAR && profile_entry_has_data(entry) &&
-	    !(entry->flags & USE_WRITTEN) && has_other_contents(&search->comparison, now))
-		return renames_add_guess(&search->renames, entry, entry->path, now->size_bytes);
-	if (profile_find(&search->comparison.touched_folders, entry->path))
+	    !(entry->flags & USE_WRITTEN) && has_other_contents(comparison, now))
+		return renames_add_guess(&comparison->renames, entry, entry->path, now->size_bytes);
+	if (profile_find(&comparison->staleness.touched_folders, entry->path))
 		copy.flags |= USE_CHANGED;
-	return profile_add_copy(&search->renames.updated, entry->path, &copy);
+	return profile_add_copy(&comparison->renames.updated, entry->path, &copy);
 }
 
-static int update_entry(struct search *search, const struct profile_entry *entry,
+static int update_entry(struct comparison *comparison, const struct profile_entry *entry,
 			const struct entry_result *result)
 {
-	struct renames *renames = &search->renames;
+	struct renames *renames = &comparison->renames;
 	int old = list_index_find(&renames->old, entry->path);
-	struct file_summary *summary = old < 0 ? NULL : &search->comparison.old_files[old];
+	struct file_summary *summary = old < 0 ? NULL : &comparison->old_files[old];
 	struct node *successor;
 
 	if (summary && summary->successor &&
 	    resolve_path(&renames->scratch, summary->successor, false, &successor) >= 0) {
-		search->staleness.n_found += result->error < 0;
+		comparison->staleness.n_found += result->error < 0;
 		return renames_add_successor(renames, entry, successor);
 	}
 	if (error_means_gone(result->error))
-		return update_gone(search, entry, summary);
+		return update_gone(comparison, entry, summary);
 	if (result->error < 0) {
-		search->staleness.n_unchecked += result->error != ERROR_NOT_LOCAL;
+		comparison->staleness.n_unchecked += result->error != ERROR_NOT_LOCAL;
 		return profile_add_copy(&renames->updated, entry->path, entry);
 	}
-	return update_present(search, entry, summary,
-			      &search->comparison.new.list->files[result->file]);
+	return update_present(comparison, entry, summary,
+			      &comparison->new.list->files[result->file]);
 }
 
 /* Sets the successor of each listed file that a changed symlink no longer leads to. */
@@ -160,20 +139,19 @@ static int follow_changed_links(struct renames *renames, struct file_summary *fi
 }
 
 /*
- * A kernel that was installed but unused when the list was made gets no entries. A list has no
- * date, so its newest mtime stands in. That limit is lifted once a kernel has been added or
- * removed.
+ * A kernel that was installed but unused when the list was made gets no entries, until some kernel
+ * is added or removed. A list has no date, so its newest mtime stands in for one.
  */
-static int64_t kernels_known_until_s(struct search *search)
+static int64_t kernels_known_until_s(struct comparison *comparison)
 {
-	const struct node *modules = renames_find_modules(&search->renames);
-	const struct list *old = search->renames.old.list;
+	const struct node *modules = renames_find_modules(&comparison->renames);
+	const struct list *old = comparison->renames.old.list;
 	int64_t newest_ns = 0;
 
-	if (modules && profile_find(&search->comparison.touched_folders, modules->path))
+	if (modules && profile_find(&comparison->staleness.touched_folders, modules->path))
 		return INT64_MIN;
 	for (size_t i = 0; i < old->n_files; i++) {
-		if (search->comparison.old_files[i].cause == STALE_GONE &&
+		if (comparison->old_files[i].cause == STALE_GONE &&
 		    path_kernel_release(list_file_path(old, i)))
 			return INT64_MIN;
 		if (!(old->files[i].flags & FILE_WRITTEN))
@@ -182,15 +160,16 @@ static int64_t kernels_known_until_s(struct search *search)
 	return newest_ns / 1000000000;
 }
 
-static int update_profile(struct search *search)
+static int update_profile(struct comparison *comparison)
 {
-	struct renames *renames = &search->renames;
-	int r = follow_changed_links(renames, search->comparison.old_files);
+	struct renames *renames = &comparison->renames;
+	int r = follow_changed_links(renames, comparison->old_files);
 
 	for (size_t i = 0; r >= 0 && i < renames->profile->n_entries; i++)
-		r = update_entry(search, &renames->profile->entries[i], &search->results[i]);
+		r = update_entry(comparison, &renames->profile->entries[i],
+				 &comparison->results[i]);
 	if (r >= 0)
-		r = renames_add_kernels(renames, kernels_known_until_s(search));
+		r = renames_add_kernels(renames, kernels_known_until_s(comparison));
 	return r < 0 ? r : profile_normalize(&renames->updated);
 }
 
@@ -204,35 +183,35 @@ static bool has_modules(const struct profile *profile)
 }
 
 /* Whether a file may be missing from the new list even on the right system. */
-static bool may_be_missing(struct search *search, size_t index, bool has_a_kernel)
+static bool may_be_missing(struct comparison *comparison, size_t index, bool has_a_kernel)
 {
-	const struct list *old = search->renames.old.list;
+	const struct list *old = comparison->renames.old.list;
 	const char *path = list_file_path(old, index);
 	struct node *node;
 	int r;
 
 	if ((old->files[index].flags & FILE_WRITTEN) || (has_a_kernel && path_kernel_release(path)))
 		return true;
-	if (is_on_absent_filesystem(&search->comparison, path))
-		return search->is_private;
-	r = resolve_path(&search->renames.scratch, path, false, &node);
+	if (is_on_absent_filesystem(comparison, path))
+		return comparison->is_private;
+	r = resolve_path(&comparison->renames.scratch, path, false, &node);
 	/* A file that cannot be looked up may still be there. */
-	return r == ERROR_NOT_LOCAL ? search->is_private : r < 0 && !error_means_gone(r);
+	return r == ERROR_NOT_LOCAL ? comparison->is_private : r < 0 && !error_means_gone(r);
 }
 
 /* The counts tell an update from the wrong system. A symlink's new target counts as found. */
-static void count_files(struct search *search)
+static void count_files(struct comparison *comparison)
 {
-	const struct list *old = search->renames.old.list, *new = search->comparison.new.list;
-	bool has_a_kernel = has_modules(&search->renames.updated);
+	const struct list *old = comparison->renames.old.list, *new = comparison->new.list;
+	bool has_a_kernel = has_modules(&comparison->renames.updated);
 
 	for (size_t i = 0; i < new->n_files; i++)
-		search->staleness.n_found += new->files[i].type == FILE_REGULAR;
+		comparison->staleness.n_found += new->files[i].type == FILE_REGULAR;
 	for (size_t i = 0; i < old->n_files; i++)
-		search->staleness.n_expected +=
+		comparison->staleness.n_expected +=
 			old->files[i].type == FILE_REGULAR &&
-			(list_index_find(&search->comparison.new, list_file_path(old, i)) >= 0 ||
-			 !may_be_missing(search, i, has_a_kernel));
+			(list_index_find(&comparison->new, list_file_path(old, i)) >= 0 ||
+			 !may_be_missing(comparison, i, has_a_kernel));
 }
 
 static enum stale_cause judge_root(const struct list_filesystem *old,
@@ -248,30 +227,30 @@ static enum stale_cause judge_root(const struct list_filesystem *old,
 	return memcmp(old->uuid, new->uuid, FS_UUID_BYTES) == 0 ? STALE_NOT : STALE_FILESYSTEM;
 }
 
-static int collect_entries(struct search *search)
+static int collect_entries(struct comparison *comparison)
 {
-	const struct list *old = search->renames.old.list, *new = search->comparison.new.list;
-	const struct file_summary *files = search->comparison.old_files;
+	const struct list *old = comparison->renames.old.list, *new = comparison->new.list;
+	const struct file_summary *files = comparison->old_files;
 	enum stale_cause root_cause = judge_root(old->filesystems, new->filesystems);
-	struct staleness *staleness = &search->staleness;
+	struct staleness *staleness = &comparison->staleness;
 	int r = root_cause ? staleness_add(staleness, "/", root_cause, NULL, 0) : 0;
 
-	for (void *row = NULL; r >= 0 && (row = table_next(&search->renames.new_kernels, row));)
+	for (void *row = NULL; r >= 0 && (row = table_next(&comparison->renames.new_kernels, row));)
 		r = staleness_add(staleness, table_key(row), STALE_NEW_KERNEL, NULL, 0);
 	for (size_t i = 0; r >= 0 && i < old->n_files; i++)
 		if (files[i].cause)
 			r = staleness_add(staleness, list_file_path(old, i), files[i].cause,
 					  files[i].successor, files[i].data_bytes);
 	for (size_t i = 0; r >= 0 && i < new->n_files; i++)
-		if (list_index_find(&search->renames.old, list_file_path(new, i)) < 0)
+		if (list_index_find(&comparison->renames.old, list_file_path(new, i)) < 0)
 			r = staleness_add(staleness, list_file_path(new, i), STALE_UNMAPPED, NULL,
 					  0);
 	if (r < 0 || staleness->n_entries > 0)
 		return r;
 
-	staleness->entries = TAKE_PTR(search->indirect.entries);
-	staleness->n_entries = TAKE(search->indirect.n_entries, 0);
-	staleness->capacity = search->indirect.capacity;
+	staleness->entries = TAKE_PTR(comparison->indirect.entries);
+	staleness->n_entries = TAKE(comparison->indirect.n_entries, 0);
+	staleness->capacity = comparison->indirect.capacity;
 	/* An unreadable entry also leaves files unreached, although nothing has changed. */
 	for (size_t i = 0; r >= 0 && staleness->n_unchecked == 0 && i < old->n_files; i++)
 		if (files[i].is_unreached)
@@ -284,14 +263,11 @@ int fsmap_find_stale(struct fsmap *map, const struct list *list, struct list_kin
 		     struct profile *profile, struct staleness *ret, struct fault *fault)
 {
 	AUTO(list_done) struct list new = { 0 };
-	AUTO(search_done)
-	struct search search = {
+	AUTO(comparison_done)
+	struct comparison comparison = {
+		.renames = RENAMES_OF(map, profile),
 		.is_private = kind.readers == LIST_PRIVATE,
 		.results = calloc(profile->n_entries + 1, sizeof(struct entry_result)),
-		.comparison = { .profile = profile,
-				.old = &search.renames.old,
-				.scratch = &search.renames.scratch },
-		.renames = RENAMES_OF(map, profile),
 	};
 	int r;
 
@@ -299,27 +275,25 @@ int fsmap_find_stale(struct fsmap *map, const struct list *list, struct list_kin
 		return fault_set(fault, -EINVAL,
 				 "the list was made for a file system, and this is only a folder "
 				 "in one; give its mount point, or its image");
-	if (!search.results || list_index_init(&search.renames.old, list) < 0)
+	if (!comparison.results)
 		return fault_from_errno(fault, -ENOMEM);
-	search.renames.learns = kind.learns;
+	comparison.renames.learns = kind.learns;
 
-	r = build_unplanned(map, profile, NULL, search.results, &new, fault);
+	r = fsmap_build_unplanned(map, profile, NULL, comparison.results, &new, fault);
 	if (r < 0)
 		return r;
-	r = compare_lists(&search.comparison, &new);
+	r = compare_lists(&comparison, list, &new);
 	if (r >= 0)
-		r = update_profile(&search);
+		r = update_profile(&comparison);
 	if (r >= 0)
-		r = collect_entries(&search);
+		r = collect_entries(&comparison);
 	if (r < 0)
 		return fault_from_errno(fault, r);
-	count_files(&search);
-	staleness_sort(&search.staleness);
+	count_files(&comparison);
+	staleness_sort(&comparison.staleness);
 
 	profile_done(profile);
-	*profile = TAKE_STRUCT(search.renames.updated);
-	*ret = TAKE_STRUCT(search.staleness);
-	ret->touched_folders = TAKE_STRUCT(search.comparison.touched_folders);
-	ret->loses_metadata = search.comparison.loses_metadata;
+	*profile = TAKE_STRUCT(comparison.renames.updated);
+	*ret = TAKE_STRUCT(comparison.staleness);
 	return 0;
 }

@@ -33,7 +33,7 @@ class Erofs:
         self.set(FEATURES, "I", self.get(FEATURES, "I") | bit)
 
     def inode(self, path):
-        """Its address."""
+        """Returns the inode's address."""
         words = tool("dump.erofs", f"--path={path}", self.path).split()
         return self.get(SUPER + 40, "I") * BLOCK + int(words[words.index("NID:") + 1]) * 32
 
