@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/message.h"
-#include "system/disk_queue.h"
+#include "system/block_device.h"
 
 #define MILLION 1e6
 

@@ -180,8 +180,7 @@ static int collect_listed(const struct list *list, const char *kernel_release,
 		if (extent->kind != EXTENT_DATA ||
 		    file_is_another_kernels(list, extent->file, kernel_release))
 			continue;
-		/* Prefer the data's time: a lookup's is that of its inode block, which is shared.
-		 */
+		/* Use the data's time. A lookup has that of its inode block, which is shared. */
 		if (file->listed.n_runs == 0 || extent->first_use_ms < file->first_use_ms)
 			file->first_use_ms = extent->first_use_ms;
 		if (byte_set_add(&file->listed, extent->offset_bytes, extent->length_bytes) < 0)

@@ -10,7 +10,7 @@
 #include "replay/schedule.h"
 #include "replay/window.h"
 #include "simulate/cold_start.h"
-#include "system/disk_queue.h"
+#include "system/block_device.h"
 #include "system/locate.h"
 
 void simulation_done(struct simulation *simulation)

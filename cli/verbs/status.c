@@ -68,7 +68,7 @@ static void add_list_json(json_object *object, const struct status *status)
 static int print_json(const struct status *status, const struct verdict *verdict)
 {
 	AUTO_JSON json_object *object = json_object_new_object();
-	struct next_boot next = status_next_boot(status);
+	const struct next_boot *next = &status->next_boot;
 	json_object *member;
 
 	json_add_text(object, "summary", verdict->sentence.text);
@@ -103,8 +103,8 @@ static int print_json(const struct status *status, const struct verdict *verdict
 	json_add_text(object, "bad_setting",
 		      status->bad_settings ? status->settings_fault.text : NULL);
 	member = json_add_object(object, "next_boot");
-	json_add_text(member, "action", next.action);
-	json_add_text(member, "reason", next.reason.text);
+	json_add_text(member, "action", next->action);
+	json_add_text(member, "reason", next->reason.text);
 	return json_print(object);
 }
 
@@ -216,8 +216,8 @@ static void print_refresh(const struct status_file *refresh)
 
 static void print_text(const struct status *status)
 {
-	struct next_boot next = status_next_boot(status);
-	const char *recording = status_recording_state(status), *action = next.action ?: "unknown";
+	const struct next_boot *next = &status->next_boot;
+	const char *recording = status_recording_state(status), *action = next->action ?: "unknown";
 
 	printf("\n" HEADING "%s\n",
 	       "Enabled:", status->enabled ? "yes" : (status->partly_enabled ? "in part" : "no"));
@@ -232,7 +232,7 @@ static void print_text(const struct status *status)
 	measured_print_history(&status->measured);
 	print_settings(status);
 	printf(HEADING "%s: %s\n", "Next boot:", strcmp(action, "none") == 0 ? "nothing" : action,
-	       next.reason.text);
+	       next->reason.text);
 }
 
 int verb_status(const struct options *options)

@@ -1,5 +1,4 @@
-/* The parts of a simulation: the player, disk placement, the cold start and the choice of kernel.
- */
+/* The player, disk placement, the cold start and the choice of kernel. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -89,7 +89,9 @@ static void test_a_prefetched_boot_also_reads_its_list(void **state UNUSED)
 static void test_a_boot_plays_one_kernel_and_a_named_list_all(void **state UNUSED)
 {
 	AUTO(list_done) struct list list = list_with_profile("");
-	AUTO(simulation_done) struct simulation newest = { 0 }, preferred = { 0 }, named = { 0 };
+	AUTO(simulation_done) struct simulation newest = { 0 };
+	AUTO(simulation_done) struct simulation preferred = { 0 };
+	AUTO(simulation_done) struct simulation named = { 0 };
 	struct simulation_parameters parameters = flash;
 
 	add_file(&list, INIT, 1);
