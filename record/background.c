@@ -100,28 +100,21 @@ static void copy_page(const struct page_chunk *from, size_t slot, bool with_use,
 	}
 }
 
-/* A long read, or a fault in a large folio, uses more pages than its event shows. */
-static int find_loosely_seen_inodes(const struct page_log *boot, struct table *ret)
-{
-	int r = 0;
-
-	for (struct page_chunk *at = NULL; r >= 0 && (at = table_next(&boot->table, at));)
-		if (at->streamed || at->mapped)
-			r = table_add_key(ret, &at->key.inode, sizeof(at->key.inode));
-	return r;
-}
-
 /* A page that the boot used is needed, even if a backup happened to read it first. */
 static int copy_reads_for_boot(const struct page_log *log, struct page_log *boot)
 {
-	AUTO(table_done) struct table loose = { 0 };
-	int r = find_loosely_seen_inodes(boot, &loose);
+	AUTO(table_done) struct table used_whole = { 0 };
+	int r = 0;
 
+	/* A long read, or a fault in a large folio, uses more pages than its event shows. */
+	for (struct page_chunk *at = NULL; r >= 0 && (at = table_next(&boot->table, at));)
+		if (at->streamed || at->mapped)
+			r = table_add_key(&used_whole, &at->key.inode, sizeof(at->key.inode));
 	for (size_t i = 0; r >= 0 && i < log->n_chunks; i++) {
 		const struct page_chunk *chunk = log->chunks[i];
 		const struct page_chunk *same_pages =
 			page_log_find_chunk(boot, chunk->key.inode, chunk->key.first_page);
-		bool whole = table_find(&loose, &chunk->key.inode, sizeof(chunk->key.inode));
+		bool whole = table_find(&used_whole, &chunk->key.inode, sizeof(chunk->key.inode));
 
 		for (size_t slot = 0; slot < CHUNK_PAGES; slot++)
 			if (whole || chunk_page_was_used(same_pages, slot))

@@ -1,12 +1,24 @@
 /* Makes a path's entry in the profile: for a recorded boot, a watched boot or a command. */
 #include "record/entries.h"
 
+#include <endian.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <unistd.h>
+
 #include "base/range.h"
 #include "record/bulk.h"
 #include "record/folios.h"
-#include "record/journal.h"
 
 #define SMALL_FOLDER_BYTES (16 * KIB)
+#define MAX_JOURNAL_INDEX_BYTES (16 * MIB)
+
+/* The start of a systemd journal file. The data hash table is the later of its two. */
+struct journal_header {
+	char signature[8];
+	uint8_t unused[96];
+	uint64_t data_table_offset, data_table_bytes;
+};
 
 /*
  * The upper bound is for clocks that start in the past, where every file seems to be from the
@@ -118,6 +130,36 @@ static int add_for_boot(struct walk *walk, const struct walk_node *node)
 	return r < 0 ? r : finish_file(walk, node, entry);
 }
 
+/* An archived journal has an '@' in its name. */
+static bool journal_is_active(const char *path)
+{
+	return fnmatch("/var/log/journal/*/*.journal", path, FNM_PATHNAME) == 0 &&
+	       !strchr(path, '@');
+}
+
+/* Logs are left out, but on every boot journald reads the hash tables at its journal's head. */
+static int add_journal_index(struct walk *walk, const struct walk_node *node, const char *real_path)
+{
+	AUTO_CLOSE int fd =
+		open(real_path, O_RDONLY | O_NOATIME | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	uint32_t read_ms = page_log_read_time(walk->log, node->traced->key, 0);
+	struct use_range index = { .first_use_ms = read_ms };
+	struct journal_header header;
+	struct profile_entry *entry;
+	int r;
+
+	if (read_ms == TIME_UNKNOWN ||
+	    pread(fd, &header, sizeof(header), 0) != (ssize_t)sizeof(header) ||
+	    memcmp(header.signature, "LPKSHHRH", sizeof(header.signature)) != 0)
+		return 0;
+	index.length_bytes = le64toh(header.data_table_offset) + le64toh(header.data_table_bytes);
+	if (index.length_bytes == 0 || index.length_bytes > MAX_JOURNAL_INDEX_BYTES)
+		return 0;
+
+	r = profile_add(walk->profile, walk->path, USE_WRITTEN, read_ms, &entry);
+	return r < 0 ? r : profile_add_range(walk->profile, entry, index);
+}
+
 /* Notes what a watched boot used of a path, and how much of it the boot had to read itself. */
 static int note_use(struct walk *walk, const struct walk_node *node, bool is_first_name)
 {
@@ -152,8 +194,7 @@ int entries_add(struct walk *walk, struct walk_node *node, const struct walk_nod
 	if (walk->log->of_command)
 		return add_for_command(walk, node);
 	if (!walk->watched && is_journal)
-		return journal_add_index(walk->log, node->traced, walk->path, real_path,
-					 walk->profile);
+		return add_journal_index(walk, node, real_path);
 	if (!walk->watched)
 		return bulk_explains_name(walk, node, parent) ? 0 : add_for_boot(walk, node);
 	/* Only learning, over several boots, can tell which journal entries journald reads again.

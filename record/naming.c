@@ -33,12 +33,6 @@ static struct traced_inode *find_device_pages(const struct walk *walk)
 	return NULL;
 }
 
-/* Lower numbers are the file system's own caches. */
-static uint64_t first_file_inode(const char *type)
-{
-	return strcmp(type, "btrfs") == 0 ? 256 : strcmp(type, "f2fs") == 0 ? 3 : 1;
-}
-
 /*
  * A deleted file is not worth a search, and shows by having no page left in the cache. Only ext is
  * asked by inode number: f2fs takes an unknown number for damage, and forces a check at next boot.
@@ -46,6 +40,9 @@ static uint64_t first_file_inode(const char *type)
 static bool may_still_exist(const struct walk *walk, int mount_fd,
 			    const struct traced_inode *traced)
 {
+	const char *type = walk->mount->type;
+	/* Lower inode numbers are the file system's own caches. */
+	uint64_t first_file = strcmp(type, "btrfs") == 0 ? 256 : strcmp(type, "f2fs") == 0 ? 3 : 1;
 	uint64_t inode = traced->key.inode;
 	union {
 		struct file_handle handle;
@@ -60,8 +57,8 @@ static bool may_still_exist(const struct walk *walk, int mount_fd,
 	if (walk->mount->overlay_options && walk->log->use_known &&
 	    !traced_use_is_known(walk->log, traced))
 		return false;
-	if (!type_is_ext(walk->mount->type))
-		return traced->cached && inode >= first_file_inode(walk->mount->type);
+	if (!type_is_ext(type))
+		return traced->cached && inode >= first_file;
 	memcpy(request.handle.f_handle, any_generation, sizeof(any_generation));
 	fd = open_by_handle_at(mount_fd, &request.handle, O_PATH | O_CLOEXEC);
 	if (fd < 0)

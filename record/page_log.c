@@ -17,7 +17,7 @@ void page_log_done(struct page_log *log)
 {
 	table_done(&log->table);
 	table_done(&log->bulk_inodes);
-	reclaim_log_done(&log->reclaims);
+	free(log->reclaims.events);
 	free(log->chunks);
 	free(log->inodes);
 	*log = (struct page_log){ 0 };

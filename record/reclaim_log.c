@@ -12,12 +12,6 @@ struct reclaim_event {
 	bool begins;
 };
 
-void reclaim_log_done(struct reclaim_log *log)
-{
-	free(log->events);
-	*log = (struct reclaim_log){ 0 };
-}
-
 int reclaim_log_add(struct reclaim_log *log, uint32_t pid, uint64_t time_ns, bool begins)
 {
 	if (log->n_events == MAX_EVENTS ||

@@ -3,7 +3,7 @@
 
 #include "base/util.h"
 
-/* All zeroes is an empty log. */
+/* Part of a page log, which frees it. */
 struct reclaim_log {
 	struct reclaim_event *events;
 	size_t n_events, capacity;
@@ -12,8 +12,6 @@ struct reclaim_log {
 struct reclaim_totals {
 	uint64_t count, total_ns, longest_ns;
 };
-
-void reclaim_log_done(struct reclaim_log *log);
 
 /* Events may come in any order, since a process can move between CPUs. -E2BIG when full. */
 int reclaim_log_add(struct reclaim_log *log, uint32_t pid, uint64_t time_ns, bool begins);

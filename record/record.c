@@ -26,18 +26,14 @@ enum cue {
 	N_CUES,
 };
 
-struct cues {
-	struct pollfd slots[N_CUES];
-};
-
-static void cues_close(struct cues *cues)
+static void cues_close(struct pollfd (*cues)[N_CUES])
 {
-	closep(&cues->slots[CUE_GUARD].fd);
-	closep(&cues->slots[CUE_SHUTDOWN].fd);
+	closep(&(*cues)[CUE_GUARD].fd);
+	closep(&(*cues)[CUE_SHUTDOWN].fd);
 	/* CUE_BOOT stays open, since its closing is what `done --wait` waits for. */
 }
 
-static int cues_open(struct cues *cues, struct fault *fault)
+static int cues_open(struct pollfd *cues, struct fault *fault)
 {
 	int fd = open(GUARD_FIFO_PATH, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
 	sigset_t endings;
@@ -46,7 +42,7 @@ static int cues_open(struct cues *cues, struct fault *fault)
 		return fault_set(fault, -ENOENT, "this boot is not being traced");
 	if (fd < 0)
 		return fault_set(fault, -errno, "cannot take over the trace: %s", strerror(errno));
-	cues->slots[CUE_GUARD].fd = fd;
+	cues[CUE_GUARD].fd = fd;
 	if (flock(fd, LOCK_EX | LOCK_NB) < 0)
 		return fault_set(fault, -EBUSY, "this boot is already being recorded");
 
@@ -54,9 +50,9 @@ static int cues_open(struct cues *cues, struct fault *fault)
 	sigemptyset(&endings);
 	sigaddset(&endings, SIGTERM);
 	sigprocmask(SIG_BLOCK, &endings, NULL);
-	cues->slots[CUE_SHUTDOWN] =
+	cues[CUE_SHUTDOWN] =
 		(struct pollfd){ .fd = signalfd(-1, &endings, SFD_CLOEXEC), .events = POLLIN };
-	cues->slots[CUE_BOOT] =
+	cues[CUE_BOOT] =
 		(struct pollfd){ .fd = open(SIGNAL_FIFO_PATH, O_RDWR | O_NONBLOCK | O_CLOEXEC),
 				 .events = POLLIN };
 	return 0;
@@ -80,7 +76,7 @@ static bool has_settled(struct trace_reader *reader, struct page_log *log, uint3
 }
 
 /* Returns how the recording ended, or -EINTR for a boot that never finished. */
-static int collect(struct cues *cues, struct trace_reader *reader, struct page_log *log,
+static int collect(struct pollfd *cues, struct trace_reader *reader, struct page_log *log,
 		   uint32_t settle_s, struct record_result *result)
 {
 	struct waiting waiting = { 0 };
@@ -97,8 +93,8 @@ static int collect(struct cues *cues, struct trace_reader *reader, struct page_l
 			next_sample_ms = sys_uptime_ms() + SAMPLE_INTERVAL_MS;
 		}
 		trace_reader_drain(reader, log);
-		poll(cues->slots, N_CUES, DRAIN_INTERVAL_MS);
-		if (read(cues->slots[CUE_BOOT].fd, signals, sizeof(signals) - 1) > 0 &&
+		poll(cues, N_CUES, DRAIN_INTERVAL_MS);
+		if (read(cues[CUE_BOOT].fd, signals, sizeof(signals) - 1) > 0 &&
 		    !result->finished_ms &&
 		    (strchr(signals, BOOT_SIGNAL_FINISHED) || strchr(signals, BOOT_SIGNAL_DONE))) {
 			result->finished_ms = sys_uptime_ms();
@@ -107,12 +103,12 @@ static int collect(struct cues *cues, struct trace_reader *reader, struct page_l
 		}
 		if (strchr(signals, BOOT_SIGNAL_DONE))
 			return RECORD_DONE;
-		if (cues->slots[CUE_SHUTDOWN].revents)
+		if (cues[CUE_SHUTDOWN].revents)
 			return result->finished_ms ? RECORD_SHUTDOWN : -EINTR;
 		if (result->finished_ms &&
 		    has_settled(reader, log, settle_s, result->finished_ms, &busy_ms))
 			return RECORD_SETTLED;
-		if (cues->slots[CUE_GUARD].revents)
+		if (cues[CUE_GUARD].revents)
 			return RECORD_DEADLINE;
 	}
 }
@@ -137,7 +133,7 @@ void record_release_waiters(struct record_result *result)
 int record_boot(const struct settings *settings, struct page_log *log, struct record_result *ret,
 		struct fault *fault)
 {
-	AUTO(cues_close) struct cues cues = { { { .fd = -1 }, { .fd = -1 }, { .fd = -1 } } };
+	AUTO(cues_close) struct pollfd cues[N_CUES] = { { .fd = -1 }, { .fd = -1 }, { .fd = -1 } };
 	AUTO(background_done) struct background background = { 0 };
 	AUTO(trace_reader_done) struct trace_reader reader = { 0 };
 	struct record_result result = { 0 };
@@ -145,14 +141,14 @@ int record_boot(const struct settings *settings, struct page_log *log, struct re
 
 	log->page_bytes = getpagesize();
 	log->recorder_pid = getpid();
-	r = cues_open(&cues, fault);
+	r = cues_open(cues, fault);
 	if (r >= 0)
 		r = trace_reader_open(&reader, TRACE_INSTANCE, fault);
 	if (r < 0)
 		return r;
 
 	reader.background = &background;
-	r = collect(&cues, &reader, log, settings->settle_s, &result);
+	r = collect(cues, &reader, log, settings->settle_s, &result);
 	if (r < 0)
 		return fault_set(fault, r,
 				 "the recording was stopped before the boot had finished");
@@ -162,7 +158,7 @@ int record_boot(const struct settings *settings, struct page_log *log, struct re
 	if (trace_reader_finish(&reader, log) < 0)
 		return fault_set(fault, -ENOMEM, "out of memory");
 	result.end = r;
-	result.signal_fd = cues.slots[CUE_BOOT].fd;
+	result.signal_fd = cues[CUE_BOOT].fd;
 	result.no_login = waiting_for_login();
 	result.removals_traced = event_decoder_knows(&reader.decoder, EVENT_PAGES_REMOVED);
 	result.reclaim_traced = event_decoder_knows(&reader.decoder, EVENT_RECLAIM_BEGINS) &&
