@@ -1,7 +1,7 @@
 /* Logs the reads of background tasks, and decides at the end whether they were bulk. */
 #include "record/background.h"
 
-/* Reading counts as bulk from here: more than the usual timers and bootwarm's units read. */
+/* Background reading of this much is bulk. The usual timers and bootwarm's units read less. */
 #define BULK_BYTES (8 * MIB)
 /* 3 MiB of memory, for up to 512 MiB of data. */
 #define MAX_BACKGROUND_CHUNKS 8192
@@ -123,7 +123,7 @@ static int copy_reads_for_boot(const struct page_log *log, struct page_log *boot
 	return r;
 }
 
-/* Reads after the background's log had filled are unknown, so any page used may be one. */
+/* With the background's log full, assume that it read what the boot used of its files. */
 static void assume_reads_for_boot(struct page_log *boot)
 {
 	for (struct page_chunk *at = NULL; (at = table_next(&boot->table, at));) {

@@ -14,7 +14,7 @@
 #include "base/syscalls.h"
 
 #define BUFFER_BYTES (32 * MIB)
-/* The recorder keeps the deadline itself. The guard steps in only if that has been stopped. */
+/* The recorder keeps the deadline itself. The guard's is later, for a recorder that is stopped. */
 #define GUARD_GRACE_MS 10000
 
 /* The lock file holds the fault_around_bytes to put back. */

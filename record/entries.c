@@ -62,7 +62,7 @@ static bool is_worth_listing(const struct walk *walk, const struct walk_node *no
 		(!was_written(walk, node) || was_read(walk, node->traced)));
 }
 
-/* Describes a file whose entry has its ranges. */
+/* Adds a file's size, flags and reads to an entry that has its ranges already. */
 static int finish_file(struct walk *walk, const struct walk_node *node, struct profile_entry *entry)
 {
 	int r = 0;
@@ -73,8 +73,7 @@ static int finish_file(struct walk *walk, const struct walk_node *node, struct p
 		entry->size_bytes = node->status.stx_size;
 	if (traced_use_is_known(walk->log, node->traced))
 		entry->flags |= USE_SEEN;
-	/* A watched boot reads only what the list lacks, so its reads are not those of a cold one.
-	 */
+	/* A watched boot reads only what the list lacks, unlike a cold one. */
 	if (!walk->watched)
 		r = page_log_add_reads(walk->log, node->traced, walk->profile, entry);
 	if (r >= 0 && !walk->watched && !walk->log->of_command)
@@ -96,8 +95,7 @@ static int add_for_command(struct walk *walk, const struct walk_node *node)
 	/* A cached name with no event was looked up by another process. */
 	if (!traced || !is_worth_listing(walk, node))
 		return 0;
-	/* No event shows which blocks a failed lookup searched, so small folders are listed whole.
-	 */
+	/* No event shows which blocks a failed lookup searched, so list small folders whole. */
 	if (S_ISDIR(node->status.stx_mode) && (traced->opened || size_bytes <= SMALL_FOLDER_BYTES))
 		flags |= USE_WHOLE;
 	r = profile_add(walk->profile, walk->path, flags, traced->lookup_ms, &entry);
@@ -197,8 +195,7 @@ int entries_add(struct walk *walk, struct walk_node *node, const struct walk_nod
 		return add_journal_index(walk, node, real_path);
 	if (!walk->watched)
 		return bulk_explains_name(walk, node, parent) ? 0 : add_for_boot(walk, node);
-	/* Only learning, over several boots, can tell which journal entries journald reads again.
-	 */
+	/* Only learning can tell which journal entries journald reads on every boot. */
 	if (is_journal)
 		node->listing = LIST_ALL;
 	r = is_left_out(walk, node) ? 0 : note_use(walk, node, is_first_name);

@@ -51,8 +51,7 @@ static int order_of_mapping(const struct scan *scan, void *address)
 		return -errno;
 	if (!(cached & 1))
 		return 0;
-	/* MADV_RANDOM prevents read-ahead. Unlike a plain access, populating cannot raise SIGBUS.
-	 */
+	/* MADV_RANDOM prevents read-ahead, and MADV_POPULATE_READ cannot raise SIGBUS. */
 	if (madvise(address, page_bytes, MADV_RANDOM) < 0 ||
 	    madvise(address, page_bytes, MADV_POPULATE_READ) < 0)
 		return -errno;

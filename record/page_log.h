@@ -66,7 +66,7 @@ void page_log_done(struct page_log *log);
  */
 int page_log_mark(struct page_log *log, struct page_event event);
 
-/* NULL if no page near this one has a mark. */
+/* The chunk that holds a page, or NULL. */
 struct page_chunk *page_log_find_chunk(const struct page_log *log, struct inode_key inode,
 				       uint64_t page);
 

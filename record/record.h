@@ -58,5 +58,5 @@ int record_name_pages(struct page_log *log, const struct settings *settings,
 		      struct watched_names *watched, struct record_result *result,
 		      struct fault *fault);
 
-/* The same for any tree, which the walk describes. Returns how many files stay unnamed. */
+/* Does the work of record_name_pages() on any tree. Returns how many files stay unnamed. */
 int record_walk_mounts(struct walk *walk);

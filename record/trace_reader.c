@@ -7,7 +7,7 @@
 #include <tracefs.h>
 #include <unistd.h>
 
-/* So that a busy CPU cannot keep the recorder from seeing that the recording has ended. */
+/* Without a limit, a busy CPU could keep the recorder from noticing the end of the recording. */
 #define MAX_BLOCKS_IN_A_TURN 4096
 /* Decoding waits for the end of the boot, or for this many bytes: more than a desktop's boot. */
 #define BACKLOG_BYTES (8 * MIB)

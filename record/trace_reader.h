@@ -11,7 +11,7 @@ struct cpu_buffer {
 struct trace_reader {
 	struct tracefs_instance *instance;
 	struct event_decoder decoder;
-	struct background *background; /* as in feed.h */
+	struct background *background; /* NULL for a command */
 	struct kbuffer *parser;
 	struct cpu_buffer *buffers;
 	size_t n_buffers;

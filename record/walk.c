@@ -12,15 +12,15 @@
 
 #include "record/entries.h"
 
-/* Each level holds a descriptor. */
+/* Each level of folders holds a descriptor open. */
 #define MAX_DEPTH 256
-/* Bounds the search for evicted names, which off ext has no traced blocks to follow. */
+/* Bounds the search for evicted names. Only on ext can it follow traced blocks. */
 #define MAX_NAMES_SEARCHED 200000
 
 enum step {
 	STEP_SKIP,
 	STEP_LOOK_UP,
-	STEP_ENTER, /* and go on inside, if it is a folder */
+	STEP_ENTER, /* look it up, and walk it if it is a folder */
 };
 
 static const char *const volatile_folders[] = { "/tmp", "/var/log", "/var/tmp", NULL };
@@ -63,7 +63,6 @@ static int visit(struct walk *walk, int parent_fd, const char *name, const struc
 		 enum step step)
 {
 	struct walk_node node = { .depth = parent->depth + 1 };
-	struct profile_entry *entry;
 	char direct[MAX_PATH_BYTES + 1];
 	bool is_folder;
 	int r;
@@ -78,7 +77,7 @@ static int visit(struct walk *walk, int parent_fd, const char *name, const struc
 	    (node.status.stx_attributes & (STATX_ATTR_MOUNT_ROOT | STATX_ATTR_AUTOMOUNT)))
 		return node.listing == LIST_ALL && !walk->log->of_command
 			       ? profile_add(walk->profile, walk->path, USE_KEEP, TIME_UNKNOWN,
-					     &entry)
+					     NULL)
 			       : 0;
 
 	/*
@@ -140,6 +139,7 @@ static enum step choose_step(struct walk *walk, int folder_fd, const struct walk
 {
 	if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
 		return STEP_SKIP;
+	/* A command's lookups have events, so a file with none was not its own. */
 	if (walk->log->of_command && entry->d_type != DT_DIR && entry->d_type != DT_UNKNOWN &&
 	    !walk->mount->overlay_options &&
 	    !find_traced(walk, NULL, entry->d_ino, DTTOIF(entry->d_type)))

@@ -12,7 +12,7 @@
 /* The extra results of naming a watched boot. */
 struct watched_names {
 	const struct list *replayed; /* may be NULL */
-	struct profile used;	     /* as in struct observation */
+	struct profile used;	     /* the paths and pages that the boot used, whoever read them */
 	struct profile read; /* for each file one range, as long as all that the boot read of it */
 };
 

@@ -7,8 +7,7 @@
 
 #define MAX_TYPES_SEARCHED 256 /* for one member */
 
-/* The macros of older kernel headers use fewer bits, and would mistake a new kind for an old one.
- */
+/* The macros in older kernel headers use fewer bits, and would misread a new kind. */
 #define KIND(type) ((type)->info >> 24 & 0x7f)
 #define N_ITEMS(type) ((type)->info & 0xffffff)
 

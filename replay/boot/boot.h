@@ -11,8 +11,7 @@ int boot_process_init(char *program_name);
 /* Leaves the session, the output and the systemd unit of the caller. */
 void boot_process_detach(void);
 
-/* True after a signal to stop. Call it often: after the root switch it restores the process name.
- */
+/* True after a signal to stop. Call it often: it also drops the '@' after the root switch. */
 bool boot_should_stop(void);
 
 /* One line in the kernel's log. */
@@ -30,8 +29,6 @@ void boot_leave_to_next_run(void);
 
 /* worker.c */
 
-/* Why bootwarm must do nothing in this boot, or NULL. */
-const char *boot_reason_to_stay_out(const struct settings *settings);
 void boot_stay_out(const char *reason);
 
 /* May write a new timeout to hold_fd, and closes it when the root switch may go ahead. */

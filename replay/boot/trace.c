@@ -74,7 +74,7 @@ static void end_trace(struct boot_trace *boot)
 
 	trace_stop(&boot->trace);
 	boot_remove_run_file(GUARD_FIFO_PATH);
-	/* This tells the recorder to finish. The instance is busy until it closes the buffers. */
+	/* The hang-up tells the recorder to finish. Its open buffers keep the instance busy. */
 	closep(&boot->guard_fd);
 
 	while (trace_remove(&boot->trace) == -EBUSY) {

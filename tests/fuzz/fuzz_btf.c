@@ -1,4 +1,4 @@
-/* Any input is either refused or can be searched without leaving its bytes. */
+/* Fuzzes the BTF reader: it must refuse an input, or search it without reading past its end. */
 #include "trace/btf.h"
 
 #include <linux/btf.h>
