@@ -2,7 +2,9 @@
 import json
 import os
 import pty
+import struct
 import subprocess
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -227,9 +229,24 @@ def test_an_unknown_required_feature_is_refused(bootwarm, sample_tree):
     assert "it was written by a newer version of bootwarm" in result.stderr
 
 
-@pytest.mark.parametrize("name", ["v1-optional-sections.list", "v1-optional-flags.list"])
-def test_a_refresh_drops_unknown_optional_features(bootwarm, sample_tree, tmp_path, name):
-    for file in ("v1.list", name):
-        (tmp_path / file).write_bytes((FIXTURES / file).read_bytes())
-        bootwarm("refresh", tmp_path / file, "--root", sample_tree)
-    assert (tmp_path / name).read_bytes() == (tmp_path / "v1.list").read_bytes()
+def with_optional_features(plain):
+    """Sets an optional flag in the header, and adds an optional section."""
+    section = b"/./example/00ff\0"
+    strings_bytes, profile_bytes = struct.unpack_from("<II", plain, 36)
+    data = bytearray(plain[:-profile_bytes] + section + plain[-profile_bytes:])
+    struct.pack_into("<III", data, 36, strings_bytes + len(section), profile_bytes, 1)
+    struct.pack_into("<Q", data, 16, len(data))
+    struct.pack_into("<I", data, 12, zlib.crc32(data[:12] + data[16:]))
+    return data
+
+
+def test_a_refresh_keeps_optional_features_only_if_nothing_is_stale(bootwarm, built, tree):
+    extended, original = built.with_name("extended"), with_optional_features(built.read_bytes())
+    extended.write_bytes(original)
+    bootwarm("refresh", extended, "--root", tree)
+    assert extended.read_bytes() == original
+
+    (tree / "bin/tool").write_bytes(b"t" * 32768)
+    for path in (built, extended):
+        bootwarm("refresh", path, "--root", tree)
+    assert extended.read_bytes() == built.read_bytes()
