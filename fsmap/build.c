@@ -53,8 +53,8 @@ static int map_ranges(struct build *build, const struct node *node,
 		struct use_range range = entry->ranges[i];
 
 		if (is_resized) {
-			struct guess guess =
-				guess_range(&change, range.offset_bytes, range.length_bytes);
+			struct byte_range guess =
+				guess_new_range(&change, range.offset_bytes, range.length_bytes);
 
 			if (guess.start == 0)
 				range.first_use_ms = entry->first_use_ms;

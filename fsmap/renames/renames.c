@@ -62,7 +62,8 @@ int renames_add_guess(struct renames *renames, const struct profile_entry *entry
 	r = profile_add_attributes(&renames->updated, path, &copy, &guessed);
 	for (size_t i = 0; r >= 0 && i < entry->n_ranges; i++) {
 		const struct use_range *range = &entry->ranges[i];
-		struct guess guess = guess_range(&change, range->offset_bytes, range->length_bytes);
+		struct byte_range guess =
+			guess_new_range(&change, range->offset_bytes, range->length_bytes);
 
 		if (guess.start < guess.end)
 			r = profile_add_range(&renames->updated, guessed,
