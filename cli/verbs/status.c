@@ -144,21 +144,20 @@ static const char *describe_boot(const struct status *status)
 
 static void print_amount_read(const struct status_file *boot)
 {
-	struct amount read = { 0 }, listed;
-	uint64_t metadata_bytes = 0, n_changed = 0;
+	struct list_totals read = { 0 }, listed = { 0 };
+	uint64_t n_stale = 0;
 
-	if (!status_file_number(boot, "data_bytes", &read.n_bytes))
+	if (!status_file_number(boot, "data_bytes", &read.data_bytes))
 		return;
 	status_file_number(boot, "files", &read.n_files);
-	status_file_number(boot, "metadata_bytes", &metadata_bytes);
-	status_file_number(boot, "changed_files", &n_changed);
-	read.n_bytes += metadata_bytes;
+	status_file_number(boot, "metadata_bytes", &read.metadata_bytes);
+	status_file_number(boot, "changed_files", &n_stale);
 	printf("  %-16s", "Read:");
 	if (status_file_number(boot, "listed_files", &listed.n_files) &&
-	    status_file_number(boot, "listed_bytes", &listed.n_bytes))
-		puts(amount_compare(read, listed, n_changed > 0).text);
+	    status_file_number(boot, "listed_bytes", &listed.data_bytes))
+		puts(totals_compare(read, listed, n_stale > 0).text);
 	else
-		puts(SIZE_TEXT(read.n_bytes));
+		puts(SIZE_TEXT(read.data_bytes + read.metadata_bytes));
 }
 
 static void print_if_off(const char *what, bool on, const struct setting_origin *origin)
