@@ -9,6 +9,8 @@
 #include "fsmap/image/formats.h"
 #include "fsmap/resolve.h"
 
+#define MAX_REFUSAL_BYTES 512 /* keeps a long list of partitions readable */
+
 /* True also if the partition cannot be read, since it may still be the root. */
 static bool may_have_folder(const struct partition *partition, const char *path)
 {
@@ -80,7 +82,7 @@ static int refuse_with_candidates(const struct partitions *candidates, const cha
 		const struct partition *partition = &candidates->items[i];
 		AUTO_FREE char *name =
 			path_escape(*partition->name ? partition->name : partition->label);
-		size_t used_bytes = strlen(fault->text), room = sizeof(fault->text) - used_bytes;
+		size_t used_bytes = strlen(fault->text), room = MAX_REFUSAL_BYTES - used_bytes;
 		bool named = name && *name;
 		size_t n_bytes = snprintf(fault->text + used_bytes, room, "%s %d (%s%s%s)",
 					  i ? "," : "", partition->number,
