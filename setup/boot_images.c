@@ -233,12 +233,15 @@ static void check_mounted(const struct root *root, const char *partition, struct
 			     partition);
 }
 
-static const char *find_read_only(const struct root *root, const struct boot_images *images)
+static void check_writable(const struct root *root, const struct boot_images *images,
+			   struct checks *checks)
 {
 	for (size_t i = 0; i < images->n_items; i++)
 		if (root_is_read_only(root, images->items[i].path))
-			return images->items[i].path;
-	return NULL;
+			return check_failed(checks,
+					    "%s is on a read-only file system; remount it, "
+					    "or use --no-rebuild",
+					    ESCAPED(images->items[i].path));
 }
 
 /* Ignores case, as FAT does, since the firmware may spell a name differently. */
@@ -287,7 +290,6 @@ static void check_booted_kind_is_found(const struct search *search, struct check
 void boot_images_find(const struct root *root, struct boot_images *images, struct checks *checks)
 {
 	struct search search = { .root = root, .images = images, .checks = checks };
-	const char *read_only;
 	char booted[PATH_MAX];
 
 	images->generator = generator_find(root, NULL);
@@ -299,11 +301,7 @@ void boot_images_find(const struct root *root, struct boot_images *images, struc
 			"a rebuild needs /proc and /dev inside %s; mount them, or use --no-rebuild",
 			ESCAPED(root->folder));
 	search_kernels(&search);
-	read_only = find_read_only(root, images);
-	if (read_only)
-		check_failed(checks,
-			     "%s is on a read-only file system; remount it, or use --no-rebuild",
-			     ESCAPED(read_only));
+	check_writable(root, images, checks);
 	for (size_t i = 0; i < N_ELEMENTS(partitions); i++) {
 		check_mounted(root, partitions[i], checks);
 		if (booted_uki_find(root, partitions[i], booted) && !includes_path(images, booted))
