@@ -33,16 +33,3 @@ static inline struct byte_range guess_new_range(const struct file_change *change
 		return (struct byte_range){ 0, round_up(now, PAGE_BYTES) };
 	return (struct byte_range){ MIN(start, end), end };
 }
-
-/* The older form of the above, for the callers that have yet to change. */
-struct guess {
-	uint64_t start, end;
-};
-
-static inline struct guess guess_range(const struct file_change *change, uint64_t offset_bytes,
-				       uint64_t length_bytes)
-{
-	struct byte_range range = guess_new_range(change, offset_bytes, length_bytes);
-
-	return (struct guess){ range.start, range.end };
-}

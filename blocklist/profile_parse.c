@@ -67,8 +67,10 @@ static int parse_time(struct text text, uint32_t *ret_ms)
 	uint64_t time_ms = TIME_UNKNOWN;
 	int r = text_skip(&text, "?") ? 0 : text_take_number(&text, LAST_TIME_MS, &time_ms);
 
-	if (r < 0 || text.at < text.end)
-		return r ?: -EINVAL;
+	if (r < 0)
+		return r;
+	if (text.at < text.end)
+		return -EINVAL;
 	*ret_ms = time_ms;
 	return 0;
 }

@@ -1,12 +1,6 @@
 /* The costs of reads on the modelled disks, and their choice among queued reads. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "blocklist/disk_model.h"
+#include "tests/unit/unit.h"
 
 #define GB 1000000000ULL
 #define USEC 1000ULL

@@ -1,5 +1,4 @@
-/* Replaces the calls that a replay makes, so that a test chooses their results and sees each read.
- */
+/* Replaces a replay's system calls, so that a test chooses their results and sees each read. */
 #pragma once
 
 #include <dlfcn.h>
