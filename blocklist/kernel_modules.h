@@ -1,18 +1,16 @@
 /* Recognizes the modules of other kernels, which a list holds since any kernel may boot next. */
 #pragma once
 
-#include <string.h>
-
+#include "base/text.h"
 #include "blocklist/list.h"
 
 /* Where a path's kernel release begins, or NULL if it is in no kernel's modules folder. */
 static inline const char *path_kernel_release(const char *path)
 {
-	static const char folder[] = "/lib/modules/";
+	struct text rest = text_of(path);
 
-	if (strncmp(path, "/usr/", strlen("/usr/")) == 0)
-		path += strlen("/usr");
-	return strncmp(path, folder, strlen(folder)) == 0 ? path + strlen(folder) : NULL;
+	text_skip(&rest, "/usr");
+	return text_skip(&rest, "/lib/modules/") ? rest.at : NULL;
 }
 
 static inline bool path_is_another_kernels(const char *path, const char *running_release)

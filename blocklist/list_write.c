@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/atomic_file.h"
 #include "blocklist/list_format.h"
 
 static int add_string(struct list *list, const char *path, uint32_t *ret)
