@@ -29,8 +29,6 @@ void totals_print_to(FILE *stream, const struct list_totals *totals);
 
 bool path_is_file(const char *path, const struct stat *file);
 
-#define log_write_error log_write_result
-
 /* Logs what went wrong in an atomic write, if anything did. Returns 0 or the error. */
 int log_write_result(int result, const char *path);
 

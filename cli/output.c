@@ -18,7 +18,7 @@ int output_open(struct output *output, const char *path, const char *root)
 				 "%s is another user's, in a folder that anyone can write; remove "
 				 "it, or give --output another name",
 				 ESCAPED(path));
-	return r < 0 ? log_write_error(r, output->path) : 0;
+	return r < 0 ? log_write_result(r, output->path) : 0;
 }
 
 static int refuse_if(bool is_input, const struct output *output, const char *what)

@@ -11,10 +11,8 @@ struct output {
 	bool is_named, exists;
 	struct file_place place;
 	struct stat status;
-	int old_fd; /* of the file at the place, if it can be read */
-	union {
-		struct protected_files protected, guard; /* that file, and the links to it */
-	};
+	int old_fd;			  /* of the file at the place, if it can be read */
+	struct protected_files protected; /* that file, and the links to it */
 };
 
 #define NO_OUTPUT ((struct output){ .stream_fd = -1, .place = NO_FILE_PLACE, .old_fd = -1 })

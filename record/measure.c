@@ -1,7 +1,7 @@
 /* Computes the figures of a traced boot, for local disks only: tmpfs uses the page cache too. */
 #include "record/record.h"
 
-#include "system/counters.h"
+#include "system/kernel_files.h"
 
 static bool is_local(const struct mounts *mounts, const struct layers *layers, uint64_t device)
 {
@@ -18,8 +18,7 @@ static dev_t block_device(const struct mount_info *mount)
 	return mount->local_disk && stat(mount->device_path, &status) == 0 ? status.st_rdev : 0;
 }
 
-uint64_t record_count_disk_reads(uint64_t (*reported)(const void *boot, const char *key),
-				 const void *boot)
+uint64_t record_count_disk_reads(const struct status_file *boot)
 {
 	AUTO(mounts_done) struct mounts mounts = { 0 };
 	uint64_t total_bytes = 0, n_bytes, earlier_bytes;
@@ -37,8 +36,9 @@ uint64_t record_count_disk_reads(uint64_t (*reported)(const void *boot, const ch
 		sprintf(number, "%u:%u", major(device), minor(device));
 		if (!device || first < i || count_device_reads(number, &n_bytes) < 0)
 			continue;
-		earlier_bytes = reported(boot, key);
-		total_bytes += n_bytes - (earlier_bytes <= n_bytes ? earlier_bytes : 0);
+		if (status_file_number(boot, key, &earlier_bytes) && earlier_bytes <= n_bytes)
+			n_bytes -= earlier_bytes;
+		total_bytes += n_bytes;
 		counted = true;
 	}
 	return counted ? total_bytes : FIGURE_UNKNOWN;

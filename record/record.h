@@ -3,6 +3,7 @@
 
 #include "record/figures.h"
 #include "record/walk_state.h"
+#include "system/status_file.h"
 #include "trace/trace.h"
 
 enum record_end {
@@ -36,12 +37,8 @@ void record_release_waiters(struct record_result *result);
 /* Ends the boot's trace and returns true if its guard was killed. The saved value may be NULL. */
 bool record_remove_leftovers(const char *fault_around_bytes);
 
-/*
- * Bytes that the devices of the local file systems have read since the root was mounted, or
- * FIGURE_UNKNOWN. reported() gives a number from the boot's status file, or FIGURE_UNKNOWN.
- */
-uint64_t record_count_disk_reads(uint64_t (*reported)(const void *boot, const char *key),
-				 const void *boot);
+/* Bytes that local file systems' devices have read since the root's mount, or FIGURE_UNKNOWN. */
+uint64_t record_count_disk_reads(const struct status_file *boot);
 
 /* Sets the figures that the trace shows. */
 void record_measure(struct page_log *log, const struct record_result *result,

@@ -178,7 +178,7 @@ static void close_other_fds(const struct job *job)
 
 static size_t count_workers(const struct job *job)
 {
-	return MIN(job->has_squashfs ? 1 : N_SCOUTS,
+	return MIN(job->has_squashfs ? 1 : N_LOOKUP_WORKERS,
 		   (job->n_lookups + LOOKUPS_IN_A_ROW - 1) / LOOKUPS_IN_A_ROW);
 }
 
@@ -209,7 +209,7 @@ void lookup_workers_start(struct lookup_workers *workers, const struct list *lis
 
 bool lookup_workers_are_busy(struct lookup_workers *workers)
 {
-	for (size_t i = 0; i < N_SCOUTS; i++) {
+	for (size_t i = 0; i < N_LOOKUP_WORKERS; i++) {
 		if (workers->pids[i] > 0 && waitpid(workers->pids[i], NULL, WNOHANG) == 0) {
 			poll(NULL, 0, WAIT_MS);
 			return true;
@@ -221,10 +221,10 @@ bool lookup_workers_are_busy(struct lookup_workers *workers)
 
 void lookup_workers_done(struct lookup_workers *workers)
 {
-	for (size_t i = 0; i < N_SCOUTS; i++)
+	for (size_t i = 0; i < N_LOOKUP_WORKERS; i++)
 		if (workers->pids[i] > 0)
 			kill(workers->pids[i], SIGKILL);
-	for (size_t i = 0; i < N_SCOUTS; i++)
+	for (size_t i = 0; i < N_LOOKUP_WORKERS; i++)
 		while (workers->pids[i] > 0 && waitpid(workers->pids[i], NULL, 0) < 0 &&
 		       errno == EINTR)
 			continue;

@@ -10,11 +10,11 @@
 #include "replay/schedule.h"
 #include "system/listed_mount.h"
 
-#define N_SCOUTS 8
+#define N_LOOKUP_WORKERS 8
 
 /* All zeroes means that none was started. */
 struct lookup_workers {
-	pid_t pids[N_SCOUTS];
+	pid_t pids[N_LOOKUP_WORKERS];
 	/* For each extent with no address: a number that ascends along the disk. May be NULL. */
 	uint64_t *places;
 	size_t places_bytes;

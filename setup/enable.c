@@ -57,7 +57,7 @@ static void check_can_enable(const struct root *root, struct checks *checks)
 	if (!root->running)
 		return;
 	/* Only root can open tracefs, so another user's failure says nothing about the kernel. */
-	if (geteuid() == 0 && record_check_kernel(&fault) < 0)
+	if (geteuid() == 0 && trace_check_kernel(&fault) < 0)
 		check_failed(checks, "this kernel cannot record: %s", fault.text);
 	check_root_filesystem(checks);
 }
@@ -67,7 +67,7 @@ static int change_or_roll_back(const struct root *root, bool enable,
 			       const struct boot_images *images, const struct message_sink *sink)
 {
 	/* Rolling back a repeated enable would disable a system that was enabled. */
-	bool may_undo = !enable || !setup_has_traces(root), images_restored = true;
+	bool may_undo = !enable || !setup_has_any_file(root), images_restored = true;
 	int r = (enable ? setup_add : setup_remove)(root, sink);
 
 	if (r == 0 && images)
@@ -111,7 +111,7 @@ int setup_disable(const struct root *root, bool rebuild, const struct message_si
 	/* An unsupported generator may have taken over since enable. Leave its images alone. */
 	bool has_generator = generator_find(root, NULL);
 
-	if (!setup_has_traces(root))
+	if (!setup_has_any_file(root))
 		return WAS_NOT_ENABLED;
 	return check_and_change(root, false, rebuild && has_generator, sink)
 		       ?: has_generator ? DISABLED

@@ -33,7 +33,7 @@ bool setup_is_enabled(const struct root *root)
 	       root_has_entry(root, generator_find_or_default(root)->config_path);
 }
 
-bool setup_has_traces(const struct root *root)
+bool setup_has_any_file(const struct root *root)
 {
 	for (size_t i = 0; generators[i]; i++)
 		if (root_has_entry(root, generators[i]->config_path))

@@ -7,7 +7,7 @@
 bool setup_is_enabled(const struct root *root);
 
 /* True if any of the files exists, for any generator. */
-bool setup_has_traces(const struct root *root);
+bool setup_has_any_file(const struct root *root);
 
 /* Logs each part of bootwarm that is not installed in the root, and returns how many. */
 unsigned setup_count_missing(const struct root *root, const struct message_sink *sink);

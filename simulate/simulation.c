@@ -11,7 +11,7 @@
 #include "replay/window.h"
 #include "simulate/cold_start.h"
 #include "system/block_device.h"
-#include "system/locate.h"
+#include "system/list_search.h"
 
 void simulation_done(struct simulation *simulation)
 {
@@ -47,7 +47,7 @@ static int play_schedule(const struct disk_placement *placement, const struct sc
 		if (i > 0 && rotates && is_lookup(placement, read - 1) &&
 		    !is_lookup(placement, read))
 			player_drain(player);
-		player->max_reads = is_lookup(placement, read) ? N_SCOUTS : max_reads;
+		player->max_reads = is_lookup(placement, read) ? N_LOOKUP_WORKERS : max_reads;
 		r = player_submit(player, read);
 		if (r < 0)
 			return r;
@@ -159,8 +159,8 @@ static int play_all(const struct list *list, struct simulation *simulation)
 static bool boots_with(const struct root *root, const struct settings *settings,
 		       const struct stat *list_file)
 {
-	char located[LOCATED_PATH_BYTES];
-	AUTO_CLOSE int fd = locate_list(root->fd, settings, located);
+	char located[STATE_PATH_BYTES];
+	AUTO_CLOSE int fd = list_search_open(root->fd, settings, located);
 	struct stat status;
 
 	return fd >= 0 && fstat(fd, &status) == 0 && is_same_file(list_file, &status);

@@ -193,7 +193,7 @@ void status_gather(const struct root *root, struct status *status)
 		status->refresh.error = -ENOENT;
 
 	status->enabled = setup_is_enabled(root);
-	status->partly_enabled = !status->enabled && setup_has_traces(root);
+	status->partly_enabled = !status->enabled && setup_has_any_file(root);
 	status->enabled_since_boot = was_enabled_since_boot(root);
 	status->bad_settings = root_settings(root, &status->settings, &status->settings_fault) < 0;
 	facts = boot_facts_of_next_boot(root->fd, &status->settings);

@@ -4,7 +4,7 @@
 #include "blocklist/totals.h"
 #include "status/measured.h"
 #include "system/boot_decision.h"
-#include "system/locate.h"
+#include "system/list_search.h"
 #include "system/status_file.h"
 
 enum list_state {
@@ -27,7 +27,7 @@ struct status {
 	struct settings settings;
 	struct fault settings_fault;
 	enum list_state list_state; /* of the first list in the search order */
-	char list_path[LOCATED_PATH_BYTES];
+	char list_path[STATE_PATH_BYTES];
 	struct fault list_fault;
 	struct list_totals totals;
 	struct status_file boot, recording, refresh;

@@ -39,8 +39,8 @@ void measured_load_history(struct measured *measured, const struct root *root,
 	struct state_paths state = state_find(root, settings);
 
 	measured->history = history_load(root, &state);
-	measured->backing_off =
-		settings->watch && locate_limit(root->fd, settings, &measured->limit_bytes);
+	measured->backing_off = settings->watch &&
+				state_folder_read_limit(root->fd, settings, &measured->limit_bytes);
 	if (measured->backing_off)
 		describe_backoff(measured);
 }

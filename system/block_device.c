@@ -12,7 +12,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "system/counters.h"
+#include "system/kernel_files.h"
 
 #define MAX_STACKED_DEVICES 16
 #define MAX_MOUNT_TABLE_BYTES (16 * MIB)

@@ -76,7 +76,7 @@ enum boot_marker boot_find_marker(int root_fd)
 
 void boot_read_state(struct boot_facts *facts, int root_fd)
 {
-	char path[LOCATED_PATH_BYTES];
+	char path[STATE_PATH_BYTES];
 
 	state_folder_own_file(root_fd, facts->settings, RECORD_REQUEST_NAME, path);
 	settings_apply_file(facts->settings, root_fd, path, NULL);

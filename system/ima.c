@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/key_value.h"
-#include "system/counters.h"
+#include "system/kernel_files.h"
 #include "system/in_root.h"
 #include "system/paths.h"
 

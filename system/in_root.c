@@ -9,7 +9,7 @@
 
 #include "base/limits.h"
 #include "base/syscalls.h"
-#include "system/counters.h"
+#include "system/kernel_files.h"
 
 #define SAME_MOUNT (RESOLVE_IN_ROOT | RESOLVE_NO_XDEV)
 #define MAX_NAME_BYTES 255

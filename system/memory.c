@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/sysinfo.h>
 
-#include "system/counters.h"
+#include "system/kernel_files.h"
 
 /* A replay takes half of the available memory, and leaves half to the programs being started. */
 #define BUDGET_SHARE_OF_AVAILABLE 2

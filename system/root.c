@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "blocklist/escape.h"
-#include "system/counters.h"
+#include "system/kernel_files.h"
 #include "system/in_root.h"
 
 #define MAX_TEXT_BYTES (64 * KIB)
@@ -41,7 +41,7 @@ int root_settings(const struct root *root, struct settings *ret, struct fault *f
 {
 	AUTO_FREE char *cmdline = root->running ? read_kernel_options() : NULL;
 
-	return locate_settings(root->fd, cmdline, ret, fault);
+	return settings_load(root->fd, cmdline, ret, fault);
 }
 
 const char *format_whole_path(char path[PATH_MAX], const char *format, ...)

@@ -30,7 +30,7 @@ struct folder_names {
 int root_open(const char *folder, struct root *ret, struct fault *fault);
 void root_done(struct root *root);
 
-/* locate_settings(), with this boot's kernel options if the root is running. */
+/* settings_load(), with this boot's kernel options if the root is running. */
 int root_settings(const struct root *root, struct settings *ret, struct fault *fault);
 
 /* Formats a path, which lasts until the end of the enclosing block. Empty if too long. */

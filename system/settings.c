@@ -352,7 +352,7 @@ int settings_apply_file(struct settings *settings, int root_fd, const char *path
 	return r < 0 ? fault_set(fault, r, "%s, %s", path, cause.text) : 0;
 }
 
-int locate_settings(int root_fd, const char *cmdline, struct settings *ret, struct fault *fault)
+int settings_load(int root_fd, const char *cmdline, struct settings *ret, struct fault *fault)
 {
 	int r, cmdline_result;
 

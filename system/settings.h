@@ -80,4 +80,4 @@ int settings_apply_file(struct settings *settings, int root_fd, const char *path
 			struct fault *fault);
 
 /* Loads the defaults, the root's /etc/bootwarm.conf and cmdline (or NULL). Always sets *ret. */
-int locate_settings(int root_fd, const char *cmdline, struct settings *ret, struct fault *fault);
+int settings_load(int root_fd, const char *cmdline, struct settings *ret, struct fault *fault);

@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 #include "system/block_device.h"
-#include "system/counters.h"
+#include "system/kernel_files.h"
 #include "system/in_root.h"
 
 #define MAX_RELEASE_BYTES (64 * KIB)

@@ -9,7 +9,7 @@
 #include "system/in_root.h"
 #include "system/slot.h"
 
-const char *locate_state_folder(int root_fd, const struct settings *settings)
+const char *state_folder_path(int root_fd, const struct settings *settings)
 {
 	if (settings->state[0])
 		return settings->state;
@@ -20,9 +20,10 @@ const char *locate_state_folder(int root_fd, const struct settings *settings)
 	return STATE_FOLDER;
 }
 
-void locate_own_folder(int root_fd, const struct settings *settings, char path[OWN_FOLDER_BYTES])
+void state_folder_own_path(int root_fd, const struct settings *settings,
+			   char path[OWN_FOLDER_BYTES])
 {
-	const char *folder = locate_state_folder(root_fd, settings);
+	const char *folder = state_folder_path(root_fd, settings);
 
 	if (in_root_is_elsewhere(root_fd, folder) ||
 	    (settings->of_this_boot && slots_share_root(root_fd)))
@@ -33,16 +34,16 @@ void locate_own_folder(int root_fd, const struct settings *settings, char path[O
 }
 
 void state_folder_own_file(int root_fd, const struct settings *settings, const char *name,
-			   char path[LOCATED_PATH_BYTES])
+			   char path[STATE_PATH_BYTES])
 {
-	locate_own_folder(root_fd, settings, path);
+	state_folder_own_path(root_fd, settings, path);
 	sprintf(path + strlen(path), "/%s", name);
 }
 
-bool locate_limit(int root_fd, const struct settings *settings, uint64_t *ret_bytes)
+bool state_folder_read_limit(int root_fd, const struct settings *settings, uint64_t *ret_bytes)
 {
 	AUTO_FREE char *text = NULL;
-	char path[LOCATED_PATH_BYTES];
+	char path[STATE_PATH_BYTES];
 	struct text digits;
 
 	state_folder_own_file(root_fd, settings, LIMIT_NAME, path);
@@ -98,7 +99,7 @@ static bool can_never_be_written(int root_fd)
 /* The default folder is on the root's mount, unless fstab binds one of its parents on itself. */
 static const char *folder_to_check(int root_fd, const struct settings *settings)
 {
-	const char *folder = locate_state_folder(root_fd, settings);
+	const char *folder = state_folder_path(root_fd, settings);
 	struct fstab_entry entry = fstab_find_in_root(root_fd, folder);
 
 	return settings->state[0] || is_bound_on_itself(&entry) ? folder : "/";

@@ -4,18 +4,19 @@
 #include "system/settings.h"
 
 #define OWN_FOLDER_BYTES (SETTING_PATH_BYTES + 16)
-#define LOCATED_PATH_BYTES (OWN_FOLDER_BYTES + 32)
+#define STATE_PATH_BYTES (OWN_FOLDER_BYTES + 32)
 
 /* The state folder's path inside the root. The folder need not exist yet. */
-const char *locate_state_folder(int root_fd, const struct settings *settings);
+const char *state_folder_path(int root_fd, const struct settings *settings);
 
 /* The own list's folder: the state folder, or this slot's subfolder if A/B slots share it. */
-void locate_own_folder(int root_fd, const struct settings *settings, char path[OWN_FOLDER_BYTES]);
+void state_folder_own_path(int root_fd, const struct settings *settings,
+			   char path[OWN_FOLDER_BYTES]);
 void state_folder_own_file(int root_fd, const struct settings *settings, const char *name,
-			   char path[LOCATED_PATH_BYTES]);
+			   char path[STATE_PATH_BYTES]);
 
 /* Reads the most bytes that a boot may prefetch during backoff. False if there is no limit. */
-bool locate_limit(int root_fd, const struct settings *settings, uint64_t *ret_bytes);
+bool state_folder_read_limit(int root_fd, const struct settings *settings, uint64_t *ret_bytes);
 
 /* True if this boot uses the default state folder, on a root whose writes go only to memory. */
 bool state_folder_is_volatile(int root_fd, const struct settings *settings);

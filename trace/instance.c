@@ -25,7 +25,7 @@ static bool file_mentions(const char *path, const char *word)
 	return read_whole_file(AT_FDCWD, path, MIB, &text, &n_bytes) >= 0 && strstr(text, word);
 }
 
-int record_check_kernel(struct fault *fault)
+int trace_check_kernel(struct fault *fault)
 {
 	if (!file_mentions("/proc/filesystems", "\ttracefs\n"))
 		return fault_set(fault, -ENODEV, NO_TRACEFS_TEXT);
@@ -38,7 +38,7 @@ int record_check_kernel(struct fault *fault)
 	return 0;
 }
 
-int record_check_exact(struct fault *fault)
+int trace_check_exact(struct fault *fault)
 {
 	if (access(TRACEFS_PATH "/events", F_OK) < 0 ||
 	    access(TRACEFS_PATH "/" USE_EVENT_PATH, F_OK) == 0 ||

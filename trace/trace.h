@@ -22,8 +22,8 @@ struct trace {
 			 KERNEL_BTF_PATH, -1, -1, "" })
 
 /* instance.c. These four say in the fault why the kernel cannot trace. Checks change nothing. */
-int record_check_kernel(struct fault *fault);
-int record_check_exact(struct fault *fault);
+int trace_check_kernel(struct fault *fault);
+int trace_check_exact(struct fault *fault);
 int trace_mount(struct fault *fault);
 int trace_open(struct trace *trace, struct fault *fault);
 

@@ -63,8 +63,8 @@ int refresh_compare(struct refresh *refresh, enum list_lock lock, struct fault *
 		    ? fsmap_open_image(refresh->image, refresh->partition, &refresh->map, &cause)
 		    : fsmap_open_root(system_name(refresh), &refresh->map, &cause);
 	if (r >= 0)
-		r = fsmap_find_stale(refresh->map, &chosen->list, kind, &refresh->profile,
-				     &refresh->staleness, &cause);
+		r = staleness_find(refresh->map, &chosen->list, kind, &refresh->profile,
+				   &refresh->staleness, &cause);
 	/* The settings are a root's, and say nothing about an image. */
 	if (r >= 0 && !refresh->image)
 		r = exclusions_load(&refresh->exclusions, &chosen->settings, refresh->map, &cause);
@@ -176,7 +176,7 @@ bool refresh_is_wanted_after_update(const struct root *root, const struct settin
 	struct settings from_file;
 
 	/* rd.bootwarm=0 is for this boot only, and the next one still needs a list that fits. */
-	locate_settings(root->fd, NULL, &from_file, &(struct fault){ "" });
+	settings_load(root->fd, NULL, &from_file, &(struct fault){ "" });
 	return from_file.enabled && store_has_list(root, settings) &&
 	       !root_is_read_only(root, state_find(root, settings).folder);
 }

@@ -17,9 +17,9 @@
 
 struct state_paths state_find(const struct root *root, const struct settings *settings)
 {
-	struct state_paths state = { .shared_folder = locate_state_folder(root->fd, settings) };
+	struct state_paths state = { .shared_folder = state_folder_path(root->fd, settings) };
 
-	locate_own_folder(root->fd, settings, state.folder);
+	state_folder_own_path(root->fd, settings, state.folder);
 	snprintf(state.list, sizeof(state.list), "%s/" LIST_NAME, state.folder);
 	snprintf(state.request, sizeof(state.request), "%s/" RECORD_REQUEST_NAME, state.folder);
 	snprintf(state.history, sizeof(state.history), "%s/" HISTORY_NAME, state.folder);

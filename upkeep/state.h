@@ -3,13 +3,13 @@
 
 #include "upkeep/backoff.h"
 #include "system/root.h"
-#include "system/locate.h"
+#include "system/list_search.h"
 
 struct state_paths {
 	const char *shared_folder; /* the same as folder, unless that is a slot's */
 	char folder[OWN_FOLDER_BYTES];
-	char list[LOCATED_PATH_BYTES], request[LOCATED_PATH_BYTES];
-	char history[LOCATED_PATH_BYTES], evidence[LOCATED_PATH_BYTES], limit[LOCATED_PATH_BYTES];
+	char list[STATE_PATH_BYTES], request[STATE_PATH_BYTES];
+	char history[STATE_PATH_BYTES], evidence[STATE_PATH_BYTES], limit[STATE_PATH_BYTES];
 };
 
 struct state_paths state_find(const struct root *root, const struct settings *settings);

@@ -33,9 +33,9 @@ static int open_list(const struct list_location *location)
 	}
 	if (location->path)
 		fd = root_open_path(location->root, location->path, LIST_OPEN_FLAGS);
-	return fd != -ENOENT
-		       ? fd
-		       : locate_list(location->root->fd, location->settings, location->found_path);
+	return fd != -ENOENT ? fd
+			     : list_search_open(location->root->fd, location->settings,
+						location->found_path);
 }
 
 /* The last holder of the lock may have replaced the file, and then the new one must be locked. */
@@ -79,7 +79,7 @@ int store_named_path(const char *name, char path[PATH_MAX], struct fault *fault)
 
 bool store_has_list(const struct root *root, const struct settings *settings)
 {
-	AUTO_CLOSE int fd = locate_list(root->fd, settings, (char[PATH_MAX]){ 0 });
+	AUTO_CLOSE int fd = list_search_open(root->fd, settings, (char[PATH_MAX]){ 0 });
 
 	return fd != -ENOENT;
 }

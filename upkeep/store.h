@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "base/atomic_file.h"
-#include "system/locate.h"
+#include "system/list_search.h"
 #include "system/root.h"
 
 /* Which list a caller means. With no path and no name, the one that the root would boot with. */

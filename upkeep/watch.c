@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/syscalls.h"
-#include "system/counters.h"
+#include "system/kernel_files.h"
 #include "system/paths.h"
 #include "upkeep/store.h"
 
@@ -28,11 +28,11 @@ struct status_file watch_load_boot_status(const struct root *root)
 	}
 }
 
-static uint64_t figure_in(const void *status_file, const char *key)
+static uint64_t figure_in(const struct status_file *file, const char *key)
 {
 	uint64_t number;
 
-	return status_file_number(status_file, key, &number) ? number : FIGURE_UNKNOWN;
+	return status_file_number(file, key, &number) ? number : FIGURE_UNKNOWN;
 }
 
 struct page_log watch_new_log(const struct traced_boot *boot)
@@ -89,7 +89,7 @@ struct figures watch_measure(const struct traced_boot *traced, struct page_log *
 	AUTO(status_file_done)
 	struct status_file boot = status_file_load(traced->root, BOOT_STATUS_PATH);
 	bool recorded = !status_file_is(&boot, "action", "replay");
-	uint64_t disk_bytes = record_count_disk_reads(figure_in, &boot);
+	uint64_t disk_bytes = record_count_disk_reads(&boot);
 	uint64_t start_ms = figure_in(&boot, "start_ms");
 	struct figures figures = figures_unknown();
 	uint64_t *of = figures.of;
@@ -158,7 +158,7 @@ static int save_most_missed(struct profile *read, struct fault *fault)
 static int save_observation(const struct traced_boot *boot, const struct state_paths *state,
 			    struct page_log *log, struct record_result *result, struct fault *fault)
 {
-	AUTO_CLOSE int fd = locate_list(boot->root->fd, boot->settings, (char[PATH_MAX]){ 0 });
+	AUTO_CLOSE int fd = list_search_open(boot->root->fd, boot->settings, (char[PATH_MAX]){ 0 });
 	AUTO(watched_names_done) struct watched_names names = { 0 };
 	AUTO(profile_done) struct profile missed = { 0 };
 	AUTO(list_done) struct list list = { 0 };

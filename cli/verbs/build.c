@@ -63,7 +63,7 @@ static int build_and_write(struct new_list *new, const struct output *output)
 		return r == ERROR_PROTECTED_FILE ? output_refuse_mapped(output) ?: r : r;
 	r = list_serialize(&new->list, &bytes, &n_bytes);
 	if (r < 0)
-		return log_write_error(r, output->path);
+		return log_write_result(r, output->path);
 	return output_write(output, bytes, n_bytes,
 			    new->is_live ? OUTPUT_FOR_OWNER : OUTPUT_FOR_ANYONE);
 }

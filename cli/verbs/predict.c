@@ -31,7 +31,7 @@ static int predict(const struct options *options, const struct root *root, struc
 			       : fsmap_open_tree(source, &map, &fault);
 
 	if (r >= 0) {
-		fsmap_protect(map, &output->guard);
+		fsmap_protect(map, &output->protected);
 		r = predict_profile(map, options->operands, options->n_operands, &predicting, ret,
 				    &fault);
 	}

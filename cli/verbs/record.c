@@ -11,10 +11,10 @@
 static int ask_for_next_boot(const struct traced_boot *boot, bool exact)
 {
 	struct fault fault;
-	int r = record_check_kernel(&fault);
+	int r = trace_check_kernel(&fault);
 
 	if (r >= 0 && exact)
-		r = record_check_exact(&fault);
+		r = trace_check_exact(&fault);
 	if (r < 0)
 		return log_error(r, "this kernel cannot record: %s", fault.text);
 	if (!setup_is_enabled(boot->root))

@@ -13,7 +13,7 @@
 
 #include "base/sink.h"
 #include "blocklist/escape.h"
-#include "record/command_trace.h"
+#include "record/command/trace.h"
 #include "system/root.h"
 
 #define EXIT_CANNOT_EXECUTE 126

@@ -54,7 +54,7 @@ int command_recording_begin(struct command_recording *recording, char *const *wo
 	r = command_trace_start(&recording->trace, recording->command.pid,
 				recording->settings->deadline_s, &recording->log, &fault);
 	if (r >= 0 && exact)
-		r = record_check_exact(&fault);
+		r = trace_check_exact(&fault);
 	if (r >= 0 && exact && recording->trace.use_error < 0)
 		r = fault_set(&fault, recording->trace.use_error,
 			      "this kernel cannot show the use of cached pages: %s",

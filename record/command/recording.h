@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/command/launcher.h"
-#include "record/command_trace.h"
+#include "record/command/trace.h"
 
 /* Set the first three, and the rest with COMMAND_RECORDING_EMPTY. */
 struct command_recording {

@@ -37,8 +37,8 @@ void boot_work(const char *root, const char *cmdline, bool early, int hold_fd);
 /* trace.c */
 
 enum guard_order {
-	GUARD_LOOK_CLOSELY = 'c', /* shows the use of each page, but costs more faults */
-	GUARD_LET_BOOT_GO = 'g',
+	GUARD_SUSPEND_FAULT_AROUND = 'c', /* shows the use of each page, but costs more faults */
+	GUARD_RELEASE_SWITCH = 'g',
 };
 
 /*

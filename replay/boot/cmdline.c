@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "base/key_value.h"
-#include "system/counters.h"
+#include "system/kernel_files.h"
 
 struct name {
 	char text[256];

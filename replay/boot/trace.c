@@ -88,15 +88,15 @@ static void end_trace(struct boot_trace *boot)
 
 static void take_order(struct boot_trace *boot)
 {
-	char order = GUARD_LET_BOOT_GO; /* also if the worker has exited */
+	char order = GUARD_RELEASE_SWITCH; /* also if the worker has exited */
 
 	if (read(boot->orders[0], &order, sizeof(order)) == 0)
 		closep(&boot->orders[0]);
-	if (order == GUARD_LOOK_CLOSELY && boot->trace.fault_around_fd >= 0 &&
+	if (order == GUARD_SUSPEND_FAULT_AROUND && boot->trace.fault_around_fd >= 0 &&
 	    trace_suspend_fault_around(&boot->trace, boot_status_fd(), FAULT_AROUND_NAME "=") ==
 		    (uint32_t)getpagesize())
 		boot_status_append("grain_bytes=%u", getpagesize());
-	if (order == GUARD_LET_BOOT_GO)
+	if (order == GUARD_RELEASE_SWITCH)
 		closep(&boot->hold_fd);
 }
 

@@ -10,9 +10,9 @@
 #include "blocklist/totals.h"
 #include "replay/engine.h"
 #include "system/boot_decision.h"
-#include "system/counters.h"
+#include "system/kernel_files.h"
 #include "system/in_root.h"
-#include "system/locate.h"
+#include "system/list_search.h"
 
 /* This much data read by guess means an update. Settings and caches change less than this. */
 #define UPDATE_GUESSED_BYTES MIB
@@ -69,7 +69,7 @@ static struct boot_decision record_if_decided(struct worker *worker)
 	} else if (decision.action == BOOT_RECORD) {
 		boot_log("%s; recording this boot", decision.reason);
 		boot_status_append("action=record\nreason=%s", decision.reason);
-		boot_trace_order(worker->orders_fd, GUARD_LOOK_CLOSELY);
+		boot_trace_order(worker->orders_fd, GUARD_SUSPEND_FAULT_AROUND);
 	}
 	return decision;
 }
@@ -92,7 +92,7 @@ static void announce_replay(const struct worker *worker, enum disk_kind disk)
 	else if (worker->orders_fd < 0)
 		boot_status_append("unwatched=%s",
 				   worker->facts.state_fault ?: worker->facts.trace_fault);
-	boot_trace_order(worker->orders_fd, GUARD_LET_BOOT_GO);
+	boot_trace_order(worker->orders_fd, GUARD_RELEASE_SWITCH);
 }
 
 static int on_progress(void *context, const struct replay_result *so_far)
@@ -102,7 +102,7 @@ static int on_progress(void *context, const struct replay_result *so_far)
 	if (!TAKE(worker->reading, true))
 		announce_replay(worker, so_far->disk);
 	if (so_far->guessed_bytes >= UPDATE_GUESSED_BYTES && TAKE(worker->may_learn, false))
-		boot_trace_order(worker->orders_fd, GUARD_LOOK_CLOSELY);
+		boot_trace_order(worker->orders_fd, GUARD_SUSPEND_FAULT_AROUND);
 	if (!so_far->awaited)
 		closep(&worker->hold_fd);
 	if (boot_should_stop())
@@ -155,7 +155,7 @@ static int replay_next_list(struct worker *worker, struct list_search *search, s
 	boot_status_append("list=%s", search->path);
 	worker->may_learn = !search->from_setting;
 	if (boot_is_watched(&worker->facts) &&
-	    locate_limit(worker->root_fd, &worker->settings, &limit_bytes)) {
+	    state_folder_read_limit(worker->root_fd, &worker->settings, &limit_bytes)) {
 		boot_status_append("limit_bytes=%" PRIu64, limit_bytes);
 		job.limit_bytes = &limit_bytes;
 	}
@@ -232,7 +232,7 @@ void boot_work(const char *root, const char *cmdline, bool early, int hold_fd)
 	worker.facts.marker = boot_find_marker(worker.root_fd);
 	if (stay_out_if_decided(&worker))
 		return;
-	r = locate_settings(worker.root_fd, cmdline, settings, &fault);
+	r = settings_load(worker.root_fd, cmdline, settings, &fault);
 	if (early && (usr_awaits_mount(worker.root_fd) ||
 		      state_folder_awaits_mount(worker.root_fd, settings)))
 		return boot_leave_to_next_run();

@@ -55,8 +55,8 @@ def test_small_gaps_are_filled_only_on_a_rotating_disk(boot, disk, n_pages):
 
 
 def test_lookups_warm_metadata_that_the_list_cannot_place(boot):
-    device = boot.check("""mke2fs -q -t ext4 /run/scouted 16M >/dev/null; mkdir /run/tree
-        mount -o loop /run/scouted /run/tree; mkdir -p /run/tree/top/a/b
+    device = boot.check("""mke2fs -q -t ext4 /run/looked-up 16M >/dev/null; mkdir /run/tree
+        mount -o loop /run/looked-up /run/tree; mkdir -p /run/tree/top/a/b
         echo data | tee /run/tree/top/file >/run/tree/top/a/b/only-looked-up
         findmnt --noheadings --output SOURCE /run/tree""").strip()
     build(boot, "/file", "/a/b/only-looked-up\tlookup", root="/run/tree/top")

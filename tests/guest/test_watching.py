@@ -9,7 +9,7 @@ import pytest
 from probes import (FAULT_AROUND, INSTANCE, WAIT_FOR_GUARD, WAIT_FOR_REPLAY, assert_status_agrees,
                     end_watch, is_tracing, list_identity, rerun_replayer, resident_pages, status,
                     with_options)
-from vm.cycle import LIST, WAIT_FOR_PASS
+from vm.cycle import LIST, WAIT_FOR_REFRESH
 
 MIB = 2**20
 DROP_PAGES = "echo 1 >/proc/sys/vm/drop_caches\n"
@@ -32,7 +32,7 @@ def watched(recorded):
             priority = boot.check("until pid=$(pgrep -f 'bootwarm refres[h]'); do sleep 0.5; done\n"
                                   "ps -o nice= $pid; ionice -p $pid").split()
             ended = end_watch(boot)
-            boot.check(WAIT_FOR_PASS)
+            boot.check(WAIT_FOR_REFRESH)
             yield SimpleNamespace(boot=boot, ended=ended, status=status(boot), priority=priority,
                                   list=boot.check(f"md5sum <{LIST}").split()[0])
 

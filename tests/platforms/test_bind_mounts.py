@@ -7,7 +7,7 @@ import pytest
 
 from probes import (DROP_CACHES, WAIT_FOR_REPLAY, blocks_read, listed_blocks, replayer_reads,
                     rerun_replayer, resident_pages, status, with_options)
-from vm.cycle import finish_pass
+from vm.cycle import finish_refresh
 from vm.measures import share_prefetched
 from vm.packaged import FreshGuest
 from vm.product import staged_product
@@ -118,7 +118,7 @@ def life():
             boot.wait_ready().check("bootwarm done --wait")
             seen.recorded = status(boot)
         with guest.boot() as seen.warm:
-            seen.status = status(finish_pass(seen.warm))
+            seen.status = status(finish_refresh(seen.warm))
             seen.usr = seen.warm.check(USR_OPTIONS)
             seen.extents = data_extents(seen.warm)
             try_on_the_running_system(seen.warm, seen)

@@ -11,7 +11,7 @@ import pytest
 
 from probes import status
 from vm import BACKPORTS, DEBIAN_12_SERVER, SERVER, STOCK, Guest, finish_recording
-from vm.cycle import LIST, finish_pass
+from vm.cycle import LIST, finish_refresh
 from vm.host import SOURCE
 
 MOST_EXPOSURE = {"record": 3.2, "finished": 0.9, "refresh": 2.0}
@@ -78,7 +78,7 @@ def live(recipe, kernel, confined):
         with guest.boot(kernel, **UNHURRIED) as seen.prefetched:
             boot = seen.prefetched.wait_ready()
             boot.check(f"chown nobody {LIST} $(dirname {LIST}); {UPDATE}")
-            finish_pass(boot)
+            finish_refresh(boot)
             boot.check("while systemctl --quiet is-active bootwarm-refresh; do sleep 0.5; done")
             seen.results += unit_results(boot)
             seen.measured = status(boot)["measured"]

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from probes import status
-from vm.cycle import finish_pass, record
+from vm.cycle import finish_refresh, record
 from vm.firmware import CERTIFICATE, FirmwareGuest
 from vm.measures import total_bytes
 
@@ -22,7 +22,7 @@ def live(loader):
         record(guest)
 
         with guest.boot() as seen.prefetched:
-            boot = finish_pass(seen.prefetched)
+            boot = finish_refresh(seen.prefetched)
             seen.cmdline = boot.check("cat /proc/cmdline")
             seen.table = boot.check("lsblk --nodeps --noheadings --output PTTYPE /dev/sda")
             if loader == "signed-uki":

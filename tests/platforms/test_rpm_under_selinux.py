@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from probes import blocks_read, lasting_blocks, replayer_reads, status
-from vm.cycle import finish_pass, finish_recording
+from vm.cycle import finish_refresh, finish_recording
 from vm.measures import share_prefetched
 from vm.rootfs import root_tree
 from vm.rpms import NO_DEPENDENCIES, bootwarm_package, package_of_nginx
@@ -73,7 +73,7 @@ def record(guest, seen, _):
 
 def prefetch_and_update(guest, seen, _):
     with guest.boot() as boot:
-        finish_pass(come_up(boot))
+        finish_refresh(come_up(boot))
         seen.prefetched, seen.statuses = {"glibc": boot}, {"glibc": status(boot)}
         seen.before_update = first_block_of_nginx(boot)
         seen.update_log = rpm(boot, "--install /root/other.rpm")
@@ -84,7 +84,7 @@ def prefetch_and_update(guest, seen, _):
 
 def prefetch_and_erase(guest, seen, _):
     with guest.boot() as boot:
-        finish_pass(come_up(boot))
+        finish_refresh(come_up(boot))
         seen.prefetched["musl"], seen.statuses["musl"] = boot, status(boot)
         boot.check(f"cp -a {NGINX} /root/nginx")
         rpm(boot, "--erase other")

@@ -4,7 +4,7 @@ import pytest
 
 from probes import (INSTANCE, blocks_read, listed_blocks, replayer_bytes, replayer_reads,
                     shown_list, status)
-from vm.cycle import finish_pass, finish_recording
+from vm.cycle import finish_refresh, finish_recording
 from vm.guest import Guest
 
 MIB = 2**20
@@ -32,7 +32,7 @@ ExecStart=sh -c 'dd if=/dev/zero of=/dev/null count=1 iflag=fullblock \\
 def boot_once(guest, script=":", options="", **settings):
     """Runs the script when the pass is over. The boot gains its status."""
     with guest.boot(model="instant", options=f"rd.bootwarm.wait=all {options}", **settings) as boot:
-        boot.status = status(finish_pass(boot))
+        boot.status = status(finish_refresh(boot))
         boot.check(script)
     return boot
 

@@ -3,7 +3,7 @@
 import pytest
 
 from probes import replayer_bytes, shown_list, status
-from vm.cycle import LIST, finish_pass, measure, wait_for_recording
+from vm.cycle import LIST, finish_refresh, measure, wait_for_recording
 from vm.guest import Guest
 
 MIB = 2**20
@@ -41,7 +41,7 @@ def listed_paths(guest, folder):
 
 def prefetched_boot(guest, **settings):
     with guest.boot(**settings) as boot:
-        boot.status = status(finish_pass(boot))
+        boot.status = status(finish_refresh(boot))
     return boot
 
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from probes import status
-from vm.cycle import LIST, finish_pass, measure, record
+from vm.cycle import LIST, finish_refresh, measure, record
 from vm.host import run
 from vm.measures import share_prefetched
 from vm.packaged import RECIPES, FreshGuest, build_package, install_from_clone
@@ -51,7 +51,7 @@ def life(request, packages):
 
         record(guest)
         with guest.boot() as seen.prefetched:
-            boot = finish_pass(seen.prefetched)
+            boot = finish_refresh(seen.prefetched)
             seen.measured = status(boot)
             seen.profiles = [boot.check("bootwarm export")]
             boot.check(f"{APT} --reinstall install /root/second.deb")
@@ -129,7 +129,7 @@ def test_make_install_needs_no_checkout(stage, generator):
 
         guest.put_tree(stage)
         with guest.boot() as prefetched:
-            assert status(finish_pass(prefetched))["boot"]["list"] == LIST
+            assert status(finish_refresh(prefetched))["boot"]["list"] == LIST
             prefetched.check("bootwarm disable")
         assert guest.in_initramfs("*bootwarm*") == {}
         assert_gain(f"make install with {generator}", measure(guest), prefetched)

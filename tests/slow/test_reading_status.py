@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from probes import WAIT_FOR_REPLAY, log_lines, status
-from vm.cycle import WAIT_FOR_PASS, finish_pass, finish_recording
+from vm.cycle import WAIT_FOR_REFRESH, finish_refresh, finish_recording
 from vm.guest import Guest
 from vm.host import SOURCE
 
@@ -49,7 +49,7 @@ def cold(guest, first):
 def warm(guest, cold):
     with guest.boot(observe=False, timeout=1800) as boot:
         seen = SimpleNamespace(compared=boot.wait_ready().check(COMPARE), figures=boot.figures())
-        finish_pass(boot).check(WAIT_FOR_REPLAY)
+        finish_refresh(boot).check(WAIT_FOR_REPLAY)
         seen.log, seen.text = log_lines(boot), boot.check("bootwarm status")
         seen.check, seen.verify = boot.run(CHECK), boot.run("bootwarm verify")
         seen.as_user = boot.run(f"setpriv --reuid=nobody {CHECK}")
@@ -59,7 +59,7 @@ def warm(guest, cold):
 
         boot._agent.run_into_restart("systemctl soft-reboot; sleep 600")
         boot.check(f"until systemctl is-active -q multi-user.target; do sleep 1; done\n"
-                   f"{WAIT_FOR_PASS}")
+                   f"{WAIT_FOR_REFRESH}")
         seen.soft = SimpleNamespace(
             check=boot.run(CHECK), text=boot.check("bootwarm status"), status=status(boot),
             state=boot.check(STATE), failed=boot.check("systemctl --failed --no-legend"),

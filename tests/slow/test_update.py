@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from probes import assert_status_agrees, end_watch, list_identity, status
-from vm.cycle import LIST, WAIT_FOR_PASS, measure
+from vm.cycle import LIST, WAIT_FOR_REFRESH, measure
 from vm.host import build_dir, run
 from vm.recipes import BACKPORTS
 from vm.rootfs import kernel_release
@@ -47,7 +47,7 @@ def boot_after(update, guest, title):
         boot.wait_ready()
         before = list_identity(boot)
         ended = end_watch(boot)
-        boot.check(WAIT_FOR_PASS)
+        boot.check(WAIT_FOR_REFRESH)
         assert_status_agrees(boot, ended)
         result = SimpleNamespace(status=status(boot), rewritten=list_identity(boot) != before,
                                  verified=boot.run("bootwarm verify").stdout,

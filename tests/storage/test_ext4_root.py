@@ -7,7 +7,7 @@ import pytest
 from probes import WAIT_FOR_REPLAY, blocks_read, listed_blocks, log_lines, replayer_reads
 from rows import add_row, report
 from vm.appliance import FIRST_PARTITION, MIB, write_partitioned_disk
-from vm.cycle import LIST, finish_pass, measure
+from vm.cycle import LIST, finish_refresh, measure
 from vm.host import run
 from vm.stacks import cold_boot, record_boot, stack_guest
 
@@ -65,7 +65,7 @@ def test_under_ima_no_listed_file_is_opened(recorded_second):
             boot.check("systemctl start basic.target; "
                        f"(bootwarm export; echo {NEVER_READ}) | bootwarm build - -o {LIST}")
         with guest.boot(model="instant", options="ima_policy=tcb") as boot:
-            finish_pass(boot).check("bootwarm refresh; bootwarm replay")
+            finish_refresh(boot).check("bootwarm refresh; bootwarm replay")
             measured = boot.check("cat /sys/kernel/security/ima/ascii_runtime_measurements")
             assert "/usr/sbin/nginx" in measured and NEVER_READ not in measured
             assert any("IMA" in line for line in log_lines(boot))

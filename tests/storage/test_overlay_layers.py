@@ -5,7 +5,7 @@ import pytest
 from probes import WAIT_FOR_REPLAY, resident_pages, status
 from rows import add_row, assert_lists_the_used_data_alone, data_extents
 from vm.appliance import MIB, Appliance, source_tree, write_ext4, write_partitioned_disk
-from vm.cycle import finish_pass, measure
+from vm.cycle import finish_refresh, measure
 from vm.host import run
 from vm.sealed import ROOT_MIB, put_files, write_image, write_into
 from vm.stacks import record_boot
@@ -63,7 +63,7 @@ def test_overlay_made_with_lowerdir_plus(guest):
         assert options.count("lowerdir+=") == 2 and "datadir+=" in options
         assert warm.check(f"head -c 3 {REDIRECTED}") == "ooo"
         paths = {extent["path"] for extent in data_extents(warm)}
-        facts = status(finish_pass(warm))
+        facts = status(finish_refresh(warm))
         print(facts["measured"])
         assert resident_pages(warm, f"{LAYERS}/objects/ab/spare") == 0
     share, disk_time = add_row("overlay with lowerdir+ on ext4", cold, warm)

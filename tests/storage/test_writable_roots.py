@@ -8,7 +8,7 @@ import pytest
 from probes import WAIT_FOR_REPLAY, replayer_reads, rerun_replayer, status
 from rows import add_row, assert_lists_the_used_data_alone, data_extents, report
 from vm.appliance import FIRST_PARTITION, MIB
-from vm.cycle import finish_pass
+from vm.cycle import finish_refresh
 from vm.measures import REPLAYER_COMM, total_bytes
 from vm.stacks import STACKS, cold_boot, record_boot, stack_guest
 
@@ -30,7 +30,7 @@ def prefetched_boot(stack, row, least_share=0.9):
 
 
 def assert_disk_kind_comes_from_beneath(boot):
-    finish_pass(boot).check("echo 0 >/sys/block/sda/queue/rotational")
+    finish_refresh(boot).check("echo 0 >/sys/block/sda/queue/rotational")
     rerun_replayer(boot)
     boot.check(WAIT_FOR_REPLAY)
     assert report(boot)["disk"] == "flash"
@@ -66,7 +66,7 @@ def test_separate_usr_var_and_home():
     # udev probes five partitions, and mounting each ext4 reads its orphan file of 2 MiB.
     with prefetched_boot("separate", "separate /usr, /var and /home", 0.8) as (cold, warm):
         assert report(warm)["list"] == "/.bootwarm/boot.list"
-        assert status(finish_pass(warm))["measured"]["missed_bytes"] > 0
+        assert status(finish_refresh(warm))["measured"]["missed_bytes"] > 0
 
     def on_partition(reads, index):
         start, size = sum(FIRST_PARTITION), STACKS["separate"].sizes_mib[0]

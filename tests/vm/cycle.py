@@ -9,7 +9,7 @@ LIST = "/var/lib/bootwarm/boot.list"
 WAIT_FOR_RECORDER = "until test -e /run/bootwarm/recording; do sleep 0.5; done"
 WAIT_FOR_TRACE = "while test -p /run/bootwarm/tracing; do sleep 0.5; done"
 WAIT_FOR_UNIT = "while systemctl --quiet is-active bootwarm-{}.service; do sleep 0.5; done"
-WAIT_FOR_PASS = ("systemctl is-system-running --wait >/dev/null || :; "
+WAIT_FOR_REFRESH = ("systemctl is-system-running --wait >/dev/null || :; "
                  + WAIT_FOR_UNIT.format("refresh"))
 
 
@@ -51,9 +51,9 @@ def finish_recording(boot):
     check_list_was_written(boot)
 
 
-def finish_pass(boot):
+def finish_refresh(boot):
     """Ends the watching of a prefetched boot, and waits for the refresh after boot."""
-    boot.wait_ready().check(f"bootwarm done --wait; {WAIT_FOR_PASS}")
+    boot.wait_ready().check(f"bootwarm done --wait; {WAIT_FOR_REFRESH}")
     return boot
 
 

@@ -259,8 +259,8 @@ static int collect_entries(struct comparison *comparison)
 	return r;
 }
 
-int fsmap_find_stale(struct fsmap *map, const struct list *list, struct list_kind kind,
-		     struct profile *profile, struct staleness *ret, struct fault *fault)
+int staleness_find(struct fsmap *map, const struct list *list, struct list_kind kind,
+		   struct profile *profile, struct staleness *ret, struct fault *fault)
 {
 	AUTO(list_done) struct list new = { 0 };
 	AUTO(comparison_done)

@@ -63,8 +63,8 @@ struct list_kind {
  * dropped or followed to its new name, and the ranges of a changed file are guessed. A private list
  * keeps its entries on a file system that is not mounted. The fault is set on every failure.
  */
-int fsmap_find_stale(struct fsmap *map, const struct list *list, struct list_kind kind,
-		     struct profile *profile, struct staleness *ret, struct fault *fault);
+int staleness_find(struct fsmap *map, const struct list *list, struct list_kind kind,
+		   struct profile *profile, struct staleness *ret, struct fault *fault);
 
 /* Enforces the exclusions on the updated profile, and marks what they cover as stale. */
 int staleness_add_excluded(struct staleness *staleness, const struct exclusions *exclusions,

@@ -102,8 +102,8 @@ static size_t find_stale(struct system *system, enum list_readers readers)
 	const struct list_kind kind = { .learns = true, .readers = readers };
 
 	staleness_done(&system->staleness);
-	assert_int_equal(fsmap_find_stale(system->map, &system->list, kind, &system->profile,
-					  &system->staleness, NULL),
+	assert_int_equal(staleness_find(system->map, &system->list, kind, &system->profile,
+					&system->staleness, NULL),
 			 0);
 	return system->staleness.n_entries;
 }

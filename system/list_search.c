@@ -1,5 +1,5 @@
 /* Finds the list for a root, the same way at boot and afterwards. */
-#include "system/locate.h"
+#include "system/list_search.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -10,30 +10,30 @@
 
 /* Opens the vendor list for the slot at root_fd. holder_fd is that root, or the initramfs. */
 static int open_vendor_list(int root_fd, const struct settings *settings, int holder_fd,
-			    char path[LOCATED_PATH_BYTES])
+			    char path[STATE_PATH_BYTES])
 {
 	struct slot slot = slot_identify(root_fd, settings->of_this_boot);
 
 	for (size_t i = 0; i < N_SLOT_NAMES; i++) {
 		int fd;
 
-		snprintf(path, LOCATED_PATH_BYTES, VENDOR_FOLDER "/boot-%s.list", slot.names[i]);
+		snprintf(path, STATE_PATH_BYTES, VENDOR_FOLDER "/boot-%s.list", slot.names[i]);
 		fd = slot.names[i][0] ? in_root_open_file(holder_fd, path) : -ENOENT;
 		if (fd != -ENOENT)
 			return fd;
 	}
-	snprintf(path, LOCATED_PATH_BYTES, VENDOR_LIST_PATH);
+	snprintf(path, STATE_PATH_BYTES, VENDOR_LIST_PATH);
 	return in_root_open_file(holder_fd, path);
 }
 
 /* preferred is a path to try before the own list, or "". */
 static int open_first(int root_fd, const struct settings *settings, const char *preferred,
-		      char path[LOCATED_PATH_BYTES])
+		      char path[STATE_PATH_BYTES])
 {
 	int fd = preferred[0] ? in_root_open_file(root_fd, preferred) : -ENOENT;
-	char other[LOCATED_PATH_BYTES];
+	char other[STATE_PATH_BYTES];
 
-	snprintf(path, LOCATED_PATH_BYTES, "%s", preferred);
+	snprintf(path, STATE_PATH_BYTES, "%s", preferred);
 	if (fd != -ENOENT)
 		return fd;
 	state_folder_own_file(root_fd, settings, LIST_NAME, path);
@@ -41,7 +41,7 @@ static int open_first(int root_fd, const struct settings *settings, const char *
 	if (fd != -ENOENT)
 		return fd;
 	/* A volatile root cannot save an own list, but its overlay's lower layer may hold one. */
-	snprintf(other, sizeof(other), "%s/" LIST_NAME, locate_state_folder(root_fd, settings));
+	snprintf(other, sizeof(other), "%s/" LIST_NAME, state_folder_path(root_fd, settings));
 	if (state_folder_is_volatile(root_fd, settings))
 		fd = in_root_open_file(root_fd, other);
 	if (fd == -ENOENT)
@@ -51,7 +51,7 @@ static int open_first(int root_fd, const struct settings *settings, const char *
 	return fd;
 }
 
-int locate_list(int root_fd, const struct settings *settings, char path[LOCATED_PATH_BYTES])
+int list_search_open(int root_fd, const struct settings *settings, char path[STATE_PATH_BYTES])
 {
 	return open_first(root_fd, settings, settings->list, path);
 }
@@ -59,11 +59,11 @@ int locate_list(int root_fd, const struct settings *settings, char path[LOCATED_
 static int open_embedded_list(struct list_search *search)
 {
 	AUTO_CLOSE int initramfs_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	char embedded[LOCATED_PATH_BYTES];
+	char embedded[STATE_PATH_BYTES];
 	int fd = open_vendor_list(search->root_fd, search->settings, initramfs_fd, embedded);
 
 	if (fd != -ENOENT)
-		snprintf(search->path, LOCATED_PATH_BYTES, EMBEDDED_PREFIX "%.200s", embedded);
+		snprintf(search->path, STATE_PATH_BYTES, EMBEDDED_PREFIX "%.200s", embedded);
 	return fd;
 }
 

@@ -1,5 +1,5 @@
 /* Starts the trace of a command, with its lock, its guard and a filter for its processes. */
-#include "record/command_trace.h"
+#include "record/command/trace.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -111,7 +111,7 @@ int command_trace_start(struct command_trace *command, pid_t pid, uint32_t deadl
 
 	if (lock_fd < 0)
 		return lock_fd;
-	r = record_check_kernel(fault) ?: trace_mount(fault) ?: trace_open(&trace, fault);
+	r = trace_check_kernel(fault) ?: trace_mount(fault) ?: trace_open(&trace, fault);
 	if (r < 0)
 		return r;
 	/* An earlier guard may have been killed. */

@@ -5,16 +5,16 @@
 #include "system/state_folder.h"
 
 /* Opens the first list that exists. path is always set: on -ENOENT, to the own list's. */
-int locate_list(int root_fd, const struct settings *settings, char path[LOCATED_PATH_BYTES]);
+int list_search_open(int root_fd, const struct settings *settings, char path[STATE_PATH_BYTES]);
 
 /* A boot's search for a list that it can use. Set the first three fields. */
 struct list_search {
 	int root_fd;
 	const struct settings *settings;
-	bool in_initramfs;	       /* which may hold a vendor list, to be tried last */
-	char path[LOCATED_PATH_BYTES]; /* of the list that was last tried */
-	bool from_setting;	       /* the "list" setting names that list */
-	struct fault failure;	       /* why the first try failed; "" until then */
+	bool in_initramfs;	     /* which may hold a vendor list, to be tried last */
+	char path[STATE_PATH_BYTES]; /* of the list that was last tried */
+	bool from_setting;	     /* the "list" setting names that list */
+	struct fault failure;	     /* why the first try failed; "" until then */
 };
 
 /* Loads the next list to try, without its profile. -ENOENT if there is none. */

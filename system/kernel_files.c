@@ -1,5 +1,5 @@
 /* Reads small files and folders, and the kernel's options and counters. */
-#include "system/counters.h"
+#include "system/kernel_files.h"
 
 #include <fcntl.h>
 #include <stdio.h>

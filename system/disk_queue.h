@@ -1,2 +1,0 @@
-/* Merged into system/block_device.h. */
-#include "system/block_device.h"
