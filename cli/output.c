@@ -10,7 +10,7 @@ int output_open(struct output *output, const char *path, const char *root)
 	if (r == ERROR_LEAVES_ROOT)
 		return log_error(-EXDEV,
 				 "%s goes through a symlink in %s that is absolute or climbs out "
-				 "of it, and so leads to this machine's own files; give --output "
+				 "of it, and so leads to the host's own files; give --output "
 				 "the real path",
 				 ESCAPED(path), ESCAPED(root));
 	if (r == ERROR_PLANTED)

@@ -603,8 +603,9 @@ A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
 ~/.local/state/bootwarm/_NAME_.list
 	A named list. Only its owner can read it.
 
-/usr/lib/bootwarm/bootwarm-verbs.so
-	The rest of the program, which it finds in ../lib/bootwarm from its own folder.
+/usr/lib/bootwarm/bootwarm
+	The full program. /usr/bin/bootwarm executes it for all but *run*, and finds
+	it by a path relative to its own folder.
 
 /run/bootwarm
 	Status files and measurements of this boot, for *status* and the refresh
