@@ -383,6 +383,15 @@ def test_reset_gets_past_a_vendors_list(on_root, root, status, add_list):
     assert status()["list"]["path"] == "/usr/lib/bootwarm/boot.list"
 
 
+def test_reset_promises_a_recording_only_if_the_next_boot_makes_one(on_root, root, add_list):
+    on_root("enable", "--no-rebuild")
+    add_list(OWN_LIST)
+    assert "The next boot will be recorded" in on_root("reset").stdout
+    add_list(OWN_LIST)
+    put(root, "etc/bootwarm.conf", "enabled = no\n")
+    assert re.search("will not be recorded: .*enabled", on_root("reset").stdout)
+
+
 def test_a_closed_list_is_unknown(on_root, root, status, add_list):
     on_root("enable", "--no-rebuild")
     add_list(OWN_LIST)
