@@ -81,7 +81,7 @@ static bool copy_attribute(int old_fd, int fd, const char *name)
 	return fsetxattr(fd, name, value, n_bytes, 0) == 0;
 }
 
-/* Returns true if everything was copied. If not, the mode is narrowed, never widened. */
+/* Copies the old owner, group, ACL and label. If the group or ACL fails, the mode is narrowed. */
 static bool take_over_access(int fd, struct file_access *access)
 {
 	bool has_group = fchown(fd, -1, access->old->st_gid) == 0;

@@ -13,7 +13,7 @@
 /* No offset or end of a range lies past this, so that sums of them cannot overflow. */
 #define MAX_OFFSET (UINT64_C(1) << 62)
 
-/* Times are milliseconds since the kernel's start. This one sorts last. */
+/* Times are milliseconds since the kernel's start. An unknown time sorts last. */
 #define TIME_UNKNOWN UINT32_MAX
 
 /* A list's page size on every system. The running kernel's is getpagesize(). */

@@ -58,7 +58,7 @@ bool pattern_covers_all_in(const char *pattern, const char *folder)
 {
 	char inside[MAX_PATH_BYTES + sizeof("/\1")];
 
-	/* Test with a name that nobody types, which only a match-all pattern fits. */
+	/* Test with an impossible file name, which only a match-all pattern fits. */
 	snprintf(inside, sizeof(inside), "%s/\1", folder);
 	return pattern_covers(pattern, inside);
 }

@@ -13,7 +13,7 @@ int sys_set_idle_io_priority(void);
 
 enum sys_clock {
 	SYS_CLOCK_UPTIME = 1,
-	SYS_CLOCK_CPU = 2, /* of this process */
+	SYS_CLOCK_CPU = 2, /* the CPU time of this process */
 };
 
 uint64_t sys_clock_ns(enum sys_clock clock);

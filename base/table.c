@@ -1,4 +1,4 @@
-/* A hash table with open addressing: chains, as in uthash, miss the CPU's cache at each step. */
+/* A hash table with open addressing, which misses the CPU's cache less often than chaining. */
 #include "base/table.h"
 
 #include <errno.h>
@@ -11,7 +11,7 @@
 struct table_row {
 	struct table_row *next;
 	uint32_t key_bytes, value_bytes;
-	_Alignas(max_align_t) char value[]; /* and then the key */
+	_Alignas(max_align_t) char value[]; /* the key follows the value */
 };
 
 struct table_slot {

@@ -1,4 +1,4 @@
-/* The few helpers that every layer needs. Builds with glibc and with klibc. */
+/* Units, clean-up, errors and file helpers for every layer. Builds with glibc and with klibc. */
 #pragma once
 
 #include <errno.h>

@@ -10,7 +10,7 @@
 
 /* A batch is a run of slices, each with about the same number of bytes. */
 #define N_SLICES 16
-/* Reading this much data early costs about as much as seeking back to it in every batch. */
+/* Nearby data up to this size shares a batch: seeking back to it would cost more. */
 #define CLUSTER_BYTES (4 * MIB)
 /*
  * The recorded times include waits for a disk of unknown speed. So assume that a prefetched boot is
@@ -18,7 +18,7 @@
  */
 #define BOOT_SPEED_UP 2
 #define BOOT_IN_SWEEPS 3
-/* Costs to the boot: a stall also interrupts the sweep, while disk time overlaps with CPU time. */
+/* Weights of a stall in the boot, of the delay to the root switch, and of plain disk time. */
 #define STALL_WEIGHT 4
 #define HOLD_WEIGHT 2
 #define DISK_WEIGHT 1
@@ -98,7 +98,7 @@ static int cut_slices(const struct list *list, size_t first_data, struct slicing
 
 		for (; i < n_demands && demands[i].due_ms == due_ms; i++)
 			group_bytes += demands[i].n_bytes;
-		/* Cut before a group that does not fit, or early data would wait for it. */
+		/* Start a slice if this time's data does not fit, so no earlier data waits. */
 		if (slicing->n_slices == 0 || slice_bytes + group_bytes > share_bytes) {
 			slicing->start_ms[slicing->n_slices++] = due_ms;
 			left_bytes -= TAKE(slice_bytes, 0);

@@ -166,7 +166,7 @@ size_t disk_next_read(const struct disk_model *model, const struct disk_head *he
 	for (size_t i = 0; i < n && i < DISK_QUEUE_DEPTH; i++) {
 		uint64_t nsec = disk_read_cost(model, head, &queue[i], now_nsec).positioning_nsec;
 
-		/* Buffered reads tie at zero. Take the lowest, or the buffer would drop it. */
+		/* Of buffered reads take the lowest, before the buffer drops its data. */
 		if (nsec < best_nsec ||
 		    (nsec == best_nsec && queue[i].offset < queue[best].offset)) {
 			best_nsec = nsec;

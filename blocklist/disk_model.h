@@ -53,7 +53,7 @@ uint64_t disk_rotation_nsec(const struct disk_model *model);
 /* Moving the arm, without the wait for the sector; 0 for flash. */
 uint64_t disk_seek_nsec(const struct disk_model *model, uint64_t distance_bytes);
 
-/* A rotation, or one command on flash. */
+/* The cost of a cache flush: a rotation, or one command on flash. */
 uint64_t disk_flush_nsec(const struct disk_model *model);
 
 /* The cost of starting a read at now_nsec. If the read is made, continue with the returned head. */

@@ -7,7 +7,7 @@
 #include "base/limits.h"
 #include "base/range.h"
 
-/* A file this small costs a disk about one seek, whatever part of it is read. */
+/* A file this small is read whole: any part of it costs about one seek anyway. */
 #define GUESS_SMALL_BYTES (256 * KIB)
 /* A file at most this many times its listed bytes is read whole, as read-ahead would do. */
 #define GUESS_WHOLE_FACTOR 3

@@ -287,7 +287,7 @@ static int decode(struct source *source, enum list_part part, struct list *ret, 
 	if (r < 0)
 		return r;
 
-	/* Name a bad checksum first, or a flipped bit would look like a newer list. */
+	/* A bad checksum overrides this result, or a flipped bit would look like a newer list. */
 	r = check_header(&header, source->n_bytes, fault);
 	if (r == 0)
 		read_sections(source, &header, part, &list);

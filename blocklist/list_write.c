@@ -33,7 +33,7 @@ int list_add_filesystem(struct list *list, const char *mount_point, struct list_
 	r = add_string(list, mount_point, &fs.mount_point);
 	if (r < 0)
 		return r;
-	/* The bytes after the name are written too, and equal lists must give equal bytes. */
+	/* Zero the padding after the type, so that equal lists give equal bytes. */
 	memset(fs.type + type_bytes, 0, sizeof(fs.type) - type_bytes);
 	list->filesystems[list->n_filesystems++] = fs;
 	return index;

@@ -14,7 +14,7 @@
 			return COMPARE(a, b);                                                      \
 	} while (0)
 
-/* Extents can overlap only within one space: a file system's metadata, or a file's data. */
+/* Identifies what an extent can overlap in: one file system's metadata, or one file's data. */
 static uint64_t space_of(const struct list *list, const struct list_extent *extent)
 {
 	if (extent->kind == EXTENT_METADATA)
@@ -176,7 +176,7 @@ static int compare_for_reading(const void *left, const void *right, void *list)
 	return compare_places(list, left, right) ?: compare_uses(left, right);
 }
 
-/* Limits the time span of a whole run, so that a slow stream does not become one extent. */
+/* Joins adjacent extents used at about the same time. A slowly read file stays in pieces. */
 static void join_close_neighbours(struct list *list)
 {
 	size_t n_runs = 0;

@@ -18,7 +18,7 @@ enum use_flag {
 	USE_SEEN = 1 << 4,    /* its ranges were seen in use, and not merely read */
 };
 
-/* Sorts last, as an unknown time does. */
+/* The order of an entry that has no line position. It sorts last. */
 #define ORDER_UNKNOWN UINT64_MAX
 
 struct profile_entry {

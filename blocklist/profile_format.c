@@ -56,7 +56,7 @@ static int compare_indexes_by_use(const void *left, const void *right, void *con
 					 &entries[*(const size_t *)right]);
 }
 
-/* The indexes of the entries that go by the order of their lines, in that order. */
+/* The indexes of the entries that have data but no time, sorted by their line order. */
 static size_t *sort_ordered_entries(const struct profile *profile)
 {
 	size_t *indexes = calloc(profile->n_entries + 1, sizeof(*indexes)), n = 0;
@@ -84,7 +84,7 @@ int profile_format(const struct profile *profile, char **ret, size_t *ret_bytes)
 	for (size_t i = 0; i < profile->n_entries && r == 0; i++) {
 		bool goes_by_order = profile_entry_goes_by_order(&profile->entries[i]);
 
-		/* Entries that go by line order swap lines; the others stay sorted by path. */
+		/* Entries with data but no time keep their line order; others go by path. */
 		r = print_entry(stream,
 				&profile->entries[goes_by_order ? ordered[n_ordered++] : i]);
 		if ((uint64_t)ftello(stream) > MAX_INPUT_BYTES)

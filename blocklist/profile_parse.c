@@ -236,7 +236,7 @@ static bool is_translated_note(struct text line)
 	return line.at < line.end && (strchr(" :", words.end[-1]) || !isascii(words.end[-1]));
 }
 
-/* dpkg -L notes a diversion after its path. That adds a path only if the package's file moved. */
+/* Parses dpkg -L's notes. A diversion adds a path only if the package's own file was moved. */
 static int parse_other_line(struct parser *parser, struct text line, bool after_path,
 			    struct fault *fault)
 {

@@ -1,4 +1,4 @@
-/* The reasons to leave a boot alone, to record it and to replay it, in their order. */
+/* Checks the reasons to leave a boot alone, to record it or to replay it, in order of priority. */
 #include "system/boot_decision.h"
 
 #include <fcntl.h>
@@ -101,7 +101,7 @@ bool boot_would_record(int root_fd, const struct settings *settings, struct faul
 	struct boot_facts facts = boot_facts_of_next_boot(root_fd, &copy);
 	struct boot_decision decision;
 
-	/* With no list, a recording is as due as with a request, and every obstacle is named. */
+	/* Pretend that there is no list: that forces a recording, as a request does. */
 	facts.list_fault = "";
 	decision = boot_decide(&facts);
 	fault_set(why_not, 0, "%s", decision.obstacle ?: decision.reason);

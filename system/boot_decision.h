@@ -13,10 +13,10 @@ enum boot_marker {
 	MARKER_OFFLINE_UPDATE,
 };
 
-/* A boot adds these as it finds them, and decides again each time. Zero means "not found". */
+/* What the decision depends on. A boot decides again as it finds more. Zero means "not found". */
 struct boot_facts {
 	struct settings *settings;
-	bool of_next_boot; /* so the options for a rescue boot or a forced check no longer hold */
+	bool of_next_boot; /* ignore this boot's options for a rescue or a forced check */
 	bool kdump;
 	enum boot_marker marker;
 	bool requested;		 /* the state folder holds a request for a recording */

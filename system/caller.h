@@ -1,4 +1,4 @@
-/* Who asked for a program that runs as root: the user behind sudo, doas, pkexec, run0 or su. */
+/* Finds the user who started this root process through sudo, doas, pkexec, run0 or su. */
 #pragma once
 
 #include <pwd.h>

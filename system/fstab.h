@@ -14,5 +14,5 @@ struct fstab_entry {
 struct fstab_entry fstab_find(const char *table, size_t n_bytes, const char *folder);
 struct fstab_entry fstab_find_in_root(int root_fd, const char *folder);
 
-/* Rewrites a folder behind a bind mount that the initramfs does not make to the bind's source. */
+/* If the folder is behind a bind mount that the initramfs lacks, gives the bind's source. */
 void fstab_follow_bind(int root_fd, char folder[SETTING_PATH_BYTES]);

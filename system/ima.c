@@ -58,7 +58,7 @@ static bool policy_asks(int root_fd, const char *path)
 	return ima_is_asked_for(NULL, policy);
 }
 
-/* Reading the active policy needs CAP_SYS_ADMIN, so leave a mark for the refresh after boot. */
+/* Reading the active policy needs CAP_SYS_ADMIN, so the answer is kept in /run for the refresh. */
 static bool active_policy_asks(int own_root_fd)
 {
 	int mark_fd;

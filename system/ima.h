@@ -1,4 +1,4 @@
-/* Detects IMA, which reads a whole file when root opens it, so that a replay opens none. */
+/* Detects IMA, which reads a whole file when root opens it. Under IMA a replay opens no files. */
 #pragma once
 
 #include "base/util.h"

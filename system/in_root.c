@@ -1,4 +1,4 @@
-/* Resolves paths inside a root with openat2(): the mount table is stale after the root switch. */
+/* Resolves paths inside a root with openat2(), which still works after the root switch. */
 #include "system/in_root.h"
 
 #include <fcntl.h>

@@ -84,7 +84,7 @@ int list_search_load(struct list_search *search, struct list *ret, struct fault 
 	return r >= 0 && ret->n_extents == 0 ? fault_set(fault, -ENODATA, "it lists nothing") : r;
 }
 
-/* A new recording replaces an unusable own or vendor list, but never the setting's list. */
+/* Only the "list" setting's list has a fallback: a new recording replaces any other bad list. */
 bool list_search_fall_back(struct list_search *search, const struct fault *fault)
 {
 	if (search->failure.text[0])

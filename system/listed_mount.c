@@ -53,7 +53,7 @@ int listed_mount_check_identity(const struct listed_mount *mount,
 	return memcmp(uuid, filesystem->uuid, sizeof(uuid)) == 0 ? 0 : -ESTALE;
 }
 
-/* The device beneath a plain folder is not the one that a list for that folder describes. */
+/* Only a mount point is matched to a device: a plain folder's device is not the listed one. */
 static bool is_mount_point(int fd, const struct stat *status)
 {
 	struct stat parent;

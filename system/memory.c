@@ -10,7 +10,7 @@
 
 /* A replay takes half of the available memory, and leaves half to the programs being started. */
 #define BUDGET_SHARE_OF_AVAILABLE 2
-/* Stop well before the kernel starts to evict, since it would evict the pages prefetched first. */
+/* Stop when free memory is below 1/10 of all: the kernel would evict the earliest prefetch. */
 #define SHORT_SHARE_OF_TOTAL 10
 
 static const struct hierarchy {

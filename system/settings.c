@@ -14,7 +14,7 @@ struct key {
 	/* Returns NULL, or what the value must be. A bad value changes nothing. */
 	const char *(*parse)(const struct key *key, struct text value, void *field);
 	uint16_t offset;
-	uint16_t origin_offset; /* for a switch */
+	uint16_t origin_offset; /* of its setting_origin, for a yes-or-no setting */
 	const char *choices;	/* in the order of their enum */
 };
 
@@ -174,7 +174,7 @@ static void note_if_exclude(struct settings *settings, struct text name, struct 
 		settings->lost_exclude = true;
 }
 
-/* value is NULL for a key that stands alone, which turns a switch on. */
+/* value is NULL for a key that stands alone, which means "yes". */
 static int apply(struct settings *settings, struct text name, const struct text *value,
 		 const struct setting_origin *origin, struct fault *fault)
 {

@@ -32,7 +32,7 @@ enum replay_priority {
 #define MAX_EXCLUDES 32
 #define MAX_SETTINGS_BYTES (64 * KIB)
 
-/* Where a switch got its value. */
+/* Where a yes-or-no setting got its value. */
 struct setting_origin {
 	char text[112]; /* as "the kernel option rd.bootwarm=0"; "" for the default */
 	bool in_file;

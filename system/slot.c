@@ -20,8 +20,8 @@ static const char *const choosing_options[] = { "usrhash=", "mount.usr=", "ostre
 #define N_SHARING_OPTIONS 3
 
 /*
- * The value of the last word with this prefix, up to any quote. Keys name stored folders, so this
- * must not change to base/key_value.h, which gives other values where there are quotes.
+ * The value of the last word with this prefix, up to any quote. base/key_value.h reads quotes
+ * differently, and would change slot keys, which are the names of existing state folders.
  */
 static struct text find_value(const char *words, const char *separators, const char *prefix)
 {

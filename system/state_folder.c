@@ -13,7 +13,7 @@ const char *state_folder_path(int root_fd, const struct settings *settings)
 {
 	if (settings->state[0])
 		return settings->state;
-	/* The initramfs sees a separate /var as empty, so it goes by whether /.bootwarm exists. */
+	/* The initramfs cannot see a separate /var, so it tests whether /.bootwarm exists. */
 	if (in_root_exists(root_fd, ROOT_STATE_FOLDER, 0) ||
 	    in_root_is_elsewhere(root_fd, STATE_FOLDER))
 		return ROOT_STATE_FOLDER;

@@ -10,10 +10,10 @@ enum event_meaning {
 	EVENT_PAGES_REMOVED,
 	EVENT_RECLAIM_BEGINS,
 	EVENT_RECLAIM_ENDS,
-	/* The next two give the priority of short-lived tasks. Their only field is start. */
+	/* Forks and exits show the priority of short-lived tasks. They use only start. */
 	EVENT_TASK_FORKED,
 	EVENT_TASK_EXITED,
-	/* In a boot, the next three need the "exact" setting. For pages, amount is the last one. */
+	/* Uses of cached data; a boot needs "exact". For pages, amount is the last page. */
 	EVENT_PAGES_USED,
 	EVENT_PAGES_MAPPED,
 	EVENT_BYTES_USED,

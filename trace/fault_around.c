@@ -1,4 +1,4 @@
-/* Turns fault-around off and on: the cached neighbours that a fault maps are used with no event. */
+/* Turns fault-around off and on again. While it is on, pages near a fault are used unseen. */
 #include "trace/trace.h"
 
 #include <fcntl.h>

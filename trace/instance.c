@@ -130,7 +130,7 @@ int trace_size_buffer(const struct trace *trace, uint64_t max_bytes)
 		max_bytes = MIN(max_bytes, (uint64_t)memory.totalram * memory.mem_unit /
 						   BUFFER_SHARE_OF_MEMORY);
 	snprintf(text, sizeof(text), "%u", (unsigned)(max_bytes / KIB / count_online_cpus()));
-	/* A full buffer is to drop new events, since the earliest reads matter most. */
+	/* When the buffer is full, drop new events, since the earliest reads matter most. */
 	return trace_set(trace, "buffer_size_kb", text)
 		       ?: trace_set(trace, "options/overwrite", "0");
 }

@@ -62,7 +62,7 @@ static int fill_in_offsets(const struct btf *btf, const char *text, char *line, 
 	return 0;
 }
 
-/* The file also holds other tracers' kprobes. Truncating it would delete them. */
+/* Appends to kprobe_events: truncating it would delete other tracers' kprobes. */
 static int send_command(int tracefs_fd, const char *command)
 {
 	AUTO_CLOSE int fd = openat(tracefs_fd, "kprobe_events", O_WRONLY | O_APPEND, 0);
