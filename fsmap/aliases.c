@@ -60,7 +60,7 @@ static const struct mount_info *find_mount(const struct mounts *mounts, const ch
 	return alias_skip_self_binds(mounts, mounts_find(mounts, path));
 }
 
-/* Gives a file's path through another mount. False if that mount lacks it, or a third hides it. */
+/* Gives a file's path through another mount. False if the file is not visible through it. */
 static bool path_through(const struct mounts *mounts, const char *path,
 			 const struct mount_info *from, const struct mount_info *to,
 			 char ret[MAX_PATH_BYTES + 1])

@@ -11,7 +11,7 @@
 #include "fsmap/extents.h"
 #include "fsmap/renames/renames.h"
 
-/* Two are enough, unless a renamed file cannot be mapped either or the tree is changing. */
+/* Mappings of one profile. Two suffice, unless a renamed file fails too or the tree changes. */
 #define MAX_ATTEMPTS 8
 
 static int map_range(struct build *build, const struct node *node, struct use_range range)
@@ -201,7 +201,7 @@ static bool must_drop_any(const struct profile *profile, const struct entry_resu
 	return false;
 }
 
-/* Renames are followed first, since a later refresh will never see the dropped names. */
+/* Drops the skipped entries. Follows renames first, since a refresh will never see these names. */
 static int drop_skipped(struct renames *renames, const struct entry_result *results,
 			enum list_readers readers)
 {

@@ -10,12 +10,12 @@
 #include "fsmap/contents.h"
 #include "fsmap/resolve.h"
 
-/* Braces multiply, and each path of a recording is tried against every pattern. */
+/* Limits brace expansion, since each path of a recording is tried against every pattern. */
 #define MAX_PATTERNS 4096
 /* Characters that may separate two paths in one value. */
 #define SEPARATORS " \t,;:|"
 #define WORD_ENDS " \t,;#"
-/* Text that is copied from a web page often has these for spaces. */
+/* Text that is copied from a web page often has no-break spaces in place of spaces. */
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 struct loader {

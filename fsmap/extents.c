@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-/* flex_bg stores bitmaps side by side, but a large disk has so many that they delay the boot. */
+/* The most block bitmaps to list. A large disk has so many that reading all delays the boot. */
 #define MAX_BITMAPS 128
 
 int build_add_data(struct build *build, const struct file *file, struct use_range wanted,

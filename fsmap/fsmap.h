@@ -87,7 +87,7 @@ int fsmap_build_unplanned(struct fsmap *map, const struct profile *profile,
 /*
  * Stores a list in an ext image as its vendor list. Storing changes the image, so the profile is
  * mapped again until the list stays the same. The image is changed whole or not at all, and the
- * fault is set on every failure. Afterwards the map is out of date and holds no lock.
+ * fault is set on every failure. Afterwards the map shows the old image, and holds no lock.
  */
 int fsmap_embed_list(struct fsmap *map, const struct profile *profile, struct list *list,
 		     struct fault *fault);

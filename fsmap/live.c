@@ -1,4 +1,4 @@
-/* Opens a live root or a source tree, and is their backend: it asks the kernel. */
+/* The backend for a live root or a source tree, which looks files up through the kernel. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/fiemap.h>

@@ -15,7 +15,7 @@
 #define DEVICES_FOLDER "/sys/dev/block"
 #define MAX_STACKED_DEVICES 16
 
-/* A device inherits these from any device that it is built on. */
+/* Properties that a device inherits from any device that it is built on. */
 struct device_traits {
 	bool removable;
 	bool encrypted;

@@ -101,7 +101,7 @@ static bool has_parent_or_child(const struct profile *profile, const char *folde
 		       sizeof(*profile->entries), compare_prefix);
 }
 
-/* A recording gives each folder a time. find and dpkg -L also name its parent or its files. */
+/* Notes a folder named by mistake: no recording gave it a time, and no neighbour is named. */
 static void note_whole_folder(void *context, const struct profile_entry *entry)
 {
 	struct notes *notes = context;

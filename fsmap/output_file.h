@@ -1,4 +1,4 @@
-/* A verb's output: resolved once, kept apart from the files that are mapped, and written safely. */
+/* A verb's output file, which must not be one of its inputs and is replaced atomically. */
 #pragma once
 
 #include "base/atomic_file.h"

@@ -1,4 +1,4 @@
-/* Opens and frees the file systems of a root. A live file system with quirks is handled here. */
+/* Opens and frees the file systems of a root, and finds where their ext metadata lies. */
 #include "fsmap/volumes.h"
 
 #include <fcntl.h>

@@ -92,7 +92,7 @@ static struct use_range find_segment(const struct elf_object *object, uint32_t t
 	return (struct use_range){ 0 };
 }
 
-/* Given the file itself, libelf would map it, and each page fault would read far ahead. */
+/* libelf gets a sparse copy: it would map the real file, and each fault would read far ahead. */
 int elf_object_open(struct elf_object *object, bool with_sections)
 {
 	uint64_t size_bytes = object->contents.size_bytes;

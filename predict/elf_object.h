@@ -35,7 +35,7 @@ void elf_object_done(struct elf_object *object);
 /* Reads the ELF header. Without with_sections, it is read as if the file had no sections. */
 int elf_object_open(struct elf_object *object, bool with_sections);
 
-/* To be called in this order after it. The first two start the reads that the next one needs. */
+/* Call these next, in this order. Each of the first two starts the reads that the next needs. */
 int elf_object_read_segments(struct elf_object *object);
 int elf_object_read_tags(struct elf_object *object);
 int elf_object_read_names(struct elf_object *object);

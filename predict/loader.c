@@ -9,7 +9,7 @@
 #include "predict/loader_config.h"
 
 #define PRELOAD_PATH "/etc/ld.so.preload"
-/* Mozilla's launchers load the libraries that this file in their folder names. */
+/* A file beside a Mozilla launcher, which names the libraries that the launcher loads. */
 #define MOZILLA_LIST "dependentlibs.list"
 
 #define MAX_TRIES 500000
@@ -357,7 +357,7 @@ static int find_preloads(struct process *process)
 	return r ?: add_preloads(process, "$ORIGIN/", mozilla, "");
 }
 
-/* Lists the loader whole, since nearly all of it runs. Sets its real path, if it exists. */
+/* Lists the loader whole, since nearly all of it runs. Sets *ret_path if the loader exists. */
 static int map_interpreter(struct process *process, const char **ret_path)
 {
 	const struct elf_object *program = process->program->object;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Most libraries have their strings this near the start, so reading it all saves a seek. */
+/* How much of each file is read at once. It covers most libraries' strings, and saves a seek. */
 #define HEAD_BYTES (32 * KIB)
 #define MAX_TEXT_BYTES (16 * MIB)
 /* A script larger than this holds an archive, which it may never unpack. */

@@ -7,7 +7,7 @@
 #include "system/block_device.h"
 #include "system/memory.h"
 
-/* Quicker to read whole: a start seeks all over a library, and a seek costs as much as 1 MB. */
+/* Files up to this size are read whole: a start seeks all over them, and a seek costs 1 MB. */
 #define SMALL_FILE_BYTES (2 * MIB)
 /* If linking touches less than 1/32 of a file, the file is mostly data, such as ICU's. */
 #define WHOLE_FILE_FACTOR 32
@@ -45,7 +45,7 @@ static bool may_read(struct widening *widening, const struct contents *file, uin
 	return true;
 }
 
-/* These reads cannot wait for the list, since the loader is opening the same files meanwhile. */
+/* Starts reading a small file before the list is ready, since the loader is already running. */
 static void read_small_file(void *widening, const struct contents *file)
 {
 	if (file->size_bytes > SMALL_FILE_BYTES || !may_read(widening, file, file->size_bytes))

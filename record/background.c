@@ -3,7 +3,7 @@
 
 /* Background reading of this much is bulk. The usual timers and bootwarm's units read less. */
 #define BULK_BYTES (8 * MIB)
-/* 3 MiB of memory, for up to 512 MiB of data. */
+/* Limits the background's log to 3 MiB of memory, which describes up to 512 MiB of data. */
 #define MAX_BACKGROUND_CHUNKS 8192
 #define MAX_BACKGROUND_INODES 65536
 
@@ -123,7 +123,7 @@ static int copy_reads_for_boot(const struct page_log *log, struct page_log *boot
 	return r;
 }
 
-/* With the background's log full, assume that it read what the boot used of its files. */
+/* If the background's log overflowed, count every used page of its files as read from the disk. */
 static void assume_reads_for_boot(struct page_log *boot)
 {
 	for (struct page_chunk *at = NULL; (at = table_next(&boot->table, at));) {

@@ -41,7 +41,7 @@ bool bulk_explains_name(const struct walk *walk, const struct walk_node *node,
 int bulk_note_file(struct walk *walk, const struct walk_node *node,
 		   const struct profile_entry *entry)
 {
-	/* Three quarters count as whole, since a read that overtakes the disk may have no event. */
+	/* Three quarters of a file count as all of it, since some reads have no event. */
 	bool whole = profile_entry_bytes(entry) >= node->status.stx_size / 4 * 3;
 
 	if (node->traced->mapped_ms != TIME_UNKNOWN || !whole || !walk_is_in(walk, home_folders))

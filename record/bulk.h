@@ -12,7 +12,7 @@ int bulk_note_file(struct walk *walk, const struct walk_node *node,
 		   const struct profile_entry *entry);
 
 /*
- * Takes those files out of the normalized profile if they look like a backup at normal priority: a
+ * Takes the noted files out of the normalized profile if they look like a normal-priority backup: a
  * large share of all reading, which went on after the default target.
  */
 int bulk_drop_backup(struct walk *walk);

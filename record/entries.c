@@ -21,8 +21,8 @@ struct journal_header {
 };
 
 /*
- * The upper bound is for clocks that start in the past, where every file seems to be from the
- * future. It is the current time, since journals and databases are written during the walk too.
+ * Whether a time lies between the start and now. With a clock that starts in the past, old files
+ * seem to be from the future. The limit is now, since some files are written during the walk.
  */
 static bool is_since_start(const struct walk *walk, struct statx_timestamp stamp)
 {
@@ -38,7 +38,7 @@ static bool was_written(const struct walk *walk, const struct walk_node *node)
 	       (node->traced && node->traced->written);
 }
 
-/* The next boot will not find a new file, and its inode number may have been another file's. */
+/* Files made since the start are left out: they may not last, and may reuse an inode number. */
 static bool is_left_out(const struct walk *walk, const struct walk_node *node)
 {
 	return node->listing == LIST_NOTHING || ((node->status.stx_mask & STATX_BTIME) &&

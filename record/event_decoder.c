@@ -17,7 +17,7 @@ void event_decoder_done(struct event_decoder *decoder)
 	tep_free(TAKE_PTR(decoder->tep));
 }
 
-/* Kernels from before large folios give no order, and only one kind of lookup has a mask. */
+/* Old kernels give no folio order, and only one kind of lookup event has a mask. */
 static bool may_lack_amount(const struct event_layout *layout)
 {
 	return layout->meaning == EVENT_PAGES_ADDED || layout->meaning == EVENT_PAGES_REMOVED ||

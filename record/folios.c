@@ -10,7 +10,7 @@
 #define FIRST_RELEASE_TO_MAP_WHOLE "6.18"
 #define PAGEMAP_FRAME_MASK ((UINT64_C(1) << 55) - 1)
 
-/* A pass over one file's pages, in ascending order. */
+/* A scan of one file's pages, in ascending order. */
 struct scan {
 	struct page_log *log;
 	const struct traced_inode *inode;
@@ -65,7 +65,7 @@ static int order_of_mapping(const struct scan *scan, void *address)
 	return (int)order;
 }
 
-/* Asks the kernel, which needs root but reads no data. 0 for a page that is not cached. */
+/* The order of a page's folio, or 0 if it is not cached. Needs root, and reads no data. */
 static int query_order(struct scan *scan, uint64_t page)
 {
 	uint32_t page_bytes = scan->log->page_bytes;

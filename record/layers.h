@@ -29,6 +29,6 @@ struct traced_inode *layers_find_inode(const struct layers *layers, const struct
 				       const struct page_log *log, const char *path,
 				       uint64_t inode);
 
-/* Drops pages that this file never had in its cache: they belong to another with its number. */
+/* Drops pages that this file never had cached: they belong to a file with the same inode. */
 int keep_own_pages(const struct page_log *log, const struct traced_inode *traced,
 		   const char *real_path, struct profile *profile, struct profile_entry *entry);

@@ -6,7 +6,7 @@
 
 /* Bounds the log at about 19 MiB: room for 3 GiB of data, or some 20,000 small files. */
 #define MAX_CHUNKS 49152
-/* Events give a read's requested size. A longer read than this counts as using the whole file. */
+/* A longer read counts as using the whole file, since events give only the requested size. */
 #define MAX_USED_BYTES (256 * KIB)
 /* Neighbouring pages first read this close together make one range. */
 #define SAME_USE_MS 250

@@ -70,7 +70,7 @@ int page_log_mark(struct page_log *log, struct page_event event);
 struct page_chunk *page_log_find_chunk(const struct page_log *log, struct inode_key inode,
 				       uint64_t page);
 
-/* True once the log is half full. It then keeps its room for reads and uses. */
+/* True once the log is half full. From then on only reads and uses get new chunks. */
 bool page_log_is_crowded(const struct page_log *log);
 
 /* A crowded log drops lookups without counting them as lost, since no page depends on them. */

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-/* Only 1 MiB of them, since the system is short of memory already. */
+/* Limits the events to 1 MiB of memory, since a system that reclaims is short of it already. */
 #define MAX_EVENTS 65536
 
 struct reclaim_event {

@@ -18,7 +18,7 @@
 /* How long after the default target to wait for a login, which may never come. */
 #define LOGIN_WAIT_MS 120000
 
-/* Everything that can end a recording, in the order of its poll slots. */
+/* The descriptors that can end a recording, in the order of their poll slots. */
 enum cue {
 	CUE_GUARD, /* hangs up at the deadline */
 	CUE_BOOT,
@@ -66,7 +66,7 @@ static bool has_settled(struct trace_reader *reader, struct page_log *log, uint3
 
 	if (now_ms < finished_ms + LOGIN_WAIT_MS && waiting_for_login())
 		*busy_ms = now_ms;
-	/* Decoding takes CPU time from the boot, so it waits until the answer could be yes. */
+	/* Decoding takes CPU time from the boot, so it waits until the boot may have settled. */
 	if (now_ms < MAX(finished_ms, *busy_ms) + settle_ms)
 		return false;
 	quiet_ms = trace_reader_quiet_ms(reader, log);

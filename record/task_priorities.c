@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* What nice(1) gives by default. */
+/* A task at this nice value or higher is in the background. It is nice(1)'s default. */
 #define BACKGROUND_NICE 10
 #define KERNEL_PRIORITY_OF_NICE_0 120
 #define IO_PRIORITY_OF_TASK 1

@@ -11,7 +11,7 @@ struct task_priorities {
 
 void task_priorities_done(struct task_priorities *priorities);
 
-/* Call it often: no trace event shows an idle class, so it must be read while a task runs. */
+/* Samples all tasks. Call it often: no trace event shows that a task is in an idle class. */
 void task_priorities_sample(struct task_priorities *priorities, uint32_t now_ms);
 
 /* From trace events, for the tasks that end between two samples. */
@@ -19,5 +19,5 @@ void task_priorities_note_fork(struct task_priorities *priorities, uint32_t pare
 void task_priorities_note_exit(struct task_priorities *priorities, uint32_t pid,
 			       uint64_t kernel_priority);
 
-/* The answer depends on time_ms, by the trace's clock, since a task may be lowered later. */
+/* Whether the task was in the background at time_ms, by the trace's clock. */
 bool task_is_background(struct task_priorities *priorities, uint32_t pid, uint32_t time_ms);

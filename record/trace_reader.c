@@ -7,9 +7,9 @@
 #include <tracefs.h>
 #include <unistd.h>
 
-/* Without a limit, a busy CPU could keep the recorder from noticing the end of the recording. */
+/* Limits each turn, so that a busy CPU's events cannot hide the end of the recording. */
 #define MAX_BLOCKS_IN_A_TURN 4096
-/* Decoding waits for the end of the boot, or for this many bytes: more than a desktop's boot. */
+/* Decoding waits for the end of the boot, or for this many bytes, which few boots reach. */
 #define BACKLOG_BYTES (8 * MIB)
 #define BACKLOG_SHARE_OF_MEMORY 128
 

@@ -23,7 +23,7 @@ struct trace_reader {
 /* The reader starts as all zeroes. */
 int trace_reader_open(struct trace_reader *reader, const char *instance, struct fault *fault);
 
-/* Takes what is there, and does not wait for more. */
+/* Takes the events that the buffers hold now, and does not wait for more. */
 void trace_reader_drain(struct trace_reader *reader, struct page_log *log);
 
 /* The time by the trace's clock, which may differ from the system's. */

@@ -197,7 +197,7 @@ int walk_replayed_files(struct walk *walk)
 		const struct traced_inode *traced;
 		struct stat status;
 
-		/* The listed inode number will not do: an update may have replaced the file. */
+		/* Get the current inode number, since an update may have replaced the file. */
 		if (list->extents[i].kind != EXTENT_DATA ||
 		    mounts_find(walk->mounts, path) != walk->mount ||
 		    lstat(REAL_PATH(walk, path), &status) < 0)

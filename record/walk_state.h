@@ -52,7 +52,7 @@ struct walk {
 
 enum listing {
 	LIST_ALL,
-	LIST_FOLDERS, /* the next boot will use other files here */
+	LIST_FOLDERS, /* only folders: the next boot will use other files here */
 	LIST_NOTHING, /* walked only so that its files do not count as unnamed */
 };
 

@@ -70,7 +70,7 @@ static int find_data(struct region region, uint64_t *at)
 	return 0;
 }
 
-/* True if the GPT type of hashes covers the region: by role, or for lack of another candidate. */
+/* True if the hash partition's GPT type fits the region's role, or fits no other partition. */
 static bool gpt_type_covers(const struct partition *hashes, struct region region,
 			    const struct partition *partitions, int n)
 {

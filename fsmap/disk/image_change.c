@@ -179,7 +179,7 @@ static int compare_offsets(const void *a, const void *b)
 	return COMPARE(left->offset_bytes, right->offset_bytes);
 }
 
-/* Lists no patch if the image would stay as it is. */
+/* Collects the patches to write: none, if the image would stay as it is. */
 static int list_patches(struct image_change *change)
 {
 	struct staged_superblock *super = NULL;
@@ -237,12 +237,12 @@ static int apply(const struct image_change *change, struct undo *undo, struct fa
 				 "%.300s",
 				 strerror(-r), undo_name);
 	}
-	/* If this fails, the file matches no mark, and is deleted when the image is next opened. */
+	/* If the unlink fails, the next open deletes the undo file, since it matches no mark. */
 	unlink(change->undo_path);
 	return r < 0 ? fault_set(fault, r, "%s; the image is as it was", strerror(-r)) : 0;
 }
 
-/* Other programs do not take the lock. */
+/* Detects a write by another program, which would not have taken the lock. */
 static bool was_written_meanwhile(const struct image_change *change)
 {
 	struct stat status;

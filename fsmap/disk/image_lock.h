@@ -13,7 +13,7 @@
 void image_lock_for_reading(int fd, const char *path, struct fault *obstacle);
 
 /*
- * Releases the reader's lock first, to avoid a deadlock, so earlier reads may be out of date.
+ * Releases the reader's lock first, to avoid a deadlock, so the image may have changed meanwhile.
  * Returns a descriptor for writing. On success the fault is set like the obstacle above.
  */
 int image_lock_for_writing(int reader_fd, char **ret_undo_path, struct fault *fault);

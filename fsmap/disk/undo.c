@@ -11,7 +11,7 @@
 
 #include <ext2fs/ext2fs.h>
 
-/* The file is this line, and then records to its end. */
+/* An undo file is this line, followed by records. */
 #define MAGIC_PREFIX "bootwarm undo "
 #define MAGIC MAGIC_PREFIX "1\n"
 

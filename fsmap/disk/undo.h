@@ -19,8 +19,7 @@ struct undo {
 	struct region image; /* all of it */
 	char *bytes;
 	size_t n_bytes, capacity;
-	unsigned char
-		tag[EXT_TAG_BYTES]; /* its digest, which the marks hold, so it fits one change */
+	unsigned char tag[EXT_TAG_BYTES]; /* the undo file's digest, which each mark holds */
 };
 
 void undo_done(struct undo *undo);

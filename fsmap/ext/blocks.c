@@ -161,7 +161,7 @@ static bool has_block_map(struct ext_inode *inode)
 	return LINUX_S_ISREG(fields->i_mode) || LINUX_S_ISDIR(fields->i_mode);
 }
 
-/* libext2fs's iterator would read the whole tree, even of a large file that is barely used. */
+/* Avoids libext2fs's iterator, which reads the whole tree even of a large, barely used file. */
 int ext_walk(struct ext *ext, struct ext_inode *inode, uint64_t first, uint64_t end,
 	     const struct ext_visitor *visitor)
 {

@@ -24,7 +24,7 @@ struct ext_directory {
 	struct table names;
 	int inline_error;
 
-	/* For a directory with no hash index: */
+	/* The state of the linear search, for a directory with no hash index. */
 	uint64_t n_scanned, n_announced;
 	const struct name *last_found;
 };

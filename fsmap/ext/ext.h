@@ -107,7 +107,7 @@ struct ext_lookup_listener {
 int ext_directory_open(struct ext *ext, uint64_t number, struct ext_directory **ret);
 void ext_directory_freep(struct ext_directory **directory);
 
-/* *ret is the inode, or 0. The listener may not be told again of an earlier call's blocks. */
+/* *ret is the inode, or 0. Blocks that an earlier call gave the listener may be omitted. */
 int ext_directory_find(struct ext_directory *directory, const char *name,
 		       const struct ext_lookup_listener *listener, uint64_t *ret);
 

@@ -12,7 +12,7 @@
 
 #define OPEN_FLAGS (EXT2_FLAG_64BITS | EXT2_FLAG_SKIP_MMP)
 
-/* libext2fs has a macro for this, but its name differs between releases. */
+/* Where i_mtime_extra ends. libext2fs's macro for this has a different name in each release. */
 #define MTIME_EXTRA_END (offsetof(struct ext2_inode_large, i_mtime_extra) + sizeof(uint32_t))
 
 int ext_damaged(struct ext *ext, const char *cause)

@@ -8,7 +8,7 @@
 #define GIVE_THE_INSIDE                                                                            \
 	"give the file system inside it with --image, or its source tree with --root DIR"
 
-/* Each has a backend of its own, or is a packed format, or cannot be read and has a remedy. */
+/* A format has its own backend, or is packed, or is unreadable and has a remedy for the user. */
 static const struct image_format {
 	const char *type; /* as libblkid names it, cut at FS_TYPE_BYTES */
 	int (*open_backend)(struct fsmap *map, struct fault *fault);

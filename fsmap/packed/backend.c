@@ -29,7 +29,7 @@ static int packed_look_up(struct build *build, const struct node *node, struct f
 	struct packed *packed = build->map->packed;
 	const struct packed_inode *inode = &packed->root;
 
-	/* A search may have taken an unreadable directory for empty, so all later lookups fail. */
+	/* After an unreadable directory all lookups fail: a caller may have taken it as empty. */
 	if (packed->has_unreadable_directory)
 		return -EOPNOTSUPP;
 	if (node->parent) {

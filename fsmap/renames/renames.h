@@ -25,7 +25,7 @@ struct renames {
 	struct profile updated;
 	struct table new_kernels; /* keys: the module folders that were given entries */
 
-	struct table versions;	   /* candidates: unlisted paths, by their shape */
+	struct table versions;	   /* candidates: unlisted paths, by name without version */
 	struct table folders_read; /* keys: the folders whose names are in versions */
 	struct table unlinked; /* candidates: listed files that no link leads to, by their stem */
 	bool has_unlinked;

@@ -9,7 +9,7 @@
 #include "fsmap/renames/renames.h"
 
 #define DIGITS "0123456789"
-/* As in python3.11/__pycache__/os.cpython-311.pyc */
+/* A path can hold several versions, as in python3.11/__pycache__/os.cpython-311.pyc. */
 #define MAX_VERSIONS_IN_PATH 4
 
 struct path {
@@ -193,7 +193,7 @@ static const struct node *target_of(struct renames *renames, size_t file)
 	return S_ISREG(target->file->status.mode) ? target : NULL;
 }
 
-/* A list does not store where its symlinks led. Any file that none leads to now is a candidate. */
+/* Collects the listed files that no symlink leads to now: any may be a link's old target. */
 static int find_unlinked_files(struct renames *renames)
 {
 	const struct list *list = renames->old.list;

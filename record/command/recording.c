@@ -7,7 +7,7 @@
 #include "system/paths.h"
 #include "system/root.h"
 
-/* A warm start gives events far faster than a boot does. */
+/* The buffers are emptied this often, since a warm start gives events far faster than a boot. */
 #define DRAIN_INTERVAL_MS 20
 
 void command_recording_done(struct command_recording *recording)

@@ -4,7 +4,7 @@
 #include "record/command/launcher.h"
 #include "record/command/trace.h"
 
-/* Set the first three, and the rest with COMMAND_RECORDING_EMPTY. */
+/* Set the first three fields, and the rest with COMMAND_RECORDING_EMPTY. */
 struct command_recording {
 	const struct settings *settings;
 	const struct passwd *owner; /* NULL for this process's user */
@@ -20,6 +20,6 @@ struct command_recording {
 
 void command_recording_done(struct command_recording *recording);
 
-/* Both send their errors to messages. The first starts the trace, and not yet the command. */
+/* Both send their errors to messages. Beginning starts the trace, but not yet the command. */
 int command_recording_begin(struct command_recording *recording, char *const *words, bool exact);
 int command_recording_run(struct command_recording *recording);

@@ -14,7 +14,7 @@
 #include "base/syscalls.h"
 
 #define BUFFER_BYTES (32 * MIB)
-/* The recorder keeps the deadline itself. The guard's is later, for a recorder that is stopped. */
+/* The guard's deadline is this much later than the recorder's, in case the recorder is stopped. */
 #define GUARD_GRACE_MS 10000
 
 /* The lock file holds the fault_around_bytes to put back. */
@@ -36,7 +36,7 @@ static void guard(int link_fd, int lock_fd, uint32_t deadline_s)
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	setsid();
 	prctl(PR_SET_NAME, "bootwarm-undo");
-	/* Keep only these two, so that a reader of the command's output does not wait for us. */
+	/* Close all other descriptors, so that a reader of the command's output need not wait. */
 	link_fd = fcntl(link_fd, F_DUPFD, STDERR_FILENO + 1);
 	lock_fd = fcntl(lock_fd, F_DUPFD, STDERR_FILENO + 1);
 	dup2(link_fd, STDIN_FILENO);
