@@ -1,4 +1,4 @@
-/* Prints the help from the tables. The bash completion reads it, so its layout matters. */
+/* Prints the help from the tables. The bash completion parses it, so its format matters. */
 #include <stdio.h>
 
 #include "cli/syntax.h"

@@ -29,7 +29,7 @@ void json_add_number_or_null(json_object *object, const char *key, bool known, u
 	json_object_object_add(object, key, known ? json_object_new_uint64(value) : NULL);
 }
 
-/* With three decimals, where json-c would print all 17 digits. */
+/* Prints three decimals, where json-c would print all 17 digits. */
 void json_add_decimal(json_object *object, const char *key, bool known, double value)
 {
 	char text[32];

@@ -1,4 +1,4 @@
-/* The --output option. Each function that returns an int logs its own failure. */
+/* Opens, checks and writes the file that --output names. Each function logs its own failure. */
 #pragma once
 
 #include "cli/lists.h"

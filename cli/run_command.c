@@ -14,7 +14,7 @@
 #include "system/memory.h"
 #include "upkeep/store.h"
 
-/* A list that is named after the command may be for another program, or for one that has moved. */
+/* True if the list lacks the running program: it may be for another one of the same name. */
 static bool lacks_program(const struct list *list, pid_t command)
 {
 	AUTO_FREE char *path = NULL;
@@ -44,7 +44,7 @@ static struct run_remainder replay_named(const char *given_name, char *program, 
 		job.root_fd = chosen.root.fd;
 		memory_fit_budget_to_cgroup(&chosen.settings);
 		r = replay_run(&job, &result, NULL);
-		/* Ask a failing disk for nothing more. */
+		/* After read errors, skip prediction and refresh: the disk may be failing. */
 		if (r == -EIO)
 			return rest;
 	}

@@ -1,7 +1,7 @@
 /* The part of `run` that is in both programs: starts the command, and replays its list. */
 #pragma once
 
-/* What is left for the full program. Each is "" if there is no such work. */
+/* The work of `run` that needs the full program. Each field is "" if there is no such work. */
 struct run_remainder {
 	char *program;		/* to predict */
 	const char *stale_name; /* of a list to refresh */

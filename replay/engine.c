@@ -84,7 +84,7 @@ static int give_way_to_boot(struct replay *replay, uint32_t request_bytes)
 static void release_root_switch(struct replay *replay)
 {
 	replay->result.awaited = false;
-	/* Not the default: mq-deadline delays an idle read by 10 s, even one the boot needs. */
+	/* Idle is opt-in: mq-deadline delays an idle read by 10 s, even one the boot needs. */
 	if (replay->job->settings->priority == PRIORITY_IDLE)
 		sys_set_idle_io_priority();
 }
@@ -131,7 +131,7 @@ static int read_range(struct replay *replay, const struct listed_mount *mount,
 	return r;
 }
 
-/* A listed extent of a stale file is put off. It comes back from read_stale_files() as a guess. */
+/* Reads an extent. One of a stale file is queued instead, for read_stale_files() to widen. */
 static int read_extent(struct replay *replay, const struct list_extent *extent, bool is_guess)
 {
 	const struct list *list = replay->job->list;
@@ -265,7 +265,7 @@ static int schedule_pass(struct replay *replay, struct pass *pass)
 	rules->device_only = !replay->may_open_files;
 	if (r >= 0 && rules->mode == MODE_AUTO && rules->budget_bytes > 0)
 		lookup_workers_start(&pass->workers, job->list, replay->mounts, rules);
-	/* The workers' reads would interrupt a sweep, and the sweep needs the places they find. */
+	/* On a rotating disk, wait for the lookups: they cause seeks, and find the data's order. */
 	if (r >= 0 && rules->disk == DISK_HDD)
 		r = wait_for_lookups(replay, pass);
 	rules->places = pass->workers.places;
@@ -301,7 +301,7 @@ static int read_probed_blocks(struct replay *replay)
 	return r;
 }
 
-/* The root's pass calls this, and this runs further passes. */
+/* Declared early: the root's pass calls it, and it runs further passes. */
 static int read_late_mounts(struct replay *replay, int wait_ms);
 
 static int read_batches(struct replay *replay, const struct pass *pass)
@@ -316,7 +316,7 @@ static int read_batches(struct replay *replay, const struct pass *pass)
 		/* A stale file has moved, so on a rotating disk it waits for the batch's end. */
 		if (r >= 0 && replay->result.disk != DISK_HDD)
 			r = read_stale_files(replay);
-		/* Serve a new mount at once. On flash it can wait for this pass to end. */
+		/* On a rotating disk read a new mount at once; on flash, after this pass. */
 		if (r >= 0 && pass->has_root && replay->has_rotating_disk &&
 		    !replay->result.awaited)
 			r = read_late_mounts(replay, 0);
@@ -354,7 +354,7 @@ static int read_next_pass(struct replay *replay)
 		r = read_batches(replay, &pass);
 	if (r >= 0)
 		r = wait_for_lookups(replay, &pass);
-	/* An open descriptor would keep these from being unmounted while we wait for others. */
+	/* Close this pass's mounts, or they could not be unmounted while we wait for others. */
 	listed_files_release(&replay->files);
 	for (size_t i = 0; r >= 0 && i < replay->job->list->n_filesystems; i++)
 		if (!pass.rules.absent[i])

@@ -34,7 +34,7 @@ struct job {
 	const struct listed_mount *mounts;
 	struct lookup *lookups;
 	size_t n_lookups;
-	bool has_squashfs; /* which caches only 8 metadata blocks, so one worker goes in order */
+	bool has_squashfs; /* squashfs caches only 8 metadata blocks, so use one worker */
 	uint32_t *first_extent, *next_extent; /* a linked list of each file's extents */
 	uint64_t *places;
 };
@@ -101,7 +101,7 @@ static void prepare_places(struct job *job, struct lookup_workers *workers)
 	workers->places_bytes = n_bytes;
 }
 
-/* On btrfs, erofs and overlays the result is no device address, but it sorts like one. */
+/* A sort key from FIEMAP. On btrfs, erofs and overlays it is no address, but sorts like one. */
 static uint64_t ask_for_place(int fd, const struct list_extent *extent, uint64_t if_unknown)
 {
 	union {

@@ -6,7 +6,7 @@
 #include "base/range.h"
 #include "blocklist/kernel_modules.h"
 
-/* Reading a gap this small is free, and many tiny commands would miss their turn of the platter. */
+/* Gaps up to this size are read too: separate commands would each wait a turn of the platter. */
 #define ROTATING_GAP_BYTES (64 * KIB)
 /* Up to this, reading across a gap takes no longer than half a turn of the platter. */
 #define WIDEST_GAP_BYTES (512 * KIB)

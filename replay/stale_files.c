@@ -48,7 +48,7 @@ int stale_files_put_off(struct stale_files *stale, const struct list_extent *rea
 	return 0;
 }
 
-/* Data mostly lies in inode order, and asking for its addresses would cost reads. */
+/* Sorts by inode: data mostly lies in that order, and asking for addresses would cost reads. */
 static int compare_inodes(const void *left, const void *right)
 {
 	const struct list_extent *a = left, *b = right;

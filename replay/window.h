@@ -3,13 +3,13 @@
 
 #include "base/util.h"
 
-/* A rotating disk reorders a long queue well. On flash, the boot's reads wait behind all of it. */
+/* The queue is long on a rotating disk, which sorts it, and short on flash, to delay no boot. */
 #define ROTATING_WINDOW_REQUESTS 64
 #define FLASH_WINDOW_REQUESTS 8
 #define FLASH_WINDOW_BYTES (512 * KIB)
 #define WINDOW_SLOTS MAX(ROTATING_WINDOW_REQUESTS, FLASH_WINDOW_REQUESTS)
 
-/* A large read-ahead makes reads longer, and the kernel itself keeps two of that size in flight. */
+/* The bytes in flight on a rotating disk: twice the read-ahead, as the kernel itself keeps. */
 static inline uint64_t rotating_window_bytes(uint64_t read_ahead_bytes)
 {
 	return MAX(4 * MIB, MIN(2 * read_ahead_bytes, 16 * MIB));
@@ -17,7 +17,7 @@ static inline uint64_t rotating_window_bytes(uint64_t read_ahead_bytes)
 
 struct request {
 	int fd;
-	bool keeps_atime; /* the fd has O_NOATIME, so waiting, which is a read, changes no atime */
+	bool keeps_atime; /* the fd has O_NOATIME, so waiting for the read changes no atime */
 	uint32_t length_bytes;
 	uint64_t offset_bytes;
 };

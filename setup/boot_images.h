@@ -1,4 +1,4 @@
-/* Finds the files that a root boots from and that hold an initramfs, and what makes each. */
+/* Finds a root's boot images, the files that hold an initramfs, and the tool that makes each. */
 #pragma once
 
 #include "setup/generator.h"

@@ -9,7 +9,7 @@ static bool is_installed(const struct root *root)
 static int make_image(const struct root *root, const char *version, const char *path, bool as_uki,
 		      const struct message_sink *sink)
 {
-	/* Always explicit, since uefi= in dracut.conf applies whatever the output is called. */
+	/* Always name the kind, or uefi= in dracut.conf would decide it. */
 	const char *kind = as_uki ? "--uefi" : "--no-uefi";
 
 	return root_run(root, WORDS("dracut", "--force", "--quiet", kind, "--kver", version, path),

@@ -1,4 +1,4 @@
-/* Switches bootwarm on or off in a root. Both directions log any failure. */
+/* Switches bootwarm on or off in a root, and logs any failure. */
 #pragma once
 
 #include "system/root.h"

@@ -198,7 +198,7 @@ static void make_up_metadata(const struct list *list, struct disk_placement *pla
 	}
 }
 
-/* The sort is stable, so a folder's made-up block comes before its data. */
+/* Ties go by index, so a folder's made-up block comes before its data. */
 static int compare_by_folder(const void *left, const void *right, void *context)
 {
 	const struct list *list = context;
@@ -248,7 +248,7 @@ static void place_near_data(const struct list *list, struct list_extent *extent,
 		extent->physical_bytes = *near;
 }
 
-/* A folder with no data at a known address goes near the next folder's, or else the last. */
+/* Puts each folder's made-up block near its data, or else near a neighbouring folder's. */
 static int place_metadata_near_files(struct list *list, size_t n_made_up)
 {
 	AUTO_FREE uint32_t *order = calloc(list->n_extents + 1, sizeof(*order));

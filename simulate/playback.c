@@ -6,7 +6,7 @@ static struct flight *flight_at(struct player *player, size_t age)
 	return &player->flights[(player->oldest + age) % PLAYER_SLOTS];
 }
 
-/* The read that the disk serves next, of those that arrived by start_nsec, as the oldest has. */
+/* The read that the disk serves next, among those that have arrived by start_nsec. */
 static struct flight *choose(struct player *player, uint64_t start_nsec)
 {
 	struct flight *flights[DISK_QUEUE_DEPTH] = { flight_at(player, 0) };

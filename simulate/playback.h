@@ -7,7 +7,7 @@
 #define PLAYER_SLOTS 128
 /* A longer read goes to the disk as several. */
 #define PLAYED_READ_BYTES MIB
-/* Enough for a list of the most extents, unless it names terabytes. */
+/* Limits a simulation's reads. Only a list of terabytes needs more. */
 #define MAX_PLAYED_READS (3 * (size_t)MAX_EXTENTS)
 
 struct played_read {

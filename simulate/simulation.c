@@ -82,7 +82,7 @@ static int play_replay(const struct disk_placement *placement, uint64_t read_ahe
 	return r;
 }
 
-/* Plays requests of the largest size. Each counts for the extent in which it begins. */
+/* Plays the list as one contiguous run. Each request counts for the extent in which it begins. */
 static int play_contiguous(const struct list *list, struct player *player)
 {
 	uint64_t total_bytes = 0, at_bytes = 0, end_bytes = 0;

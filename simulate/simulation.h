@@ -18,7 +18,7 @@ struct simulation_parameters {
 	struct disk_model model;
 	uint64_t read_ahead_bytes, n_probes;
 	bool read_ahead_given; /* by the user, so the running system's does not replace it */
-	bool is_named;	       /* a named list is no boot's, and is played whole */
+	bool is_named;	       /* a named list: no boot reads, and all kernels' modules */
 	uint64_t list_bytes;   /* the size of the list's file, which a prefetched boot reads */
 	char preferred_kernel[KERNEL_RELEASE_BYTES];
 };

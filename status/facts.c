@@ -55,7 +55,7 @@ static enum list_state examine_lists(struct list_search *search, struct status *
 	return state;
 }
 
-/* Reads the status file again first, since the replayer may have finished in the meantime. */
+/* Marks the replayer as killed, unless a reload of the status file shows that it has finished. */
 static void note_replayer_end(const struct root *root, struct status *status)
 {
 	status_file_done(&status->boot);
@@ -110,7 +110,7 @@ static bool recorder_runs(const struct root *root)
 
 static void gather_this_boot(const struct root *root, struct status *status)
 {
-	/* Before the status files, or a recorder that has just finished would seem to have died. */
+	/* Check this before loading the files, or a recorder that just finished would seem dead. */
 	status->recorder_runs = recorder_runs(root);
 	status->boot = status_file_load(root, BOOT_STATUS_PATH);
 	if (status_file_is(&status->boot, "action", "replay"))

@@ -21,7 +21,7 @@ struct next_boot {
 
 struct status {
 	bool enabled, partly_enabled, tracing, watching, requested, read_only, bad_settings;
-	bool soft_rebooted;  /* so the status files are those of the boot before, and are ignored */
+	bool soft_rebooted;  /* if so, the status files are an earlier boot's, and ignored */
 	bool update_pending; /* the next boot installs updates offline */
 	bool recorder_runs, enabled_since_boot, running;
 	struct settings settings;

@@ -7,7 +7,7 @@
 #include "blocklist/escape.h"
 #include "upkeep/learn.h"
 
-/* One poor boot is normal after an update that ran no hook. The refresh after it fixes that. */
+/* It takes this many poor boots to warn: one is normal after an update that ran no hook. */
 #define POOR_BOOTS 3
 #define FAST_PERCENT 90 /* of the recorded boot's time */
 #define NOTABLE_WAIT_MS 5000

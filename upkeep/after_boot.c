@@ -19,7 +19,7 @@ static int load_text(const char *path, char **ret)
 	return read_whole_file(AT_FDCWD, path, MAX_INPUT_BYTES, ret, &n_bytes);
 }
 
-/* Removes the file, so that no boot counts twice. */
+/* Loads a profile and removes its file, so that learning counts no boot twice. */
 static bool take_profile(const char *path, struct profile *ret)
 {
 	AUTO_FREE char *text = NULL;
@@ -96,7 +96,7 @@ static int refresh_and_learn(struct refresh *refresh, const struct root *root,
 	r = refresh_compare(refresh, LOAD_LOCKED, fault);
 	if (r < 0)
 		return r;
-	/* This is certainly the list's system, so most files are gone for good. */
+	/* The list is this system's, so missing files are gone for good: record again. */
 	if (staleness_lacks_most(&refresh->staleness) && !is_from_setting(&refresh->chosen)) {
 		r = describe_write(state_request_recording(root, state, false), state->request,
 				   NULL, fault);

@@ -58,8 +58,8 @@ static bool is_slower(uint64_t time_ms, uint64_t other_ms)
 }
 
 /*
- * Both times must be longer. Typing a passphrase adds to the boot time alone, and a replay that
- * goes on while the boot waits for the network adds to the working time alone.
+ * Boot time and working time must both be longer. A passphrase adds to the first, and a replay that
+ * goes on while the boot waits for the network adds to the second.
  */
 static bool is_slower_than_cold(const uint64_t *state, const uint64_t *boot)
 {

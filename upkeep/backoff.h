@@ -1,4 +1,4 @@
-/* Pure policy: when to prefetch less, or nothing, and when to try again. */
+/* Decides when boots prefetch less, or nothing, and when they try again. Does no I/O. */
 #pragma once
 
 #include "record/figures.h"

@@ -1,4 +1,4 @@
-/* Pure policy: whether the stale entries of a list are worth rewriting it for. */
+/* Decides whether the stale entries of a list are worth rewriting it for. Does no I/O. */
 #pragma once
 
 #include "upkeep/stale/stale.h"

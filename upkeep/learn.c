@@ -185,7 +185,7 @@ static uint64_t data_bytes(const struct profile *profile, const struct list *lis
 	return n_bytes;
 }
 
-/* Gives what is unused if that is most of the list, except for files that were cut before. */
+/* Finds the unused data, if it is most of the list. Files that were cut before are spared. */
 static int find_waste(const struct profile *profile, const struct profile *unused,
 		      const struct list *list, const struct observation *boot,
 		      const struct profile *cut_before, struct profile *ret)
@@ -203,7 +203,7 @@ static int find_waste(const struct profile *profile, const struct profile *unuse
 	return r;
 }
 
-/* The boot may have been unusual, so one later miss undoes the cut, and it is not repeated. */
+/* Notes a cut, in case the boot was unusual: one miss undoes it, and no file is cut twice. */
 static int remember_cut(const struct profile *profile, const struct profile *cut,
 			struct evidence *evidence)
 {

@@ -1,4 +1,4 @@
-/* Pure policy: what watched boots add to a profile, and what they take from it. */
+/* Decides what watched boots add to a profile, and what they drop from it. Does no I/O. */
 #pragma once
 
 #include "blocklist/list.h"
@@ -8,12 +8,12 @@
 #define REMEMBERED_MISSES 2
 /* A page is dropped when this boot and this many before it all left it unused. */
 #define REMEMBERED_DISUSE 3
-/* One boot that leaves most of a list unused, and at least this much, cuts that part out. */
+/* If one boot leaves most of a list unused, and at least this much, that part is cut at once. */
 #define NOTABLE_WASTE_BYTES (8 * MIB)
 
 enum evidence_part {
 	EVIDENCE_MISSED, /* in the last boot, the one before, and so on */
-	EVIDENCE_UNUSED = EVIDENCE_MISSED + REMEMBERED_MISSES, /* in the last, the last two... */
+	EVIDENCE_UNUSED = EVIDENCE_MISSED + REMEMBERED_MISSES, /* in the last 1, 2, 3 boots */
 	EVIDENCE_TRIAL = EVIDENCE_UNUSED + REMEMBERED_DISUSE,  /* added after a single miss */
 	EVIDENCE_STALE,					       /* at the last refresh after boot */
 	EVIDENCE_CUT, /* files that were cut as waste; older evidence files lack this part */
@@ -36,7 +36,7 @@ struct observation {
 	struct profile used;
 	bool use_known;
 	bool no_login;	     /* a login screen was still waiting at the end */
-	bool system_changed; /* so a first miss is more likely a new need than chance */
+	bool system_changed; /* after a change, a first miss is added at once, on trial */
 	const char *kernel_release;
 };
 

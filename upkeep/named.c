@@ -16,7 +16,7 @@
 
 /* Leaves room in a file name for the suffix, and for that of an unfinished file. */
 #define MAX_NAME_BYTES 200
-/* A user can stop their own process, which must not hold up an update. */
+/* Limits each user's turn, since a user who stops the process must not hold up an update. */
 #define VISIT_MS 30000
 #define VISIT_POLL_MS 20
 

@@ -10,5 +10,5 @@ int named_check(const char *name, struct fault *fault);
 int named_save(const char *path, const struct profile *profile, struct list_totals *ret,
 	       struct fault *fault);
 
-/* Needs root. Calls back for each list of each user, in a child process that is that user's. */
+/* Needs root. Calls back for each list of each user, in a child that runs as that user. */
 void named_visit_all(void (*visit)(const char *name), const struct message_sink *warnings);

@@ -62,7 +62,7 @@ static void write_status_file(const struct traced_boot *boot, const char *text)
 			  error_text(r));
 }
 
-/* A shutdown ends the wait, and the caller then tries to save once more. */
+/* Waits until the folder is writable, or until a shutdown. The caller then tries to save. */
 static void wait_until_writable(const struct traced_boot *boot, const char *folder,
 				struct record_result *result)
 {
@@ -95,7 +95,7 @@ int record_this_boot(const struct traced_boot *boot, bool as_service, struct rec
 	r = record_boot(boot->settings, &log, result, fault);
 	if (r == -EBUSY || (r == -ENOENT && !as_service))
 		return r;
-	/* Only now: when the recorder starts, a separate /var is not mounted yet. */
+	/* Find the state folder only now: a separate /var is mounted after the recorder starts. */
 	state = state_find(boot->root, boot->settings);
 	if (r >= 0) {
 		figures = watch_measure(boot, &log, result);
@@ -113,7 +113,7 @@ int record_this_boot(const struct traced_boot *boot, bool as_service, struct rec
 		write_status_file(boot, PATH_OF("state=%s\nreason=%.2000s\n",
 						r == -EINTR ? "interrupted" : "failed",
 						PRINTABLE(fault->text)));
-		/* These two errors mean something else to the caller. */
+		/* To the caller these errors would mean "not traced" and "already recording". */
 		return r == -ENOENT || r == -EBUSY ? -EIO : r;
 	}
 	watch_save_figures(boot, &state, &figures);

@@ -32,7 +32,7 @@ void refresh_done(struct refresh *refresh);
 int refresh_compare(struct refresh *refresh, enum list_lock lock, struct fault *fault);
 int refresh_save(struct refresh *refresh, struct fault *fault);
 
-/* Both steps. They save the list if anything is stale, or only if that is worth a rewrite. */
+/* Compare and save in one call: if anything is stale, or only if it is worth a rewrite. */
 int refresh_if_stale(struct refresh *refresh, struct fault *fault);
 int refresh_if_worthwhile(struct refresh *refresh, struct fault *fault);
 

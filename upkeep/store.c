@@ -56,7 +56,7 @@ static int lock_list(const struct list_location *location)
 	}
 }
 
-/* With no own list yet this locks the vendor's, whose refresh would write the own list. */
+/* With no own list yet, locks the vendor list, since its refresh would write the own list. */
 static int lock_own_list(const struct root *root, const struct settings *settings, const char *path)
 {
 	return lock_list(&(struct list_location){ root, settings, path, (char[PATH_MAX]){ 0 } });

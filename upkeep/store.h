@@ -48,7 +48,7 @@ int store_load(struct chosen_list *chosen, const struct list_choice *choice, enu
 void chosen_list_done(struct chosen_list *chosen);
 bool chosen_is_vendors(const struct chosen_list *chosen);
 
-/* For a locked list. The vendor's belongs to its package, so its successor is the own list. */
+/* Replaces a locked list. A vendor list is never written: the new one becomes the own list. */
 int store_replace(struct chosen_list *chosen, const struct list *list,
 		  const struct message_sink *warnings, struct fault *fault);
 

@@ -171,7 +171,7 @@ static int save_observation(const struct traced_boot *boot, const struct state_p
 	if (r < 0)
 		return r;
 	watch_correct_grain(log);
-	/* Learning must not take the pages of a desktop that never started for waste. */
+	/* Tell learning that nobody logged in, so that the desktop's pages are not cut as waste. */
 	if (result->no_login)
 		append_to_boot_status("login=none\n");
 	r = save_most_missed(&names.read, fault);
@@ -194,7 +194,7 @@ int watch_boot(const struct traced_boot *boot, struct fault *fault)
 	log.prefetcher_pid = figure_in(boot->status, "pid");
 	setpriority(PRIO_PROCESS, 0, PRIO_MAX - 1);
 	r = record_boot(boot->settings, &log, &result, &cause);
-	/* systemd would end the replayer only after failing to unmount its file systems. */
+	/* At shutdown, stop the replayer: its open files would keep systemd from unmounting. */
 	if ((r == -EINTR || (r >= 0 && result.end == RECORD_SHUTDOWN)) &&
 	    status_file_replayer_runs(boot->status))
 		kill((pid_t)log.prefetcher_pid, SIGTERM);

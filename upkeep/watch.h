@@ -26,7 +26,7 @@ void watch_correct_grain(const struct page_log *log);
 struct figures watch_measure(const struct traced_boot *boot, struct page_log *log,
 			     const struct record_result *result);
 
-/* Saves them for status and for backoff. */
+/* Saves the figures for status and for backoff. */
 void watch_save_figures(const struct traced_boot *boot, const struct state_paths *state,
 			const struct figures *figures);
 

@@ -6,7 +6,7 @@
 #include "cli/output.h"
 #include "fsmap/new_list.h"
 
-/* Runs before any work, since --embed changes the image before the list is saved. */
+/* Checks the output before any work, since --embed changes the image before the list is saved. */
 static int open_output(struct output *output, const struct options *options)
 {
 	int r = output_open(output, options->output, options->root);

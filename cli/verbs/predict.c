@@ -16,7 +16,7 @@ static void log_skipped(void *context, const char *name, const char *needed_by, 
 			 ESCAPED(needed_by), cause);
 }
 
-/* Returns predicting many programs were skipped. */
+/* Returns how many programs were skipped, or a negative errno. */
 static int predict(const struct options *options, const struct root *root, struct output *output,
 		   struct profile *ret)
 {

@@ -93,7 +93,7 @@ int record_command(const struct settings *settings, const struct options *option
 	r = command_recording_run(&recording);
 	if (r >= 0)
 		r = save_in_child(&recording, name);
-	/* The command may run on for hours. */
+	/* Free the memory now, since the command may run on for hours. */
 	page_log_done(&recording.log);
 	profile_done(&recording.profile);
 	command_exit_alike(&recording.command, r < 0 ? EXIT_FAILURE : EXIT_SUCCESS);

@@ -11,10 +11,10 @@ int boot_process_init(char *program_name);
 /* Leaves the session, the output and the systemd unit of the caller. */
 void boot_process_detach(void);
 
-/* True after a signal to stop. Call it often: it also drops the '@' after the root switch. */
+/* True after a signal to stop. Call it often: after the root switch it resets the process name. */
 bool boot_should_stop(void);
 
-/* One line in the kernel's log. */
+/* Writes one line to the kernel's log. */
 void boot_log(const char *format, ...) PRINTF_LIKE(1);
 
 /* Appends KEY=VALUE lines to the boot's status file. */

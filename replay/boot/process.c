@@ -68,7 +68,7 @@ static void leave_unit(void)
 	}
 }
 
-/* Keeping the console would bring a SIGHUP, and keeping a pipe would make its reader wait. */
+/* Drops the standard streams: a console could send SIGHUP, and a pipe's reader would wait. */
 void boot_process_detach(void)
 {
 	AUTO_CLOSE int null_fd = open("/dev/null", O_RDWR);
@@ -81,7 +81,7 @@ void boot_process_detach(void)
 
 bool boot_should_stop(void)
 {
-	/* With the '@', shutdown would spare us too, and our open files would block unmounting. */
+	/* Drop the name's '@', or shutdown would spare us and our files would block unmounts. */
 	if (spared_name && access(INITRAMFS_MARK, F_OK) < 0)
 		*TAKE_PTR(spared_name) = replaced_letter;
 	return signalled;

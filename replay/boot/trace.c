@@ -20,7 +20,7 @@
 struct boot_trace {
 	struct trace trace;
 	int guard_fd;
-	int signal_fd; /* never read here: it keeps a signal until the recorder has started */
+	int signal_fd; /* held open so that a signal waits for the recorder */
 	int orders[2];
 	int hold_fd;
 };
@@ -46,7 +46,7 @@ static void open_fault_around(struct trace *trace)
 	rmdir(DEBUGFS_PATH);
 }
 
-/* Runs beside the first reads of a replay, which need none of these events. True if use is seen. */
+/* Enables the optional events while a replay begins. Returns true if page use is traced. */
 static bool enable_other_events(const struct trace *trace, bool exact)
 {
 	exact = exact && kprobes_add(trace, KPROBES_USE) >= 0;

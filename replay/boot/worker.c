@@ -14,7 +14,7 @@
 #include "system/in_root.h"
 #include "system/list_search.h"
 
-/* This much data read by guess means an update. Settings and caches change less than this. */
+/* This much data in stale files means an update. Settings and caches change less than this. */
 #define UPDATE_GUESSED_BYTES MIB
 
 struct worker {

@@ -37,7 +37,7 @@ static void sum_up_data(const struct list *list, struct file_summary *summaries)
 		summary->data_bytes += extent->length_bytes;
 		summary->offset_sum += scramble(extent->offset_bytes + extent->length_bytes) -
 				       scramble(extent->offset_bytes);
-		/* The term is not linear in the shift, so that two moves cannot cancel out. */
+		/* Hash the shift, so that two moves cannot cancel out in the sum. */
 		if (extent->physical_bytes)
 			summary->address_sum += extent->length_bytes / 512 * (shift ^ shift >> 9) *
 						((shift >> 9) * UINT64_C(0x9e3779b97f4a7c15) | 1);
@@ -123,7 +123,7 @@ static enum stale_cause judge_missing_file(struct comparison *comparison, size_t
 	if (r < 0)
 		return error_means_gone(r) ? STALE_GONE : STALE_NOT;
 	comparison->old_files[index].is_unreached = true;
-	/* A path that is no entry only led to one, and that entry shows the change. */
+	/* Skip a path that only led to an entry: that entry shows the change itself. */
 	return profile_find(comparison->renames.profile, path) ? STALE_ELSEWHERE : STALE_NOT;
 }
 

@@ -199,7 +199,7 @@ static bool may_be_missing(struct comparison *comparison, size_t index, bool has
 	return r == ERROR_NOT_LOCAL ? comparison->is_private : r < 0 && !error_means_gone(r);
 }
 
-/* The counts tell an update from the wrong system. A symlink's new target counts as found. */
+/* Counts expected and found files, to tell an update from a list for another system. */
 static void count_files(struct comparison *comparison)
 {
 	const struct list *old = comparison->renames.old.list, *new = comparison->new.list;

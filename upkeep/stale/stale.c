@@ -78,7 +78,7 @@ static int mark_excluded(struct staleness *staleness, size_t n_sorted, const cha
 
 	if (!entry)
 		return staleness_add(staleness, path, STALE_EXCLUDED, NULL, 0);
-	/* Replace any other cause: others may wait for a later rewrite, and this one may not. */
+	/* Override any other cause, since only an excluded path always forces a rewrite. */
 	entry->cause = STALE_EXCLUDED;
 	entry->listed_bytes = 0;
 	return 0;
