@@ -296,27 +296,24 @@ static int live_read_data(const struct fsmap *map, const struct file *file, int 
 static const struct backend live_backend = { live_look_up,    live_read_link, live_map_data,
 					     live_list_names, live_open_file, live_read_data };
 
-static int open_folder(const char *folder, size_t n_volumes, struct fsmap **ret,
-		       struct fault *fault)
+/* Returns NULL with errno set. */
+static struct fsmap *open_folder(const char *folder, size_t n_volumes)
 {
 	AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct fsmap *map = fd < 0 ? NULL : fsmap_new(n_volumes);
 
-	if (fd < 0)
-		return fault_from_errno(fault, -errno);
-	*ret = fsmap_new(n_volumes);
-	if (!*ret)
-		return fault_from_errno(fault, -ENOMEM);
-	(*ret)->backend = &live_backend;
-	(*ret)->root_fd = TAKE_FD(fd);
-	return 0;
+	if (map) {
+		map->backend = &live_backend;
+		map->root_fd = TAKE_FD(fd);
+	}
+	return map;
 }
 
 int fsmap_open_tree(const char *folder, struct fsmap **ret, struct fault *fault)
 {
-	int r = open_folder(folder, 1, ret, fault);
-
-	if (r < 0)
-		return r;
+	*ret = open_folder(folder, 1);
+	if (!*ret)
+		return fault_from_errno(fault, -errno);
 	(*ret)->volumes->mount_point = "/";
 	(*ret)->volumes->identity.flags = FS_UNBOUND | FS_NO_ADDRESSES;
 	return 0;
@@ -334,9 +331,9 @@ int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
 	if (r < 0)
 		return fault_set(fault, r, "the mount table in /proc cannot be read: %s",
 				 strerror(-r));
-	r = open_folder(folder, mounts.n_items, ret, fault);
-	if (r < 0)
-		return r;
+	*ret = open_folder(folder, mounts.n_items);
+	if (!*ret)
+		return fault_from_errno(fault, -errno);
 	(*ret)->mounts = TAKE_STRUCT(mounts);
 	(*ret)->ima_checks_opens = ima_checks_opens(-1);
 	fsmap_volume(*ret, (*ret)->mounts.items);

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/key_value.h"
-#include "system/kernel_files.h"
 #include "system/in_root.h"
+#include "system/kernel_files.h"
 #include "system/paths.h"
 
 #define POLICY_MARK_PATH RUN_FOLDER "/ima"

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "blocklist/escape.h"
-#include "system/kernel_files.h"
 #include "system/in_root.h"
+#include "system/kernel_files.h"
 
 #define MAX_TEXT_BYTES (64 * KIB)
 #define MAX_OPEN_FOLDERS 16

@@ -9,8 +9,8 @@
 
 #include "base/text.h"
 #include "system/block_device.h"
-#include "system/kernel_files.h"
 #include "system/in_root.h"
+#include "system/kernel_files.h"
 
 #define MAX_RELEASE_BYTES (64 * KIB)
 

@@ -1,9 +1,9 @@
 /* The state folder: the paths in it, and the history of boots that is kept beside the own list. */
 #pragma once
 
-#include "upkeep/backoff.h"
-#include "system/root.h"
 #include "system/list_search.h"
+#include "system/root.h"
+#include "upkeep/backoff.h"
 
 struct state_paths {
 	const char *shared_folder; /* the same as folder, unless that is a slot's */

@@ -10,8 +10,8 @@
 #include "blocklist/totals.h"
 #include "replay/engine.h"
 #include "system/boot_decision.h"
-#include "system/kernel_files.h"
 #include "system/in_root.h"
+#include "system/kernel_files.h"
 #include "system/list_search.h"
 
 /* This much data in stale files means an update. Settings and caches change less than this. */
@@ -20,6 +20,7 @@
 struct worker {
 	struct settings settings;
 	struct boot_facts facts;
+	struct list_search search;
 	struct fault trace_fault;
 	int root_fd;
 	int hold_fd;	/* closing it lets the root switch go ahead */
@@ -136,7 +137,7 @@ static void log_replay(const struct list *list, const struct replay_result *resu
 }
 
 /* Fails only if the list is unusable. A replay that has begun and then stops is logged here. */
-static int replay_next_list(struct worker *worker, struct list_search *search, struct fault *fault)
+static int replay_next_list(struct worker *worker, struct fault *fault)
 {
 	AUTO(list_done) struct list list = { 0 };
 	struct replay_job job = { .list = &list,
@@ -149,11 +150,11 @@ static int replay_next_list(struct worker *worker, struct list_search *search, s
 	struct replay_result result;
 	int r;
 
-	r = list_search_load(search, &list, fault);
+	r = list_search_load(&worker->search, &list, fault);
 	if (r < 0)
 		return r;
-	boot_status_append("list=%s", search->path);
-	worker->may_learn = !search->from_setting;
+	boot_status_append("list=%s", worker->search.path);
+	worker->may_learn = !worker->search.from_setting;
 	if (boot_is_watched(&worker->facts) &&
 	    state_folder_read_limit(worker->root_fd, &worker->settings, &limit_bytes)) {
 		boot_status_append("limit_bytes=%" PRIu64, limit_bytes);
@@ -185,9 +186,7 @@ static void note_earlier_reads(void)
 
 static void record_or_replay(struct worker *worker)
 {
-	struct list_search search = { .root_fd = worker->root_fd,
-				      .settings = &worker->settings,
-				      .in_initramfs = true };
+	struct list_search *search = &worker->search;
 	struct boot_decision decision = record_if_decided(worker);
 	struct fault fault;
 	int r;
@@ -197,16 +196,16 @@ static void record_or_replay(struct worker *worker)
 	if (boot_is_watched(&worker->facts))
 		start_trace(worker);
 	do
-		r = replay_next_list(worker, &search, &fault);
-	while (r < 0 && list_search_fall_back(&search, &fault));
-	if (r >= 0 && search.failure.text[0])
-		boot_log("%s; used the next in the search order", search.failure.text);
+		r = replay_next_list(worker, &fault);
+	while (r < 0 && list_search_fall_back(search, &fault));
+	if (r >= 0 && search->failure.text[0])
+		boot_log("%s; used the next in the search order", search->failure.text);
 	if (r >= 0)
 		return;
 	/* A recording has failed already, or would start after the root switch and miss reads. */
 	if (decision.obstacle || (worker->orders_fd < 0 && switch_went_ahead(worker)))
-		return boot_stay_out(search.failure.text);
-	worker->facts.list_fault = search.failure.text;
+		return boot_stay_out(search->failure.text);
+	worker->facts.list_fault = search->failure.text;
 	record_if_decided(worker);
 }
 
@@ -244,5 +243,6 @@ void boot_work(const char *root, const char *cmdline, bool early, int hold_fd)
 	if (settings->timeout_s == 0)
 		settings->wait = WAIT_NONE;
 	boot_read_state(&worker.facts, worker.root_fd);
+	worker.search = (struct list_search){ worker.root_fd, settings, .in_initramfs = true };
 	record_or_replay(&worker);
 }
