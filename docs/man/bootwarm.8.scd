@@ -277,9 +277,11 @@ to that command.
 	- a recording, replay, measurement or refresh failed
 	- three boots in a row missed most of what they read, and were not 10% faster
 	  than the recorded boot
+	- most listed files of a read-only system are stale
+	- the *list* setting chose the list, and most of it went unused
 
-	Stale entries, a boot that is being recorded, a rescue boot and a soft reboot
-	give 0.
+	Other stale entries, a boot that is being recorded, a rescue boot and a soft
+	reboot give 0.
 
 *--no-rebuild*
 	Leaves the initramfs alone. The change takes effect when it is next rebuilt.
@@ -326,7 +328,8 @@ to that command.
 ## Model options
 
 For *simulate* and *report*. *--disk* chooses a model, and each other option
-changes one of its parameters. Three defaults are for *hdd*, *emmc* and *ssd*.
+changes one of its parameters. Where three defaults are given, they are for
+*hdd*, *emmc* and *ssd*.
 
 *--disk* *hdd*|*emmc*|*ssd*|*flash*
 	A 5400 rpm disk, which is the default, cheap flash, or a SATA SSD. *flash*
@@ -562,7 +565,7 @@ A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
 	*files*, *files_with_use*, *files_with_reads* and *gain_us*. Its *cold* and
 	*prefetched* each have a cost, *unknown_bytes* (data with no record of use),
 	*unlisted_bytes* (data that is read and not listed), *reads*, *seeks* and
-	*boot_us* (disk time outside files). A boot's reads outside files count here,
+	*boot_us* (disk time of non-file reads). Those reads count here,
 	but in none of the arrays below.
 
 *read_sizes*
@@ -604,8 +607,8 @@ A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
 	A named list. Only its owner can read it.
 
 /usr/lib/bootwarm/bootwarm
-	The full program. /usr/bin/bootwarm executes it for all but *run*, and finds
-	it by a path relative to its own folder.
+	The full program. /usr/bin/bootwarm finds it by a relative path, and executes
+	it for everything but the replay of a named list in *run*.
 
 /run/bootwarm
 	Status files and measurements of this boot, for *status* and the refresh

@@ -20,9 +20,9 @@ ignored.
 
 Every key can also be set on the kernel command line, which overrides the file.
 If a key is given twice, the last value wins, except that *exclude* values add
-up. A bad setting is ignored and the others still apply. The first bad setting
-is logged. A bad setting that might be an *exclude* also stops recording; see
-*EXCLUDING*.
+up. A bad setting is ignored and the others still apply. The first is logged,
+and *bootwarm status* shows it. One that might be an *exclude* also stops
+recording; see *EXCLUDING*.
 
 # SETTINGS
 
