@@ -68,13 +68,6 @@ void totals_print(const struct list_totals *totals)
 	totals_print_to(stdout, totals);
 }
 
-bool path_is_file(const char *path, const struct stat *file)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && is_same_file(&status, file);
-}
-
 int log_write_result(int result, const char *path)
 {
 	struct fault fault;

@@ -27,8 +27,6 @@ void totals_add_json(json_object *object, const struct list_totals *totals);
 void totals_print(const struct list_totals *totals);
 void totals_print_to(FILE *stream, const struct list_totals *totals);
 
-bool path_is_file(const char *path, const struct stat *file);
-
 /* Logs what went wrong in an atomic write, if anything did. Returns 0 or the error. */
 int log_write_result(int result, const char *path);
 

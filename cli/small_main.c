@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "cli/message.h"
-#include "cli/run_command.h"
 #include "system/root.h"
 #include "upkeep/named.h"
+#include "upkeep/run.h"
 
 /* Returns only on failure. The Makefile defines both paths, relative to this program's folder. */
 static int execute_full_program(char *const *argv)
@@ -51,7 +51,7 @@ int main(int argc, char **argv)
 
 	if (!command || (name && named_check(name, NULL) < 0))
 		return execute_full_program(argv);
-	rest = run_command(name, command);
+	rest = run_command(name, command, &stderr_sink);
 	if (!*rest.program && !*rest.stale_name)
 		return EXIT_SUCCESS;
 	return execute_full_program((char *[]){ argv[0], "finish-run", "--", rest.program,

@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/sink.h"
 #include "base/syscalls.h"
 #include "fsmap/fsmap.h"
-#include "record/command/launcher.h"
 #include "system/paths.h"
 #include "upkeep/store.h"
 
@@ -44,8 +44,8 @@ static int select_readable(const struct profile *profile, struct profile *ret)
 	return r;
 }
 
-int named_save(const char *path, const struct profile *profile, struct list_totals *ret,
-	       struct fault *fault)
+static int map_and_save(const char *path, const struct profile *profile, struct list_totals *ret,
+			struct fault *fault)
 {
 	AUTO(profile_done) struct profile readable = { 0 };
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
@@ -64,7 +64,36 @@ int named_save(const char *path, const struct profile *profile, struct list_tota
 		     : store_save_named(path, &list, fault);
 }
 
-static void visit_folder(const char *folder, void (*visit)(const char *name))
+static int save_as_owner(const struct command_recording *recording, const char *name,
+			 named_listener *on_saved)
+{
+	struct list_totals totals;
+	char path[PATH_MAX];
+	struct fault fault;
+
+	if (recording->owner && become_user(recording->owner, recording->messages) < 0)
+		return EXIT_FAILURE;
+	if (store_named_path(name, path, &fault) < 0 ||
+	    map_and_save(path, &recording->profile, &totals, &fault) < 0)
+		return sink_error(recording->messages, EXIT_FAILURE, "%s", fault.text);
+	on_saved(recording, path, totals);
+	return EXIT_SUCCESS;
+}
+
+int named_save(const struct command_recording *recording, const char *name,
+	       named_listener *on_saved)
+{
+	pid_t pid = fork();
+	int status;
+
+	if (pid == 0)
+		_exit(save_as_owner(recording, name, on_saved));
+	if (pid < 0 || waitpid(pid, &status, 0) < 0)
+		return sink_errno(recording->messages, -errno, "cannot save %s", ESCAPED(name));
+	return status == 0 ? 0 : -ECHILD;
+}
+
+static void visit_folder(const char *folder, named_visitor *visit, const void *context)
 {
 	DIR *names = opendir(folder);
 
@@ -74,21 +103,21 @@ static void visit_folder(const char *folder, void (*visit)(const char *name))
 		if (!suffix || strcmp(suffix, NAMED_SUFFIX) != 0)
 			continue;
 		*suffix = '\0';
-		visit(entry->d_name);
+		visit(entry->d_name, context);
 	}
 	if (names)
 		closedir(names);
 }
 
-static void visit_as(const struct passwd *user, const char *folder, void (*visit)(const char *name),
-		     const struct message_sink *warnings)
+static void visit_as(const struct passwd *user, const char *folder, named_visitor *visit,
+		     const void *context, const struct message_sink *warnings)
 {
 	uint64_t end_ms = sys_uptime_ms() + VISIT_MS;
 	pid_t pid = fork();
 
 	if (pid == 0) {
 		if (become_user(user, warnings) >= 0)
-			visit_folder(folder, visit);
+			visit_folder(folder, visit, context);
 		_exit(EXIT_SUCCESS);
 	}
 	while (pid > 0 && waitpid(pid, NULL, WNOHANG) == 0) {
@@ -101,7 +130,7 @@ static void visit_as(const struct passwd *user, const char *folder, void (*visit
 	}
 }
 
-void named_visit_all(void (*visit)(const char *name), const struct message_sink *warnings)
+void named_visit_all(named_visitor *visit, const void *context, const struct message_sink *warnings)
 {
 	for (const struct passwd *user; (user = getpwent());) {
 		const char *folder = PATH_OF("%s" NAMED_FOLDER, user->pw_dir);
@@ -109,7 +138,7 @@ void named_visit_all(void (*visit)(const char *name), const struct message_sink 
 
 		if (fstatat(AT_FDCWD, folder, &status, AT_NO_AUTOMOUNT) == 0 &&
 		    status.st_uid == user->pw_uid)
-			visit_as(user, folder, visit, warnings);
+			visit_as(user, folder, visit, context, warnings);
 	}
 	endpwent();
 }

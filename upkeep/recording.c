@@ -8,6 +8,7 @@
 #include <sys/signalfd.h>
 
 #include "fsmap/fsmap.h"
+#include "setup/setup.h"
 #include "system/paths.h"
 #include "upkeep/store.h"
 
@@ -18,8 +19,8 @@ static const char *const end_names[] = {
 	[RECORD_SHUTDOWN] = "shutdown",
 };
 
-int record_next_boot(const struct root *root, const struct settings *settings, bool exact,
-		     struct fault *fault)
+static int request_recording(const struct root *root, const struct settings *settings, bool exact,
+			     struct fault *fault)
 {
 	struct state_paths state = state_find(root, settings);
 
@@ -125,4 +126,25 @@ int record_this_boot(const struct traced_boot *boot, bool as_service, struct rec
 			      ret->totals.metadata_bytes, result->n_events, result->n_lost_events,
 			      result->n_unnamed_files));
 	return 0;
+}
+
+int record_next_boot(const struct root *root, const struct settings *settings, bool exact,
+		     struct fault *fault)
+{
+	struct fault cause;
+	int r = trace_check_kernel(&cause) ?: exact ? trace_check_exact(&cause) : 0;
+
+	if (r < 0)
+		return fault_set(fault, r, "this kernel cannot record: %s", cause.text);
+	if (!setup_is_enabled(root))
+		return fault_set(fault, -ENOENT,
+				 "this boot is not recorded, and bootwarm is not enabled; "
+				 "run 'bootwarm enable' and reboot");
+	return request_recording(root, settings, exact, fault);
+}
+
+int record_after_reset(const struct root *root, const struct settings *settings,
+		       struct fault *fault)
+{
+	return store_has_list(root, settings) ? request_recording(root, settings, false, fault) : 0;
 }

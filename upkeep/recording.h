@@ -10,7 +10,7 @@ struct recording {
 	uint64_t bulk_bytes;
 };
 
-/* Both set the fault on failure. */
+/* Each sets the fault on failure. */
 
 /*
  * Follows the boot's trace to its end and saves the own list. -ENOENT if the boot is not traced,
@@ -21,3 +21,7 @@ int record_this_boot(const struct traced_boot *boot, bool as_service, struct rec
 		     struct fault *fault);
 int record_next_boot(const struct root *root, const struct settings *settings, bool exact,
 		     struct fault *fault);
+
+/* Asks for a recording if the next boot would otherwise replay the vendor's list or another. */
+int record_after_reset(const struct root *root, const struct settings *settings,
+		       struct fault *fault);

@@ -9,7 +9,6 @@
 #include "base/syscalls.h"
 #include "system/paths.h"
 #include "upkeep/changes.h"
-#include "upkeep/state.h"
 
 void refresh_done(struct refresh *refresh)
 {
@@ -171,16 +170,6 @@ int refresh_if_worthwhile(struct refresh *refresh, struct fault *fault)
 	return refresh_save(refresh, fault);
 }
 
-bool refresh_is_wanted_after_update(const struct root *root, const struct settings *settings)
-{
-	struct settings from_file;
-
-	/* rd.bootwarm=0 is for this boot only, and the next one still needs a list that fits. */
-	settings_load(root->fd, NULL, &from_file, &(struct fault){ "" });
-	return from_file.enabled && store_has_list(root, settings) &&
-	       !root_is_read_only(root, state_find(root, settings).folder);
-}
-
 void refresh_write_status_file(const struct root *root, const char *after,
 			       const struct refresh *refresh)
 {
@@ -193,7 +182,7 @@ void refresh_write_status_file(const struct root *root, const char *after,
 	if (refresh && refresh->is_saved && refresh->has_learnt)
 		sprintf(end, "added_bytes=%" PRIu64 "\ndropped_bytes=%" PRIu64 "\n",
 			refresh->learnt.added_bytes, refresh->learnt.dropped_bytes);
-	if (root->running)
+	if (root->running && root_make_folder(root, RUN_FOLDER) >= 0)
 		root_write_text(root, REFRESH_STATUS_PATH, text);
 }
 

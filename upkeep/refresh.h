@@ -36,9 +36,6 @@ int refresh_save(struct refresh *refresh, struct fault *fault);
 int refresh_if_stale(struct refresh *refresh, struct fault *fault);
 int refresh_if_worthwhile(struct refresh *refresh, struct fault *fault);
 
-/* Whether a root that is enabled has a list that an update hook should refresh. */
-bool refresh_is_wanted_after_update(const struct root *root, const struct settings *settings);
-
 /* after is "boot" or "update". refresh is NULL after a failure. */
 void refresh_write_status_file(const struct root *root, const char *after,
 			       const struct refresh *refresh);

@@ -5,22 +5,13 @@
 #include "cli/lists.h"
 #include "cli/message.h"
 #include "cli/verbs/record_command.h"
-#include "setup/setup.h"
 #include "upkeep/recording.h"
 
 static int ask_for_next_boot(const struct traced_boot *boot, bool exact)
 {
 	struct fault fault;
-	int r = trace_check_kernel(&fault);
+	int r = log_fault(record_next_boot(boot->root, boot->settings, exact, &fault), &fault);
 
-	if (r >= 0 && exact)
-		r = trace_check_exact(&fault);
-	if (r < 0)
-		return log_error(r, "this kernel cannot record: %s", fault.text);
-	if (!setup_is_enabled(boot->root))
-		return log_error(-ENOENT, "this boot is not recorded, and bootwarm is not enabled; "
-					  "run 'bootwarm enable' and reboot");
-	r = log_fault(record_next_boot(boot->root, boot->settings, exact, &fault), &fault);
 	if (r < 0)
 		return r;
 	fputs("This boot is not being recorded. ", stdout);

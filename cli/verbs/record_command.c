@@ -3,12 +3,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "cli/lists.h"
 #include "cli/message.h"
-#include "record/command/recording.h"
 #include "system/caller.h"
 #include "upkeep/named.h"
 
@@ -36,18 +33,11 @@ static int find_owner(const char *user_name, const struct passwd **ret)
 	return 0;
 }
 
-static int save_as_owner(const struct command_recording *recording, const char *name)
+static void print_saved(const struct command_recording *recording, const char *path,
+			struct list_totals totals)
 {
 	const struct record_result *result = &recording->result;
-	struct list_totals totals;
-	char path[PATH_MAX];
-	struct fault fault;
 
-	if (recording->owner && become_user(recording->owner, &stderr_sink) < 0)
-		return EXIT_FAILURE;
-	if (store_named_path(name, path, &fault) < 0 ||
-	    named_save(path, &recording->profile, &totals, &fault) < 0)
-		return log_error(EXIT_FAILURE, "%s", fault.text);
 	/* Standard output belongs to the command. */
 	log_note("recorded %" PRIu64 " file%s with %s of data in %s", totals.n_files,
 		 plural(totals.n_files), SIZE_TEXT(totals.data_bytes), ESCAPED(path));
@@ -59,19 +49,6 @@ static int save_as_owner(const struct command_recording *recording, const char *
 			 " file%s could not be named",
 			 result->n_lost_events, plural(result->n_lost_events),
 			 result->n_unnamed_files, plural(result->n_unnamed_files));
-	return EXIT_SUCCESS;
-}
-
-static int save_in_child(const struct command_recording *recording, const char *name)
-{
-	pid_t pid = fork();
-	int status;
-
-	if (pid == 0)
-		_exit(save_as_owner(recording, name));
-	if (pid < 0 || waitpid(pid, &status, 0) < 0)
-		return log_errno(-errno, "cannot save %s", ESCAPED(name));
-	return status == 0 ? 0 : -ECHILD;
 }
 
 int record_command(const struct settings *settings, const struct options *options)
@@ -92,7 +69,7 @@ int record_command(const struct settings *settings, const struct options *option
 		return r;
 	r = command_recording_run(&recording);
 	if (r >= 0)
-		r = save_in_child(&recording, name);
+		r = named_save(&recording, name, print_saved);
 	/* Free the memory now, since the command may run on for hours. */
 	page_log_done(&recording.log);
 	profile_done(&recording.profile);

@@ -1,9 +1,11 @@
 /* The verify and refresh verbs, which print the same stale entries. */
+#include <unistd.h>
+
 #include "cli/lists.h"
 #include "cli/message.h"
-#include "cli/verbs/refresh_background.h"
 #include "upkeep/after_boot.h"
 #include "upkeep/changes.h"
+#include "upkeep/hook.h"
 
 static const struct {
 	const char *name, *clause;
@@ -117,6 +119,24 @@ int verb_verify(const struct options *options)
 	return r < 0 ? r : refresh.staleness.n_entries > 0 ? VERB_FOUND_STALE : 0;
 }
 
+static void print_refresh(const struct refresh *refresh)
+{
+	size_t n_stale = refresh->staleness.n_entries;
+
+	if (!refresh->is_saved)
+		return;
+	printf("Refreshed %s: %zu stale %s updated", ESCAPED(refresh->chosen.path), n_stale,
+	       n_stale == 1 ? "entry" : "entries");
+	if (refresh->has_learnt)
+		printf(", %s added and %s dropped", SIZE_TEXT(refresh->learnt.added_bytes),
+		       SIZE_TEXT(refresh->learnt.dropped_bytes));
+	fputs("; it holds ", stdout);
+	totals_print(&refresh->totals);
+	puts(".");
+	/* The hook forks for each user, and the children end with _exit(). */
+	fflush(stdout);
+}
+
 static int refresh_as_service(struct refresh *refresh)
 {
 	struct fault fault;
@@ -139,8 +159,11 @@ int verb_refresh(const struct options *options)
 
 	if (options->boot)
 		return refresh_as_service(&refresh);
-	if (options->hook)
-		return refresh_as_hook(options);
+	if (options->hook) {
+		hook_refresh(&(struct hook){ options->root, &stderr_sink, print_refresh },
+			     STDERR_FILENO);
+		return 0;
+	}
 	r = refresh_if_stale(&refresh, &fault);
 	if (r < 0)
 		return log_fault(r, &fault);

@@ -29,9 +29,8 @@ int verb_reset(const struct options *options)
 	root_settings_or_warn(&root, &settings);
 	r = store_remove_own(&root, &settings, &fault);
 	r = print_removal(r, state_find(&root, &settings).list, &fault);
-	/* Otherwise the next boot would replay the vendor's list, or the one in the settings. */
-	if (r >= 0 && store_has_list(&root, &settings))
-		r = log_fault(record_next_boot(&root, &settings, false, &fault), &fault);
+	if (r >= 0)
+		r = log_fault(record_after_reset(&root, &settings, &fault), &fault);
 	if (r >= 0 && setup_is_enabled(&root))
 		print_next_recording(&root, &settings);
 	return r;

@@ -1,5 +1,5 @@
 /* Becomes the command of `run`, and leaves a detached process behind that replays its list. */
-#include "cli/run_command.h"
+#include "upkeep/run.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -8,11 +8,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/message.h"
+#include "predict/program_list.h"
 #include "record/command/launcher.h"
 #include "replay/engine.h"
 #include "system/memory.h"
-#include "upkeep/store.h"
+#include "upkeep/refresh.h"
 
 /* True if the list lacks the running program: it may be for another one of the same name. */
 static bool lacks_program(const struct list *list, pid_t command)
@@ -29,11 +29,12 @@ static bool lacks_program(const struct list *list, pid_t command)
 	return path;
 }
 
-static struct run_remainder replay_named(const char *given_name, char *program, pid_t command)
+static struct run_remainder replay_named(const char *given_name, char *program, pid_t command,
+					 const struct message_sink *sink)
 {
 	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
 	const struct list_choice choice = { .name = given_name ?: basename(program),
-					    .warnings = &stderr_sink };
+					    .warnings = sink };
 	struct replay_job job = { .list = &chosen.list, .settings = &chosen.settings };
 	struct run_remainder rest = { "", "" };
 	struct replay_result result = { 0 };
@@ -68,7 +69,8 @@ static void detach(int input_fd)
 	prctl(PR_SET_NAME, "bootwarm-run");
 }
 
-struct run_remainder run_command(const char *name, char *const *words)
+struct run_remainder run_command(const char *name, char *const *words,
+				 const struct message_sink *sink)
 {
 	int until_executed[2];
 	pid_t command = getpid(), pid = pipe2(until_executed, O_CLOEXEC) < 0 ? -1 : fork();
@@ -78,9 +80,40 @@ struct run_remainder run_command(const char *name, char *const *words)
 		if (fork() != 0)
 			_exit(EXIT_SUCCESS);
 		detach(until_executed[0]);
-		return replay_named(name, words[0], command);
+		return replay_named(name, words[0], command, sink);
 	}
 	if (pid > 0)
 		waitpid(pid, NULL, 0);
-	exit(command_execute(words, &stderr_sink));
+	exit(command_execute(words, sink));
+}
+
+static void replay_predicted(char *program)
+{
+	AUTO(root_done) struct root root = ROOT_CLOSED;
+	AUTO(list_done) struct list list = { 0 };
+	struct replay_result result;
+	struct settings settings;
+	struct replay_job job = { .list = &list, .settings = &settings };
+	struct fault fault;
+
+	if (root_open(NULL, &root, &fault) < 0)
+		return;
+	job.root_fd = root.fd;
+	root_settings(&root, &settings, &fault);
+	memory_fit_budget_to_cgroup(&settings);
+	if (predict_program_list(program, &settings, &list, &fault) >= 0)
+		replay_run(&job, &result, NULL);
+}
+
+void run_finish(struct run_remainder rest, const struct message_sink *sink)
+{
+	const struct list_choice choice = { .name = rest.stale_name, .warnings = sink };
+	AUTO(refresh_done) struct refresh refresh = REFRESH_OF(choice);
+
+	if (*rest.program)
+		replay_predicted(rest.program);
+	if (*rest.stale_name) {
+		refresh_lower_priority();
+		refresh_if_worthwhile(&refresh, &(struct fault){ "" });
+	}
 }
