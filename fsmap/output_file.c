@@ -263,7 +263,7 @@ int output_store(const struct output *output, const void *bytes, size_t n_bytes,
 		return write_stream(output, bytes, n_bytes, readers);
 	if (output->exists)
 		access = (struct file_access){ output->status.st_mode & 0777, &output->status,
-					       output->old_fd };
+					       .old_fd = output->old_fd };
 	if (readers == OUTPUT_FOR_OWNER)
 		access.mode &= 0700;
 	/* Block signals, so that none leaves an unfinished file behind. */

@@ -19,23 +19,21 @@
 struct list_location {
 	const struct root *root; /* NULL if path is an ordinary path of this process */
 	const struct settings *settings;
-	const char *path; /* may be NULL if there is a root */
-	char *found_path; /* set if the search order is used, for want of a file at path */
+	const char *path; /* NULL for the root's search order */
+	char *found_path; /* set by that search */
 };
 
 static int open_list(const struct list_location *location)
 {
-	int fd = -ENOENT;
+	int fd;
 
-	if (!location->root) {
-		fd = open(location->path, LIST_OPEN_FLAGS);
-		return fd < 0 ? -errno : fd;
-	}
-	if (location->path)
-		fd = root_open_path(location->root, location->path, LIST_OPEN_FLAGS);
-	return fd != -ENOENT ? fd
-			     : list_search_open(location->root->fd, location->settings,
-						location->found_path);
+	if (!location->path)
+		return list_search_open(location->root->fd, location->settings,
+					location->found_path);
+	if (location->root)
+		return root_open_path(location->root, location->path, LIST_OPEN_FLAGS);
+	fd = open(location->path, LIST_OPEN_FLAGS);
+	return fd < 0 ? -errno : fd;
 }
 
 /* The last holder of the lock may have replaced the file, and then the new one must be locked. */
@@ -54,12 +52,6 @@ static int lock_list(const struct list_location *location)
 		    is_same_file(&current, &locked))
 			return TAKE_FD(fd);
 	}
-}
-
-/* With no own list yet, locks the vendor list, since its refresh would write the own list. */
-static int lock_own_list(const struct root *root, const struct settings *settings, const char *path)
-{
-	return lock_list(&(struct list_location){ root, settings, path, (char[PATH_MAX]){ 0 } });
 }
 
 int store_named_path(const char *name, char path[PATH_MAX], struct fault *fault)
@@ -203,35 +195,43 @@ static int write_private(const char *path, const struct list *list)
 	return list_save(list, path, 0600);
 }
 
-static int write_own(const struct root *root, const struct state_paths *state,
-		     const struct list *list, struct fault *fault)
+static int open_own_folder(const struct root *root, const struct state_paths *state)
 {
-	int r = root_make_folder(root, state->folder);
-	AUTO_CLOSE int folder_fd = r < 0 ? r : root_open_path(root, state->folder, O_PATH);
-	const char *path =
-		root->running ? state->list : PATH_OF("/proc/self/fd/%d/" LIST_NAME, folder_fd);
+	return root_make_folder(root, state->folder) ?: root_open_path(root, state->folder, O_PATH);
+}
 
-	r = folder_fd < 0 ? folder_fd : write_private(path, list);
-	return describe_write(r, state->list, NULL, fault);
+/* The recorder must not wait for the vendor list's lock, which any user can hold. So it may win. */
+static int write_first_own(struct chosen_list *chosen, const struct list *list, struct fault *fault)
+{
+	struct state_paths state = state_find(&chosen->root, &chosen->settings);
+	AUTO(file_place_done)
+	struct file_place place = { open_own_folder(&chosen->root, &state), LIST_NAME };
+	const struct file_access access = { .mode = 0600, .must_be_new = true };
+	AUTO_FREE void *bytes = NULL;
+	size_t n_bytes = 0;
+	int r = MIN(place.folder_fd, 0) ?: list_serialize(list, &bytes, &n_bytes);
+
+	memcpy(chosen->found_path, state.list, sizeof(state.list));
+	r = r ?: file_place_write(&place, bytes, n_bytes, access);
+	if (r == -EEXIST)
+		return fault_set(fault, -ESTALE, "%s was made meanwhile, so nothing is written",
+				 ESCAPED(state.list));
+	return describe_write(r, state.list, NULL, fault);
 }
 
 int store_replace(struct chosen_list *chosen, const struct list *list,
 		  const struct message_sink *warnings, struct fault *fault)
 {
 	const struct file_access access = { chosen->status.st_mode & 0777, &chosen->status,
-					    chosen->fd };
+					    .old_fd = chosen->fd };
 	const struct file_place *place = &chosen->place;
 	AUTO_FREE void *bytes = NULL;
 	struct stat status;
 	size_t n_bytes = 0;
 	int r;
 
-	if (chosen_is_vendors(chosen)) {
-		struct state_paths state = state_find(&chosen->root, &chosen->settings);
-
-		memcpy(chosen->found_path, state.list, sizeof(state.list));
-		return write_own(&chosen->root, &state, list, fault);
-	}
+	if (chosen_is_vendors(chosen))
+		return write_first_own(chosen, list, fault);
 	r = chosen->place_error ?: list_serialize(list, &bytes, &n_bytes);
 	if (r < 0)
 		return describe_write(r, chosen->path, warnings, fault);
@@ -250,8 +250,12 @@ int store_save_own(const struct root *root, const struct settings *settings,
 		   const struct list *list, struct fault *fault)
 {
 	struct state_paths state = state_find(root, settings);
-	int lock_fd = lock_own_list(root, settings, state.list);
-	int r = write_own(root, &state, list, fault);
+	int lock_fd = lock_list(&(struct list_location){ root, .path = state.list });
+	AUTO_CLOSE int folder_fd = open_own_folder(root, &state);
+	const char *path =
+		root->running ? state.list : PATH_OF("/proc/self/fd/%d/" LIST_NAME, folder_fd);
+	int r = describe_write(folder_fd < 0 ? folder_fd : write_private(path, list), state.list,
+			       NULL, fault);
 
 	if (r >= 0)
 		state_forget_boots(root, &state);
@@ -280,7 +284,7 @@ static int describe_removal(int result, const char *path, struct fault *fault)
 int store_remove_own(const struct root *root, const struct settings *settings, struct fault *fault)
 {
 	struct state_paths state = state_find(root, settings);
-	int lock_fd = lock_own_list(root, settings, state.list);
+	int lock_fd = lock_list(&(struct list_location){ root, .path = state.list });
 	int r = describe_removal(root_remove(root, state.list, 0), state.list, fault);
 
 	if (r >= 0)

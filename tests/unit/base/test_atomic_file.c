@@ -142,7 +142,8 @@ static void test_an_unknown_acl_takes_the_groups_rights_away(void **state UNUSED
 
 	assert_int_equal(put("file", "old") ?: stat("file", &old), 0);
 	assert_int_equal(file_place_open(&place, AT_FDCWD, "file"), 0);
-	assert_int_equal(file_place_write(&place, "new", 3, (struct file_access){ 0664, &old, -1 }),
+	assert_int_equal(file_place_write(&place, "new", 3,
+					  (struct file_access){ 0664, &old, .old_fd = -1 }),
 			 FILE_ACCESS_CHANGED);
 	assert_int_equal(stat("file", &status), 0);
 	assert_int_equal(status.st_mode & 0777, 0644);

@@ -169,17 +169,21 @@ static void test_a_boot_recording_outlasts_refreshes(void **state UNUSED)
 	assert_holds(&by_search, "/recorded");
 }
 
+/* Any user can lock the vendor list, so the recorder must not wait for it. */
 static void test_a_boot_recording_outlasts_a_refresh_of_the_vendor_list(void **state UNUSED)
 {
+	AUTO(chosen_list_done) struct chosen_list refresh = NO_CHOSEN_LIST;
 	AUTO(list_done) struct list vendors = list_of("/vendor");
+	const char *path = PATH_OF("%s" VENDOR_LIST_PATH, folder);
 
-	assert_int_equal(store_save_named(PATH_OF("%s" VENDOR_LIST_PATH, folder), &vendors, NULL),
-			 0);
-	write_during_two_refreshes(&by_search, save_own);
+	assert_int_equal(store_save_named(path, &vendors, NULL), 0);
+	load(&refresh, &by_search, LOAD_LOCKED);
+	alarm(60);
+	assert_int_equal(save_own("/recorded"), 0);
+	alarm(0);
+	assert_int_equal(store_replace(&refresh, &vendors, &no_warnings, NULL), -ESTALE);
 	assert_holds(&by_search, "/recorded");
-	assert_holds(&(struct list_choice){ .path = PATH_OF("%s" VENDOR_LIST_PATH, folder),
-					    .warnings = &no_warnings },
-		     "/vendor");
+	assert_holds(&(struct list_choice){ .path = path, .warnings = &no_warnings }, "/vendor");
 }
 
 static void test_a_refresh_does_not_bring_a_removed_list_back(void **state UNUSED)
