@@ -84,7 +84,7 @@ int sys_open_resolving(int dir_fd, const char *path, int flags, uint64_t resolve
 	if (!(flags & O_PATH))
 		how.flags |= O_LARGEFILE;
 	/* A path with ".." gives EAGAIN if anything is renamed or mounted during the lookup. */
-	for (int attempt = 0; fd == -EAGAIN && attempt < 8; attempt++)
+	for (int attempt = 0; fd == -EAGAIN && attempt < 16; attempt++)
 		fd = CALL(__NR_openat2, dir_fd, (long)path, (long)&how, sizeof(how));
 	return fd;
 }

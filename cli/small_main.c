@@ -12,9 +12,9 @@
 /* Returns only on failure. The Makefile defines both paths, relative to this program's folder. */
 static int execute_full_program(char *const *argv)
 {
-	/* AT_EXECFN works without /proc, but names no file after fexecve(). */
-	AUTO_FREE char *self = realpath((const char *)getauxval(AT_EXECFN), NULL)
-				       ?: realpath("/proc/self/exe", NULL);
+	/* /proc may be absent, and names the loader if that was run by hand: AT_BASE is then 0. */
+	AUTO_FREE char *self = (getauxval(AT_BASE) ? realpath("/proc/self/exe", NULL) : NULL)
+				       ?: realpath((const char *)getauxval(AT_EXECFN), NULL);
 	char path[PATH_MAX];
 
 	if (!self)

@@ -157,8 +157,7 @@ static struct next_boot predict_next_boot(const struct status *status, struct bo
 		facts.list_fault = list_fault;
 	decision = boot_decide(&facts);
 	if (decision.action == BOOT_NONE)
-		return next_boot("none", status->update_pending ? "it installs updates offline"
-								: decision.reason);
+		return next_boot("none", decision.reason);
 	if (decision.action == BOOT_RECORD)
 		return next_boot("record", decision.reason);
 	if (status->tracing)
@@ -204,11 +203,6 @@ void status_gather(const struct root *root, struct status *status)
 	status->measured.backing_off &= boot_is_watched(&facts);
 	state = examine_lists(&search, status);
 	status->next_boot = predict_next_boot(status, facts, state, search.failure.text);
-}
-
-struct next_boot status_next_boot(const struct status *status)
-{
-	return status->next_boot;
 }
 
 const char *status_recording_state(const struct status *status)

@@ -38,7 +38,5 @@ struct status {
 void status_gather(const struct root *root, struct status *status);
 void status_done(struct status *status);
 
-struct next_boot status_next_boot(const struct status *status);
-
 /* NULL if this boot has had no recording. */
 const char *status_recording_state(const struct status *status);

@@ -27,7 +27,9 @@ static struct boot_decision choose_action(const struct boot_facts *facts)
 	if (facts->marker == MARKER_FORCED_FSCK)
 		return decided(BOOT_NONE, FORCED_FSCK_TEXT, "");
 	if (facts->marker == MARKER_OFFLINE_UPDATE)
-		return decided(BOOT_NONE, RESCUE_TEXT, "");
+		return decided(BOOT_NONE,
+			       facts->of_next_boot ? "it installs updates offline" : RESCUE_TEXT,
+			       "");
 	if (!settings->enabled)
 		return decided(BOOT_NONE, TURNED_OFF_TEXT, settings->enabled_by.text);
 	if (!facts->of_next_boot && (settings->rescue || settings->forced_fsck))

@@ -14,6 +14,8 @@
 #include "system/memory.h"
 #include "upkeep/refresh.h"
 
+#define PROCESS_NAME "bootwarm-run"
+
 /* True if the list lacks the running program: it may be for another one of the same name. */
 static bool lacks_program(const struct list *list, pid_t command)
 {
@@ -66,7 +68,7 @@ static void detach(int input_fd)
 			close(fd);
 	closefrom(STDERR_FILENO + 1);
 	setsid();
-	prctl(PR_SET_NAME, "bootwarm-run");
+	prctl(PR_SET_NAME, PROCESS_NAME);
 }
 
 struct run_remainder run_command(const char *name, char *const *words,
@@ -110,6 +112,8 @@ void run_finish(struct run_remainder rest, const struct message_sink *sink)
 	const struct list_choice choice = { .name = rest.stale_name, .warnings = sink };
 	AUTO(refresh_done) struct refresh refresh = REFRESH_OF(choice);
 
+	/* Executing the full program has reset the name. */
+	prctl(PR_SET_NAME, PROCESS_NAME);
 	if (*rest.program)
 		replay_predicted(rest.program);
 	if (*rest.stale_name) {

@@ -90,6 +90,15 @@ def test_the_full_program_is_found_through_a_symlink_and_through_path(installed,
         assert printed.startswith(b"bootwarm ")
 
 
+def test_the_full_program_is_found_from_a_script_and_through_the_loader(installed, tmp_path):
+    script = tmp_path / "script"
+    script.write_text(f"#!{installed} export\n")
+    script.chmod(0o755)
+    assert "cannot use" in subprocess.run([script], capture_output=True, text=True).stderr
+    loader = re.search(r"/\S*/ld-\S+", run("ldd", installed).stdout.decode())[0]
+    assert run(loader, installed, "--version").stdout.startswith(b"bootwarm ")
+
+
 def test_the_full_program_is_found_in_a_chroot_without_proc(installed, tmp_path):
     needed = run("ldd", tmp_path / "usr/lib/bootwarm/bootwarm").stdout.decode()
     run("cp", "--dereference", "--parents", *re.findall(r"(/\S+) \(", needed), tmp_path)

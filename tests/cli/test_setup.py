@@ -390,6 +390,8 @@ def test_reset_promises_a_recording_only_if_the_next_boot_makes_one(on_root, roo
     add_list(OWN_LIST)
     put(root, "etc/bootwarm.conf", "enabled = no\n")
     assert re.search("will not be recorded: .*enabled", on_root("reset").stdout)
+    put(root, "system-update")
+    assert "will not be recorded: it installs updates offline" in on_root("reset").stdout
 
 
 def test_a_closed_list_is_unknown(on_root, root, status, add_list):

@@ -16,7 +16,7 @@ static struct changes weigh_one(const char *path, enum stale_cause cause, uint64
 static struct changes weigh_folder(const char *path, const struct profile *before)
 {
 	struct profile_entry folder = { .path = (char *)path };
-	const struct staleness staleness = { .touched_folders = { &folder, 1 } };
+	const struct staleness staleness = { .touched_folders = { &folder, .n_entries = 1 } };
 
 	return changes_weigh(&staleness, before);
 }
@@ -25,7 +25,8 @@ static struct profile remembering(const char *file, const char *folder)
 {
 	struct stale_entry entry = { .path = (char *)file };
 	struct profile_entry touched = { .path = (char *)folder };
-	const struct staleness staleness = { &entry, 1, .touched_folders = { &touched, 1 } };
+	const struct staleness staleness = { &entry, 1,
+					     .touched_folders = { &touched, .n_entries = 1 } };
 	struct profile before = { 0 };
 
 	assert_int_equal(profile_add(&before, "/etc/older", 0, TIME_UNKNOWN, NULL), 0);
