@@ -48,13 +48,3 @@ bool kernel_option_next(struct text *cmdline, struct key_value *ret)
 	ret->value = unquote(ret->value);
 	return option.at < option.end;
 }
-
-struct text kernel_option_find(const char *cmdline, const char *key)
-{
-	struct text rest = text_of(cmdline ?: ""), value = { rest.end, rest.end };
-
-	for (struct key_value option; kernel_option_next(&rest, &option);)
-		if (option.has_value && text_is(option.key, key))
-			value = option.value;
-	return value;
-}

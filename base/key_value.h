@@ -17,6 +17,3 @@ struct text key_value_find(const char *lines, const char *key);
 
 /* Takes the next option as the kernel does: quotes protect spaces and are dropped. */
 bool kernel_option_next(struct text *cmdline, struct key_value *ret);
-
-/* The value of the last option with this key, or an empty text. cmdline may be NULL. */
-struct text kernel_option_find(const char *cmdline, const char *key);

@@ -52,6 +52,11 @@ int fault_set(struct fault *fault, int error, const char *format, ...)
 	return error;
 }
 
+int fault_from_errno(struct fault *fault, int error)
+{
+	return fault_set(fault, error, "%s", strerror(-error));
+}
+
 void sink_send(const struct message_sink *sink, const char *format, ...)
 {
 	va_list arguments;
@@ -171,5 +176,14 @@ const char *format_size(char buffer[SIZE_TEXT_BYTES], uint64_t bytes)
 	else
 		snprintf(buffer, SIZE_TEXT_BYTES, "%llu.%llu %ciB", tenths / 10, tenths % 10,
 			 "KMG"[shift / 10 - 1]);
+	return buffer;
+}
+
+const char *format_uuid(char buffer[UUID_TEXT_BYTES], const uint8_t uuid[16])
+{
+	char *end = buffer;
+
+	for (int i = 0; i < 16; i++)
+		end += sprintf(end, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x", uuid[i]);
 	return buffer;
 }

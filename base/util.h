@@ -55,6 +55,7 @@ struct fault {
 
 /* Returns error, so that one statement describes and fails. fault may be NULL. */
 int fault_set(struct fault *fault, int error, const char *format, ...) PRINTF_LIKE(3);
+int fault_from_errno(struct fault *fault, int error);
 
 /* Receives the messages of work that has several. The caller decides where they go. */
 struct message_sink {
@@ -90,6 +91,9 @@ bool path_is_under(const char *path, const char *folder);
 #define SIZE_TEXT_BYTES 32
 #define SIZE_TEXT(bytes) format_size((char[SIZE_TEXT_BYTES]){ 0 }, bytes)
 const char *format_size(char buffer[SIZE_TEXT_BYTES], uint64_t bytes);
+
+#define UUID_TEXT_BYTES 37
+const char *format_uuid(char buffer[UUID_TEXT_BYTES], const uint8_t uuid[16]);
 
 static inline const char *plural(uint64_t n)
 {

@@ -66,38 +66,38 @@ static void find_due_times(const struct list *list, size_t first, struct slicing
 	}
 }
 
-struct demand {
+struct due_bytes {
 	uint32_t due_ms, n_bytes;
 };
 
-static int compare_demands(const void *left, const void *right)
+static int compare_due_times(const void *left, const void *right)
 {
-	return COMPARE(((const struct demand *)left)->due_ms,
-		       ((const struct demand *)right)->due_ms);
+	return COMPARE(((const struct due_bytes *)left)->due_ms,
+		       ((const struct due_bytes *)right)->due_ms);
 }
 
 static int cut_slices(const struct list *list, size_t first_data, struct slicing *slicing)
 {
-	size_t n_demands = list->n_extents - first_data;
-	AUTO_FREE struct demand *demands = calloc(n_demands, sizeof(*demands));
+	size_t n_data = list->n_extents - first_data;
+	AUTO_FREE struct due_bytes *due = calloc(n_data, sizeof(*due));
 	uint64_t left_bytes = 0, slice_bytes = 0;
 
-	if (!demands)
+	if (!due)
 		return -ENOMEM;
-	for (size_t i = 0; i < n_demands; i++) {
-		demands[i] = (struct demand){ slicing->due_ms[first_data + i],
-					      list->extents[first_data + i].length_bytes };
-		left_bytes += demands[i].n_bytes;
+	for (size_t i = 0; i < n_data; i++) {
+		due[i] = (struct due_bytes){ slicing->due_ms[first_data + i],
+					     list->extents[first_data + i].length_bytes };
+		left_bytes += due[i].n_bytes;
 	}
-	qsort(demands, n_demands, sizeof(*demands), compare_demands);
+	qsort(due, n_data, sizeof(*due), compare_due_times);
 
-	for (size_t i = 0; i < n_demands && slicing->n_slices < N_SLICES;) {
+	for (size_t i = 0; i < n_data && slicing->n_slices < N_SLICES;) {
 		uint64_t share_bytes = left_bytes / (N_SLICES - slicing->n_slices + 1),
 			 group_bytes = 0;
-		uint32_t due_ms = demands[i].due_ms;
+		uint32_t due_ms = due[i].due_ms;
 
-		for (; i < n_demands && demands[i].due_ms == due_ms; i++)
-			group_bytes += demands[i].n_bytes;
+		for (; i < n_data && due[i].due_ms == due_ms; i++)
+			group_bytes += due[i].n_bytes;
 		/* Start a slice if this time's data does not fit, so no earlier data waits. */
 		if (slicing->n_slices == 0 || slice_bytes + group_bytes > share_bytes) {
 			slicing->start_ms[slicing->n_slices++] = due_ms;

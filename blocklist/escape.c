@@ -133,7 +133,7 @@ const char *format_printable(char buffer[ESCAPED_BYTES], const char *text)
 	for (const char *rest = text; *rest;) {
 		int32_t code = utf8_take(&rest);
 
-		if (code < ' ' || (code >= 0x7f && code < 0xa0))
+		if (code < 0 || code_point_is_hidden(code))
 			return format_path(buffer, text);
 	}
 	return text;

@@ -162,7 +162,7 @@ static int parse_ranges(struct text fields, struct profile *profile, struct prof
 		if (r == -E2BIG)
 			return fault_set(fault, r, "past the limit of %u ranges", MAX_EXTENTS);
 		if (r < 0)
-			return fault_set(fault, r, "%s", strerror(-r));
+			return fault_from_errno(fault, r);
 	}
 	return 0;
 }
@@ -180,7 +180,7 @@ static int add_entry(struct parser *parser, struct text name, bool has_escapes, 
 	if (r == -E2BIG)
 		return fault_set(fault, r, "past the limit of %u files", MAX_FILES);
 	if (r < 0)
-		return fault_set(fault, r, "%s", strerror(-r));
+		return fault_from_errno(fault, r);
 	r = parse_words(fields, entry, fault);
 	if (r >= 0)
 		r = parse_ranges(fields, parser->profile, entry, fault);

@@ -30,7 +30,7 @@ static void field_add_json(json_object *object, const struct field *field)
 		json_add_number(object, field->key, field->number);
 }
 
-static const char *field_format(char buffer[ESCAPED_BYTES], const struct field *field)
+const char *field_format(char buffer[ESCAPED_BYTES], const struct field *field)
 {
 	if (field->unit == UNIT_TEXT)
 		return format_printable(buffer, field->text);
@@ -40,6 +40,9 @@ static const char *field_format(char buffer[ESCAPED_BYTES], const struct field *
 		return format_size(buffer, field->number);
 	if (field->unit == UNIT_NSEC)
 		sprintf(buffer, "%.3f s", (double)field->number / 1e6 / 1000);
+	else if (field->unit == UNIT_LONG_MS || field->unit == UNIT_USEC)
+		sprintf(buffer, "%.1f %s", (double)field->number / 1000,
+			field->unit == UNIT_USEC ? "ms" : "s");
 	else if (field->unit == UNIT_SHARE)
 		sprintf(buffer, "%.1f%%", 100 * field->share);
 	else
@@ -136,6 +139,6 @@ void status_file_print(const struct status_file *file, const struct field *field
 		char buffer[ESCAPED_BYTES];
 
 		if (field.label && !field.unknown)
-			printf("  %-16s%s\n", field.label, field_format(buffer, &field));
+			printf(LABEL "%s\n", field.label, field_format(buffer, &field));
 	}
 }

@@ -1,6 +1,7 @@
 /* Describes each printed field once, for both text and JSON. */
 #pragma once
 
+#include "blocklist/escape.h"
 #include "cli/json.h"
 #include "system/status_file.h"
 
@@ -11,8 +12,10 @@ enum field_unit {
 	UNIT_COUNT,
 	UNIT_BYTES,
 	UNIT_MS,
-	UNIT_NSEC,  /* shown in seconds, and in JSON as milliseconds */
-	UNIT_SHARE, /* shown as a percentage */
+	UNIT_LONG_MS, /* shown in seconds */
+	UNIT_USEC,    /* shown in milliseconds */
+	UNIT_NSEC,    /* shown in seconds, and in JSON as milliseconds */
+	UNIT_SHARE,   /* shown as a percentage */
 };
 
 /* An array of these is in the order of the JSON, and ends with zeroes. */
@@ -32,11 +35,14 @@ struct field {
 };
 
 #define MAX_COLUMNS 8
+/* The format of the label on an indented line. */
+#define LABEL "  %-16s"
 
 struct row {
 	struct field fields[MAX_COLUMNS + 1];
 };
 
+const char *field_format(char buffer[ESCAPED_BYTES], const struct field *field);
 void row_add_json(json_object *object, struct row row);
 
 /* Logs its own failure. */

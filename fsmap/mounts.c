@@ -12,8 +12,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#define DEVICES_FOLDER "/sys/dev/block"
-#define MAX_STACKED_DEVICES 16
+#include "system/block_device.h"
+#include "system/kernel_files.h"
 
 /* Properties that a device inherits from any device that it is built on. */
 struct device_traits {
@@ -311,7 +311,7 @@ int mounts_load(const char *root, struct mounts *ret)
 
 	if (!real_root)
 		return -errno;
-	return mounts_load_from("/proc/self/mountinfo", DEVICES_FOLDER, real_root, ret);
+	return mounts_load_from("/proc/self/mountinfo", BLOCK_DEVICES_PATH, real_root, ret);
 }
 
 void mounts_done(struct mounts *mounts)
@@ -363,7 +363,7 @@ bool device_is_encrypted(dev_t device)
 	struct device_traits traits = { 0 };
 	char path[64];
 
-	snprintf(path, sizeof(path), DEVICES_FOLDER "/%u:%u", major(device), minor(device));
+	snprintf(path, sizeof(path), BLOCK_DEVICES_PATH "/%u:%u", major(device), minor(device));
 	gather_traits(AT_FDCWD, path, 0, &traits);
 	return traits.encrypted;
 }

@@ -21,7 +21,7 @@ struct new_list {
 #define ERROR_PROTECTED_FILE (-ETXTBSY)
 
 /* These log every failure except ERROR_PROTECTED_FILE: a profile's path reached such a file. */
-int new_list_add_profile(struct new_list *new, const char *name, const char *text, size_t n_bytes);
-int new_list_build(struct new_list *new);
+int new_list_add_profile(struct new_list *job, const char *name, const char *text, size_t n_bytes);
+int new_list_build(struct new_list *job);
 
-void new_list_done(struct new_list *new);
+void new_list_done(struct new_list *job);

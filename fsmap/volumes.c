@@ -7,11 +7,6 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-int fault_from_errno(struct fault *fault, int error)
-{
-	return fault_set(fault, error, "%s", strerror(-error));
-}
-
 int open_quietly(int dir_fd, const char *path, int flags)
 {
 	int fd;

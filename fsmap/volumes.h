@@ -41,5 +41,3 @@ struct volume *fsmap_volume(struct fsmap *map, const struct mount_info *mount);
 
 /* Opens for reading, with O_NOATIME if the user is allowed that. */
 int open_quietly(int dir_fd, const char *path, int flags);
-
-int fault_from_errno(struct fault *fault, int error);

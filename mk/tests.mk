@@ -93,7 +93,6 @@ check-storage:
 	@cat $(BUILD)/storage/*
 
 check-platforms:
-	@tests/install-packages $(notdir $(wildcard tests/packages/platforms-*))
 	@$(MAKE) --no-print-directory check TESTS=tests/platforms
 
 FRESH_SUITES ?= bookworm trixie

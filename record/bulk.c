@@ -66,7 +66,8 @@ int bulk_drop_backup(struct walk *walk)
 
 	if (r < 0 ||
 	    n_bytes < MAX(BACKUP_BYTES, profile_total_bytes(walk->profile) / BACKUP_SHARE) ||
-	    walk->log->target_ms == 0 || last_use_ms(&walk->backed_up) <= walk->log->target_ms)
+	    walk->log->default_target_ms == 0 ||
+	    last_use_ms(&walk->backed_up) <= walk->log->default_target_ms)
 		return r;
 	walk->log->bulk_bytes += n_bytes;
 	return profile_select(walk->profile, PROFILE_OUTSIDE, &walk->backed_up, walk->profile);

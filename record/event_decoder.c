@@ -18,10 +18,10 @@ void event_decoder_done(struct event_decoder *decoder)
 }
 
 /* Old kernels give no folio order, and only one kind of lookup event has a mask. */
-static bool may_lack_amount(const struct event_layout *layout)
+static bool may_lack_amount(const struct event_fields *fields)
 {
-	return layout->meaning == EVENT_PAGES_ADDED || layout->meaning == EVENT_PAGES_REMOVED ||
-	       layout->meaning == EVENT_LOOKED_UP;
+	return fields->meaning == EVENT_PAGES_ADDED || fields->meaning == EVENT_PAGES_REMOVED ||
+	       fields->meaning == EVENT_LOOKED_UP;
 }
 
 int event_decoder_learn(struct event_decoder *decoder, const struct trace_event *event,
@@ -29,39 +29,39 @@ int event_decoder_learn(struct event_decoder *decoder, const struct trace_event 
 {
 	const char *system = event->system ?: "probes";
 	struct tep_event *parsed;
-	struct event_layout layout;
+	struct event_fields fields;
 
 	/* The result is ignored: parsing fails on some print formats, but keeps the fields. */
 	tep_parse_event(decoder->tep, format, strlen(format), system);
 	parsed = tep_find_event_by_name(decoder->tep, system, event->name);
-	if (!parsed || decoder->n_layouts == N_ELEMENTS(decoder->layouts))
+	if (!parsed || decoder->n_known == N_ELEMENTS(decoder->known))
 		return -EPROTO;
 
-	layout = (struct event_layout){
+	fields = (struct event_fields){
 		.id = parsed->id,
 		.meaning = event->meaning,
 		.type = tep_find_common_field(parsed, "common_type"),
 		.pid = tep_find_common_field(parsed, "common_pid"),
 	};
 	if (event->start)
-		layout.start = tep_find_field(parsed, event->start);
+		fields.start = tep_find_field(parsed, event->start);
 	if (event->device) {
-		layout.device = tep_find_field(parsed, event->device);
-		layout.inode = tep_find_field(parsed, event->inode);
-		layout.amount = tep_find_field(parsed, event->amount);
+		fields.device = tep_find_field(parsed, event->device);
+		fields.inode = tep_find_field(parsed, event->inode);
+		fields.amount = tep_find_field(parsed, event->amount);
 	}
-	if (!layout.type || (event->start && !layout.start) ||
+	if (!fields.type || (event->start && !fields.start) ||
 	    (event->device &&
-	     (!layout.device || !layout.inode || (!layout.amount && !may_lack_amount(&layout)))))
+	     (!fields.device || !fields.inode || (!fields.amount && !may_lack_amount(&fields)))))
 		return -EPROTO;
-	decoder->layouts[decoder->n_layouts++] = layout;
+	decoder->known[decoder->n_known++] = fields;
 	return 0;
 }
 
 bool event_decoder_knows(const struct event_decoder *decoder, enum event_meaning meaning)
 {
-	for (size_t i = 0; i < decoder->n_layouts; i++)
-		if (decoder->layouts[i].meaning == meaning)
+	for (size_t i = 0; i < decoder->n_known; i++)
+		if (decoder->known[i].meaning == meaning)
 			return true;
 	return false;
 }
@@ -78,19 +78,19 @@ static uint64_t field_value(struct tep_format_field *field, const void *record)
 bool event_decoder_decode(const struct event_decoder *decoder, const void *record, uint64_t time_ns,
 			  struct source_event *ret)
 {
-	const struct event_layout *layout = decoder->layouts, *end = layout + decoder->n_layouts;
-	int id = (int)field_value(layout->type, record);
+	const struct event_fields *fields = decoder->known, *end = fields + decoder->n_known;
+	int id = (int)field_value(fields->type, record);
 
-	while (layout < end && layout->id != id)
-		layout++;
-	if (layout == end)
+	while (fields < end && fields->id != id)
+		fields++;
+	if (fields == end)
 		return false;
-	*ret = (struct source_event){ .meaning = layout->meaning,
-				      .pid = field_value(layout->pid, record),
+	*ret = (struct source_event){ .meaning = fields->meaning,
+				      .pid = field_value(fields->pid, record),
 				      .time_ns = time_ns,
-				      .inode.device = field_value(layout->device, record),
-				      .inode.inode = field_value(layout->inode, record),
-				      .start = field_value(layout->start, record),
-				      .amount = field_value(layout->amount, record) };
+				      .inode.device = field_value(fields->device, record),
+				      .inode.inode = field_value(fields->inode, record),
+				      .start = field_value(fields->start, record),
+				      .amount = field_value(fields->amount, record) };
 	return true;
 }

@@ -5,7 +5,7 @@
 
 #include "record/feed.h"
 
-struct event_layout {
+struct event_fields {
 	int id;
 	enum event_meaning meaning;
 	struct tep_format_field *type, *pid, *device, *inode, *start, *amount;
@@ -13,8 +13,8 @@ struct event_layout {
 
 struct event_decoder {
 	struct tep_handle *tep;
-	struct event_layout layouts[N_ELEMENTS(trace_events)];
-	size_t n_layouts;
+	struct event_fields known[N_ELEMENTS(trace_events)];
+	size_t n_known;
 };
 
 int event_decoder_init(struct event_decoder *decoder);

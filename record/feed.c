@@ -18,7 +18,7 @@ void feed_note_task(struct background *background, const struct source_event *ev
 static int mark_pages(struct page_log *log, struct background *background, uint32_t pid,
 		      struct page_event pages)
 {
-	bool by_replayer = log->prefetcher_pid != 0 && pid == log->prefetcher_pid;
+	bool by_replayer = log->replayer_pid != 0 && pid == log->replayer_pid;
 
 	if (by_replayer && (pages.mark == PAGE_USED || pages.mark == PAGE_MAPPED))
 		return 0;

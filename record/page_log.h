@@ -25,7 +25,7 @@ struct traced_inode {
 
 struct page_log {
 	uint32_t page_bytes;
-	uint32_t prefetcher_pid; /* 0 in a boot with no replay */
+	uint32_t replayer_pid; /* 0 in a boot with no replay */
 	uint32_t recorder_pid;
 	bool of_command;	     /* unlike a boot, a command may find the cache warm */
 	uint64_t start_ns;	     /* of a command, by the trace's clock */
@@ -34,9 +34,9 @@ struct page_log {
 	uint32_t fault_around_bytes; /* while the trace ran */
 	bool maps_whole_folios;	     /* see folios.h */
 	uint64_t largest_mapped_folio_bytes;
-	uint32_t target_ms;	  /* when the default target was reached; 0 to keep all reads */
-	uint64_t bulk_bytes;	  /* read, and left out; see background.h */
-	struct table bulk_inodes; /* the files read in bulk: a set of struct inode_key */
+	uint32_t default_target_ms; /* when the default target was reached; 0 to keep all reads */
+	uint64_t bulk_bytes;	    /* read, and left out; see background.h */
+	struct table bulk_inodes;   /* the files read in bulk: a set of struct inode_key */
 	struct demand demand;
 	struct reclaim_log reclaims;
 	struct table table;

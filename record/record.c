@@ -99,7 +99,7 @@ static int collect(struct pollfd *cues, struct trace_reader *reader, struct page
 		    (strchr(signals, BOOT_SIGNAL_FINISHED) || strchr(signals, BOOT_SIGNAL_DONE))) {
 			result->finished_ms = sys_uptime_ms();
 			result->waited_ms = waiting.total_ms;
-			log->target_ms = trace_reader_now_ms(reader);
+			log->default_target_ms = trace_reader_now_ms(reader);
 		}
 		if (strchr(signals, BOOT_SIGNAL_DONE))
 			return RECORD_DONE;
@@ -154,7 +154,7 @@ int record_boot(const struct settings *settings, struct page_log *log, struct re
 				 "the recording was stopped before the boot had finished");
 	/* A user who ends the recording by hand wants all of it, so nothing counts as a backup. */
 	if (r == RECORD_DONE)
-		log->target_ms = 0;
+		log->default_target_ms = 0;
 	if (trace_reader_finish(&reader, log) < 0)
 		return fault_set(fault, -ENOMEM, "out of memory");
 	result.end = r;

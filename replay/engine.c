@@ -146,7 +146,7 @@ static int read_extent(struct replay *replay, const struct list_extent *extent, 
 	if (r <= 0)
 		return r ?: check_progress(replay);
 	is_stale = replay->files.states[extent->file] == FILE_STALE;
-	if (!is_guess && (is_stale || (list->files[extent->file].flags & FILE_CHANGED)))
+	if (!is_guess && (is_stale || (list->files[extent->file].flags & FILE_GUESSED)))
 		replay->result.guessed_bytes += extent->length_bytes;
 	if (!is_guess && is_stale)
 		return stale_files_put_off(&replay->files.stale, extent) ?: check_progress(replay);
@@ -415,7 +415,7 @@ int replay_run(const struct replay_job *job, struct replay_result *ret, struct f
 	if (r == -EIO)
 		return fault_set(fault, r, "the disk reports read errors");
 	if (r < 0)
-		return fault_set(fault, r, "%s", strerror(-r));
+		return fault_from_errno(fault, r);
 	*ret = replay.result;
 	ret->n_read_errors = replay.window.n_errors;
 	ret->lacks_filesystem = lacks_filesystem(&replay);

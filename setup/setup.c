@@ -13,7 +13,7 @@
 #define INSTALL_REMEDY "install bootwarm there, from its package or with 'make install'"
 
 static const char *const links[] = {
-	"/etc/systemd/system/sysinit.target.wants/bootwarm-record.service",
+	RECORD_UNIT_LINK,
 	"/etc/systemd/system/multi-user.target.wants/bootwarm-finished.service",
 	"/etc/systemd/system/multi-user.target.wants/bootwarm-refresh.service",
 };

@@ -3,6 +3,8 @@
 
 #include "system/root.h"
 
+#define RECORD_UNIT_LINK "/etc/systemd/system/sysinit.target.wants/bootwarm-record.service"
+
 /* True if all the files exist, for the generator that is in use. */
 bool setup_is_enabled(const struct root *root);
 

@@ -11,9 +11,6 @@
 #include "setup/setup.h"
 #include "system/listed_mount.h"
 
-/* enable makes this link, so its time shows when enable ran. */
-#define ENABLED_LINK "/etc/systemd/system/sysinit.target.wants/bootwarm-record.service"
-
 void status_done(struct status *status)
 {
 	status_file_done(&status->boot);
@@ -90,9 +87,10 @@ static bool was_soft_rebooted(const struct root *root)
 	       number > 0;
 }
 
+/* enable makes the link, so its time shows when enable ran. */
 static bool was_enabled_since_boot(const struct root *root)
 {
-	AUTO_CLOSE int fd = root_open_path(root, ENABLED_LINK, O_PATH | O_NOFOLLOW);
+	AUTO_CLOSE int fd = root_open_path(root, RECORD_UNIT_LINK, O_PATH | O_NOFOLLOW);
 	struct timespec uptime;
 	struct stat link;
 
@@ -167,13 +165,13 @@ static struct next_boot predict_next_boot(const struct status *status, struct bo
 				 status->measured.backoff_reason);
 	if (state == LIST_CLOSED)
 		return next_boot(NULL,
-				 "it replays if the list is sound, which only root can check");
+				 "it replays if the list is usable, which only root can check");
 	if (decision.obstacle)
 		return next_boot("replay", decision.reason);
 	if (status->list_state == LIST_UNUSABLE)
-		return next_boot("replay", "the next list in the search order is sound");
+		return next_boot("replay", "the next list in the search order is usable");
 	return next_boot("replay",
-			 embedded ? "the initramfs holds a list" : "there is a sound list");
+			 embedded ? "the initramfs holds a list" : "there is a usable list");
 }
 
 void status_gather(const struct root *root, struct status *status)
@@ -199,8 +197,7 @@ void status_gather(const struct root *root, struct status *status)
 	status->requested = facts.requested;
 	status->update_pending = facts.marker == MARKER_OFFLINE_UPDATE;
 	status->read_only = facts.state_fault;
-	measured_load_history(&status->measured, root, &status->settings);
-	status->measured.backing_off &= boot_is_watched(&facts);
+	measured_load_history(&status->measured, root, &facts);
 	state = examine_lists(&search, status);
 	status->next_boot = predict_next_boot(status, facts, state, search.failure.text);
 }

@@ -34,13 +34,12 @@ void measured_load_boot(struct measured *measured, const struct root *root)
 }
 
 void measured_load_history(struct measured *measured, const struct root *root,
-			   const struct settings *settings)
+			   const struct boot_facts *facts)
 {
-	struct state_paths state = state_find(root, settings);
+	struct state_paths state = state_find(root, facts->settings);
 
 	measured->history = history_load(root, &state);
-	measured->backing_off = settings->watch &&
-				state_folder_read_limit(root->fd, settings, &measured->limit_bytes);
+	measured->backing_off = boot_read_limit(facts, root->fd, &measured->limit_bytes);
 	if (measured->backing_off)
 		describe_backoff(measured);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "blocklist/profile.h"
+#include "system/boot_decision.h"
 #include "upkeep/state.h"
 
 struct measured {
@@ -16,5 +17,5 @@ struct measured {
 
 void measured_load_boot(struct measured *measured, const struct root *root);
 void measured_load_history(struct measured *measured, const struct root *root,
-			   const struct settings *settings);
+			   const struct boot_facts *facts);
 void measured_done(struct measured *measured);

@@ -14,7 +14,6 @@
 
 #include "system/kernel_files.h"
 
-#define MAX_STACKED_DEVICES 16
 #define MAX_MOUNT_TABLE_BYTES (16 * MIB)
 
 static int open_folder(int dir_fd, const char *path)
@@ -87,11 +86,9 @@ dev_t sysfs_lower_device(int sysfs_fd, unsigned index)
 
 static dev_t find_btrfs_device(const struct kernel_fds *fds, const uint8_t *uuid)
 {
-	char path[64] = "fs/btrfs/", *end = path + strlen(path);
+	char path[64], text[UUID_TEXT_BYTES];
 
-	for (size_t i = 0; i < FS_UUID_BYTES; i++)
-		end += sprintf(end, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x", uuid[i]);
-	sprintf(end, "/devices");
+	snprintf(path, sizeof(path), "fs/btrfs/%s/devices", format_uuid(text, uuid));
 	return device_in(fds->sys_fd, path, 0);
 }
 

@@ -6,6 +6,8 @@
 #include "blocklist/list.h"
 #include "system/overlay.h"
 
+#define MAX_STACKED_DEVICES 16
+
 /* The kernel's default, which recent kernels raise to megabytes for a rotating disk. */
 #define USUAL_READ_AHEAD_BYTES (128 * KIB)
 

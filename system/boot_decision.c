@@ -5,9 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "system/in_root.h"
 #include "system/state_folder.h"
 
+#define MAX_LIMIT_FILE_BYTES (4 * KIB)
 #define REQUEST_TEXT "a new recording was asked for"
 
 static struct boot_decision decided(enum boot_action action, const char *reason, const char *detail)
@@ -63,6 +65,20 @@ struct boot_decision boot_decide(const struct boot_facts *facts)
 bool boot_is_watched(const struct boot_facts *facts)
 {
 	return facts->settings->watch && !facts->state_fault && !facts->trace_fault;
+}
+
+bool boot_read_limit(const struct boot_facts *facts, int root_fd, uint64_t *ret_bytes)
+{
+	AUTO_FREE char *text = NULL;
+	char path[STATE_PATH_BYTES];
+	struct text digits;
+
+	if (!boot_is_watched(facts))
+		return false;
+	state_folder_own_file(root_fd, facts->settings, LIMIT_NAME, path);
+	text = in_root_read_text(root_fd, path, MAX_LIMIT_FILE_BYTES);
+	digits = text_of(text ?: "");
+	return text_take_number(&digits, MAX_OFFSET, ret_bytes) == 0;
 }
 
 enum boot_marker boot_find_marker(int root_fd)

@@ -39,8 +39,11 @@ struct boot_decision {
 
 struct boot_decision boot_decide(const struct boot_facts *facts);
 
-/* True if a replay is traced too. Backoff applies only then, since nothing else could end it. */
+/* True if a replay is traced too. */
 bool boot_is_watched(const struct boot_facts *facts);
+
+/* Reads the limit of a backoff. Only a watched boot obeys it, since no other could lift it. */
+bool boot_read_limit(const struct boot_facts *facts, int root_fd, uint64_t *ret_bytes);
 
 enum boot_marker boot_find_marker(int root_fd);
 

@@ -33,7 +33,7 @@
 #define USED_PATH RUN_FOLDER "/used"
 #define MOST_MISSED_PATH RUN_FOLDER "/most-missed"
 /* Exists once the refresh after boot has begun. */
-#define AFTER_BOOT_MARK_PATH RUN_FOLDER "/pass"
+#define AFTER_BOOT_MARK_PATH RUN_FOLDER "/refreshed"
 /* A FIFO that exists while the boot is traced. The guard ends the trace when its writer goes. */
 #define GUARD_FIFO_PATH RUN_FOLDER "/tracing"
 /* A FIFO that anyone may write a boot_signal to. */

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "base/text.h"
+#include "base/key_value.h"
 #include "system/block_device.h"
 #include "system/in_root.h"
 #include "system/kernel_files.h"
@@ -19,29 +19,22 @@ static const char *const choosing_options[] = { "usrhash=", "mount.usr=", "ostre
 						"rauc.slot=" };
 #define N_SHARING_OPTIONS 3
 
-/*
- * The value of the last word with this prefix, up to any quote. base/key_value.h reads quotes
- * differently, and would change slot keys, which are the names of existing state folders.
- */
-static struct text find_value(const char *words, const char *separators, const char *prefix)
+/* Slot keys name existing state folders, so how values are cut must never change. */
+static struct text cut_value(struct text value, const char *ends)
 {
-	struct text rest = text_of(words ?: ""), value = { rest.at, rest.at };
-
-	while (rest.at < rest.end) {
-		struct text word = text_trim(text_take_word(&rest, separators));
-
-		if (!text_skip(&word, prefix))
-			continue;
-		if (!text_skip(&word, "\""))
-			text_skip(&word, "'");
-		value = text_take_until(&word, "\"'");
-	}
-	return value;
+	if (!text_skip(&value, "\""))
+		text_skip(&value, "'");
+	return text_take_until(&value, ends);
 }
 
 static struct text find_option(const char *cmdline, const char *prefix)
 {
-	return find_value(cmdline, " \t\n", prefix);
+	struct text rest = text_of(cmdline ?: ""), value = { rest.at, rest.at };
+
+	for (struct key_value option; kernel_option_next(&rest, &option);)
+		if (text_skip(&option.whole, prefix))
+			value = cut_value(option.whole, "\"' \t");
+	return value;
 }
 
 static void set_name(struct slot *slot, enum slot_name name, struct text text)
@@ -64,7 +57,7 @@ static void name_partition(struct slot *slot, dev_t device)
 	for (struct dirent *link; links && (link = readdir(links));)
 		if (fstatat(dirfd(links), link->d_name, &status, 0) == 0 &&
 		    status.st_rdev == device)
-			set_name(slot, SLOT_PARTITION_UUID, find_option(link->d_name, ""));
+			set_name(slot, SLOT_PARTITION_UUID, text_of(link->d_name));
 }
 
 /* Sums partition offsets and volume UUIDs, which unlike device names are the same each boot. */
@@ -94,7 +87,7 @@ struct slot slot_identify(int root_fd, bool of_this_boot)
 		in_root_read_text(root_fd, "/etc/os-release", MAX_RELEASE_BYTES)
 			?: in_root_read_text(root_fd, "/usr/lib/os-release", MAX_RELEASE_BYTES);
 	struct text hash = find_option(cmdline, "roothash=");
-	struct text version = find_value(release, "\r\n", "IMAGE_VERSION=");
+	struct text version = cut_value(key_value_find(release, "IMAGE_VERSION"), "\"'");
 	AUTO(kernel_fds_close) struct kernel_fds fds = kernel_fds_open();
 	struct slot slot = { 0 };
 

@@ -40,18 +40,6 @@ void state_folder_own_file(int root_fd, const struct settings *settings, const c
 	sprintf(path + strlen(path), "/%s", name);
 }
 
-bool state_folder_read_limit(int root_fd, const struct settings *settings, uint64_t *ret_bytes)
-{
-	AUTO_FREE char *text = NULL;
-	char path[STATE_PATH_BYTES];
-	struct text digits;
-
-	state_folder_own_file(root_fd, settings, LIMIT_NAME, path);
-	text = in_root_read_text(root_fd, path, PAGE_BYTES);
-	digits = text_of(text ?: "");
-	return text_take_number(&digits, MAX_OFFSET, ret_bytes) == 0;
-}
-
 static bool is_in_memory(int fd)
 {
 	uint32_t magic = filesystem_magic(fd);

@@ -15,9 +15,6 @@ void state_folder_own_path(int root_fd, const struct settings *settings,
 void state_folder_own_file(int root_fd, const struct settings *settings, const char *name,
 			   char path[STATE_PATH_BYTES]);
 
-/* Reads the most bytes that a boot may prefetch during backoff. False if there is no limit. */
-bool state_folder_read_limit(int root_fd, const struct settings *settings, uint64_t *ret_bytes);
-
 /* True if this boot uses the default state folder, on a root whose writes go only to memory. */
 bool state_folder_is_volatile(int root_fd, const struct settings *settings);
 

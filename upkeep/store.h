@@ -60,7 +60,7 @@ int store_save_named(const char *path, const struct list *list, struct fault *fa
 int store_remove_own(const struct root *root, const struct settings *settings, struct fault *fault);
 int store_remove_named(const char *path, struct fault *fault);
 
-/* Whether the search order finds a list, sound or not. */
+/* Whether the search order finds a list, usable or not. */
 bool store_has_list(const struct root *root, const struct settings *settings);
 
 /* Where this process's user keeps the list of that name. */

@@ -191,13 +191,13 @@ int watch_boot(const struct traced_boot *boot, struct fault *fault)
 	sigset_t no_signals;
 	int r;
 
-	log.prefetcher_pid = figure_in(boot->status, "pid");
+	log.replayer_pid = figure_in(boot->status, "pid");
 	setpriority(PRIO_PROCESS, 0, PRIO_MAX - 1);
 	r = record_boot(boot->settings, &log, &result, &cause);
 	/* At shutdown, stop the replayer: its open files would keep systemd from unmounting. */
 	if ((r == -EINTR || (r >= 0 && result.end == RECORD_SHUTDOWN)) &&
 	    status_file_replayer_runs(boot->status))
-		kill((pid_t)log.prefetcher_pid, SIGTERM);
+		kill((pid_t)log.replayer_pid, SIGTERM);
 	if (r < 0)
 		return r == -EINTR
 			       ? 0

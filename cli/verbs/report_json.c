@@ -32,16 +32,20 @@ static void add_name(json_object *object, const char *path)
 /* Adds pairs of a first page and a count. Runs that share a page, or touch, are joined. */
 static void add_pages(json_object *object, const char *key, const struct byte_set *set)
 {
-	json_object *array = json_add_array(object, key);
+	AUTO_FREE struct byte_range *pages = calloc(set->n_runs + 1, sizeof(*pages));
+	json_object *array;
 
-	for (size_t i = 0; i < set->n_runs;) {
+	if (!pages)
+		return json_add_null(object, key);
+	for (size_t i = 0; i < set->n_runs; i++)
+		pages[i] = (struct byte_range){ set->runs[i].start / PAGE_BYTES,
+						(set->runs[i].end - 1) / PAGE_BYTES + 1 };
+	array = json_add_array(object, key);
+	for (size_t i = 0, n = ranges_merge(pages, set->n_runs, 0); i < n; i++) {
 		json_object *pair = append(array, json_object_new_array_ext(2));
-		uint64_t first = set->runs[i].start / PAGE_BYTES, end = first;
 
-		for (; i < set->n_runs && set->runs[i].start / PAGE_BYTES <= end; i++)
-			end = (set->runs[i].end - 1) / PAGE_BYTES + 1;
-		append(pair, json_object_new_uint64(first));
-		append(pair, json_object_new_uint64(end - first));
+		append(pair, json_object_new_uint64(pages[i].start));
+		append(pair, json_object_new_uint64(pages[i].end - pages[i].start));
 	}
 }
 

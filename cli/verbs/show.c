@@ -5,18 +5,12 @@
 #include "cli/lists.h"
 #include "cli/message.h"
 
-#define UUID_TEXT_BYTES 37
-
 /* NULL if the file system has none. */
-static const char *format_uuid(char buffer[UUID_TEXT_BYTES], const struct list_filesystem *fs)
+static const char *uuid_of(char buffer[UUID_TEXT_BYTES], const struct list_filesystem *fs)
 {
 	static const uint8_t none[FS_UUID_BYTES];
-	char *end = buffer;
 
-	for (int i = 0; i < FS_UUID_BYTES; i++)
-		end += sprintf(end, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x",
-			       fs->uuid[i]);
-	return memcmp(fs->uuid, none, sizeof(none)) == 0 ? NULL : buffer;
+	return memcmp(fs->uuid, none, sizeof(none)) == 0 ? NULL : format_uuid(buffer, fs->uuid);
 }
 
 static void fill_filesystem(json_object *item, const void *context, size_t index)
@@ -27,7 +21,7 @@ static void fill_filesystem(json_object *item, const void *context, size_t index
 
 	json_add_path(item, "mount_point", list->strings + fs->mount_point);
 	json_add_text(item, "type", *fs->type ? fs->type : NULL);
-	json_add_text(item, "uuid", format_uuid(uuid, fs));
+	json_add_text(item, "uuid", uuid_of(uuid, fs));
 	json_add_bool(item, "unbound", fs->flags & FS_UNBOUND);
 }
 
@@ -44,7 +38,7 @@ static void fill_file(json_object *item, const void *context, size_t index)
 	json_add_number_or_null(item, "size", bound || file->size_bytes, file->size_bytes);
 	json_add_number_or_null(item, "first_use_ms", file->first_use_ms != TIME_UNKNOWN,
 				file->first_use_ms);
-	json_add_bool(item, "changed", file->flags & FILE_CHANGED);
+	json_add_bool(item, "changed", file->flags & FILE_GUESSED);
 	json_add_bool(item, "written", file->flags & FILE_WRITTEN);
 }
 
@@ -100,7 +94,7 @@ static void print_filesystem(const struct list *list, size_t index)
 	if (fs->flags & FS_UNBOUND)
 		puts(" (unbound: paths with no addresses)");
 	else
-		printf(" (%s, UUID %s)\n", ESCAPED(fs->type), format_uuid(uuid, fs) ?: "unknown");
+		printf(" (%s, UUID %s)\n", ESCAPED(fs->type), uuid_of(uuid, fs) ?: "unknown");
 }
 
 static int print_text(const struct list *list, const char *path)

@@ -19,7 +19,7 @@ static const struct field boot_fields[] = {
 	{ "listed_files", .unit = UNIT_COUNT },
 	{ "listed_bytes", .unit = UNIT_BYTES },
 	{ "skipped_files", UNIT_COUNT, .label = "Skipped files:" },
-	{ "changed_files", UNIT_COUNT, .label = "Changed files:" },
+	{ "changed_files", UNIT_COUNT, .label = "Stale files:" },
 	{ "data_bytes", .unit = UNIT_BYTES },
 	{ "metadata_bytes", .unit = UNIT_BYTES },
 	{ "batches", .unit = UNIT_COUNT },
@@ -114,7 +114,7 @@ static void print_list(const struct status *status)
 		printf(HEADING "none\n", "List:");
 		return;
 	}
-	printf(HEADING "%s\n  %-16s", "List:", ESCAPED(status->list_path),
+	printf(HEADING "%s\n" LABEL, "List:", ESCAPED(status->list_path),
 	       status->list_state == LIST_UNUSABLE ? "Unusable:" : "Contents:");
 	if (status->list_state == LIST_USABLE)
 		totals_print(&status->totals);
@@ -152,7 +152,7 @@ static void print_amount_read(const struct status_file *boot)
 	status_file_number(boot, "files", &read.n_files);
 	status_file_number(boot, "metadata_bytes", &read.metadata_bytes);
 	status_file_number(boot, "changed_files", &n_stale);
-	printf("  %-16s", "Read:");
+	printf(LABEL, "Read:");
 	if (status_file_number(boot, "listed_files", &listed.n_files) &&
 	    status_file_number(boot, "listed_bytes", &listed.data_bytes))
 		puts(totals_compare(read, listed, n_stale > 0).text);

@@ -4,10 +4,9 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "cli/fields.h"
 #include "cli/message.h"
 
-#define LABEL "  %-16s"
-#define HISTORY_ROW "  %-17s %-10s %8s %11s %11s %11s\n"
 #define SHOWN_BOOTS 8
 
 static const char *kind_of_boot(const struct figures *boot)
@@ -71,31 +70,26 @@ void measured_add_json(json_object *object, const struct measured *measured)
 	json_add_text(member, "reason", measured->backoff_reason);
 }
 
-struct cell {
-	char text[SIZE_TEXT_BYTES];
-};
+/* One figure as text, which lasts until the end of the enclosing block. */
+#define FIGURE_TEXT(figure, unit) format_figure((char[ESCAPED_BYTES]){ 0 }, figure, unit)
 
-enum cell_style {
-	AS_COUNT,
-	AS_SIZE,
-	MS_AS_SECONDS,
-	US_AS_MS
-};
-
-static struct cell cell_of(uint64_t figure, enum cell_style style)
+static struct field figure_field(uint64_t figure, enum field_unit unit, const char *label,
+				 unsigned column)
 {
-	struct cell cell = { "unknown" };
+	return (struct field){ NULL,
+			       unit,
+			       label,
+			       column,
+			       .unknown = figure == FIGURE_UNKNOWN,
+			       .number = figure,
+			       .min_width = 10 };
+}
 
-	if (figure == FIGURE_UNKNOWN)
-		return cell;
-	if (style == AS_SIZE)
-		format_size(cell.text, figure);
-	else if (style == AS_COUNT)
-		snprintf(cell.text, sizeof(cell.text), "%" PRIu64, figure);
-	else
-		snprintf(cell.text, sizeof(cell.text), "%.1f %s", (double)figure / 1000,
-			 style == US_AS_MS ? "ms" : "s");
-	return cell;
+static const char *format_figure(char buffer[ESCAPED_BYTES], uint64_t figure, enum field_unit unit)
+{
+	const struct field field = figure_field(figure, unit, NULL, 0);
+
+	return field.unknown ? "unknown" : field_format(buffer, &field);
 }
 
 static void print_reclaim(const uint64_t *of)
@@ -105,8 +99,8 @@ static void print_reclaim(const uint64_t *of)
 		puts(of[FIGURE_RECLAIMS] ? "unknown" : "none");
 	else
 		printf("%" PRIu64 " time%s, %s in all, %s at most\n", of[FIGURE_RECLAIMS],
-		       plural(of[FIGURE_RECLAIMS]), cell_of(of[FIGURE_RECLAIM_US], US_AS_MS).text,
-		       cell_of(of[FIGURE_RECLAIM_MAX_US], US_AS_MS).text);
+		       plural(of[FIGURE_RECLAIMS]), FIGURE_TEXT(of[FIGURE_RECLAIM_US], UNIT_USEC),
+		       FIGURE_TEXT(of[FIGURE_RECLAIM_MAX_US], UNIT_USEC));
 }
 
 void measured_print_boot(const struct measured *measured)
@@ -116,12 +110,12 @@ void measured_print_boot(const struct measured *measured)
 
 	if (of[FIGURE_RECORDED] != 1) {
 		printf(LABEL "%s from the disk, by the kernel's count\n",
-		       "Prefetched:", cell_of(of[FIGURE_PREFETCHED_BYTES], AS_SIZE).text);
-		printf(LABEL "%s\n", "Data used:", cell_of(of[FIGURE_USED_BYTES], AS_SIZE).text);
+		       "Prefetched:", FIGURE_TEXT(of[FIGURE_PREFETCHED_BYTES], UNIT_BYTES));
+		printf(LABEL "%s\n", "Data used:", FIGURE_TEXT(of[FIGURE_USED_BYTES], UNIT_BYTES));
 		printf(LABEL "%s\n",
-		       "Data wasted:", cell_of(of[FIGURE_WASTED_BYTES], AS_SIZE).text);
+		       "Data wasted:", FIGURE_TEXT(of[FIGURE_WASTED_BYTES], UNIT_BYTES));
 	}
-	printf(LABEL "%s\n", "Missed:", cell_of(of[FIGURE_MISSED_BYTES], AS_SIZE).text);
+	printf(LABEL "%s\n", "Missed:", FIGURE_TEXT(of[FIGURE_MISSED_BYTES], UNIT_BYTES));
 	for (size_t i = 0; i < files->n_entries; i++)
 		printf(LABEL "%-10s %s\n", i == 0 ? "Missed most:" : "",
 		       SIZE_TEXT(profile_entry_bytes(&files->entries[i])),
@@ -129,38 +123,55 @@ void measured_print_boot(const struct measured *measured)
 	if (of[FIGURE_BULK_BYTES] != FIGURE_UNKNOWN && of[FIGURE_BULK_BYTES] > 0)
 		printf(LABEL "%s, which is not listed\n",
 		       "Bulk reading:", SIZE_TEXT(of[FIGURE_BULK_BYTES]));
-	printf(LABEL "%s\n", "Working time:", cell_of(of[FIGURE_WORKING_MS], MS_AS_SECONDS).text);
-	printf(LABEL "%s\n", "Pages added:", cell_of(of[FIGURE_PAGES_ADDED], AS_COUNT).text);
+	printf(LABEL "%s\n", "Working time:", FIGURE_TEXT(of[FIGURE_WORKING_MS], UNIT_LONG_MS));
+	printf(LABEL "%s\n", "Pages added:", FIGURE_TEXT(of[FIGURE_PAGES_ADDED], UNIT_COUNT));
 	printf(LABEL "%s; prefetched and not yet used: %s\n",
-	       "Pages evicted:", cell_of(of[FIGURE_PAGES_EVICTED], AS_COUNT).text,
-	       cell_of(of[FIGURE_PAGES_EVICTED_UNUSED], AS_COUNT).text);
+	       "Pages evicted:", FIGURE_TEXT(of[FIGURE_PAGES_EVICTED], UNIT_COUNT),
+	       FIGURE_TEXT(of[FIGURE_PAGES_EVICTED_UNUSED], UNIT_COUNT));
 	print_reclaim(of);
 	if (of[FIGURE_LOST_EVENTS] != 0)
 		printf(LABEL "%s, so these counts are too low\n",
-		       "Lost events:", cell_of(of[FIGURE_LOST_EVENTS], AS_COUNT).text);
+		       "Lost events:", FIGURE_TEXT(of[FIGURE_LOST_EVENTS], UNIT_COUNT));
+}
+
+struct shown_boots {
+	const struct figures *boots[HISTORY_BOOTS];
+	char when[HISTORY_BOOTS][SIZE_TEXT_BYTES];
+};
+
+static struct row history_row(const void *context, size_t index)
+{
+	const struct shown_boots *shown = context;
+	const uint64_t *of = shown->boots[index]->of;
+
+	return (struct row){ {
+		{ NULL, UNIT_TEXT, "  WHEN", 0, .text = shown->when[index] },
+		{ NULL, UNIT_TEXT, "KIND", 1, .text = kind_of_boot(shown->boots[index]) },
+		figure_field(of[FIGURE_BOOT_MS], UNIT_LONG_MS, "TIME", 2),
+		figure_field(of[FIGURE_PREFETCHED_BYTES], UNIT_BYTES, "PREFETCHED", 3),
+		figure_field(of[FIGURE_MISSED_BYTES], UNIT_BYTES, "MISSED", 4),
+		figure_field(of[FIGURE_WASTED_BYTES], UNIT_BYTES, "WASTED", 5),
+	} };
 }
 
 void measured_print_history(const struct measured *measured)
 {
 	const struct history *history = &measured->history;
+	struct shown_boots shown;
+	size_t n_shown = 0;
 
-	if (history->n_boots > 0)
-		printf("Recent boots:\n" HISTORY_ROW, "WHEN", "KIND", "TIME", "PREFETCHED",
-		       "MISSED", "WASTED");
 	for (size_t i = 0; i < history->n_boots; i++) {
 		const uint64_t *of = history->boots[i].of;
-		char when[SIZE_TEXT_BYTES] = "unknown";
+		char *when = strcpy(shown.when[n_shown], "  unknown");
 		time_t seconds = of[FIGURE_TIME];
 		struct tm local;
 
-		if (i + SHOWN_BOOTS < history->n_boots && of[FIGURE_RECORDED] != 1)
-			continue;
 		if (of[FIGURE_TIME] != FIGURE_UNKNOWN && localtime_r(&seconds, &local))
-			strftime(when, sizeof(when), "%F %R", &local);
-		printf(HISTORY_ROW, when, kind_of_boot(&history->boots[i]),
-		       cell_of(of[FIGURE_BOOT_MS], MS_AS_SECONDS).text,
-		       cell_of(of[FIGURE_PREFETCHED_BYTES], AS_SIZE).text,
-		       cell_of(of[FIGURE_MISSED_BYTES], AS_SIZE).text,
-		       cell_of(of[FIGURE_WASTED_BYTES], AS_SIZE).text);
+			strftime(when, SIZE_TEXT_BYTES, "  %F %R", &local);
+		if (i + SHOWN_BOOTS >= history->n_boots || of[FIGURE_RECORDED] == 1)
+			shown.boots[n_shown++] = &history->boots[i];
 	}
+	if (n_shown > 0)
+		puts("Recent boots:");
+	rows_print(n_shown, history_row, &shown);
 }

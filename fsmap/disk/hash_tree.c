@@ -152,5 +152,5 @@ int hash_tree_rule_out(struct region region, uint64_t used_bytes, struct fault *
 	r = r ?: has_tree_elsewhere(region, used_bytes);
 	if (r > 0)
 		return refuse_tree("in another partition, or right after this one,", fault);
-	return r < 0 ? fault_set(fault, r, "%s", strerror(-r)) : 0;
+	return r < 0 ? fault_from_errno(fault, r) : 0;
 }

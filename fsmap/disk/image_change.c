@@ -39,12 +39,12 @@ int image_change_begin(int reader_fd, struct image_change **ret, struct fault *f
 	struct stat status;
 
 	if (!change)
-		return fault_set(fault, -ENOMEM, "%s", strerror(ENOMEM));
+		return fault_from_errno(fault, -ENOMEM);
 	change->image.fd = image_lock_for_writing(reader_fd, &change->undo_path, fault);
 	if (change->image.fd < 0)
 		return change->image.fd;
 	if (fstat(change->image.fd, &status) < 0)
-		return fault_set(fault, -errno, "%s", strerror(errno));
+		return fault_from_errno(fault, -errno);
 	change->image.size_bytes = status.st_size;
 	change->mtime = status.st_mtim;
 	*ret = TAKE_PTR(change);
@@ -263,7 +263,7 @@ int image_change_commit(struct image_change *change, struct fault *fault)
 	if (was_written_meanwhile(change))
 		return fault_set(fault, -EBUSY, "another program wrote to it meanwhile; try again");
 	if (r < 0)
-		return fault_set(fault, r, "%s", strerror(-r));
+		return fault_from_errno(fault, r);
 	if (change->n_patches == 0)
 		return 0;
 

@@ -155,7 +155,7 @@ int image_lock_for_writing(int reader_fd, char **ret_undo_path, struct fault *fa
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", reader_fd);
 	fd = trade_for_writer(reader_fd, path);
 	if (fd < 0)
-		return fault_set(fault, fd, "%s", strerror(-fd));
+		return fault_from_errno(fault, fd);
 	undo_path = undo_path_of(fd, path);
 	if (!undo_path)
 		return fault_set(fault, -ENOENT, "it was deleted or replaced meanwhile");

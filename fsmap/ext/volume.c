@@ -43,7 +43,7 @@ static int refuse_image(errcode_t code, struct fault *fault)
 {
 	switch (code) {
 	case EXT2_ET_NO_MEMORY:
-		return fault_set(fault, -ENOMEM, "%s", strerror(ENOMEM));
+		return fault_from_errno(fault, -ENOMEM);
 	case EXT2_ET_SHORT_READ:
 		return fault_set(fault, -EUCLEAN, "it is cut short");
 	case EXT2_ET_BAD_MAGIC:
@@ -100,7 +100,7 @@ int ext_open(struct region region, enum ext_access access, struct ext **ret, str
 	/* libext2fs closes the copy, also when it fails. */
 	copy_fd = fcntl(region.fd, F_DUPFD_CLOEXEC, 0);
 	if (copy_fd < 0)
-		return fault_set(fault, -errno, "%s", strerror(errno));
+		return fault_from_errno(fault, -errno);
 	snprintf(fd_name, sizeof(fd_name), "%d", copy_fd);
 	snprintf(io_options, sizeof(io_options), "offset=%" PRIu64, region.offset_bytes);
 	code = ext2fs_open2(fd_name, io_options, flags, 0, 0, unixfd_io_manager, &ext->fs);

@@ -372,7 +372,7 @@ static int erofs_open(struct packed *packed, struct fault *fault)
 	int r;
 
 	if (!reader)
-		return fault_set(fault, -ENOMEM, "%s", strerror(ENOMEM));
+		return fault_from_errno(fault, -ENOMEM);
 	r = read_superblock(packed, &super);
 	if (r < 0)
 		return r;

@@ -38,7 +38,7 @@ int packed_open(const struct packed_format *format, struct region region, struct
 	int r;
 
 	if (!packed)
-		return fault_set(fault, -ENOMEM, "%s", strerror(ENOMEM));
+		return fault_from_errno(fault, -ENOMEM);
 	*packed = (struct packed){ .format = format, .region = region };
 	r = format->open(packed, fault);
 	if (r >= 0 && !S_ISDIR(packed->root.mode))

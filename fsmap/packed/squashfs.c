@@ -201,7 +201,7 @@ static int open_tables(struct reader *reader, struct fault *fault)
 	reader->directories = reader->sqfs_meta_reader_create(
 		&reader->file, reader->codec, super->directory_table_start, super->bytes_used);
 	if (!reader->inodes || !reader->directories)
-		return fault_set(fault, -ENOMEM, "%s", strerror(ENOMEM));
+		return fault_from_errno(fault, -ENOMEM);
 	return 0;
 }
 
@@ -212,7 +212,7 @@ static int squashfs_open(struct packed *packed, struct fault *fault)
 	int r;
 
 	if (!reader)
-		return fault_set(fault, -ENOMEM, "%s", strerror(ENOMEM));
+		return fault_from_errno(fault, -ENOMEM);
 	if (!(library FUNCTIONS(LOAD)))
 		return fault_set(
 			fault, -ELIBACC,

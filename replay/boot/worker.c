@@ -155,8 +155,7 @@ static int replay_next_list(struct worker *worker, struct fault *fault)
 		return r;
 	boot_status_append("list=%s", worker->search.path);
 	worker->may_learn = !worker->search.from_setting;
-	if (boot_is_watched(&worker->facts) &&
-	    state_folder_read_limit(worker->root_fd, &worker->settings, &limit_bytes)) {
+	if (boot_read_limit(&worker->facts, worker->root_fd, &limit_bytes)) {
 		boot_status_append("limit_bytes=%" PRIu64, limit_bytes);
 		job.limit_bytes = &limit_bytes;
 	}

@@ -488,6 +488,7 @@ def test_status_tells_recent_boots_and_why_it_backs_off(on_root, root, add_list,
         ("recorded", 9000), ("prefetched", 9900)]
     assert facts["backoff"]["cause"] == "slower" and facts["next_boot"]["action"] == "none"
     assert "slower with it than without" in text and "after 3 boots" in text
+    assert re.search(r"\n  WHEN +KIND +TIME .*\n  unknown +recorded +9.0 s +- +- +-\n", text)
 
     assert facts["measured"]["missed_bytes"] == 4096
     assert {facts["measured"][key] for key in ("used_bytes", "direct_reclaims")} == {None}

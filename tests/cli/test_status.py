@@ -109,15 +109,15 @@ def boot_action(root):
 
 
 @pytest.mark.parametrize("files, action, words", [
-    ({}, "replay", "sound list"),
+    ({}, "replay", "usable list"),
     ({SETTINGS: "list = /given\n", "given": "damaged"}, "replay", "search order"),
     ({SETTINGS: "list = /given\n", "given": "damaged", LIST: None, **READ_ONLY}, "none", "/given"),
     ({SETTINGS: "exlude = /home\n", LIST: None}, "none", "may be an exclude"),
     ({SETTINGS: "exlude = /home\n", REQUEST: ""}, "replay", "may be an exclude"),
     ({SETTINGS: "exlude = /home\nrecord = yes\n"}, "replay", "may be an exclude"),
     ({"forcefsck": ""}, "none", "check is forced"),
-    ({REQUEST: "", **READ_ONLY}, "replay", "sound list"),
-    ({LIMIT: "0\n", **READ_ONLY}, "replay", "sound list"),
+    ({REQUEST: "", **READ_ONLY}, "replay", "usable list"),
+    ({LIMIT: "0\n", **READ_ONLY}, "replay", "usable list"),
 ], ids=["plain", "damaged-setting", "no-fall-back", "bad-exclude", "bad-exclude-request",
         "bad-exclude-record", "forcefsck", "read-only-request", "read-only-backoff"])
 def test_the_next_boot_does_what_status_says(bootwarm, root, files, action, words):

@@ -204,17 +204,17 @@ def test_the_user_unit_prefetches_at_login(boot, toucher):
     boot.check("systemctl stop user@1000")
 
 
-@pytest.mark.parametrize("mend", [
+@pytest.mark.parametrize("refresh", [
     "bootwarm refresh --hook", f"{as_user('bootwarm run -- versioned')}; {WAIT_FOR_PREFETCH}",
 ], ids=["hook", "run"])
-def test_a_named_list_follows_an_update_and_stays_its_owners(boot, mend):
+def test_a_named_list_follows_an_update_and_stays_its_owners(boot, refresh):
     boot.check("""cd /usr/local/lib; rm -f libv.so.*; head -c 64K /dev/urandom >libv.so.1.0
         ln -s libv.so.1.0 libv.so.1
         printf '#!/bin/sh\\ncat /usr/local/lib/libv.so.1 >/dev/null' >../bin/versioned
         chmod +x ../bin/versioned; bootwarm record --user user -- versioned
         head -c 96K /dev/urandom >libv.so.1.1; ln -sf libv.so.1.1 libv.so.1; rm libv.so.1.0""")
     assert boot.run(as_user("bootwarm verify --name versioned")).status == 3
-    boot.check(mend)
+    boot.check(refresh)
     boot.check(as_user("bootwarm verify --name versioned"))
     assert boot.check(f"stat -c '%U %a' {LISTS}/versioned.list") == "user 600\n"
     boot.check(f"{DROP_CACHES}; {as_user('bootwarm replay --name versioned')}")

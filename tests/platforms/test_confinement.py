@@ -18,7 +18,7 @@ MOST_EXPOSURE = {"record": 3.2, "finished": 0.9, "refresh": 2.0}
 KEPT_UNCONFINED = re.compile(
     r"\[|(Description|DefaultDependencies|Condition\w+|After|Before|Conflicts|Type|"
     r"RemainAfterExit|Exec\w+|Nice|IOSchedulingClass|WantedBy)=")
-# A refused call then kills the unit, where it would else fail unseen. The pass does without these
+# A refused call then kills the unit, where it would else fail unseen. Refresh does without these
 # two, since its unit has already lowered its priority.
 REFUSALS_KILL = "[Service]\nSystemCallErrorNumber=\n"
 LOWERING_PRIORITY = "SystemCallFilter=setpriority ioprio_set\n"

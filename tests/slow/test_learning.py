@@ -30,7 +30,7 @@ ExecStart=sh -c 'dd if=/dev/zero of=/dev/null count=1 iflag=fullblock \\
 
 
 def boot_once(guest, script=":", options="", **settings):
-    """Runs the script when the pass is over. The boot gains its status."""
+    """Runs the script when the refresh is over. The boot gains its status."""
     with guest.boot(model="instant", options=f"rd.bootwarm.wait=all {options}", **settings) as boot:
         boot.status = status(finish_refresh(boot))
         boot.check(script)

@@ -8,7 +8,7 @@
 
 void comparison_done(struct comparison *comparison)
 {
-	table_done(&comparison->new.by_path);
+	table_done(&comparison->remapped.by_path);
 	free(comparison->old_files);
 	free(comparison->new_files);
 	free(comparison->results);
@@ -64,11 +64,12 @@ static struct disk_range range_of(unsigned filesystem, const struct list_extent 
 
 /*
  * Marks the files that need a metadata block which the old list lacks. This must come before the
- * new list is merged, while each block still names a file that needs it.
+ * remapped list is merged, while each block still names a file that needs it.
  */
 static int find_unlisted_metadata(struct comparison *comparison)
 {
-	const struct list *old = comparison->renames.old.list, *new = comparison->new.list;
+	const struct list *old = comparison->renames.old.list,
+			  *remapped = comparison->remapped.list;
 	AUTO_FREE struct disk_range *listed = calloc(old->n_extents + 1, sizeof(*listed));
 	size_t n_listed = 0, n_needed = 0;
 
@@ -79,15 +80,16 @@ static int find_unlisted_metadata(struct comparison *comparison)
 			listed[n_listed++] = range_of(list_extent_filesystem(old, at), at);
 	qsort(listed, n_listed, sizeof(*listed), compare_ranges);
 
-	for (const struct list_extent *at = new->extents; at < new->extents + new->n_extents;
-	     at++) {
+	for (const struct list_extent *at = remapped->extents;
+	     at < remapped->extents + remapped->n_extents; at++) {
 		struct disk_range needed;
 		int file;
 
 		if (at->kind != EXTENT_METADATA)
 			continue;
 		n_needed++;
-		file = list_index_find(&comparison->renames.old, list_file_path(new, at->file));
+		file = list_index_find(&comparison->renames.old,
+				       list_file_path(remapped, at->file));
 		if (file < 0)
 			continue;
 		needed = range_of(old->files[file].filesystem, at);
@@ -150,22 +152,24 @@ static enum stale_cause judge_file(struct comparison *comparison, size_t old_ind
 	const struct file_summary *was = &comparison->old_files[old_index];
 	const struct file_summary *is = &comparison->new_files[new_index];
 	const struct list_file *old = &comparison->renames.old.list->files[old_index];
-	const struct list_file *new = &comparison->new.list->files[new_index];
+	const struct list_file *remapped = &comparison->remapped.list->files[new_index];
 	const char *path = list_file_path(comparison->renames.old.list, old_index);
 	bool bound = is_bound(comparison->renames.old.list, old);
 
-	if (old->type != new->type)
+	if (old->type != remapped->type)
 		return STALE_KIND;
 	if (old->flags & FILE_WRITTEN)
 		return STALE_NOT;
-	if (bound && old->inode != new->inode)
+	if (bound && old->inode != remapped->inode)
 		return STALE_REPLACED;
-	if (bound && old->generation && new->generation && old->generation != new->generation)
+	if (bound && old->generation && remapped->generation &&
+	    old->generation != remapped->generation)
 		return STALE_REUSED;
-	if (old->type == FILE_REGULAR && new->size_bytes < old->size_bytes)
+	if (old->type == FILE_REGULAR && remapped->size_bytes < old->size_bytes)
 		return STALE_CUT_SHORT;
 	if (old->type != FILE_DIRECTORY && old->type != FILE_SPECIAL &&
-	    (old->size_bytes != new->size_bytes || (bound && old->mtime_ns != new->mtime_ns)))
+	    (old->size_bytes != remapped->size_bytes ||
+	     (bound && old->mtime_ns != remapped->mtime_ns)))
 		return STALE_REWRITTEN;
 	if (!bound) {
 		/* With no inodes or times, a change shows in where the profile's paths now lead. */
@@ -173,10 +177,11 @@ static enum stale_cause judge_file(struct comparison *comparison, size_t old_ind
 
 		if (old->type == FILE_SYMLINK)
 			differs = has_other_target(&comparison->renames.scratch, path, old);
-		else if (old->type == FILE_REGULAR && !is_bound(comparison->new.list, new))
+		else if (old->type == FILE_REGULAR &&
+			 !is_bound(comparison->remapped.list, remapped))
 			differs = was->offset_sum != is->offset_sum ||
 				  (old->first_use_ms != TIME_UNKNOWN &&
-				   old->first_use_ms != new->first_use_ms);
+				   old->first_use_ms != remapped->first_use_ms);
 		return differs ? STALE_ELSEWHERE : STALE_NOT;
 	}
 	if (was->address_sum != is->address_sum || was->data_bytes != is->data_bytes)
@@ -186,14 +191,15 @@ static enum stale_cause judge_file(struct comparison *comparison, size_t old_ind
 
 static int judge_files(struct comparison *comparison)
 {
-	const struct list *old = comparison->renames.old.list, *new = comparison->new.list;
+	const struct list *old = comparison->renames.old.list,
+			  *remapped = comparison->remapped.list;
 	int r = 0;
 
 	for (size_t i = 0; r >= 0 && i < old->n_files; i++) {
 		const struct list_file *file = &old->files[i];
 		enum stale_cause *cause = &comparison->old_files[i].cause;
 		const char *path = list_file_path(old, i);
-		int match = list_index_find(&comparison->new, path);
+		int match = list_index_find(&comparison->remapped, path);
 
 		if (is_on_absent_filesystem(comparison, path) &&
 		    (match < 0 || file->type == FILE_DIRECTORY)) {
@@ -203,27 +209,28 @@ static int judge_files(struct comparison *comparison)
 		*cause = match < 0 ? judge_missing_file(comparison, i)
 				   : judge_file(comparison, i, match);
 		if (match >= 0 && file->type == FILE_DIRECTORY && is_bound(old, file) &&
-		    !(file->flags & FILE_WRITTEN) && file->mtime_ns != new->files[match].mtime_ns)
+		    !(file->flags & FILE_WRITTEN) &&
+		    file->mtime_ns != remapped->files[match].mtime_ns)
 			r = profile_add(&comparison->staleness.touched_folders, path, 0,
 					TIME_UNKNOWN, NULL);
 	}
 	return r < 0 ? r : profile_normalize(&comparison->staleness.touched_folders);
 }
 
-int compare_lists(struct comparison *comparison, const struct list *old, struct list *new)
+int compare_lists(struct comparison *comparison, const struct list *old, struct list *remapped)
 {
 	int r;
 
 	comparison->old_files = calloc(old->n_files + 1, sizeof(struct file_summary));
-	comparison->new_files = calloc(new->n_files + 1, sizeof(struct file_summary));
+	comparison->new_files = calloc(remapped->n_files + 1, sizeof(struct file_summary));
 	if (!comparison->old_files || !comparison->new_files ||
 	    list_index_init(&comparison->renames.old, old) < 0 ||
-	    list_index_init(&comparison->new, new) < 0)
+	    list_index_init(&comparison->remapped, remapped) < 0)
 		return -ENOMEM;
-	r = find_unlisted_metadata(comparison) ?: plan_merge(new);
+	r = find_unlisted_metadata(comparison) ?: plan_merge(remapped);
 	if (r < 0)
 		return r;
 	sum_up_data(old, comparison->old_files);
-	sum_up_data(new, comparison->new_files);
+	sum_up_data(remapped, comparison->new_files);
 	return judge_files(comparison);
 }

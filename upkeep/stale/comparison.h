@@ -17,7 +17,7 @@ struct comparison {
 	struct renames renames; /* has the old list and its profile, and gets the updated one */
 	bool is_private;
 	struct entry_result *results; /* of mapping each entry again */
-	struct list_index new;
+	struct list_index remapped;
 	struct file_summary *old_files, *new_files;
 	struct table folder_is_empty; /* a cache, by path */
 	struct staleness staleness;

@@ -69,15 +69,16 @@ static int update_gone(struct comparison *comparison, const struct profile_entry
 }
 
 /* A new inode with the same size and time is a reinstall or a copy, whose used pages stay. */
-static bool has_other_contents(const struct comparison *comparison, const struct list_file *new)
+static bool has_other_contents(const struct comparison *comparison,
+			       const struct list_file *remapped)
 {
 	int index = list_index_find(&comparison->renames.old,
-				    comparison->new.list->strings + new->path);
+				    comparison->remapped.list->strings + remapped->path);
 	const struct list_file *old =
 		index < 0 ? NULL : &comparison->renames.old.list->files[index];
 
-	return !old || old->size_bytes != new->size_bytes ||
-	       (old->inode != 0 && old->mtime_ns != new->mtime_ns);
+	return !old || old->size_bytes != remapped->size_bytes ||
+	       (old->inode != 0 && old->mtime_ns != remapped->mtime_ns);
 }
 
 static int update_present(struct comparison *comparison, const struct profile_entry *entry,
@@ -92,7 +93,7 @@ static int update_present(struct comparison *comparison, const struct profile_en
 	    !(entry->flags & USE_WRITTEN) && has_other_contents(comparison, now))
 		return renames_add_guess(&comparison->renames, entry, entry->path, now->size_bytes);
 	if (profile_find(&comparison->staleness.touched_folders, entry->path))
-		copy.flags |= USE_CHANGED;
+		copy.flags |= USE_GUESSED;
 	return profile_add_copy(&comparison->renames.updated, entry->path, &copy);
 }
 
@@ -116,7 +117,7 @@ static int update_entry(struct comparison *comparison, const struct profile_entr
 		return profile_add_copy(&renames->updated, entry->path, entry);
 	}
 	return update_present(comparison, entry, summary,
-			      &comparison->new.list->files[result->file]);
+			      &comparison->remapped.list->files[result->file]);
 }
 
 /* Sets the successor of each listed file that a changed symlink no longer leads to. */
@@ -202,36 +203,38 @@ static bool may_be_missing(struct comparison *comparison, size_t index, bool has
 /* Counts expected and found files, to tell an update from a list for another system. */
 static void count_files(struct comparison *comparison)
 {
-	const struct list *old = comparison->renames.old.list, *new = comparison->new.list;
+	const struct list *old = comparison->renames.old.list,
+			  *remapped = comparison->remapped.list;
 	bool has_a_kernel = has_modules(&comparison->renames.updated);
 
-	for (size_t i = 0; i < new->n_files; i++)
-		comparison->staleness.n_found += new->files[i].type == FILE_REGULAR;
+	for (size_t i = 0; i < remapped->n_files; i++)
+		comparison->staleness.n_found += remapped->files[i].type == FILE_REGULAR;
 	for (size_t i = 0; i < old->n_files; i++)
 		comparison->staleness.n_expected +=
 			old->files[i].type == FILE_REGULAR &&
-			(list_index_find(&comparison->new, list_file_path(old, i)) >= 0 ||
+			(list_index_find(&comparison->remapped, list_file_path(old, i)) >= 0 ||
 			 !may_be_missing(comparison, i, has_a_kernel));
 }
 
 static enum stale_cause judge_root(const struct list_filesystem *old,
-				   const struct list_filesystem *new)
+				   const struct list_filesystem *remapped)
 {
 	static const uint8_t unknown[FS_UUID_BYTES];
 
-	if ((old->flags & FS_UNBOUND) && !(new->flags &FS_UNBOUND))
+	if ((old->flags & FS_UNBOUND) && !(remapped->flags & FS_UNBOUND))
 		return STALE_UNBOUND;
 	if (memcmp(old->uuid, unknown, FS_UUID_BYTES) == 0 ||
-	    memcmp(new->uuid, unknown, FS_UUID_BYTES) == 0)
+	    memcmp(remapped->uuid, unknown, FS_UUID_BYTES) == 0)
 		return STALE_NOT;
-	return memcmp(old->uuid, new->uuid, FS_UUID_BYTES) == 0 ? STALE_NOT : STALE_FILESYSTEM;
+	return memcmp(old->uuid, remapped->uuid, FS_UUID_BYTES) == 0 ? STALE_NOT : STALE_FILESYSTEM;
 }
 
 static int collect_entries(struct comparison *comparison)
 {
-	const struct list *old = comparison->renames.old.list, *new = comparison->new.list;
+	const struct list *old = comparison->renames.old.list,
+			  *remapped = comparison->remapped.list;
 	const struct file_summary *files = comparison->old_files;
-	enum stale_cause root_cause = judge_root(old->filesystems, new->filesystems);
+	enum stale_cause root_cause = judge_root(old->filesystems, remapped->filesystems);
 	struct staleness *staleness = &comparison->staleness;
 	int r = root_cause ? staleness_add(staleness, "/", root_cause, NULL, 0) : 0;
 
@@ -241,10 +244,10 @@ static int collect_entries(struct comparison *comparison)
 		if (files[i].cause)
 			r = staleness_add(staleness, list_file_path(old, i), files[i].cause,
 					  files[i].successor, files[i].data_bytes);
-	for (size_t i = 0; r >= 0 && i < new->n_files; i++)
-		if (list_index_find(&comparison->renames.old, list_file_path(new, i)) < 0)
-			r = staleness_add(staleness, list_file_path(new, i), STALE_UNMAPPED, NULL,
-					  0);
+	for (size_t i = 0; r >= 0 && i < remapped->n_files; i++)
+		if (list_index_find(&comparison->renames.old, list_file_path(remapped, i)) < 0)
+			r = staleness_add(staleness, list_file_path(remapped, i), STALE_UNMAPPED,
+					  NULL, 0);
 	if (r < 0 || staleness->n_entries > 0)
 		return r;
 
@@ -262,7 +265,7 @@ static int collect_entries(struct comparison *comparison)
 int staleness_find(struct fsmap *map, const struct list *list, struct list_kind kind,
 		   struct profile *profile, struct staleness *ret, struct fault *fault)
 {
-	AUTO(list_done) struct list new = { 0 };
+	AUTO(list_done) struct list remapped = { 0 };
 	AUTO(comparison_done)
 	struct comparison comparison = {
 		.renames = RENAMES_OF(map, profile),
@@ -279,10 +282,10 @@ int staleness_find(struct fsmap *map, const struct list *list, struct list_kind 
 		return fault_from_errno(fault, -ENOMEM);
 	comparison.renames.learns = kind.learns;
 
-	r = fsmap_build_unplanned(map, profile, NULL, comparison.results, &new, fault);
+	r = fsmap_build_unplanned(map, profile, NULL, comparison.results, &remapped, fault);
 	if (r < 0)
 		return r;
-	r = compare_lists(&comparison, list, &new);
+	r = compare_lists(&comparison, list, &remapped);
 	if (r >= 0)
 		r = update_profile(&comparison);
 	if (r >= 0)

@@ -106,7 +106,7 @@ int staleness_add_excluded(struct staleness *staleness, const struct exclusions 
 	for (void *path = NULL; r >= 0 && (path = table_next(&excluded, path));)
 		r = mark_excluded(staleness, n_sorted, table_key(path));
 	if (r < 0)
-		return fault_set(fault, r, "%s", strerror(-r));
+		return fault_from_errno(fault, r);
 	staleness_sort(staleness);
 	if (excluded.n_rows > 0)
 		count_listed_bytes(staleness, list);

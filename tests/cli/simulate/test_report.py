@@ -82,7 +82,7 @@ def test_times_add_up_to_the_simulation(bootwarm, figures, tree, listed, tmp_pat
             if read["kind"] == "data"] == [TOOL, "/srv/data", "/srv/data", "/etc/small"]
 
 
-def test_on_a_rotating_disk_the_scouts_finish_before_data_is_read(figures, tree):
+def test_on_a_rotating_disk_the_lookups_finish_before_data_is_read(figures, tree):
     paths = [f"/many/{number}/file" for number in range(40)]
     for path in paths:
         (tree / path[1:]).parent.mkdir(parents=True)

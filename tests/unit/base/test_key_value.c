@@ -44,22 +44,12 @@ static void test_quotes_protect_spaces_and_are_dropped(void **state UNUSED)
 	assert_false(kernel_option_next(&cmdline, &option));
 }
 
-static void test_an_option_inside_quotes_is_not_found(void **state UNUSED)
-{
-	const char *cmdline = "root=/dev/a root=/dev/b root note=\"x root=/dev/c\" nfsroot=d\n";
-
-	ASSERT_TEXT(kernel_option_find(cmdline, "root"), "/dev/b");
-	ASSERT_TEXT(kernel_option_find(cmdline, "absent"), "");
-	ASSERT_TEXT(kernel_option_find(NULL, "root"), "");
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_pair_splits_at_the_first_equals_sign),
 		cmocka_unit_test(test_the_last_line_with_the_whole_key_wins),
 		cmocka_unit_test(test_quotes_protect_spaces_and_are_dropped),
-		cmocka_unit_test(test_an_option_inside_quotes_is_not_found),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -78,16 +78,16 @@ static void test_learning_keeps_attributes(void **state UNUSED)
 		AUTO(evidence_done) struct evidence evidence = { 0 };
 		AUTO_PROFILE source = random_profile(&seed), learnt = { 0 };
 		AUTO(list_done) struct list list = { 0 };
-		struct learn_result lesson;
+		struct learn_result outcome;
 
 		boot.used = random_profile(&seed);
 		for (size_t i = 0; i < source.n_entries; i++)
 			list_add_file(&list, source.entries[i].path, (struct list_file){ 0 });
 		assert_int_equal(profile_add_all(&learnt, &source), 0);
 		for (int i = 0; i <= REMEMBERED_DISUSE; i++) {
-			assert_int_equal(learn_from_boot(&learnt, &list, &boot, &evidence, &lesson),
-					 0);
-			dropped_bytes += lesson.dropped_bytes;
+			assert_int_equal(
+				learn_from_boot(&learnt, &list, &boot, &evidence, &outcome), 0);
+			dropped_bytes += outcome.dropped_bytes;
 		}
 		assert_attributes_kept(&learnt, &source);
 	}

@@ -43,7 +43,7 @@ static int set_up(void **state UNUSED)
 		/* Any type but ext, which would be asked for inodes by number. */
 		.mount = { "/", "/", .type = "xfs", .device = DEVICE, .local_disk = true },
 		.mounts = { .items = &rig.mount, .n_items = 1 },
-		.log = { .page_bytes = PAGE, .use_known = true, .prefetcher_pid = REPLAYER_PID },
+		.log = { .page_bytes = PAGE, .use_known = true, .replayer_pid = REPLAYER_PID },
 		.walk = { .root = rig.root,
 			  .is_cached = is_cached,
 			  .mounts = &rig.mounts,

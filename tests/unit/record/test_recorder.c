@@ -217,7 +217,7 @@ static void own_prefetch_is_neither_a_miss_nor_a_use(void **state)
 	struct page_counts counts = { 0 };
 	struct rig *rig = *state;
 
-	rig->log.prefetcher_pid = 321;
+	rig->log.replayer_pid = 321;
 	assert_int_equal(learn(rig, inode_second), 0);
 	assert_int_equal(learn(rig, get_pages), 0);
 	feed(rig, (uint64_t[]){ ADDED_ID | replayer, 0, INODE, 0, DEVICE | UINT64_C(3) << 32 }, 1);

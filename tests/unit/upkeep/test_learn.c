@@ -15,10 +15,10 @@ struct kernel_fds {
 	unsigned n_rewrites;
 };
 
-static void machine_done(struct kernel_fds *machine)
+static void system_done(struct kernel_fds *system)
 {
-	profile_done(&machine->profile);
-	evidence_done(&machine->evidence);
+	profile_done(&system->profile);
+	evidence_done(&system->evidence);
 }
 
 static struct profile profile_of(const char *text)
@@ -31,84 +31,84 @@ static struct profile profile_of(const char *text)
 }
 
 #define MACHINE(name, text)                                                                        \
-	AUTO(machine_done) struct kernel_fds name = { .profile = profile_of(text) }
+	AUTO(system_done) struct kernel_fds name = { .profile = profile_of(text) }
 
 /* The boot uses what the text says, and misses whatever of that is not listed. */
-static void boot(struct kernel_fds *machine, const char *used)
+static void boot(struct kernel_fds *system, const char *used)
 {
 	AUTO(observation_done)
 	struct observation seen = { .used = profile_of(used),
-				    .use_known = !machine->use_unknown,
-				    .no_login = machine->no_login,
-				    .system_changed = TAKE(machine->changed, false),
+				    .use_known = !system->use_unknown,
+				    .no_login = system->no_login,
+				    .system_changed = TAKE(system->changed, false),
 				    .kernel_release = "6.1" };
 	AUTO(profile_done) struct profile learnt = { 0 };
 	AUTO(list_done) struct list list = { 0 };
 	AUTO_FREE char *saved = NULL;
-	struct learn_result lesson;
+	struct learn_result outcome;
 	size_t n_bytes;
 
-	for (size_t i = 0; i < machine->profile.n_entries; i++)
-		list_add_file(&list, machine->profile.entries[i].path, (struct list_file){ 0 });
+	for (size_t i = 0; i < system->profile.n_entries; i++)
+		list_add_file(&list, system->profile.entries[i].path, (struct list_file){ 0 });
 	assert_int_equal(
-		profile_select(&seen.used, PROFILE_OUTSIDE, &machine->profile, &seen.missed), 0);
-	assert_int_equal(profile_add_all(&learnt, &machine->profile), 0);
-	assert_int_equal(learn_from_boot(&learnt, &list, &seen, &machine->evidence, &lesson), 0);
-	if (lesson.worth_saving) {
-		profile_done(&machine->profile);
-		machine->profile = TAKE_STRUCT(learnt);
-		machine->n_rewrites++;
+		profile_select(&seen.used, PROFILE_OUTSIDE, &system->profile, &seen.missed), 0);
+	assert_int_equal(profile_add_all(&learnt, &system->profile), 0);
+	assert_int_equal(learn_from_boot(&learnt, &list, &seen, &system->evidence, &outcome), 0);
+	if (outcome.worth_saving) {
+		profile_done(&system->profile);
+		system->profile = TAKE_STRUCT(learnt);
+		system->n_rewrites++;
 	}
-	assert_int_equal(evidence_format(&machine->evidence, &saved, &n_bytes), 0);
-	evidence_done(&machine->evidence);
-	assert_int_equal(evidence_parse(&machine->evidence, saved), 0);
+	assert_int_equal(evidence_format(&system->evidence, &saved, &n_bytes), 0);
+	evidence_done(&system->evidence);
+	assert_int_equal(evidence_parse(&system->evidence, saved), 0);
 }
 
-static void boots(struct kernel_fds *machine, unsigned n, const char *used)
+static void boots(struct kernel_fds *system, unsigned n, const char *used)
 {
 	while (n-- > 0)
-		boot(machine, used);
+		boot(system, used);
 }
 
-static void expect(const struct kernel_fds *machine, const char *expected)
+static void expect(const struct kernel_fds *system, const char *expected)
 {
 	AUTO_FREE char *text = NULL;
 	size_t n_bytes;
 
-	assert_int_equal(profile_format(&machine->profile, &text, &n_bytes), 0);
+	assert_int_equal(profile_format(&system->profile, &text, &n_bytes), 0);
 	assert_string_equal(strchr(text, '\n') + 1, expected);
 }
 
 static void test_what_keeps_being_missed_is_added(void **state UNUSED)
 {
-	MACHINE(machine, BASE);
+	MACHINE(system, BASE);
 
-	boot(&machine, BASE "/new\t0+4096\tat=5\n/once\t0+4096\tat=5\n");
-	boot(&machine, BASE);
-	expect(&machine, BASE);
-	boot(&machine, BASE "/new\t0+8192\tat=5\n");
-	expect(&machine, BASE "/new\t0+4096\tat=5\n");
+	boot(&system, BASE "/new\t0+4096\tat=5\n/once\t0+4096\tat=5\n");
+	boot(&system, BASE);
+	expect(&system, BASE);
+	boot(&system, BASE "/new\t0+8192\tat=5\n");
+	expect(&system, BASE "/new\t0+4096\tat=5\n");
 }
 
 static void test_what_four_boots_in_a_row_leave_unused_is_dropped(void **state UNUSED)
 {
-	MACHINE(machine, BASE "/service\t0+4096\tat=9\n");
+	MACHINE(system, BASE "/service\t0+4096\tat=9\n");
 
-	boots(&machine, 3, BASE);
-	boot(&machine, BASE "/service\t0+4096\tat=9\n");
-	boots(&machine, 3, BASE "/service\tlookup\n");
-	assert_int_equal(machine.n_rewrites, 0);
-	boot(&machine, BASE);
-	expect(&machine, BASE);
+	boots(&system, 3, BASE);
+	boot(&system, BASE "/service\t0+4096\tat=9\n");
+	boots(&system, 3, BASE "/service\tlookup\n");
+	assert_int_equal(system.n_rewrites, 0);
+	boot(&system, BASE);
+	expect(&system, BASE);
 }
 
 static void test_one_odd_boot_changes_nothing(void **state UNUSED)
 {
-	MACHINE(machine, BASE);
+	MACHINE(system, BASE);
 
-	boot(&machine, "/backup\t0+900000000\tat=3\n");
-	boots(&machine, 6, BASE);
-	assert_int_equal(machine.n_rewrites, 0);
+	boot(&system, "/backup\t0+900000000\tat=3\n");
+	boots(&system, 6, BASE);
+	assert_int_equal(system.n_rewrites, 0);
 }
 
 #define DESKTOP "/desktop\t0+30000000\tat=2\n"
@@ -116,27 +116,27 @@ static void test_one_odd_boot_changes_nothing(void **state UNUSED)
 
 static void test_a_list_that_is_mostly_waste_is_cut_after_one_boot(void **state UNUSED)
 {
-	MACHINE(machine, BASE DESKTOP PHOTO);
+	MACHINE(system, BASE DESKTOP PHOTO);
 
-	boot(&machine, BASE DESKTOP);
-	expect(&machine, BASE DESKTOP);
+	boot(&system, BASE DESKTOP);
+	expect(&system, BASE DESKTOP);
 }
 
 static void test_lesser_waste_waits_for_four_boots(void **state UNUSED)
 {
-	MACHINE(machine, BASE DESKTOP PHOTO);
+	MACHINE(system, BASE DESKTOP PHOTO);
 
-	boots(&machine, 3, BASE PHOTO);
-	assert_int_equal(machine.n_rewrites, 0);
+	boots(&system, 3, BASE PHOTO);
+	assert_int_equal(system.n_rewrites, 0);
 }
 
 static void test_a_boot_that_stays_at_the_login_screen_cuts_nothing(void **state UNUSED)
 {
-	MACHINE(machine, BASE DESKTOP);
+	MACHINE(system, BASE DESKTOP);
 
-	machine.no_login = true;
-	boots(&machine, 3, BASE);
-	assert_int_equal(machine.n_rewrites, 0);
+	system.no_login = true;
+	boots(&system, 3, BASE);
+	assert_int_equal(system.n_rewrites, 0);
 }
 
 static void test_released_evidence_opens_whole(void **state UNUSED)
@@ -150,39 +150,39 @@ static void test_released_evidence_opens_whole(void **state UNUSED)
 
 static void test_one_miss_undoes_a_cut_for_good(void **state UNUSED)
 {
-	MACHINE(machine, BASE DESKTOP);
+	MACHINE(system, BASE DESKTOP);
 
-	boot(&machine, BASE);
-	expect(&machine, BASE);
+	boot(&system, BASE);
+	expect(&system, BASE);
 	for (int i = 0; i < 4; i++) {
-		boot(&machine, BASE DESKTOP);
-		boot(&machine, BASE);
-		expect(&machine, BASE DESKTOP);
+		boot(&system, BASE DESKTOP);
+		boot(&system, BASE);
+		expect(&system, BASE DESKTOP);
 	}
 }
 
 static void test_after_a_change_a_first_miss_is_on_trial(void **state UNUSED)
 {
-	MACHINE(machine, BASE);
+	MACHINE(system, BASE);
 
-	machine.changed = true;
-	boot(&machine, BASE "/backup\t0+900000000\tat=3\n/odd\t0+1048576\tat=4\n"
-			    "/service\t0+4096\tat=5\n");
-	expect(&machine, BASE "/odd\t0+1048576\tat=4\n/service\t0+4096\tat=5\n");
-	boot(&machine, BASE "/service\t0+4096\tat=5\n");
-	expect(&machine, BASE "/service\t0+4096\tat=5\n");
-	boot(&machine, BASE);
-	expect(&machine, BASE "/service\t0+4096\tat=5\n");
+	system.changed = true;
+	boot(&system, BASE "/backup\t0+900000000\tat=3\n/odd\t0+1048576\tat=4\n"
+			   "/service\t0+4096\tat=5\n");
+	expect(&system, BASE "/odd\t0+1048576\tat=4\n/service\t0+4096\tat=5\n");
+	boot(&system, BASE "/service\t0+4096\tat=5\n");
+	expect(&system, BASE "/service\t0+4096\tat=5\n");
+	boot(&system, BASE);
+	expect(&system, BASE "/service\t0+4096\tat=5\n");
 }
 
 static void test_a_few_pages_wait_for_the_next_rewrite(void **state UNUSED)
 {
-	MACHINE(machine, BASE);
+	MACHINE(system, BASE);
 
-	boots(&machine, 9, "/base\t4096+8192\tat=1\n");
-	assert_int_equal(machine.n_rewrites, 0);
-	boots(&machine, 2, "/base\t4096+8192\tat=1\n/new\t0+1\tat=1\n");
-	expect(&machine, "/base\t4096+8192\tat=1\n/new\t0+1\tat=1\n");
+	boots(&system, 9, "/base\t4096+8192\tat=1\n");
+	assert_int_equal(system.n_rewrites, 0);
+	boots(&system, 2, "/base\t4096+8192\tat=1\n/new\t0+1\tat=1\n");
+	expect(&system, "/base\t4096+8192\tat=1\n/new\t0+1\tat=1\n");
 }
 
 static void test_what_cannot_be_judged_or_creeps_stays(void **state UNUSED)
@@ -190,34 +190,34 @@ static void test_what_cannot_be_judged_or_creeps_stays(void **state UNUSED)
 	static const char kept[] = "/evicted-name\tlookup\tkeep\n"
 				   "/journal\t0+1048576\twritten\n"
 				   "/usr/lib/modules/6.12/ext4.ko\t0+4096\tchanged\n";
-	MACHINE(machine, kept);
+	MACHINE(system, kept);
 
-	machine.use_unknown = true;
-	boots(&machine, 5, "");
-	machine.use_unknown = false;
-	boots(&machine, 5, "/journal\t0+4096\tat=1\n");
-	expect(&machine, kept);
+	system.use_unknown = true;
+	boots(&system, 5, "");
+	system.use_unknown = false;
+	boots(&system, 5, "/journal\t0+4096\tat=1\n");
+	expect(&system, kept);
 }
 
 static void test_guess_gives_way_to_use_on_the_recorded_clock(void **state UNUSED)
 {
-	MACHINE(machine, "/a\t0+1\tat=1000\n/b\t0+1\tat=9000\n/c\t0+1048576\tchanged\tat=5000\n"
-			 "/unused\t0+4096\tchanged\n");
+	MACHINE(system, "/a\t0+1\tat=1000\n/b\t0+1\tat=9000\n/c\t0+1048576\tchanged\tat=5000\n"
+			"/unused\t0+4096\tchanged\n");
 
-	machine.changed = true;
-	boot(&machine, "/a\t0+1\tat=500\n/b\t0+1\tat=900\n/c\t8192+4096\tat=700\n"
-		       "/new\t0+1\tat=900\n/unused\tlookup\n");
-	expect(&machine, "/a\t0+1\tat=1000\n/b\t0+1\tat=9000\n/c\t8192+4096\tused\tat=5000\n"
-			 "/new\t0+1\tat=9000\n/unused\t0+4096\n");
+	system.changed = true;
+	boot(&system, "/a\t0+1\tat=500\n/b\t0+1\tat=900\n/c\t8192+4096\tat=700\n"
+		      "/new\t0+1\tat=900\n/unused\tlookup\n");
+	expect(&system, "/a\t0+1\tat=1000\n/b\t0+1\tat=9000\n/c\t8192+4096\tused\tat=5000\n"
+			"/new\t0+1\tat=9000\n/unused\t0+4096\n");
 }
 
 static void test_a_learnt_file_brings_its_size_and_a_listed_one_keeps_its_own(void **state UNUSED)
 {
-	MACHINE(machine, "/base\t0+4096\tsize=9000\tat=1\n");
+	MACHINE(system, "/base\t0+4096\tsize=9000\tat=1\n");
 
-	boots(&machine, 2, "/base\t0+8192\tsize=9500\tat=1\n/new\t0+4096\tsize=7000\tat=1\n");
-	assert_int_equal(profile_find(&machine.profile, "/base")->size_bytes, 9000);
-	assert_int_equal(profile_find(&machine.profile, "/new")->size_bytes, 7000);
+	boots(&system, 2, "/base\t0+8192\tsize=9500\tat=1\n/new\t0+4096\tsize=7000\tat=1\n");
+	assert_int_equal(profile_find(&system.profile, "/base")->size_bytes, 9000);
+	assert_int_equal(profile_find(&system.profile, "/new")->size_bytes, 7000);
 }
 
 static void test_damaged_evidence_is_refused_whole(void **state UNUSED)
