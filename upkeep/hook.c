@@ -1,7 +1,6 @@
 /* Runs a refresh for an update hook, in a worker that cannot fail or hold up the update. */
 #include "upkeep/hook.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>

@@ -1,6 +1,5 @@
 /* The done verb: tells the recorder that the boot is over. */
 #include "cli/lists.h"
-#include "cli/message.h"
 #include "system/status_file.h"
 #include "upkeep/end_of_boot.h"
 

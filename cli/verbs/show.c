@@ -3,7 +3,6 @@
 
 #include "cli/fields.h"
 #include "cli/lists.h"
-#include "cli/message.h"
 
 /* NULL if the file system has none. */
 static const char *uuid_of(char buffer[UUID_TEXT_BYTES], const struct list_filesystem *fs)

@@ -1,7 +1,6 @@
 /* The status verb: prints the facts and the verdict on them, as text or as JSON. */
 #include "cli/fields.h"
 #include "cli/lists.h"
-#include "cli/message.h"
 #include "cli/verbs/status_figures.h"
 #include "status/verdict.h"
 

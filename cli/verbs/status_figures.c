@@ -5,7 +5,6 @@
 #include <time.h>
 
 #include "cli/fields.h"
-#include "cli/message.h"
 
 #define SHOWN_BOOTS 8
 
