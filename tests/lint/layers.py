@@ -49,16 +49,16 @@ def read_symbols(object_file):
     return set(kinds) - used, used
 
 
-def find_rings(uses):
+def find_cycles(uses):
     uses = {file: set(others) - {file} for file, others in uses.items()}
     while True:
         try:
             graphlib.TopologicalSorter({file: sorted(uses[file]) for file in uses}).prepare()
             return
         except graphlib.CycleError as error:
-            ring = error.args[1][::-1]
-            uses[ring[0]].remove(ring[1])
-            yield " -> ".join(map(str, ring))
+            cycle = error.args[1][::-1]
+            uses[cycle[0]].remove(cycle[1])
+            yield " -> ".join(map(str, cycle))
 
 
 def check_uses(layers, verb, uses):
@@ -75,7 +75,7 @@ def check_includes(layers, sources):
     modules = defaultdict(set)
     for source, others in includes.items():
         modules[source.with_suffix("")] |= {other.with_suffix("") for other in others}
-    yield from (f"a ring of includes: {ring}" for ring in find_rings(modules))
+    yield from (f"a cycle of includes: {cycle}" for cycle in find_cycles(modules))
 
 
 def check_calls(layers, sources, objects):
@@ -85,7 +85,7 @@ def check_calls(layers, sources, objects):
     calls = {source: {homes[name] for name in used if name in homes}
              for source, (_, used) in symbols.items()}
     yield from check_uses(layers, "calls", calls)
-    yield from (f"a ring of calls: {ring}" for ring in find_rings(calls))
+    yield from (f"a cycle of calls: {cycle}" for cycle in find_cycles(calls))
     for source, (defined, used) in symbols.items():
         printing = sorted(filter(PRINTING.fullmatch, used))
         if printing and source.parts[0] != "cli" and "main" not in defined:

@@ -166,6 +166,13 @@ static void test_limits_are_exact(void **state UNUSED)
 	assert_int_equal(profile_parse(&longest, "/\t0+1", 5, NULL), -E2BIG);
 }
 
+static void test_a_message_is_escaped_only_if_it_could_mislead(void **state UNUSED)
+{
+	assert_string_equal(PRINTABLE("caf\xc3\xa9 \\n "), "caf\xc3\xa9 \\n ");
+	assert_string_equal(PRINTABLE("a\x1b[2J"), "a\\x1b[2J");
+	assert_string_equal(PRINTABLE("a\xe2\x80\xa8z"), "a\\xe2\\x80\\xa8z");
+}
+
 static void test_only_what_could_mislead_is_escaped(void **state UNUSED)
 {
 	static const char *const cases[][2] = {
@@ -304,6 +311,7 @@ int main(void)
 		cmocka_unit_test(test_reads_merge_apart_from_ranges),
 		cmocka_unit_test(test_bad_text_is_refused_with_its_line_and_cause),
 		cmocka_unit_test(test_limits_are_exact),
+		cmocka_unit_test(test_a_message_is_escaped_only_if_it_could_mislead),
 		cmocka_unit_test(test_only_what_could_mislead_is_escaped),
 		cmocka_unit_test(test_any_name_comes_back_unchanged),
 		cmocka_unit_test(test_normalizing_merges_entries),
