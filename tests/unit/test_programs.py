@@ -10,7 +10,7 @@ from vm.host import SOURCE, build_dir
 # Fuzzers that write each input to a file, which is slower, and the functions that each must reach.
 FILE_FUZZERS = {
     "fuzz_erofs": {"erofs_read_link", "erofs_read_data"},
-    "fuzz_elf": {"elf_ranges_find", "try_file"},
+    "fuzz_elf": {"find_ranges", "try_file"},
     "fuzz_loader_cache": {"check_path", "read_conf"},
 }
 
