@@ -77,8 +77,12 @@ static int compare_paths(const void *left, const void *right)
 	return strcmp(a->path, b->path);
 }
 
-int profile_entry_compare_use(const struct profile_entry *a, const struct profile_entry *b)
+int profile_compare_use(const void *left, const void *right, void *context)
 {
+	const struct profile_entry *entries = context;
+	const struct profile_entry *a = &entries[*(const size_t *)left];
+	const struct profile_entry *b = &entries[*(const size_t *)right];
+
 	return COMPARE(a->first_use_ms, b->first_use_ms) ?: COMPARE(a->order, b->order) ?: compare_paths(a, b);
 }
 

@@ -45,8 +45,8 @@ static inline bool profile_entry_goes_by_order(const struct profile_entry *entry
 	return entry->first_use_ms == TIME_UNKNOWN && profile_entry_has_data(entry);
 }
 
-/* In order of use: by time, then by line order, then by path. */
-int profile_entry_compare_use(const struct profile_entry *a, const struct profile_entry *b);
+/* For qsort_r() of size_t indexes, with the entries as context: by time, line order and path. */
+int profile_compare_use(const void *left, const void *right, void *context);
 
 /* All zeroes is an empty profile. */
 struct profile {

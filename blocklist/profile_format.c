@@ -48,14 +48,6 @@ static int print_entry(FILE *stream, const struct profile_entry *entry)
 	return ferror(stream) ? -ENOMEM : 0;
 }
 
-static int compare_indexes_by_use(const void *left, const void *right, void *context)
-{
-	const struct profile_entry *entries = context;
-
-	return profile_entry_compare_use(&entries[*(const size_t *)left],
-					 &entries[*(const size_t *)right]);
-}
-
 /* The indexes of the entries that have data but no time, sorted by their line order. */
 static size_t *sort_ordered_entries(const struct profile *profile)
 {
@@ -66,7 +58,7 @@ static size_t *sort_ordered_entries(const struct profile *profile)
 	for (size_t i = 0; i < profile->n_entries; i++)
 		if (profile_entry_goes_by_order(&profile->entries[i]))
 			indexes[n++] = i;
-	qsort_r(indexes, n, sizeof(*indexes), compare_indexes_by_use, profile->entries);
+	qsort_r(indexes, n, sizeof(*indexes), profile_compare_use, profile->entries);
 	return indexes;
 }
 

@@ -132,14 +132,6 @@ static int skip_or_fail(const struct fsmap *map, const struct fsmap_listener *li
 	return 0;
 }
 
-static int compare_first_use(const void *a, const void *b, void *context)
-{
-	const struct profile_entry *entries = context;
-	size_t left = *(const size_t *)a, right = *(const size_t *)b;
-
-	return profile_entry_compare_use(&entries[left], &entries[right]);
-}
-
 /* Flags the file systems on which FIEMAP gave no address at all. Only trying it can tell. */
 static void flag_filesystems_without_addresses(struct list *list)
 {
@@ -168,7 +160,7 @@ int fsmap_build_unplanned(struct fsmap *map, const struct profile *profile,
 		return describe(-ENOMEM, fault);
 	for (size_t i = 0; i < profile->n_entries; i++)
 		order[i] = i;
-	qsort_r(order, profile->n_entries, sizeof(*order), compare_first_use, profile->entries);
+	qsort_r(order, profile->n_entries, sizeof(*order), profile_compare_use, profile->entries);
 
 	for (size_t i = 0; i < profile->n_entries; i++) {
 		const struct profile_entry *entry = &profile->entries[order[i]];
