@@ -132,7 +132,10 @@ int list_add_filesystem(struct list *list, const char *mount_point, struct list_
 int list_add_file(struct list *list, const char *path, struct list_file file);
 int list_add_extent(struct list *list, struct list_extent extent);
 
-/* -EFBIG if the result would be past MAX_INPUT_BYTES. */
+/* True if its file would be past MAX_INPUT_BYTES. */
+bool list_is_too_large(const struct list *list);
+
+/* -EFBIG if the list is too large. */
 int list_serialize(const struct list *list, void **ret, size_t *ret_bytes);
 
 /* Replaces path atomically. */

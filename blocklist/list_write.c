@@ -64,6 +64,26 @@ int list_add_extent(struct list *list, struct list_extent extent)
 	return list->n_extents++;
 }
 
+static struct list_header header_of(const struct list *list)
+{
+	return (struct list_header){
+		.version = __cpu_to_le32(LIST_VERSION),
+		.n_filesystems = __cpu_to_le32(list->n_filesystems),
+		.n_files = __cpu_to_le32(list->n_files),
+		.n_extents = __cpu_to_le32(list->n_extents),
+		.strings_bytes = __cpu_to_le32(list->strings_bytes),
+		.profile_bytes = __cpu_to_le32(list->profile_bytes),
+	};
+}
+
+bool list_is_too_large(const struct list *list)
+{
+	struct list_header header = header_of(list);
+
+	return list_header_sum_bytes(&header) > MAX_INPUT_BYTES ||
+	       list->profile_bytes > MAX_INPUT_BYTES;
+}
+
 /* Returns where the copy begins. */
 static void *append(uint8_t **cursor, const void *section, size_t n_bytes)
 {
@@ -77,19 +97,12 @@ static void *append(uint8_t **cursor, const void *section, size_t n_bytes)
 
 int list_serialize(const struct list *list, void **ret, size_t *ret_bytes)
 {
-	struct list_header header = {
-		.version = __cpu_to_le32(LIST_VERSION),
-		.n_filesystems = __cpu_to_le32(list->n_filesystems),
-		.n_files = __cpu_to_le32(list->n_files),
-		.n_extents = __cpu_to_le32(list->n_extents),
-		.strings_bytes = __cpu_to_le32(list->strings_bytes),
-		.profile_bytes = __cpu_to_le32(list->profile_bytes),
-	};
+	struct list_header header = header_of(list);
 	uint64_t n_bytes = list_header_sum_bytes(&header);
 	struct list copy = *list;
 	uint8_t *bytes, *cursor;
 
-	if (n_bytes > MAX_INPUT_BYTES || list->profile_bytes > MAX_INPUT_BYTES)
+	if (list_is_too_large(list))
 		return -EFBIG;
 	bytes = cursor = malloc(n_bytes);
 	if (!bytes)

@@ -6,7 +6,6 @@
 #include "base/range.h"
 #include "blocklist/guess.h"
 #include "blocklist/kernel_modules.h"
-#include "blocklist/list_format.h"
 #include "blocklist/plan.h"
 #include "fsmap/extents.h"
 #include "fsmap/renames/renames.h"
@@ -216,14 +215,6 @@ static int drop_skipped(struct renames *renames, const struct entry_result *resu
 	return r < 0 ? r : profile_normalize(&renames->updated);
 }
 
-static uint64_t stored_bytes(const struct list *list)
-{
-	return sizeof(struct list_header) + list->n_filesystems * sizeof(*list->filesystems) +
-	       (uint64_t)list->n_files * sizeof(*list->files) +
-	       (uint64_t)list->n_extents * sizeof(*list->extents) + list->strings_bytes +
-	       list->profile_bytes;
-}
-
 int fsmap_build_list_for(struct fsmap *map, const struct profile *profile,
 			 enum list_readers readers, const struct fsmap_listener *listener,
 			 struct list *ret, struct fault *fault)
@@ -261,7 +252,7 @@ int fsmap_build_list_for(struct fsmap *map, const struct profile *profile,
 		profile = &kept;
 	}
 	r = plan_list(&list);
-	if (r >= 0 && stored_bytes(&list) > MAX_INPUT_BYTES)
+	if (r >= 0 && list_is_too_large(&list))
 		r = -EFBIG;
 	if (r < 0)
 		return describe(r, fault);
