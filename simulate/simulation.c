@@ -7,8 +7,7 @@
 
 #include "base/atomic_file.h"
 #include "replay/lookup_workers.h"
-#include "replay/schedule.h"
-#include "replay/window.h"
+#include "replay/tuning.h"
 #include "simulate/cold_start.h"
 #include "system/block_device.h"
 #include "system/list_search.h"
@@ -31,12 +30,12 @@ static bool is_lookup(const struct disk_placement *placement, const struct list_
 }
 
 static int play_schedule(const struct disk_placement *placement, const struct schedule *schedule,
-			 uint64_t read_ahead_bytes, struct player *player)
+			 const struct schedule_rules *rules, struct player *player)
 {
-	bool rotates = player->model->rpm;
-	size_t max_reads = rotates ? ROTATING_WINDOW_REQUESTS : FLASH_WINDOW_REQUESTS;
+	struct window window;
 
-	player->max_bytes = rotates ? rotating_window_bytes(read_ahead_bytes) : FLASH_WINDOW_BYTES;
+	tuning_size_window(&window, rules);
+	player->max_bytes = window.max_bytes;
 	for (size_t i = 0; i < schedule->n_reads; i++) {
 		const struct list_extent *read = &schedule->reads[i];
 		int r;
@@ -44,10 +43,11 @@ static int play_schedule(const struct disk_placement *placement, const struct sc
 		if (i > 0 && read->batch != read[-1].batch)
 			player_drain(player);
 		/* A sweep begins only when the lookup workers have finished. */
-		if (i > 0 && rotates && is_lookup(placement, read - 1) &&
+		if (i > 0 && rules->disk == DISK_HDD && is_lookup(placement, read - 1) &&
 		    !is_lookup(placement, read))
 			player_drain(player);
-		player->max_reads = is_lookup(placement, read) ? N_LOOKUP_WORKERS : max_reads;
+		player->max_reads =
+			is_lookup(placement, read) ? N_LOOKUP_WORKERS : window.max_requests;
 		r = player_submit(player, read);
 		if (r < 0)
 			return r;
@@ -77,7 +77,7 @@ static int play_replay(const struct disk_placement *placement, uint64_t read_ahe
 	r = schedule_make(list, &rules, &schedule);
 	if (r < 0)
 		return r;
-	r = play_schedule(placement, &schedule, read_ahead_bytes, player);
+	r = play_schedule(placement, &schedule, &rules, player);
 	free(schedule.reads);
 	return r;
 }
