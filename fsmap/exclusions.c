@@ -159,7 +159,7 @@ static int add_value(struct loader *loader, const char *value)
 	char unquoted[SETTING_PATH_BYTES], *end = unquoted;
 	int r = add_paths(loader, value) ?: add_expansions(loader, value);
 
-	for (struct text rest = { value, strchr(value, '\0') }; rest.at < rest.end;) {
+	for (struct text rest = text_of(value); rest.at < rest.end;) {
 		if (text_skip(&rest, NO_BREAK_SPACE))
 			*end++ = ' ';
 		else if (!text_skip(&rest, "\"") && !text_skip(&rest, "'"))

@@ -172,13 +172,6 @@ static int add_page(struct image_change *change, const struct staged_page *page)
 	return MIN(r, 0);
 }
 
-static int compare_offsets(const void *a, const void *b)
-{
-	const struct patch *left = a, *right = b;
-
-	return COMPARE(left->offset_bytes, right->offset_bytes);
-}
-
 /* Collects the patches to write: none, if the image would stay as it is. */
 static int list_patches(struct image_change *change)
 {
@@ -200,7 +193,7 @@ static int list_patches(struct image_change *change)
 	}
 	if (differs && change->patches)
 		qsort(change->patches, change->n_patches, sizeof(*change->patches),
-		      compare_offsets);
+		      compare_range_starts);
 	else
 		change->n_patches = 0;
 	return MIN(r, 0);

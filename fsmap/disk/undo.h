@@ -9,7 +9,7 @@
 
 /* New bytes for one place in an image. */
 struct patch {
-	uint64_t offset_bytes;
+	uint64_t offset_bytes; /* first, for compare_range_starts() */
 	size_t n_bytes;
 	const void *bytes;
 	bool is_superblock;

@@ -16,15 +16,10 @@ struct path {
 	char text[MAX_PATH_BYTES + 1];
 };
 
-static const char *name_of(const char *path)
-{
-	return strrchr(path, '/') + 1;
-}
-
 /* Replaces each version in the last name by 0: "/lib/libz.so.1.2.13" gives "/lib/libz.so.0". */
 static struct path shape_of(const char *path)
 {
-	const char *name = name_of(path);
+	const char *name = basename(path);
 	struct path shape = { "" };
 	char *out = mempcpy(shape.text, path, name - path);
 
@@ -44,7 +39,7 @@ static struct path shape_of(const char *path)
 /* Any number is a version in a library or under /usr/lib. Elsewhere it needs a dot, as in "1.2". */
 static bool has_version(const char *path)
 {
-	const char *name = name_of(path);
+	const char *name = basename(path);
 
 	for (const char *at = name; (at = strpbrk(at, DIGITS)); at++)
 		if (strstr(name, ".so") || (at[1] == '.' && isdigit((unsigned char)at[2])) ||
@@ -177,7 +172,7 @@ static struct path stem_of(const char *path)
 {
 	struct path stem = { "" };
 
-	memcpy(stem.text, path, name_of(path) - path + strcspn(name_of(path), DIGITS ".-"));
+	memcpy(stem.text, path, basename(path) - path + strcspn(basename(path), DIGITS ".-"));
 	return stem;
 }
 
@@ -221,7 +216,7 @@ static int find_unlinked_files(struct renames *renames)
 
 int renames_find_replaced_target(struct renames *renames, size_t link, struct replaced_target *ret)
 {
-	const char *name = name_of(list_file_path(renames->old.list, link)), *replaced;
+	const char *name = basename(list_file_path(renames->old.list, link)), *replaced;
 	const struct node *target = target_of(renames, link);
 	int listed = target ? list_index_find(&renames->old, target->path) : -ENOENT;
 
@@ -235,6 +230,6 @@ int renames_find_replaced_target(struct renames *renames, size_t link, struct re
 		return 0;
 	ret->file = list_index_find(&renames->old, replaced);
 	ret->successor = target->path;
-	ret->is_named_like_link = strncmp(name_of(replaced), name, strlen(name)) == 0;
+	ret->is_named_like_link = strncmp(basename(replaced), name, strlen(name)) == 0;
 	return 1;
 }
