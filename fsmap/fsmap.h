@@ -21,9 +21,6 @@ int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
 int fsmap_open_image(const char *path, const char *partition, struct fsmap **ret,
 		     struct fault *fault);
 
-/* The root's partition in a whole disk, and otherwise 0. */
-int fsmap_partition_number(const struct fsmap *map);
-
 /* Opens a folder as a source tree even if it is a mount point, as a container's volume is. */
 int fsmap_open_tree(const char *folder, struct fsmap **ret, struct fault *fault);
 

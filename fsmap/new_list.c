@@ -8,6 +8,7 @@
 #include "blocklist/list_format.h"
 #include "blocklist/totals.h"
 #include "fsmap/exclusions.h"
+#include "fsmap/volumes.h"
 #include "system/root.h"
 
 #define MAX_NAMED_PATHS 10
@@ -225,7 +226,7 @@ static int map_and_check(struct new_list *job, struct fsmap *map)
 		return log_map_error(job, r, &fault);
 	if (job->protected->was_reached)
 		return ERROR_PROTECTED_FILE;
-	job->partition_number = fsmap_partition_number(map);
+	job->partition_number = map->partition_number;
 	count_and_log_skipped(job, &notes);
 	return check_list(job, &notes);
 }

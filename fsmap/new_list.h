@@ -14,7 +14,7 @@ struct new_list {
 	struct profile profile;
 	struct list list;
 	bool is_live; /* the list fits only the mounted file system, and must stay private */
-	int partition_number; /* as fsmap_partition_number() */
+	int partition_number; /* the root's in a whole disk, and otherwise 0 */
 	size_t n_skipped, n_excluded;
 };
 

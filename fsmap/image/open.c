@@ -141,11 +141,6 @@ static int open_partition(struct partitions *candidates, const char *choice, str
 	return 0;
 }
 
-int fsmap_partition_number(const struct fsmap *map)
-{
-	return map->partition_number;
-}
-
 static int open_image_file(const char *path, struct fault *fault)
 {
 	struct stat status;
