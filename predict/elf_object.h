@@ -56,3 +56,13 @@ int elf_object_fill(struct elf_object *object, uint64_t offset_bytes, uint64_t n
 /* Fills in a table, and returns it in the host's byte order. */
 int elf_object_load(struct elf_object *object, struct use_range range, Elf_Type type,
 		    Elf_Data **ret);
+
+/* elf_ranges.c, which finds the ranges that linking touches. */
+
+#define ELF_STEPS 3
+
+/*
+ * Reads until n_steps are done, and returns the object's error. The last step sets its ranges.
+ * Each step starts the reads of the next, so many objects can share one sweep of a cold disk.
+ */
+int elf_ranges_read(struct elf_object *object, unsigned n_steps);

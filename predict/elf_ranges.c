@@ -1,5 +1,5 @@
 /* Finds what the loader touches of an ELF object, and the first code that it runs there. */
-#include "predict/elf_ranges.h"
+#include "predict/elf_object.h"
 
 #define GAP_BYTES (32 * KIB)
 #define ENTRY_BYTES (16 * KIB)

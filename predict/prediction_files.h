@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "predict/elf_ranges.h"
+#include "predict/elf_object.h"
 #include "predict/predict_options.h"
 
 #define PATH_BYTES (MAX_PATH_BYTES + 1)

@@ -1,5 +1,5 @@
 /* The ELF reader, on a small library that is put together here, sound and damaged. */
-#include "predict/elf_ranges.h"
+#include "predict/elf_object.h"
 #include "predict/elf_sections.h"
 #include "tests/fuzz/scratch_root.h"
 #include "tests/unit/unit.h"
