@@ -29,7 +29,7 @@ enum file_type {
 
 enum file_flag {
 	FILE_WRITTEN = 1 << 0, /* from USE_WRITTEN in the profile */
-	FILE_GUESSED = 1 << 1, /* from USE_GUESSED in the profile */
+	FILE_CHANGED = 1 << 1, /* from USE_CHANGED in the profile */
 };
 
 /* An inode that the profile names, or that a path goes through. Each is listed once. */

@@ -19,7 +19,7 @@
 #define FILE_FLAGS_REQUIRED 0x0f
 #define EXTENT_FLAGS_REQUIRED 0x0f
 #define FS_FLAGS_KNOWN (FS_UNBOUND | FS_NO_ADDRESSES | FS_SORTED)
-#define FILE_FLAGS_KNOWN (FILE_WRITTEN | FILE_GUESSED)
+#define FILE_FLAGS_KNOWN (FILE_WRITTEN | FILE_CHANGED)
 #define EXTENT_FLAGS_KNOWN EXTENT_NO_ADDRESS
 
 /* Every version keeps the first four fields, so that a reader can tell newer from damaged. */

@@ -79,8 +79,8 @@ static int map_entry(struct build *build, const struct profile_entry *entry,
 	if (r < 0)
 		return r;
 	*ret_file = node->file->index;
-	if (entry->flags & USE_GUESSED)
-		build->list.files[*ret_file].flags |= FILE_GUESSED;
+	if (entry->flags & USE_CHANGED)
+		build->list.files[*ret_file].flags |= FILE_CHANGED;
 	if (entry->flags & USE_WHOLE) {
 		if (S_ISDIR(node->file->status.mode) && listener && listener->whole_folder)
 			listener->whole_folder(listener->context, entry);

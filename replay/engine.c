@@ -146,7 +146,7 @@ static int read_extent(struct replay *replay, const struct list_extent *extent, 
 	if (r <= 0)
 		return r ?: check_progress(replay);
 	is_stale = replay->files.states[extent->file] == FILE_STALE;
-	if (!is_guess && (is_stale || (list->files[extent->file].flags & FILE_GUESSED)))
+	if (!is_guess && (is_stale || (list->files[extent->file].flags & FILE_CHANGED)))
 		replay->result.guessed_bytes += extent->length_bytes;
 	if (!is_guess && is_stale)
 		return stale_files_put_off(&replay->files.stale, extent) ?: check_progress(replay);

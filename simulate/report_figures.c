@@ -94,7 +94,7 @@ static int find_recorded_use(struct report *report)
 		struct file_figures *file = &report->files[i];
 
 		/* A recording of another build of the file does not apply. */
-		if (file->listed.n_runs == 0 || (list->files[i].flags & FILE_GUESSED) ||
+		if (file->listed.n_runs == 0 || (list->files[i].flags & FILE_CHANGED) ||
 		    (entry && entry->size_bytes && entry->size_bytes != list->files[i].size_bytes))
 			continue;
 		file->has_reads = entry && entry->n_reads > 0;

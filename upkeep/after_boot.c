@@ -31,7 +31,7 @@ static bool take_profile(const char *path, struct profile *ret)
 static bool has_guessed_ranges(const struct list *list, const char *kernel_release)
 {
 	for (size_t i = 0; i < list->n_files; i++)
-		if ((list->files[i].flags & FILE_GUESSED) &&
+		if ((list->files[i].flags & FILE_CHANGED) &&
 		    !file_is_another_kernels(list, i, kernel_release))
 			return true;
 	return false;

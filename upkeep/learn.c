@@ -101,10 +101,10 @@ static int replace_guesses(struct profile *profile, const struct observation *bo
 		struct profile_entry *entry = &profile->entries[i];
 		const struct profile_entry *used = profile_find(&boot->used, entry->path);
 
-		if (!(entry->flags & USE_GUESSED) ||
+		if (!(entry->flags & USE_CHANGED) ||
 		    path_is_another_kernels(entry->path, boot->kernel_release))
 			continue;
-		entry->flags &= ~USE_GUESSED;
+		entry->flags &= ~USE_CHANGED;
 		if (!boot->use_known || !used || used->n_ranges == 0 || entry->n_ranges == 0)
 			continue;
 		entry->flags |= USE_SEEN;

@@ -37,7 +37,7 @@ static void fill_file(json_object *item, const void *context, size_t index)
 	json_add_number_or_null(item, "size", bound || file->size_bytes, file->size_bytes);
 	json_add_number_or_null(item, "first_use_ms", file->first_use_ms != TIME_UNKNOWN,
 				file->first_use_ms);
-	json_add_bool(item, "changed", file->flags & FILE_GUESSED);
+	json_add_bool(item, "changed", file->flags & FILE_CHANGED);
 	json_add_bool(item, "written", file->flags & FILE_WRITTEN);
 }
 

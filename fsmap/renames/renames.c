@@ -55,10 +55,10 @@ int renames_add_guess(struct renames *renames, const struct profile_entry *entry
 	if (old >= 0 && renames->old.list->files[old].type == FILE_REGULAR)
 		change.old_size_bytes = renames->old.list->files[old].size_bytes;
 	/* Keep an earlier guess: widening it at each update would soon take the whole file. */
-	if (renames->learns && (entry->flags & USE_GUESSED) &&
+	if (renames->learns && (entry->flags & USE_CHANGED) &&
 	    change.listed_bytes < change.old_size_bytes)
 		return profile_add_copy(&renames->updated, path, &copy);
-	copy.flags = (entry->flags | USE_GUESSED) & ~USE_SEEN;
+	copy.flags = (entry->flags | USE_CHANGED) & ~USE_SEEN;
 	r = profile_add_attributes(&renames->updated, path, &copy, &guessed);
 	for (size_t i = 0; r >= 0 && i < entry->n_ranges; i++) {
 		const struct use_range *range = &entry->ranges[i];

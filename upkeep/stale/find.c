@@ -93,7 +93,7 @@ static int update_present(struct comparison *comparison, const struct profile_en
 	    !(entry->flags & USE_WRITTEN) && has_other_contents(comparison, now))
 		return renames_add_guess(&comparison->renames, entry, entry->path, now->size_bytes);
 	if (profile_find(&comparison->staleness.touched_folders, entry->path))
-		copy.flags |= USE_GUESSED;
+		copy.flags |= USE_CHANGED;
 	return profile_add_copy(&comparison->renames.updated, entry->path, &copy);
 }
 

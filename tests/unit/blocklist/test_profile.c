@@ -51,7 +51,7 @@ static void test_version_1_is_read_and_written(void **state UNUSED)
 	static const struct profile_entry expected[] = {
 		{ "/etc", USE_WHOLE, 900, .n_ranges = 0 },
 		{ "/etc/fstab", USE_WHOLE, TIME_UNKNOWN, .n_ranges = 0 },
-		{ "/etc/nologin.d", USE_GUESSED | USE_KEEP, 1500, .n_ranges = 0 },
+		{ "/etc/nologin.d", USE_CHANGED | USE_KEEP, 1500, .n_ranges = 0 },
 		{ "/odd/tab\there\xff ", USE_WHOLE, TIME_UNKNOWN, .n_ranges = 0 },
 		{ "/usr/bin/sh", 0, 1000, .n_ranges = 3 },
 		{ "/usr/lib/libc.so.6", USE_SEEN, 800, .n_ranges = 1 },

@@ -174,7 +174,7 @@ static void test_a_guess_is_widened_only_once(void **state)
 		put("/usr/bin/large", 4 * MIB + (i + 1) * 64 * KIB);
 		assert_int_equal(find_stale(system, LIST_PRIVATE), 1);
 		expect_stale(system, "/usr/bin/large", STALE_REWRITTEN);
-		assert_true(expect_entry(system, "/usr/bin/large")->flags & USE_GUESSED);
+		assert_true(expect_entry(system, "/usr/bin/large")->flags & USE_CHANGED);
 		guessed_bytes[i] = profile_entry_bytes(expect_entry(system, "/usr/bin/large"));
 		build_list(system);
 	}
