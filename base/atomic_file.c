@@ -119,8 +119,7 @@ int file_place_write(const struct file_place *place, const void *bytes, size_t n
 	r = write_all(fd, bytes, n_bytes);
 	is_as_before = r == 0 && (!access.old || take_over_access(fd, &access));
 	if (r == 0 && (fchmod(fd, access.mode) < 0 || fsync(fd) < 0 ||
-		       renameat2(place->folder_fd, temporary, place->folder_fd, place->name,
-				 access.must_be_new ? RENAME_NOREPLACE : 0) < 0))
+		       renameat(place->folder_fd, temporary, place->folder_fd, place->name) < 0))
 		r = -errno;
 	if (r < 0) {
 		unlinkat(place->folder_fd, temporary, 0);

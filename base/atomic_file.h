@@ -23,8 +23,7 @@ struct file_access {
 	unsigned mode;
 	/* The file whose owner, group, ACL and security label are copied, or NULL. */
 	const struct stat *old;
-	int old_fd;	  /* of that file; -1 if it cannot be read, so that its ACL is unknown */
-	bool must_be_new; /* fail with -EEXIST, rather than replace a file */
+	int old_fd; /* of that file; -1 if it cannot be read, so that its ACL is unknown */
 };
 
 /* The file was written, but its owner, group, ACL or label could not be copied. */

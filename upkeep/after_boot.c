@@ -37,12 +37,6 @@ static bool has_guessed_ranges(const struct list *list, const char *kernel_relea
 	return false;
 }
 
-/* The administrator chooses what a list in the "list" setting holds, so it does not learn. */
-static bool is_from_setting(const struct chosen_list *chosen)
-{
-	return strcmp(chosen->path, chosen->settings.list) == 0;
-}
-
 static int learn(struct refresh *refresh, const struct status_file *boot_status,
 		 struct evidence *evidence, struct changes changes)
 {
@@ -52,7 +46,8 @@ static int learn(struct refresh *refresh, const struct status_file *boot_status,
 	bool has_guesses;
 	int r;
 
-	refresh->has_learnt = !is_from_setting(&refresh->chosen) && uname(&kernel) == 0 &&
+	/* The administrator chooses what a list in the "list" setting holds. */
+	refresh->has_learnt = !chosen_is_from_setting(&refresh->chosen) && uname(&kernel) == 0 &&
 			      take_profile(MISSED_PATH, &boot.missed);
 	if (!refresh->has_learnt)
 		return 0;
@@ -97,7 +92,8 @@ static int refresh_and_learn(struct refresh *refresh, const struct root *root,
 	if (r < 0)
 		return r;
 	/* The list is this system's, so missing files are gone for good: record again. */
-	if (staleness_lacks_most(&refresh->staleness) && !is_from_setting(&refresh->chosen)) {
+	if (staleness_lacks_most(&refresh->staleness) &&
+	    !chosen_is_from_setting(&refresh->chosen)) {
 		r = describe_write(state_request_recording(root, state, false), state->request,
 				   NULL, fault);
 		return r < 0 ? r : AFTER_BOOT_ASKED_TO_RECORD;

@@ -21,6 +21,7 @@ struct list_location {
 	const struct settings *settings;
 	const char *path; /* NULL for the root's search order */
 	char *found_path; /* set by that search */
+	int more_flags;	  /* for open(), if there is no root */
 };
 
 static int open_list(const struct list_location *location)
@@ -32,7 +33,7 @@ static int open_list(const struct list_location *location)
 					location->found_path);
 	if (location->root)
 		return root_open_path(location->root, location->path, LIST_OPEN_FLAGS);
-	fd = open(location->path, LIST_OPEN_FLAGS);
+	fd = open(location->path, LIST_OPEN_FLAGS | location->more_flags, 0600);
 	return fd < 0 ? -errno : fd;
 }
 
@@ -122,8 +123,8 @@ static int find_place(struct chosen_list *chosen)
 int store_load(struct chosen_list *chosen, const struct list_choice *choice, enum list_part part,
 	       enum list_lock lock, struct fault *fault)
 {
-	struct list_location location = { &chosen->root, &chosen->settings, NULL,
-					  chosen->found_path };
+	struct list_location location = { &chosen->root, &chosen->settings,
+					  .found_path = chosen->found_path };
 	struct fault cause;
 	int r;
 
@@ -169,6 +170,11 @@ bool chosen_is_vendors(const struct chosen_list *chosen)
 	return chosen->origin == ORIGIN_SEARCH && path_is_under(chosen->path, VENDOR_FOLDER);
 }
 
+bool chosen_is_from_setting(const struct chosen_list *chosen)
+{
+	return strcmp(chosen->path, chosen->settings.list) == 0;
+}
+
 int describe_write(int result, const char *path, const struct message_sink *warnings,
 		   struct fault *fault)
 {
@@ -195,28 +201,31 @@ static int write_private(const char *path, const struct list *list)
 	return list_save(list, path, 0600);
 }
 
-static int open_own_folder(const struct root *root, const struct state_paths *state)
+/*
+ * While there is no own list to lock, its writers take turns by a private file beside it. The
+ * vendor list's lock would not do, since any user can hold it and so stall the recorder.
+ */
+static int write_own(const struct root *root, const struct state_paths *state,
+		     const struct list *list, bool only_if_absent, struct fault *fault)
 {
-	return root_make_folder(root, state->folder) ?: root_open_path(root, state->folder, O_PATH);
-}
+	AUTO_CLOSE int folder_fd = root_make_folder(root, state->folder)
+					   ?: root_open_path(root, state->folder, O_PATH);
+	const char *path =
+		root->running ? state->list : PATH_OF("/proc/self/fd/%d/" LIST_NAME, folder_fd);
+	const struct list_location turn = { .path = PATH_OF("%s.lock", path),
+					    .more_flags = O_CREAT | O_NOFOLLOW };
+	AUTO_CLOSE int turn_fd = lock_list(&turn);
+	int r;
 
-/* The recorder must not wait for the vendor list's lock, which any user can hold. So it may win. */
-static int write_first_own(struct chosen_list *chosen, const struct list *list, struct fault *fault)
-{
-	struct state_paths state = state_find(&chosen->root, &chosen->settings);
-	AUTO(file_place_done)
-	struct file_place place = { open_own_folder(&chosen->root, &state), LIST_NAME };
-	const struct file_access access = { .mode = 0600, .must_be_new = true };
-	AUTO_FREE void *bytes = NULL;
-	size_t n_bytes = 0;
-	int r = MIN(place.folder_fd, 0) ?: list_serialize(list, &bytes, &n_bytes);
-
-	memcpy(chosen->found_path, state.list, sizeof(state.list));
-	r = r ?: file_place_write(&place, bytes, n_bytes, access);
-	if (r == -EEXIST)
-		return fault_set(fault, -ESTALE, "%s was made meanwhile, so nothing is written",
-				 ESCAPED(state.list));
-	return describe_write(r, state.list, NULL, fault);
+	if (only_if_absent && root_has(root, state->list))
+		r = fault_set(fault, -ESTALE, "%s was made meanwhile, so nothing is written",
+			      ESCAPED(state->list));
+	else
+		r = describe_write(folder_fd < 0 ? folder_fd : write_private(path, list),
+				   state->list, NULL, fault);
+	if (turn_fd >= 0)
+		unlink(turn.path);
+	return r;
 }
 
 int store_replace(struct chosen_list *chosen, const struct list *list,
@@ -230,8 +239,13 @@ int store_replace(struct chosen_list *chosen, const struct list *list,
 	size_t n_bytes = 0;
 	int r;
 
-	if (chosen_is_vendors(chosen))
-		return write_first_own(chosen, list, fault);
+	if (chosen_is_vendors(chosen)) {
+		struct state_paths state = state_find(&chosen->root, &chosen->settings);
+		bool own_was_absent = !chosen_is_from_setting(chosen);
+
+		memcpy(chosen->found_path, state.list, sizeof(state.list));
+		return write_own(&chosen->root, &state, list, own_was_absent, fault);
+	}
 	r = chosen->place_error ?: list_serialize(list, &bytes, &n_bytes);
 	if (r < 0)
 		return describe_write(r, chosen->path, warnings, fault);
@@ -251,11 +265,7 @@ int store_save_own(const struct root *root, const struct settings *settings,
 {
 	struct state_paths state = state_find(root, settings);
 	int lock_fd = lock_list(&(struct list_location){ root, .path = state.list });
-	AUTO_CLOSE int folder_fd = open_own_folder(root, &state);
-	const char *path =
-		root->running ? state.list : PATH_OF("/proc/self/fd/%d/" LIST_NAME, folder_fd);
-	int r = describe_write(folder_fd < 0 ? folder_fd : write_private(path, list), state.list,
-			       NULL, fault);
+	int r = write_own(root, &state, list, false, fault);
 
 	if (r >= 0)
 		state_forget_boots(root, &state);

@@ -47,6 +47,7 @@ int store_load(struct chosen_list *chosen, const struct list_choice *choice, enu
 	       enum list_lock lock, struct fault *fault);
 void chosen_list_done(struct chosen_list *chosen);
 bool chosen_is_vendors(const struct chosen_list *chosen);
+bool chosen_is_from_setting(const struct chosen_list *chosen);
 
 /* Replaces a locked list. A vendor list is never written: the new one becomes the own list. */
 int store_replace(struct chosen_list *chosen, const struct list *list,

@@ -121,8 +121,7 @@ int rename(const char *from, const char *to)
 	return allow("rename", -1, to, 0, NULL) ? REAL(rename)(from, to) : -1;
 }
 
-int renameat2(int from_fd, const char *from, int to_fd, const char *to, unsigned flags)
+int renameat(int from_fd, const char *from, int to_fd, const char *to)
 {
-	return allow("rename", -1, to, 0, NULL) ? REAL(renameat2)(from_fd, from, to_fd, to, flags)
-						: -1;
+	return allow("rename", -1, to, 0, NULL) ? REAL(renameat)(from_fd, from, to_fd, to) : -1;
 }

@@ -186,6 +186,27 @@ static void test_a_boot_recording_outlasts_a_refresh_of_the_vendor_list(void **s
 	assert_holds(&(struct list_choice){ .path = path, .warnings = &no_warnings }, "/vendor");
 }
 
+static void test_a_vendor_list_in_the_setting_can_be_refreshed_again(void **state UNUSED)
+{
+	AUTO(list_done) struct list list = list_of("/vendor");
+	const char *setting = "list = " VENDOR_FOLDER "/kiosk.list\n";
+
+	assert_int_equal(
+		store_save_named(PATH_OF("%s" VENDOR_FOLDER "/kiosk.list", folder), &list, NULL),
+		0);
+	assert_int_equal(mkdir(PATH_OF("%s/etc", folder), 0700), 0);
+	assert_int_equal(write_file_atomically(PATH_OF("%s" CONFIG_PATH, folder), setting,
+					       strlen(setting), 0600),
+			 0);
+	for (int i = 0; i < 2; i++) {
+		AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
+
+		load(&chosen, &by_search, LOAD_LOCKED);
+		replace(&chosen, "/refreshed");
+		assert_int_equal(access(PATH_OF("%s%s.lock", folder, chosen.path), F_OK), -1);
+	}
+}
+
 static void test_a_refresh_does_not_bring_a_removed_list_back(void **state UNUSED)
 {
 	assert_int_equal(save_named("/old"), 0);
@@ -212,6 +233,7 @@ int main(void)
 		IN_FOLDER(test_a_named_recording_outlasts_refreshes),
 		IN_FOLDER(test_a_boot_recording_outlasts_refreshes),
 		IN_FOLDER(test_a_boot_recording_outlasts_a_refresh_of_the_vendor_list),
+		IN_FOLDER(test_a_vendor_list_in_the_setting_can_be_refreshed_again),
 		IN_FOLDER(test_a_refresh_does_not_bring_a_removed_list_back),
 		IN_FOLDER(test_a_list_that_is_not_locked_cannot_be_replaced),
 	};
