@@ -33,7 +33,7 @@ static struct text find_option(const char *cmdline, const char *prefix)
 
 	for (struct key_value option; kernel_option_next(&rest, &option);)
 		if (text_skip(&option.whole, prefix))
-			value = cut_value(option.whole, "\"' \t");
+			value = cut_value(option.whole, "\"' \t\r\n");
 	return value;
 }
 

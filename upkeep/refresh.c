@@ -182,8 +182,7 @@ void refresh_write_status_file(const struct root *root, const char *after,
 	if (refresh && refresh->is_saved && refresh->has_learnt)
 		sprintf(end, "added_bytes=%" PRIu64 "\ndropped_bytes=%" PRIu64 "\n",
 			refresh->learnt.added_bytes, refresh->learnt.dropped_bytes);
-	/* The folder is not made here: a hook in a chroot must leave nothing in the image's /run.
-	 */
+	/* The folder is not made here, so that a hook in a chroot leaves nothing in /run. */
 	if (root->running)
 		root_write_text(root, REFRESH_STATUS_PATH, text);
 }
