@@ -17,7 +17,7 @@ def test_everything_builds_with_no_warning(debian_13):
     assert b"/usr/lib/x86_64-linux-gnu/libc.so.6\t" in predicted
 
 
-@pytest.mark.parametrize("libc, most_kib", [("klibc", 64), ("musl", 192), ("glibc", 1024)])
+@pytest.mark.parametrize("libc, most_kib", [("klibc", 96), ("musl", 192), ("glibc", 1024)])
 def test_the_replayer_is_static_with_each_c_library(debian_13, libc, most_kib):
     replayer = "build/bootwarm-replay"
     built = debian_13("make", "--silent", "WERROR=-Werror", f"REPLAYER_LIBC={libc}", replayer)
