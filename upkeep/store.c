@@ -17,9 +17,9 @@
 
 /* A list file. It is looked for anew each time, since writers replace it by a rename. */
 struct list_location {
-	const struct root *root; /* NULL if path is an ordinary path of this process */
-	const struct settings *settings;
-	const char *path; /* NULL for the root's search order */
+	const struct root *root;	 /* NULL if path is an ordinary path of this process */
+	const struct settings *settings; /* if set, the search order is used, and not path */
+	const char *path;
 	char *found_path; /* set by that search */
 	int more_flags;	  /* for open(), if there is no root */
 };
@@ -28,7 +28,7 @@ static int open_list(const struct list_location *location)
 {
 	int fd;
 
-	if (!location->path)
+	if (location->settings)
 		return list_search_open(location->root->fd, location->settings,
 					location->found_path);
 	if (location->root)

@@ -10,7 +10,7 @@ WAIT_FOR_RECORDER = "until test -e /run/bootwarm/recording; do sleep 0.5; done"
 WAIT_FOR_TRACE = "while test -p /run/bootwarm/tracing; do sleep 0.5; done"
 WAIT_FOR_UNIT = "while systemctl --quiet is-active bootwarm-{}.service; do sleep 0.5; done"
 WAIT_FOR_REFRESH = ("systemctl is-system-running --wait >/dev/null || :; "
-                 + WAIT_FOR_UNIT.format("refresh"))
+                    + WAIT_FOR_UNIT.format("refresh"))
 
 
 class Cycle(NamedTuple):
