@@ -6,7 +6,7 @@ from vm import Guest
 from vm.host import progress
 from vm.images import disk_image
 from vm.measures import busy_seconds, total_bytes
-from vm.recipes import WORKSTATION
+from vm.recipes import DESKTOP
 
 from .runner import FILES, OFF, TIMEOUT_SECONDS, digest, product_digest
 
@@ -71,12 +71,12 @@ def measure_program(boot, name, n_rounds):
 
 
 def measure_programs(store, settings):
-    conditions = {"guest": digest(disk_image(WORKSTATION).parent.name), "product": product_digest(),
+    conditions = {"guest": digest(disk_image(DESKTOP).parent.name), "product": product_digest(),
                   "stretch": settings.stretch}
     store.settle_stale(["programs"], conditions, settings.discard_stale)
     if store.read("programs"):
         return
-    with Guest(WORKSTATION) as guest, store.saving("programs", conditions) as (_, summary):
+    with Guest(DESKTOP) as guest, store.saving("programs", conditions) as (_, summary):
         guest.put("/usr/local/src/hello.c", HELLO)
         guest.put(START, FILES / "start-program", 0o755)
         with guest.boot(model="hdd", stretch=settings.stretch, options=OFF, observe=False,

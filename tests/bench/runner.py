@@ -37,7 +37,7 @@ DEPENDS_ON = {
 NO_READ_AHEAD = {
     "/etc/udev/rules.d/10-no-read-ahead.rules": 'KERNEL=="sda", ATTR{queue/read_ahead_kb}="0"\n',
 }
-READ_AHEAD_SETTINGS = "/sys/block/sda/queue/read_ahead_kb /sys/fs/ext4/sda/inode_readahead_blks"
+READ_AHEAD_SETTINGS = "/sys/block/sda/queue/read_ahead_kb /sys/fs/ext4/sda2/inode_readahead_blks"
 
 
 def digest(value):

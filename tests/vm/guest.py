@@ -12,6 +12,7 @@ from .host import GuestError, content_bytes, copy_disk
 from .images import disk_image
 from .initramfs import write_initramfs
 from .launcher import DEFAULT_CPUS, DiskFaults, Hardware
+from .layout import root_option, root_path
 from .product import staged_product
 from .recipes import RECIPES, STOCK
 from .rootfs import kernel_image
@@ -53,7 +54,7 @@ class Guest:
 
     def _image(self):
         self._require_off()
-        image = Image(self.disk)
+        image = Image(root_path(self.recipe, self.disk))
         image.replay_journal()
         return image
 
@@ -95,8 +96,8 @@ class Guest:
                         initramfs_files)
         hardware = Hardware(self.disk, model, stretch, memory_mb or self.recipe.memory_mb, cpus,
                             tuple(extra_disks), self.recipe.qemu_options, faults, **machine)
-        self._last_boot = Boot(folder, hardware, kernel_image(self.recipe, kernel), options,
-                               observe, timeout)
+        self._last_boot = Boot(folder, hardware, kernel_image(self.recipe, kernel),
+                               f"{root_option(self.recipe)} {options}", observe, timeout)
         # In `with Guest().boot():` nothing else keeps the disk from being deleted.
         self._last_boot.guest = self
         return self._last_boot

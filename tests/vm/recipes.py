@@ -45,6 +45,8 @@ class Recipe:
     memory_mb: int = 1024
     qemu_options: tuple = ()
     drivers: tuple = ()  # for the initramfs, besides those of an ext4 root
+    partitioned: bool = False  # as an installer leaves it; else the root is the whole disk
+    reinstall_rounds: int = 0  # to age the root; each replaces the files of some packages
 
 
 SERVER = Recipe(
@@ -68,9 +70,13 @@ DESKTOP = Recipe(
         "lightdm", "lightdm-gtk-greeter", "libpam-systemd", "dbus-user-session", "polkitd",
         "xfce4", "xfce4-terminal", "xfce4-notifyd", "at-spi2-core", "desktop-base",
         "adwaita-icon-theme", "tango-icon-theme", "librsvg2-common", "fonts-dejavu-core",
+        # Large programs that the boot does not start.
+        "firefox-esr", "gdb", "clang",
     ),
     overlays=("common", "desktop"),
     backports=True,
+    partitioned=True,
+    reinstall_rounds=5,
     left_out=(
         *DOCUMENTATION, *(pattern for pattern in UNUSABLE_MODULES if "/gpu/" not in pattern),
         *(f"*/modules/*/kernel/drivers/gpu/drm/{card}/*"
@@ -80,9 +86,5 @@ DESKTOP = Recipe(
     qemu_options=("-device", "VGA,xres=1024,yres=768", "-device", "virtio-keyboard-pci",
                   "-device", "virtio-tablet-pci"),
 )
-
-# The desktop with large programs that its boot does not start.
-WORKSTATION = replace(DESKTOP, name="workstation", backports=False,
-                      packages=DESKTOP.packages + ("firefox-esr", "gdb", "clang"))
 
 RECIPES = {recipe.name: recipe for recipe in (SERVER, DEBIAN_12_SERVER, DESKTOP)}
