@@ -22,7 +22,7 @@ HOST_FLAGS = $(COMMON_FLAGS) -Wshadow -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(LIB
 	$(PATH_FLAGS) $(CPPFLAGS)
 
 # Each folder may use only those before it. docs/architecture.md has the table.
-LIBRARY_FOLDERS := base blocklist system trace fsmap predict record replay simulate setup upkeep status
+LIBRARY_FOLDERS := base blocklist system trace fsmap gather predict record replay simulate setup upkeep status
 sources_in = $(sort $(wildcard $(1:=/*.c) $(1:=/*/*.c)))
 LIBRARY_SOURCES := $(filter-out replay/boot/%,$(call sources_in,$(LIBRARY_FOLDERS)))
 SMALL_SOURCES := cli/small_main.c cli/message.c

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <linux/ioprio.h>
+#include <linux/mount.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -67,7 +68,7 @@ int openat(int dir_fd, const char *path, int flags, ...)
 
 	va_start(rest, flags);
 	fd = CALL(__NR_openat, dir_fd, (long)path, flags | O_LARGEFILE,
-		  flags & O_CREAT ? va_arg(rest, int) : 0);
+		  (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, int) : 0);
 	va_end(rest);
 	if (fd < 0)
 		errno = -fd;
@@ -110,6 +111,39 @@ int sys_set_idle_io_priority(void)
 {
 	return CALL(__NR_ioprio_set, IOPRIO_WHO_PROCESS, 0,
 		    IOPRIO_PRIO_VALUE(IOPRIO_CLASS_IDLE, 0));
+}
+
+int sys_fallocate(int fd, uint64_t length_bytes)
+{
+	/* A 32-bit system takes the offset and the length in two registers each. */
+	if (sizeof(long) < sizeof(length_bytes))
+		return CALL(__NR_fallocate, fd, 0, 0, 0, length_bytes, length_bytes >> 32);
+	return CALL(__NR_fallocate, fd, 0, 0, length_bytes);
+}
+
+int sys_syncfs(int fd)
+{
+	return CALL(__NR_syncfs, fd);
+}
+
+int sys_reconfigure(int mount_fd, const char *key, const char *value)
+{
+	AUTO_CLOSE int fd = CALL(__NR_fspick, mount_fd, (long)"", FSPICK_EMPTY_PATH);
+
+	if (fd < 0)
+		return fd;
+	return CALL(__NR_fsconfig, fd, value ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, (long)key,
+		    (long)value)
+		       ?: CALL(__NR_fsconfig, fd, FSCONFIG_CMD_RECONFIGURE);
+}
+
+int sys_set_mount_read_only(int mount_fd, bool read_only)
+{
+	struct mount_attr change = { .attr_set = read_only ? MOUNT_ATTR_RDONLY : 0,
+				     .attr_clr = read_only ? 0 : MOUNT_ATTR_RDONLY };
+
+	return CALL(__NR_mount_setattr, mount_fd, (long)"", AT_EMPTY_PATH, (long)&change,
+		    sizeof(change));
 }
 
 uint64_t sys_clock_ns(enum sys_clock clock)

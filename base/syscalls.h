@@ -10,6 +10,12 @@ int sys_open_resolving(int dir_fd, const char *path, int flags, uint64_t resolve
 int sys_fadvise(int fd, uint64_t offset_bytes, uint32_t length_bytes, int advice);
 long sys_sendfile(int to_fd, int from_fd, uint64_t *offset_bytes, size_t length_bytes);
 int sys_set_idle_io_priority(void);
+int sys_fallocate(int fd, uint64_t length_bytes);
+int sys_syncfs(int fd);
+
+/* Sets one option of the file system that is mounted there. value is NULL for a flag. */
+int sys_reconfigure(int mount_fd, const char *key, const char *value);
+int sys_set_mount_read_only(int mount_fd, bool read_only);
 
 enum sys_clock {
 	SYS_CLOCK_UPTIME = 1,

@@ -11,10 +11,13 @@ VERB(verb_disable, "disable", "", "--root --no-rebuild", "Undo all that enable d
 VERB(verb_status, "status", "", "--root --json --check",
      "Tell what boots gained, and what the next will do")
 VERB(verb_reset, "reset", "", "--root --name", "Forget the list, so that the next boot is recorded")
+VERB(verb_gather, "gather", "", "--dry-run --json",
+     "Have the next boot move the listed blocks together")
 VERB(verb_record, "record", "[COMMAND]", "--name --user --boot --exact",
      "Record a command, or else this boot or the next", .takes_command = true)
 VERB(verb_done, "done", "", "--settle --wait --shutdown", "Tell the recorder that the boot is over")
-VERB(verb_build, "build", "PROFILE...", "--output --embed --unbound --sorted --json" SOURCE_OPTIONS,
+VERB(verb_build, "build", "PROFILE...",
+     "--output --embed --gather --unbound --sorted --json" SOURCE_OPTIONS,
      "Merge profiles and map them to a block list", .required = "--output")
 VERB(verb_show, "show", "[LIST]", "--name --root --json", "Print a block list")
 VERB(verb_export, "export", "[LIST]", "--name --root --output --sort",

@@ -81,13 +81,23 @@ int fsmap_build_unplanned(struct fsmap *map, const struct profile *profile,
 			  const struct fsmap_listener *listener, struct entry_result *results,
 			  struct list *ret, struct fault *fault);
 
+struct ext;
+
+struct image_edit {
+	/* Runs first, on the writable file system and its list. May be NULL. */
+	int (*move_blocks)(void *context, struct ext *ext, const struct list *list,
+			   struct fault *fault);
+	void *context;
+	bool embeds_list; /* stores the list in the image, as its vendor list */
+};
+
 /*
- * Stores a list in an ext image as its vendor list. Storing changes the image, so the profile is
- * mapped again until the list stays the same. The image is changed whole or not at all, and the
- * fault is set on every failure. Afterwards the map shows the old image, and holds no lock.
+ * Changes an ext image whole or not at all, and maps the profile again so that the list fits the
+ * result. The fault is set on every failure. Afterwards the map shows the old image, and holds no
+ * lock.
  */
-int fsmap_embed_list(struct fsmap *map, const struct profile *profile, struct list *list,
-		     struct fault *fault);
+int fsmap_edit_image(struct fsmap *map, const struct profile *profile,
+		     const struct image_edit *edit, struct list *list, struct fault *fault);
 
 /*
  * The recorder uses these to find the paths of traced metadata. They take a mount point in a live

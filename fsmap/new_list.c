@@ -256,9 +256,11 @@ int new_list_build(struct new_list *job)
 	job->is_live = !job->is_image && !(job->list.filesystems->flags & FS_UNBOUND);
 	if (job->sorted)
 		job->list.filesystems->flags |= FS_SORTED;
-	r = job->embed ? fsmap_embed_list(map, &job->profile, &job->list, &fault) : 0;
+	if (job->edit.move_blocks || job->edit.embeds_list)
+		r = fsmap_edit_image(map, &job->profile, &job->edit, &job->list, &fault);
 	if (r < 0)
-		return sink_error(job->sink, r, "cannot put the list into %s: %s",
+		return sink_error(job->sink, r, "cannot %s %s: %s",
+				  job->edit.move_blocks ? "gather" : "put the list into",
 				  ESCAPED(job->source), fault.text);
 	return 0;
 }

@@ -6,7 +6,8 @@
 struct new_list {
 	/* The caller sets these. */
 	const char *source, *partition; /* a root, a source tree or an image */
-	bool is_image, unbound, sorted, embed;
+	bool is_image, unbound, sorted;
+	struct image_edit edit;
 	struct protected_files *protected;
 	void (*progress)(void *context, size_t n_done, size_t n_total);
 	const struct message_sink *sink;

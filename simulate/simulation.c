@@ -166,21 +166,43 @@ static bool boots_with(const struct root *root, const struct settings *settings,
 	return fd >= 0 && fstat(fd, &status) == 0 && is_same_file(list_file, &status);
 }
 
+static bool root_disk_rotates(const struct kernel_fds *fds, const struct root *root,
+			      const struct settings *settings)
+{
+	if (settings->disk != DISK_DETECT)
+		return settings->disk == DISK_HDD;
+	return block_device_rotates(fds, block_device_of_mount(fds, root->fd));
+}
+
+struct simulation_parameters simulation_of_system(const struct root *root,
+						  const struct settings *settings)
+{
+	AUTO(kernel_fds_close) struct kernel_fds fds = kernel_fds_open();
+	struct simulation_parameters parameters = {
+		.model = *disk_model_find(root_disk_rotates(&fds, root, settings) ? "hdd" : "emmc"),
+		.read_ahead_bytes = disk_read_ahead_bytes(&fds, root->fd),
+		.n_probes = DEFAULT_PROBES,
+	};
+	struct utsname kernel;
+
+	if (uname(&kernel) == 0)
+		snprintf(parameters.preferred_kernel, KERNEL_RELEASE_BYTES, "%s", kernel.release);
+	return parameters;
+}
+
 void simulation_adopt_system(struct simulation_parameters *parameters, const struct root *root,
 			     const struct settings *settings, const struct stat *list_file)
 {
 	AUTO(kernel_fds_close) struct kernel_fds fds = kernel_fds_open();
-	bool rotates = settings->disk == DISK_HDD;
 	struct utsname kernel;
 
 	if (!root->running || (!parameters->is_named && !boots_with(root, settings, list_file)))
 		return;
 	if (uname(&kernel) == 0)
 		snprintf(parameters->preferred_kernel, KERNEL_RELEASE_BYTES, "%s", kernel.release);
-	if (settings->disk == DISK_DETECT)
-		rotates = block_device_rotates(&fds, block_device_of_mount(&fds, root->fd));
 	/* The real disk's read-ahead says nothing about a model of the other kind. */
-	if (!parameters->read_ahead_given && rotates == (parameters->model.rpm > 0))
+	if (!parameters->read_ahead_given &&
+	    root_disk_rotates(&fds, root, settings) == (parameters->model.rpm > 0))
 		parameters->read_ahead_bytes = disk_read_ahead_bytes(&fds, root->fd);
 }
 
@@ -202,6 +224,27 @@ int simulation_run(const struct list *list, const struct simulation_parameters *
 	r = profile_normalize(&simulation.profile) ?: play_all(list, &simulation);
 	if (r >= 0)
 		*ret = TAKE_STRUCT(simulation);
+	return r;
+}
+
+int simulation_time_replay(const struct list *list, const struct simulation_parameters *parameters,
+			   uint64_t *ret_nsec)
+{
+	AUTO(disk_placement_done) struct disk_placement placement = { 0 };
+	struct playback playback = { 0 };
+	struct player player = { .model = &parameters->model, .playback = &playback };
+	char release[KERNEL_RELEASE_BYTES];
+	int r;
+
+	list_choose_kernel(list, parameters->preferred_kernel, release);
+	r = disk_placement_make(list, release[0] ? release : NULL, &placement);
+	if (r >= 0 && list_is_of_boot(list))
+		r = boot_reads_play(&placement, parameters->n_probes,
+				    MAX(list->profile_bytes, PAGE_BYTES), &player);
+	if (r >= 0)
+		r = play_replay(&placement, parameters->read_ahead_bytes, &player);
+	free(playback.reads);
+	*ret_nsec = playback.disk_nsec;
 	return r;
 }
 

@@ -39,6 +39,10 @@ struct simulation {
 	uint64_t modelled_bytes; /* of the cold start's data, for which no read was recorded */
 };
 
+/* For a boot of the running system. Flash counts as emmc, on which each read costs most. */
+struct simulation_parameters simulation_of_system(const struct root *root,
+						  const struct settings *settings);
+
 /* If the list is one of the running system's, takes over that system's kernel and read-ahead. */
 void simulation_adopt_system(struct simulation_parameters *parameters, const struct root *root,
 			     const struct settings *settings, const struct stat *list_file);
@@ -50,6 +54,10 @@ void simulation_adopt_system(struct simulation_parameters *parameters, const str
 int simulation_run(const struct list *list, const struct simulation_parameters *parameters,
 		   struct simulation *ret, struct fault *fault);
 void simulation_done(struct simulation *simulation);
+
+/* The disk time of the replayed scenario alone, with the boot reads. */
+int simulation_time_replay(const struct list *list, const struct simulation_parameters *parameters,
+			   uint64_t *ret_nsec);
 
 /* The sums of a scenario's playback and its boot reads. The result has no array of reads. */
 struct playback simulation_total(const struct simulation *simulation, enum scenario scenario);

@@ -1,4 +1,4 @@
-/* Gathers the facts for status: the set-up, the list, this boot and the next. */
+/* Collects the facts for status: the set-up, the list, this boot and the next. */
 #include "status/facts.h"
 
 #include <fcntl.h>
@@ -10,12 +10,14 @@
 #include "blocklist/escape.h"
 #include "setup/setup.h"
 #include "system/listed_mount.h"
+#include "upkeep/store.h"
 
 void status_done(struct status *status)
 {
 	status_file_done(&status->boot);
 	status_file_done(&status->recording);
 	status_file_done(&status->refresh);
+	status_file_done(&status->gathering.record);
 	measured_done(&status->measured);
 }
 
@@ -106,7 +108,7 @@ static bool recorder_runs(const struct root *root)
 	return fd >= 0;
 }
 
-static void gather_this_boot(const struct root *root, struct status *status)
+static void collect_this_boot(const struct root *root, struct status *status)
 {
 	/* Check this before loading the files, or a recorder that just finished would seem dead. */
 	status->recorder_runs = recorder_runs(root);
@@ -168,13 +170,34 @@ static struct next_boot predict_next_boot(const struct status *status, struct bo
 				 "it replays if the list is usable, which only root can check");
 	if (decision.obstacle)
 		return next_boot("replay", decision.reason);
+	if (status->gathering.is_requested)
+		return next_boot("replay", "it first gathers the listed blocks");
 	if (status->list_state == LIST_UNUSABLE)
 		return next_boot("replay", "the next list in the search order is usable");
 	return next_boot("replay",
 			 embedded ? "the initramfs holds a list" : "there is a usable list");
 }
 
-void status_gather(const struct root *root, struct status *status)
+static void collect_gathering(const struct root *root, struct status *status)
+{
+	const struct state_paths state = state_find(root, &status->settings);
+	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
+	struct gathering_status *gathering = &status->gathering;
+	const struct list_choice choice = { 0 };
+	struct fault fault;
+
+	gathering->is_requested = root_has(root, state.gather_request);
+	gathering->record = gathering_load_record(root, &state);
+	/* Until it is mapped again, the list shows the blocks where they were before. */
+	if (!root->running || geteuid() != 0 || status->list_state != LIST_USABLE ||
+	    gathering_needs_mapping(root, &state))
+		return;
+	gathering->is_judged =
+		store_load(&chosen, &choice, LIST_WHOLE, LOAD_UNLOCKED, &fault) >= 0 &&
+		gathering_judge(root, &status->settings, &chosen.list, &gathering->prospect) >= 0;
+}
+
+void status_collect(const struct root *root, struct status *status)
 {
 	struct list_search search = { .root_fd = root->fd, .settings = &status->settings };
 	struct boot_facts facts;
@@ -184,7 +207,7 @@ void status_gather(const struct root *root, struct status *status)
 	status->soft_rebooted = was_soft_rebooted(root);
 	status->boot.error = status->recording.error = -ENOENT;
 	if (!status->soft_rebooted)
-		gather_this_boot(root, status);
+		collect_this_boot(root, status);
 	status->refresh = status_file_load(root, REFRESH_STATUS_PATH);
 	if (status->soft_rebooted && status_file_is(&status->refresh, "after", "boot"))
 		status->refresh.error = -ENOENT;
@@ -199,6 +222,7 @@ void status_gather(const struct root *root, struct status *status)
 	status->read_only = facts.state_fault;
 	measured_load_history(&status->measured, root, &facts);
 	state = examine_lists(&search, status);
+	collect_gathering(root, status);
 	status->next_boot = predict_next_boot(status, facts, state, search.failure.text);
 }
 

@@ -1,4 +1,4 @@
-/* What status finds out about a system, gathered once. */
+/* What status finds out about a system, collected once. */
 #pragma once
 
 #include "blocklist/totals.h"
@@ -6,6 +6,7 @@
 #include "system/boot_decision.h"
 #include "system/list_search.h"
 #include "system/status_file.h"
+#include "upkeep/gathering.h"
 
 enum list_state {
 	LIST_USABLE,
@@ -17,6 +18,13 @@ enum list_state {
 struct next_boot {
 	const char *action; /* NULL if unknown */
 	struct fault reason;
+};
+
+struct gathering_status {
+	bool is_requested;
+	bool is_judged; /* only root can judge it, and only on the running system */
+	struct gathering_prospect prospect;
+	struct status_file record;
 };
 
 struct status {
@@ -32,10 +40,11 @@ struct status {
 	struct list_totals totals;
 	struct status_file boot, recording, refresh;
 	struct measured measured;
+	struct gathering_status gathering;
 	struct next_boot next_boot;
 };
 
-void status_gather(const struct root *root, struct status *status);
+void status_collect(const struct root *root, struct status *status);
 void status_done(struct status *status);
 
 /* NULL if this boot has had no recording. */

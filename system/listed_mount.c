@@ -206,6 +206,11 @@ int listed_mount_open_file(const struct listed_mount *mount, const char *path,
 	return fd == -EPERM ? open_listed(mount, path, flags) : fd;
 }
 
+int listed_mount_open_for_move(const struct listed_mount *mount, const char *path)
+{
+	return open_listed(mount, path, O_RDWR | O_NONBLOCK | O_NOCTTY | O_NOATIME);
+}
+
 int listed_mount_open_folder(const struct listed_mount *mount, const char *path)
 {
 	return open_listed(mount, path, O_RDONLY | O_DIRECTORY | O_NOATIME);

@@ -38,6 +38,9 @@ int listed_mount_look_up(const struct listed_mount *mount, const char *path, str
 int listed_mount_open_file(const struct listed_mount *mount, const char *path,
 			   struct stat *ret_status, bool *ret_noatime);
 
+/* Opens it for writing, as the kernel demands of a file whose blocks it moves. */
+int listed_mount_open_for_move(const struct listed_mount *mount, const char *path);
+
 int listed_mount_open_folder(const struct listed_mount *mount, const char *path);
 
 /* Looks up a symlink. On squashfs and erofs, which keep no atime, also reads its target. */

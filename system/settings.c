@@ -160,6 +160,7 @@ static const struct key keys[] = {
 	{ "exact", parse_switch, FIELD(exact), FIELD(exact_by), NULL },
 	{ "watch", parse_switch, FIELD(watch), FIELD(watch_by), NULL },
 	{ "hooks", parse_switch, FIELD(hooks), FIELD(hooks_by), NULL },
+	{ "gather", parse_switch, FIELD(gather), 0, NULL },
 	{ "timeout", parse_seconds, FIELD(timeout_s), 0, NULL },
 	{ "settle", parse_seconds, FIELD(settle_s), 0, NULL },
 	{ "deadline", parse_seconds, FIELD(deadline_s), 0, NULL },

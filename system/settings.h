@@ -55,9 +55,10 @@ struct settings {
 	bool exact;	     /* record the pages used, not all that are read */
 	bool watch;	     /* trace prefetched boots too, to measure them and learn */
 	bool hooks;	     /* refresh the list from the update hooks */
+	bool gather;	     /* ask for a gathering whenever one would pay */
 	uint32_t timeout_s;  /* the longest hold on the root switch; 30 */
 	uint32_t settle_s;   /* the quiet time after boot that ends the trace; 20 */
-	uint32_t deadline_s; /* the longest that a trace lasts; 300 */
+	uint32_t deadline_s; /* the longest that a trace or a gathering lasts; 300 */
 	char exclude[MAX_EXCLUDES][SETTING_PATH_BYTES]; /* as given; see fsmap/exclusions.h */
 	size_t n_excludes;
 	bool lost_exclude; /* a bad setting may be an exclude, so nothing is to be recorded */

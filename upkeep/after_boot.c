@@ -10,7 +10,7 @@
 #include "system/status_file.h"
 #include "upkeep/changes.h"
 #include "upkeep/end_of_boot.h"
-#include "upkeep/state.h"
+#include "upkeep/gathering.h"
 
 static int load_text(const char *path, char **ret)
 {
@@ -107,13 +107,20 @@ static int refresh_and_learn(struct refresh *refresh, const struct root *root,
 		    ?: learn(refresh, boot, &evidence, changes);
 	if (r < 0)
 		return fault_set(fault, r, "cannot learn from this boot: %s", error_text(r));
-	if (changes.worth_rewrite || refresh->learnt.worth_saving)
+	/* A comparison cannot see every block that a gathering has moved. */
+	if (changes.worth_rewrite || refresh->learnt.worth_saving ||
+	    gathering_needs_mapping(root, state))
 		r = refresh_save(refresh, fault);
 	if (r < 0)
 		return r;
 	save_evidence(refresh, state->evidence, &evidence);
 	refresh_write_status_file(root, "boot", refresh);
-	return AFTER_BOOT_DONE;
+	r = gathering_follow_up(root, &refresh->chosen.settings, boot,
+				refresh->is_saved ? &refresh->saved : &refresh->chosen.list);
+	if (r < 0)
+		sink_send(refresh->choice.warnings, "warning: cannot keep track of gathering: %s",
+			  error_text(r));
+	return r > 0 ? AFTER_BOOT_ASKED_TO_GATHER : AFTER_BOOT_DONE;
 }
 
 static int wait_and_refresh(struct refresh *refresh, struct fault *fault)

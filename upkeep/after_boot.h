@@ -6,6 +6,7 @@
 enum after_boot_outcome {
 	AFTER_BOOT_DONE,
 	AFTER_BOOT_RAN_BEFORE, /* since the kernel started */
+	AFTER_BOOT_ASKED_TO_GATHER,
 	AFTER_BOOT_ASKED_TO_RECORD,
 };
 

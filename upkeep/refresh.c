@@ -15,6 +15,7 @@ void refresh_done(struct refresh *refresh)
 	staleness_done(&refresh->staleness);
 	exclusions_done(&refresh->exclusions);
 	profile_done(&refresh->profile);
+	list_done(&refresh->saved);
 	fsmap_freep(&refresh->map);
 	chosen_list_done(&refresh->chosen);
 }
@@ -151,6 +152,8 @@ int refresh_save(struct refresh *refresh, struct fault *fault)
 	r = refuse_wrong_system(refresh, &list, fault)
 		    ?: store_replace(chosen, &list, refresh->choice.warnings, fault);
 	refresh->is_saved = r >= 0;
+	if (refresh->is_saved)
+		refresh->saved = TAKE_STRUCT(list);
 	return r;
 }
 

@@ -19,6 +19,7 @@ struct refresh {
 	struct exclusions exclusions;
 	bool has_learnt, is_saved;
 	struct learn_result learnt;
+	struct list saved;	   /* the new list */
 	struct list_totals totals; /* of the new list */
 };
 

@@ -25,6 +25,10 @@ struct state_paths state_find(const struct root *root, const struct settings *se
 	snprintf(state.history, sizeof(state.history), "%s/" HISTORY_NAME, state.folder);
 	snprintf(state.evidence, sizeof(state.evidence), "%s/" EVIDENCE_NAME, state.folder);
 	snprintf(state.limit, sizeof(state.limit), "%s/" LIMIT_NAME, state.folder);
+	snprintf(state.gather_request, sizeof(state.gather_request), "%s/" GATHER_REQUEST_NAME,
+		 state.folder);
+	snprintf(state.gather_record, sizeof(state.gather_record), "%s/" GATHER_RECORD_NAME,
+		 state.folder);
 	return state;
 }
 
@@ -39,6 +43,7 @@ void state_forget_boots(const struct root *root, const struct state_paths *state
 	root_remove(root, state->limit, 0);
 	root_remove(root, state->evidence, 0);
 	root_remove(root, state->history, 0);
+	root_remove(root, state->gather_request, 0);
 }
 
 static int is_slot_folder(const struct dirent *entry)
@@ -49,8 +54,10 @@ static int is_slot_folder(const struct dirent *entry)
 /* Every new image adds a slot folder, so the one that was booted longest ago is removed. */
 static void forget_oldest_slot(const struct root *root, const struct state_paths *state)
 {
-	static const char *const names[] = { LIST_NAME, RECORD_REQUEST_NAME, HISTORY_NAME,
-					     EVIDENCE_NAME, LIMIT_NAME };
+	static const char *const names[] = { LIST_NAME,		RECORD_REQUEST_NAME,
+					     HISTORY_NAME,	EVIDENCE_NAME,
+					     LIMIT_NAME,	GATHER_REQUEST_NAME,
+					     GATHER_RECORD_NAME };
 	AUTO_CLOSE int shared_fd = root_open_path(root, state->shared_folder, O_RDONLY), fd = -1;
 	struct dirent **slots = NULL;
 	int n_slots = scandirat(shared_fd, ".", &slots, is_slot_folder, alphasort);

@@ -10,6 +10,7 @@ struct state_paths {
 	char folder[OWN_FOLDER_BYTES];
 	char list[STATE_PATH_BYTES], request[STATE_PATH_BYTES];
 	char history[STATE_PATH_BYTES], evidence[STATE_PATH_BYTES], limit[STATE_PATH_BYTES];
+	char gather_request[STATE_PATH_BYTES], gather_record[STATE_PATH_BYTES];
 };
 
 struct state_paths state_find(const struct root *root, const struct settings *settings);

@@ -1,12 +1,14 @@
 /* The build verb: from profiles to a block list. */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "cli/message.h"
 #include "cli/output.h"
 #include "fsmap/new_list.h"
+#include "gather/image.h"
 
-/* Checks the output before any work, since --embed changes the image before the list is saved. */
+/* Checks the output before any work, since the image is changed before the list is saved. */
 static int open_output(struct output *output, const struct options *options)
 {
 	int r = output_open(output, options->output, options->root);
@@ -68,10 +70,40 @@ static int build_and_write(struct new_list *new, const struct output *output)
 			    new->is_live ? OUTPUT_FOR_OWNER : OUTPUT_FOR_ANYONE);
 }
 
+static void print_gathering(FILE *stream, const struct image_gathering *gathering)
+{
+	if (gathering->was_gathered) {
+		fputs("The listed blocks lie together already.\n", stream);
+		return;
+	}
+	fprintf(stream,
+		"Gathered %s of %" PRIu64 " file%s and %" PRIu64 " folder%s into %" PRIu64
+		" run%s of blocks.\n",
+		SIZE_TEXT(gathering->moved_bytes), gathering->n_files, plural(gathering->n_files),
+		gathering->n_folders, plural(gathering->n_folders), gathering->n_runs,
+		plural(gathering->n_runs));
+	if (gathering->left_bytes > 0)
+		fprintf(stream,
+			"There was no room for the other %s; make the file system %s larger.\n",
+			SIZE_TEXT(gathering->left_bytes), SIZE_TEXT(gathering->missing_bytes));
+}
+
+static void add_gathering_json(json_object *object, const struct image_gathering *gathering)
+{
+	json_add_number(object, "files", gathering->n_files);
+	json_add_number(object, "folders", gathering->n_folders);
+	json_add_number(object, "moved_bytes", gathering->moved_bytes);
+	json_add_number(object, "runs", gathering->n_runs);
+	json_add_number(object, "left_bytes", gathering->left_bytes);
+	json_add_number(object, "missing_bytes", gathering->missing_bytes);
+}
+
 static void print_summary(FILE *stream, const struct output *output, const struct new_list *new)
 {
 	const struct list_totals totals = totals_of_list(&new->list);
 
+	if (new->edit.move_blocks)
+		print_gathering(stream, new->edit.context);
 	fprintf(stream, "Wrote %s", ESCAPED(output->path));
 	if (new->partition_number > 0)
 		fprintf(stream, " for partition %d", new->partition_number);
@@ -98,19 +130,22 @@ static int print_json(const char *path, const struct new_list *new)
 	json_add_number(object, "excluded_paths", new->n_excluded);
 	json_add_number_or_null(object, "partition", new->partition_number > 0,
 				new->partition_number);
+	if (new->edit.move_blocks)
+		add_gathering_json(json_add_object(object, "gathering"), new->edit.context);
 	return json_print(object);
 }
 
 int verb_build(const struct options *options)
 {
 	AUTO(output_done) struct output output = NO_OUTPUT;
+	struct image_gathering gathering = { 0 };
 	AUTO(new_list_done) struct new_list new = {
 		.source = options->image ?: options->root ?: "/",
 		.partition = options->partition,
 		.is_image = options->image,
 		.unbound = options->unbound,
 		.sorted = options->sorted,
-		.embed = options->embed,
+		.edit = { options->gather ? image_gather : NULL, &gathering, options->embed },
 		.protected = &output.protected,
 		.progress = show_progress,
 		.sink = &stderr_sink,

@@ -148,6 +148,8 @@ static int refresh_as_service(struct refresh *refresh)
 	if (r == AFTER_BOOT_ASKED_TO_RECORD)
 		puts("Most of the list's files are gone, so the next boot is recorded.");
 	print_refresh(refresh);
+	if (r == AFTER_BOOT_ASKED_TO_GATHER)
+		puts("A gathering would pay, so the next boot makes one.");
 	return log_fault(MIN(r, 0), &fault);
 }
 

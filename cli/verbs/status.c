@@ -1,6 +1,7 @@
 /* The status verb: prints the facts and the verdict on them, as text or as JSON. */
 #include "cli/fields.h"
 #include "cli/lists.h"
+#include "cli/verbs/gather.h"
 #include "cli/verbs/status_figures.h"
 #include "status/verdict.h"
 
@@ -64,6 +65,26 @@ static void add_list_json(json_object *object, const struct status *status)
 	json_add_number_or_null(object, "looked_up_files", usable, status->totals.n_looked_up);
 }
 
+static void add_gathering_json(json_object *object, const struct gathering_status *gathering)
+{
+	const struct status_file *record = &gathering->record;
+	uint64_t n_bytes = 0;
+	json_object *last;
+
+	json_add_bool(object, "requested", gathering->is_requested);
+	if (gathering->is_judged)
+		gathering_add_json(json_add_object(object, "estimate"), &gathering->prospect);
+	else
+		json_add_null(object, "estimate");
+	if (record->error < 0)
+		return json_add_null(object, "last");
+	last = json_add_object(object, "last");
+	status_file_number(record, GATHERED_BYTES_KEY, &n_bytes);
+	json_add_text(last, "state", status_file_text(record, GATHERING_KEY));
+	json_add_number(last, "moved_bytes", n_bytes);
+	json_add_text(last, "reason", status_file_text(record, GATHERING_REASON_KEY));
+}
+
 static int print_json(const struct status *status, const struct verdict *verdict)
 {
 	AUTO_JSON json_object *object = json_object_new_object();
@@ -99,6 +120,7 @@ static int print_json(const struct status *status, const struct verdict *verdict
 		status_file_add_json(json_add_object(object, "refresh"), &status->refresh,
 				     refresh_fields);
 
+	add_gathering_json(json_add_object(object, "gathering"), &status->gathering);
 	json_add_text(object, "bad_setting",
 		      status->bad_settings ? status->settings_fault.text : NULL);
 	member = json_add_object(object, "next_boot");
@@ -212,6 +234,27 @@ static void print_refresh(const struct status_file *refresh)
 	status_file_print(refresh, refresh_fields);
 }
 
+static void print_gathering(const struct gathering_status *gathering)
+{
+	const struct gathering_prospect *prospect = &gathering->prospect;
+	const char *reason = status_file_text(&gathering->record, GATHERING_REASON_KEY);
+	uint64_t n_bytes;
+
+	if (gathering->record.error == 0) {
+		printf(HEADING "%s", "Last gathering:",
+		       PRINTABLE(status_file_text(&gathering->record, GATHERING_KEY) ?: "unknown"));
+		if (status_file_number(&gathering->record, GATHERED_BYTES_KEY, &n_bytes) && n_bytes)
+			printf(", with %s moved", SIZE_TEXT(n_bytes));
+		printf("%s%s\n", reason ? ": " : "", PRINTABLE(reason ?: ""));
+	}
+	if (!gathering->is_judged || prospect->is_refused)
+		return;
+	printf(HEADING "would save %u%% of the disk time%s\n",
+	       "Gathering:", gathering_gain_percent(prospect),
+	       gathering_pays(prospect) && !gathering->is_requested ? "; see 'bootwarm gather'"
+								    : "");
+}
+
 static void print_text(const struct status *status)
 {
 	const struct next_boot *next = &status->next_boot;
@@ -228,6 +271,7 @@ static void print_text(const struct status *status)
 	print_measured(status);
 	print_refresh(&status->refresh);
 	measured_print_history(&status->measured);
+	print_gathering(&status->gathering);
 	print_settings(status);
 	printf(HEADING "%s: %s\n", "Next boot:", strcmp(action, "none") == 0 ? "nothing" : action,
 	       next->reason.text);
@@ -242,7 +286,7 @@ int verb_status(const struct options *options)
 
 	if (r < 0)
 		return r;
-	status_gather(&root, &status);
+	status_collect(&root, &status);
 	verdict = status_judge(&status);
 	if (options->json)
 		r = print_json(&status, &verdict);

@@ -59,6 +59,9 @@ errcode_t ext_staged_filsys(struct image_change *change, struct region region, i
 
 /* store.c */
 
+/* A clause such as "it has quotas", or NULL. */
+const char *ext_why_not_writable(const struct ext *ext);
+
 /* Creates or overwrites a file and its parents. After a failure, do not commit the change. */
 int ext_store(struct ext *ext, const char *path, const void *bytes, size_t n_bytes,
 	      struct fault *fault);

@@ -11,8 +11,10 @@
 
 #define LABEL_ATTRIBUTE "security.selinux"
 
-static const char *why_not_writable(struct ext2_super_block *super)
+const char *ext_why_not_writable(const struct ext *ext)
 {
+	struct ext2_super_block *super = ext->fs->super;
+
 	if (ext2fs_has_feature_journal_needs_recovery(super) || super->s_state != EXT2_VALID_FS)
 		return "it is mounted, or needs e2fsck";
 	if (ext2fs_has_feature_quota(super))
@@ -156,19 +158,14 @@ static bool has_room(ext2_filsys fs, const char *path, size_t n_bytes)
 int ext_store(struct ext *ext, const char *path, const void *bytes, size_t n_bytes,
 	      struct fault *fault)
 {
-	const char *refusal = why_not_writable(ext->fs->super);
 	AUTO_FREE char *names = strdup(path);
 	ext2_filsys fs = ext->fs;
 	struct ext2_inode inode;
 	errcode_t code;
 	ext2_ino_t number;
 
-	if (refusal)
-		return fault_set(fault, -EROFS, "%s", refusal);
 	if (!has_room(fs, path, n_bytes))
 		return fault_set(fault, -ENOSPC, "it has no room for %zu more bytes", n_bytes);
-	/* Use the image's last write time, so that the same inputs give the same image. */
-	fs->now = fs->super->s_wtime ?: 1;
 
 	code = names ? ext2fs_read_bitmaps(fs) : EXT2_ET_NO_MEMORY;
 	code = code ?: find_or_make(fs, names, &number) ?: ext2fs_read_inode(fs, number, &inode);

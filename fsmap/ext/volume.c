@@ -130,9 +130,12 @@ int ext_open_staged(struct image_change *change, struct region region, struct ex
 		return r;
 	code = ext_staged_filsys(change, region, OPEN_FLAGS, &ext->fs);
 	r = code ? refuse_image(code, fault) : check_image(ext, region.size_bytes, fault);
-	if (r == 0)
-		*ret = TAKE_PTR(ext);
-	return r;
+	if (r < 0)
+		return r;
+	/* Use the image's last write time, so that the same inputs give the same image. */
+	ext->fs->now = ext->fs->super->s_wtime ?: 1;
+	*ret = TAKE_PTR(ext);
+	return 0;
 }
 
 void ext_freep(struct ext **ext)

@@ -1,6 +1,7 @@
 /* What the parts of the initramfs program share. */
 #pragma once
 
+#include "blocklist/list.h"
 #include "system/settings.h"
 
 /* process.c */
@@ -16,6 +17,12 @@ bool boot_should_stop(void);
 
 /* Writes one line to the kernel's log. */
 void boot_log(const char *format, ...) PRINTF_LIKE(1);
+
+/* Writes one line to the console too, since the boot is waiting and its user should know why. */
+void boot_show(const char *format, ...) PRINTF_LIKE(1);
+
+/* True if the first process no longer holds the root switch. */
+bool boot_switch_went_ahead(int hold_fd);
 
 /* Appends KEY=VALUE lines to the boot's status file. */
 void boot_status_append(const char *format, ...) PRINTF_LIKE(1);
@@ -33,6 +40,19 @@ void boot_stay_out(const char *reason);
 
 /* May write a new timeout to hold_fd, and closes it when the root switch may go ahead. */
 void boot_work(const char *root, const char *cmdline, bool early, int hold_fd);
+
+/* gathering.c */
+
+struct boot_gathering {
+	const struct list *list;
+	const struct settings *settings;
+	int root_fd, hold_fd;
+};
+
+bool boot_is_asked_to_gather(int root_fd, const struct settings *settings);
+
+/* Takes until the deadline at most, and leaves the mounts as they were. Reports its own result. */
+void boot_gather(const struct boot_gathering *job);
 
 /* trace.c */
 

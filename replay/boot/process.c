@@ -2,6 +2,7 @@
 #include "replay/boot/boot.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -106,6 +107,26 @@ void boot_log(const char *format, ...)
 	va_start(arguments, format);
 	write_line(log_fd, "<29>bootwarm: ", format, arguments);
 	va_end(arguments);
+}
+
+void boot_show(const char *format, ...)
+{
+	AUTO_CLOSE int console_fd = open("/dev/console", O_WRONLY | O_NOCTTY | O_NONBLOCK);
+	va_list arguments;
+
+	va_start(arguments, format);
+	write_line(console_fd, "bootwarm: ", format, arguments);
+	va_end(arguments);
+	va_start(arguments, format);
+	write_line(log_fd, "<31>bootwarm: ", format, arguments);
+	va_end(arguments);
+}
+
+bool boot_switch_went_ahead(int hold_fd)
+{
+	struct pollfd holder = { .fd = hold_fd };
+
+	return poll(&holder, 1, 0) > 0;
 }
 
 void boot_status_append(const char *format, ...)

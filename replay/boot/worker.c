@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include "base/syscalls.h"
@@ -16,6 +15,8 @@
 
 /* This much data in stale files means an update. Settings and caches change less than this. */
 #define UPDATE_GUESSED_BYTES MIB
+/* Past its deadline, a gathering still has to finish its round and put the mounts back. */
+#define MIN_GRACE_SECONDS 30u
 
 struct worker {
 	struct settings settings;
@@ -26,6 +27,7 @@ struct worker {
 	int hold_fd;	/* closing it lets the root switch go ahead */
 	int orders_fd;	/* to the guard, if there is a trace */
 	int io_fd;	/* /proc/self/io, opened early because /proc moves at the root switch */
+	bool gathers;	/* a gathering was asked for */
 	bool reading;	/* the replay has begun */
 	bool may_learn; /* learning applies to this list, so exact page use is of value */
 };
@@ -75,19 +77,14 @@ static struct boot_decision record_if_decided(struct worker *worker)
 	return decision;
 }
 
-static bool switch_went_ahead(const struct worker *worker)
-{
-	struct pollfd holder = { .fd = worker->hold_fd };
-
-	return poll(&holder, 1, 0) > 0;
-}
-
 static void announce_replay(const struct worker *worker, enum disk_kind disk)
 {
 	boot_status_append("action=replay\nstate=running\nmode=%s\ndisk=%s\npid=%d",
 			   worker->settings.mode == MODE_DEVICE ? "device" : "auto",
 			   disk == DISK_FLASH ? "flash" : "hdd", (int)getpid());
-	if (worker->orders_fd < 0 && !worker->settings.watch)
+	if (worker->gathers)
+		boot_status_append("unwatched=this boot was to gather, so it is not typical");
+	else if (worker->orders_fd < 0 && !worker->settings.watch)
 		boot_status_append("unwatched=" TURNED_OFF_TEXT "%s",
 				   worker->settings.watch_by.text);
 	else if (worker->orders_fd < 0)
@@ -108,7 +105,7 @@ static int on_progress(void *context, const struct replay_result *so_far)
 		closep(&worker->hold_fd);
 	if (boot_should_stop())
 		return -EINTR;
-	return so_far->awaited && switch_went_ahead(worker) ? REPLAY_NOT_AWAITED : 0;
+	return so_far->awaited && boot_switch_went_ahead(worker->hold_fd) ? REPLAY_NOT_AWAITED : 0;
 }
 
 static void log_replay(const struct list *list, const struct replay_result *result,
@@ -136,6 +133,16 @@ static void log_replay(const struct list *list, const struct replay_result *resu
 			   elapsed_ms);
 }
 
+/* The first process waits for the deadline, and then for as long as it does in any boot. */
+static void gather(const struct worker *worker, const struct list *list)
+{
+	const struct settings *settings = &worker->settings;
+	uint32_t timeout_s = settings->deadline_s + MAX(settings->timeout_s, MIN_GRACE_SECONDS);
+
+	write_all(worker->hold_fd, &timeout_s, sizeof(timeout_s));
+	boot_gather(&(struct boot_gathering){ list, settings, worker->root_fd, worker->hold_fd });
+}
+
 /* Fails only if the list is unusable. A replay that has begun and then stops is logged here. */
 static int replay_next_list(struct worker *worker, struct fault *fault)
 {
@@ -154,6 +161,10 @@ static int replay_next_list(struct worker *worker, struct fault *fault)
 	if (r < 0)
 		return r;
 	boot_status_append("list=%s", worker->search.path);
+	if (worker->gathers) {
+		gather(worker, &list);
+		start_ms = sys_uptime_ms();
+	}
 	worker->may_learn = !worker->search.from_setting;
 	if (boot_read_limit(&worker->facts, worker->root_fd, &limit_bytes)) {
 		boot_status_append("limit_bytes=%" PRIu64, limit_bytes);
@@ -192,7 +203,8 @@ static void record_or_replay(struct worker *worker)
 
 	if (decision.action == BOOT_RECORD)
 		return;
-	if (boot_is_watched(&worker->facts))
+	worker->gathers = boot_is_asked_to_gather(worker->root_fd, &worker->settings);
+	if (boot_is_watched(&worker->facts) && !worker->gathers)
 		start_trace(worker);
 	do
 		r = replay_next_list(worker, &fault);
@@ -202,7 +214,7 @@ static void record_or_replay(struct worker *worker)
 	if (r >= 0)
 		return;
 	/* A recording has failed already, or would start after the root switch and miss reads. */
-	if (decision.obstacle || (worker->orders_fd < 0 && switch_went_ahead(worker)))
+	if (decision.obstacle || (worker->orders_fd < 0 && boot_switch_went_ahead(worker->hold_fd)))
 		return boot_stay_out(search->failure.text);
 	worker->facts.list_fault = search->failure.text;
 	record_if_decided(worker);

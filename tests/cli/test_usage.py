@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-VERBS = """enable disable status reset record done build show export verify refresh replay run
+VERBS = """enable disable status reset gather record done build show export verify refresh replay run
 predict simulate report""".split()
 
 

@@ -57,6 +57,9 @@ static struct {
 	uint64_t epoch_nsec;
 
 	struct range *failing, *stalling, *slow;
+	struct range *breaking, *garbling; /* of the writes' numbers */
+	struct range *broken, *spoiling;
+	uint64_t n_writes;
 	const char *stall_path;
 	int writes_fd;
 
@@ -305,12 +308,56 @@ static int simdisk_pread(void *handle, void *buffer, uint32_t count, uint64_t of
 	return 0;
 }
 
+static int push_range(struct range **ranges, uint64_t offset, uint64_t length)
+{
+	struct range *range = malloc(sizeof(*range));
+
+	if (!range) {
+		nbdkit_error("out of memory");
+		return -1;
+	}
+	*range = (struct range){ offset, length, *ranges };
+	*ranges = range;
+	return 0;
+}
+
+static int write_rubbish(uint32_t count, uint64_t offset)
+{
+	char *rubbish = malloc(count);
+	int r;
+
+	if (!rubbish)
+		return -1;
+	memset(rubbish, 'X', count);
+	r = check_transfer(pwrite(disk.fd, rubbish, count, (off_t)offset), count);
+	free(rubbish);
+	return r;
+}
+
 static int simdisk_pwrite(void *handle, const void *buffer, uint32_t count, uint64_t offset,
 			  uint32_t flags)
 {
+	bool fails, is_garbled;
+
 	(void)handle;
 	(void)flags;
-	log_free_request("write", offset, count);
+	pthread_mutex_lock(&disk.lock);
+	/* The guest tries a failed write again, so the fault must stay with the blocks. */
+	if (touches(disk.breaking, disk.n_writes, 1))
+		push_range(&disk.broken, offset, count);
+	fails = touches(disk.broken, offset, count);
+	is_garbled = fails ? touches(disk.spoiling, offset, count)
+			   : touches(disk.garbling, disk.n_writes, 1);
+	disk.n_writes++;
+	pthread_mutex_unlock(&disk.lock);
+
+	log_free_request(fails ? "error" : "write", offset, count);
+	if (is_garbled && write_rubbish(count, offset) < 0)
+		return -1;
+	if (fails || is_garbled) {
+		errno = EIO;
+		return -fails;
+	}
 	if (disk.writes_fd >= 0 && keep_write(buffer, count, offset) < 0)
 		return -1;
 	return check_transfer(pwrite(disk.fd, buffer, count, (off_t)offset), count);
@@ -321,6 +368,8 @@ static int simdisk_flush(void *handle, uint32_t flags)
 {
 	(void)handle;
 	(void)flags;
+	if (disk.writes_fd >= 0 && keep_write("", 0, 0) < 0)
+		return -1;
 	if (disk.model)
 		delay_flush();
 	else
@@ -359,23 +408,16 @@ static int set_stretch(const char *text)
 
 static int add_range(struct range **ranges, const char *text)
 {
-	struct range range = { .next = *ranges };
 	char *end;
+	uint64_t offset = strtoull(text, &end, 10), length = 0;
 
-	range.offset = strtoull(text, &end, 10);
 	if (*end == '+')
-		range.length = strtoull(end + 1, &end, 10);
-	if (*end != '\0' || range.length == 0) {
+		length = strtoull(end + 1, &end, 10);
+	if (*end != '\0' || length == 0) {
 		nbdkit_error("a range is OFFSET+LENGTH, not '%s'", text);
 		return -1;
 	}
-	*ranges = malloc(sizeof(range));
-	if (!*ranges) {
-		nbdkit_error("out of memory");
-		return -1;
-	}
-	**ranges = range;
-	return 0;
+	return push_range(ranges, offset, length);
 }
 
 static int simdisk_config(const char *key, const char *value)
@@ -396,6 +438,12 @@ static int simdisk_config(const char *key, const char *value)
 		return add_range(&disk.slow, value);
 	if (strcmp(key, "stall") == 0)
 		return add_range(&disk.stalling, value);
+	if (strcmp(key, "break_writes") == 0)
+		return add_range(&disk.breaking, value);
+	if (strcmp(key, "garble_writes") == 0)
+		return add_range(&disk.garbling, value);
+	if (strcmp(key, "spoil") == 0)
+		return add_range(&disk.spoiling, value);
 	if (strcmp(key, "while") == 0) {
 		disk.stall_path = value;
 		return 0;
@@ -450,7 +498,11 @@ static struct nbdkit_plugin plugin = {
 		"slow=RANGE      Such reads take 2 s longer.\n"
 		"stall=RANGE     Such reads wait...\n"
 		"while=FILE      ...for as long as this file exists.\n"
-		"writes=FILE     Gets each write: a line of OFFSET LENGTH, then the data.",
+		"break_writes=FIRST+COUNT   These writes fail, and later ones to their blocks.\n"
+		"garble_writes=FIRST+COUNT  These writes succeed, but leave rubbish.\n"
+		"spoil=RANGE     A write that fails here leaves rubbish.\n"
+		"writes=FILE     Gets each write: a line of OFFSET LENGTH, then the data.\n"
+		"                A flush is a write of length 0.",
 	.load = simdisk_load,
 	.config = simdisk_config,
 	.config_complete = simdisk_config_complete,

@@ -111,15 +111,7 @@ class Boot:
     @property
     def writes(self):
         """With keep_writes, every write so far as (offset, bytes), in order."""
-        writes = []
-        with open(self._folder / "writes", "rb") as kept:
-            while (line := kept.readline()).endswith(b"\n"):
-                offset, length = map(int, line.split())
-                data = kept.read(length)
-                if len(data) < length:
-                    break
-                writes.append((offset, data))
-        return writes
+        return [write for write in measures.parse_kept_writes(self._folder / "writes") if write[1]]
 
     @property
     def reads(self):

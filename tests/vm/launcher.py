@@ -33,10 +33,14 @@ UNUSED_MARK = FILE_SYSTEM_BYTES + 8 * 4096
 
 @dataclass(frozen=True)
 class DiskFaults:
-    """Where reads of the root disk go wrong, each as (offset, length) pairs."""
+    """Where the root disk goes wrong, each as (offset, length) pairs. Reads first."""
     fail: tuple = ()
     slow: tuple = ()
     stall: tuple = ()  # until the stall is ended
+    # Writes, each as (number, count) pairs. The first write is number 0.
+    break_writes: tuple = ()  # these fail, and so does every later write to their blocks
+    garble_writes: tuple = ()  # these succeed, but leave rubbish
+    spoil: tuple = ()  # where a write that fails leaves rubbish
 
     def parameters(self):
         return [f"{fault}={offset}+{length}"

@@ -57,6 +57,19 @@ def parse_disk_log(text):
     return sorted(requests)
 
 
+def parse_kept_writes(path):
+    """Each write as (offset, bytes), in order. A flush has no bytes."""
+    writes = []
+    with open(path, "rb") as kept:
+        while (line := kept.readline()).endswith(b"\n"):
+            offset, length = map(int, line.split())
+            data = kept.read(length)
+            if len(data) < length:
+                break
+            writes.append((offset, data))
+    return writes
+
+
 def parse_trace(text):
     kept, written = TRACE_COUNTS.search(text).groups()
     if kept != written:

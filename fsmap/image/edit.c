@@ -1,4 +1,4 @@
-/* Stores a list inside the ext image that it describes. */
+/* Changes an ext image in one step: lets its blocks be moved, and stores its list inside it. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,10 +11,15 @@
 /* A write can change the list, by growing a listed folder or initializing a block bitmap. */
 #define MAX_WRITES 4
 
-static int check_writable(const struct fsmap *map, struct fault *fault)
+static int check_writable(const struct fsmap *map, const struct image_edit *edit,
+			  struct fault *fault)
 {
 	struct stat status;
 
+	if (!map->volumes->ext && edit->move_blocks)
+		return fault_set(fault, -EROFS,
+				 "erofs and squashfs cannot be written; for squashfs, 'bootwarm "
+				 "export --sort' gives an order to pack the files in");
 	if (!map->volumes->ext)
 		return fault_set(fault, -EROFS,
 				 "erofs and squashfs cannot be written; put the list in the source "
@@ -31,6 +36,14 @@ static int reopen(struct fsmap *map, struct image_change *change, struct fault *
 	return ext_open_staged(change, map->image, &map->volumes->ext, fault);
 }
 
+/* Needed before the first write too: another writer may have changed the image. */
+static int map_again(struct fsmap *map, const struct profile *profile, struct list *list,
+		     struct fault *fault)
+{
+	list_done(list);
+	return fsmap_build_list(map, profile, NULL, list, fault);
+}
+
 static int stage_list(struct fsmap *map, struct image_change *change, const struct profile *profile,
 		      struct list *list, struct fault *fault)
 {
@@ -40,11 +53,8 @@ static int stage_list(struct fsmap *map, struct image_change *change, const stru
 	for (int n_writes = 0; n_writes <= MAX_WRITES; n_writes++) {
 		AUTO_FREE void *bytes = NULL;
 		size_t n_bytes;
-		int r;
+		int r = map_again(map, profile, list, fault);
 
-		/* Map before the first write too: another writer may have changed the image. */
-		list_done(list);
-		r = fsmap_build_list(map, profile, NULL, list, fault);
 		if (r < 0)
 			return r;
 		r = list_serialize(list, &bytes, &n_bytes);
@@ -73,13 +83,29 @@ static int check_unhashed(const struct fsmap *map, struct fault *fault)
 				  fault);
 }
 
-int fsmap_embed_list(struct fsmap *map, const struct profile *profile, struct list *list,
-		     struct fault *fault)
+static int stage_edit(struct fsmap *map, struct image_change *change, const struct profile *profile,
+		      const struct image_edit *edit, struct list *list, struct fault *fault)
+{
+	const char *refusal = ext_why_not_writable(map->volumes->ext);
+	int r = refusal ? fault_set(fault, -EROFS, "%s", refusal) : 0;
+
+	if (r == 0 && edit->move_blocks)
+		r = map_again(map, profile, list, fault)
+			    ?: edit->move_blocks(edit->context, map->volumes->ext, list, fault)
+				       ?: reopen(map, change, fault);
+	if (r < 0)
+		return r;
+	return edit->embeds_list ? stage_list(map, change, profile, list, fault)
+				 : map_again(map, profile, list, fault);
+}
+
+int fsmap_edit_image(struct fsmap *map, const struct profile *profile,
+		     const struct image_edit *edit, struct list *list, struct fault *fault)
 {
 	AUTO(image_change_freep) struct image_change *change = NULL;
 	struct fault lock_fault;
 	struct ext *read_only;
-	int r = check_writable(map, fault);
+	int r = check_writable(map, edit, fault);
 
 	if (r < 0)
 		return r;
@@ -92,7 +118,7 @@ int fsmap_embed_list(struct fsmap *map, const struct profile *profile, struct li
 	r = reopen(map, change, fault);
 	if (r == ERROR_HALF_CHANGED)
 		fault_set(fault, r, "%s", lock_fault.text);
-	r = r ?: check_unhashed(map, fault) ?: stage_list(map, change, profile, list, fault);
+	r = r ?: check_unhashed(map, fault) ?: stage_edit(map, change, profile, edit, list, fault);
 	ext_freep(&map->volumes->ext);
 	map->volumes->ext = read_only;
 	return r ?: image_change_commit(change, fault);

@@ -1,0 +1,15 @@
+/* Moves the listed blocks of an ext image together, with those of the listed folders. */
+#pragma once
+
+#include "fsmap/fsmap.h"
+
+struct image_gathering {
+	uint64_t n_files, n_folders, moved_bytes;
+	uint64_t n_runs;	/* of free blocks that were used */
+	uint64_t left_bytes;	/* left in place for lack of room */
+	uint64_t missing_bytes; /* by how much the file system should grow, to take those too */
+	bool was_gathered;	/* already, so nothing was moved */
+};
+
+/* The move_blocks of a struct image_edit, whose context is a struct image_gathering. */
+int image_gather(void *context, struct ext *ext, const struct list *list, struct fault *fault);

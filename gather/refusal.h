@@ -1,0 +1,23 @@
+/* Tells whether the kernel can move a mounted file system's blocks with no risk to its data. */
+#pragma once
+
+#include "system/listed_mount.h"
+
+#define EXT_SUPERBLOCK_BYTES 1024
+
+struct move_facts {
+	const char *kernel_release, *kernel_version; /* as uname() gives them */
+	uint8_t superblock[EXT_SUPERBLOCK_BYTES];
+	char options[2048]; /* the mount's, from /proc/fs/ext4: one on each line */
+	uint32_t page_bytes;
+	bool has_ima_policy;
+};
+
+/* Returns the cause as a clause, such as "it has no journal", or NULL if a move is safe. */
+const char *move_refusal(const struct move_facts *facts);
+
+bool move_facts_have_option(const struct move_facts *facts, const char *option);
+
+/* Finds the facts of a mount, and judges them. -EOPNOTSUPP for a refusal. Sets the fault. */
+int move_check_mount(const struct kernel_fds *fds, int root_fd, const struct listed_mount *mount,
+		     struct move_facts *ret, struct fault *fault);

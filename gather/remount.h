@@ -1,0 +1,17 @@
+/* Makes a file system fit for moving blocks, and puts its options back afterwards. */
+#pragma once
+
+#include "gather/refusal.h"
+
+/* What was changed. All zeroes is nothing. */
+struct remount {
+	int mount_fd;
+	bool was_read_only, ignored_write_errors;
+};
+
+/*
+ * Makes it writable, and sets data_err=abort: the journal then commits no move whose data could
+ * not be written. *ret is set on failure too.
+ */
+int remount_for_moving(int mount_fd, const struct move_facts *facts, struct remount *ret);
+int remount_undo(const struct remount *remount);

@@ -1,0 +1,118 @@
+/* Plays a list as it is, and as it would be with the placer's pieces in one run. */
+#include "simulate/gathering.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "blocklist/plan.h"
+#include "gather/placement.h"
+#include "gather/system_files.h"
+
+/* The kernel chooses the place, so take one that is just past all that is listed. */
+static uint64_t guess_place(const struct list *list, unsigned filesystem)
+{
+	uint64_t end_bytes = 0;
+
+	for (const struct list_extent *extent = list->extents;
+	     extent < list->extents + list->n_extents; extent++)
+		if (list_extent_filesystem(list, extent) == filesystem)
+			end_bytes = MAX(end_bytes, extent->physical_bytes + extent->length_bytes);
+	return round_up(end_bytes, MIB);
+}
+
+/* The tree block of a file that is split lies near the blocks that stay. */
+static int add_tree_block(struct list *list, struct list_extent data)
+{
+	struct list_extent block = { .physical_bytes = data.physical_bytes,
+				     .length_bytes = PAGE_BYTES,
+				     .file = data.file,
+				     .first_use_ms = data.first_use_ms,
+				     .kind = EXTENT_METADATA };
+
+	int r = list_add_extent(list, block);
+
+	return MIN(r, 0);
+}
+
+/* A file's pieces. */
+struct moved_file {
+	const struct piece *pieces;
+	size_t n_pieces;
+	bool lacks_tree_block;
+};
+
+static int move_extents(struct list *list, const struct placement *placement)
+{
+	AUTO_FREE struct moved_file *files = calloc(list->n_files + 1, sizeof(*files));
+	size_t n_extents = list->n_extents;
+	int r = 0;
+
+	if (!files)
+		return -ENOMEM;
+	for (size_t i = placement->n_pieces; i-- > 0;) {
+		struct moved_file *file = &files[placement->pieces[i].file];
+
+		file->pieces = &placement->pieces[i];
+		file->lacks_tree_block = 2 * ++file->n_pieces > EXTENTS_IN_INODE;
+	}
+	for (size_t i = 0; r == 0 && i < n_extents; i++) {
+		struct list_extent old = list->extents[i];
+		struct moved_file *file = &files[old.file];
+		const struct piece *piece = file->pieces;
+
+		if (!piece || old.kind != EXTENT_DATA || !list_extent_has_address(list, &old))
+			continue;
+		while (piece->offset_bytes + piece->length_bytes <= old.offset_bytes)
+			piece++;
+		list->extents[i].physical_bytes =
+			piece->target_bytes + old.offset_bytes - piece->offset_bytes;
+		if (TAKE(file->lacks_tree_block, false))
+			r = add_tree_block(list, old);
+	}
+	return r;
+}
+
+static int move_filesystem(struct list *list, unsigned filesystem, struct gathering_estimate *sums)
+{
+	const struct byte_range room = { guess_place(list, filesystem), MAX_OFFSET };
+	AUTO_FREE bool *may_move = system_files_of(list, filesystem);
+	AUTO(placement_done) struct placement placement = { 0 };
+	int r = may_move ? placement_choose(list, may_move, getpagesize(), &placement) : -ENOMEM;
+
+	sums->n_files += placement.n_files;
+	sums->n_bytes += placement.n_bytes;
+	sums->filesystem_bytes[filesystem] = placement.n_bytes;
+	return r ?: placement_fit(&placement, &room, 1) ?: move_extents(list, &placement);
+}
+
+static void free_extents(struct list *list)
+{
+	free(list->extents);
+}
+
+int gathering_estimate(const struct list *list, const struct simulation_parameters *parameters,
+		       struct gathering_estimate *ret)
+{
+	/* A copy that owns only its extents. */
+	AUTO(free_extents) struct list moved = *list;
+	int r = 0;
+
+	*ret = (struct gathering_estimate){ 0 };
+	moved.extents = NULL;
+	moved.n_extents = moved.extents_capacity = 0;
+	for (size_t i = 0; r >= 0 && i < list->n_extents; i++)
+		r = list_add_extent(&moved, list->extents[i]);
+	r = MIN(r, 0);
+	for (size_t i = 0; r == 0 && i < list->n_filesystems; i++)
+		if (is_system_filesystem(list, i))
+			r = move_filesystem(&moved, i, ret);
+	return r ?: plan_list(&moved) ?: simulation_time_replay(list, parameters, &ret->before_nsec)
+			       ?: simulation_time_replay(&moved, parameters, &ret->after_nsec);
+}
+
+double gathering_gain(const struct gathering_estimate *estimate)
+{
+	return estimate->before_nsec
+		       ? MAX(0, 1 - (double)estimate->after_nsec / (double)estimate->before_nsec)
+		       : 0;
+}

@@ -1,0 +1,47 @@
+"""A live gathering on the small guest, and a seeded sample of the faults in tests/slow."""
+
+import random
+
+import pytest
+
+from vm.ext_contents import blocks_of
+from vm.gathering_faults import N_FAILURES, N_POWER_CUTS, Gathering
+
+DICE = random.Random(1)
+
+
+@pytest.fixture(scope="module")
+def gathering(tmp_path_factory):
+    return Gathering(tmp_path_factory.mktemp("gathering"))
+
+
+def test_the_listed_system_files_end_up_in_one_run_and_whole(gathering):
+    assert gathering.boot.status["gathering"] == "finished"
+    blocks = gathering.moved_blocks()
+    assert len(blocks) > 1000
+    assert (max(blocks) - min(blocks)) * 4096 < int(gathering.boot.status["gathered_bytes"])
+    assert gathering.damage(gathering.after) == ""
+
+
+def test_other_files_stay_where_they_are(gathering):
+    paths = ["/etc/written", "/home/user/notes", "/usr/bin/users", "/usr/bin/immutable",
+             "/usr/share/0/0-unused"]
+    assert blocks_of(gathering.after, paths) == blocks_of(gathering.before, paths)
+    for path in ("/usr/bin/setuid", "/usr/bin/capable", "/usr/bin/dash", "/usr/lib/sparse"):
+        assert not set(blocks_of(gathering.after, [path])) & set(blocks_of(gathering.before, [path]))
+
+
+def test_progress_is_shown_and_the_mount_is_left_as_it_was(gathering):
+    assert "bootwarm: gathering: 50%" in gathering.boot.console
+    assert "/dev/sda / ext4 ro,lazytime,relatime 0 0" in gathering.boot.console
+
+
+@pytest.mark.parametrize("point", sorted(DICE.sample(range(N_POWER_CUTS), 3)))
+def test_a_power_cut_loses_nothing(gathering, point):
+    gathering.cut_power(point)
+    assert gathering.damage_after_boot() == ""
+
+
+def test_a_write_error_loses_nothing(gathering):
+    assert gathering.fail_writes(DICE.randrange(N_FAILURES)) != "finished"
+    assert gathering.damage_after_boot() == ""

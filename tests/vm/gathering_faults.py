@@ -1,0 +1,90 @@
+"""Power cuts and write errors during a live gathering on the small guest, and their verdict."""
+
+import os
+import random
+import re
+from pathlib import Path
+
+from . import small
+from .ext_contents import blocks_of, contents, e2fsck_complaints
+from .host import copy_disk
+from .launcher import DiskFaults
+from .recipes import STOCK
+
+N_POWER_CUTS, N_FAILURES = 200, 20
+FOLDERS = ("usr", "etc", "home")
+SECTOR_BYTES, BLOCK_BYTES = 512, 4096
+ENDED = r"bootwarm: gathering (finished|stopped|failed|refused).*\n"
+
+
+def after_power_cut(writes, n_sent, dice):
+    """What a disk with a write cache may hold once it has been sent that many writes.
+
+    All before the last flush is there. Each later write is there, is missing, or is cut short.
+    """
+    n_flushed = max((n for n in range(n_sent) if not writes[n][1]), default=0)
+    yield from writes[:n_flushed]
+    for offset, data in writes[n_flushed:n_sent]:
+        n_sectors = len(data) // SECTOR_BYTES
+        kept = dice.choice((0, n_sectors, n_sectors, dice.randrange(n_sectors + 1)))
+        yield offset, data[:kept * SECTOR_BYTES]
+
+
+class Gathering:
+    """One gathering that nothing disturbs, from which the disturbed ones are derived."""
+
+    def __init__(self, folder, kernel=STOCK):
+        self.kernel = kernel
+        self.before, self.after, self.scratch = (
+            Path(folder, name) for name in ("before", "after", "scratch"))
+        small.write_disk(self.before)
+        self.contents = contents(self.before, FOLDERS)
+        copy_disk(self.before, self.after)
+        self.boot = small.boot(self.after, kernel, keep_writes=True)
+        self.n_writes = sum(bool(data) for _, data in self.boot.writes)
+
+    def moved_blocks(self):
+        """Those of the many small files, as the gathering left them."""
+        return blocks_of(self.after, [path for path in self.contents
+                                      if path[-1].isdigit() and path.count("/") == 4])
+
+    def damage(self, disk):
+        """What is wrong with a disk whose journal has been replayed; "" if nothing is."""
+        found = contents(disk, FOLDERS)
+        changed = [path for path in self.contents | found
+                   if found.get(path) != self.contents.get(path)]
+        return e2fsck_complaints(disk) + "".join(f"{path} has changed\n" for path in changed)
+
+    def damage_after_boot(self):
+        """The boot replays the journal, and fails by itself if init does not run."""
+        small.boot(self.scratch, self.kernel)
+        return self.damage(self.scratch)
+
+    def write_scratch(self, writes):
+        copy_disk(self.before, self.scratch)
+        with open(self.scratch, "r+b") as disk:
+            for offset, data in writes:
+                os.pwrite(disk.fileno(), data, offset)
+
+    def cut_power(self, point):
+        """The points are spread evenly over the writes and flushes."""
+        n_sent = 1 + point * len(self.boot.writes) // N_POWER_CUTS
+        self.write_scratch(after_power_cut(self.boot.writes, n_sent, random.Random(point)))
+
+    def new_place(self):
+        """The bytes that hold the moved data, in which a failed write leaves rubbish."""
+        first = min(self.moved_blocks())
+        return first * BLOCK_BYTES, int(self.boot.status["gathered_bytes"])
+
+    def fail_writes(self, point):
+        """At even points one write's blocks go bad; at odd ones every write fails from there on."""
+        first = point * (self.n_writes * 9 // 10) // N_FAILURES
+        return self.disturb(DiskFaults(break_writes=((first, 10**6 if point % 2 else 1),),
+                                       spoil=(self.new_place(),)))
+
+    def disturb(self, faults):
+        """Gathers on the scratch disk, and returns how that ended."""
+        copy_disk(self.before, self.scratch)
+        boot = small.boot(self.scratch, self.kernel, until=ENDED, faults=faults)
+        print(boot.console)
+        return re.search(ENDED, boot.console)[1]

@@ -1,0 +1,143 @@
+/* Keeps the request for a gathering and the record of the last one, in the state folder. */
+#include "upkeep/gathering.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "gather/donor.h"
+#include "gather/refusal.h"
+#include "gather/system_files.h"
+#include "setup/setup.h"
+
+#define NSEC_PER_MS 1000000
+/* The modelled disk time just after the gathering. The refresh after boot adds it. */
+#define DISK_TIME_KEY "disk_ms"
+
+static int check_filesystem(const struct root *root, const struct list *list, unsigned filesystem,
+			    uint64_t n_bytes, struct fault *fault)
+{
+	const char *mount_point = list->strings + list->filesystems[filesystem].mount_point;
+	AUTO(kernel_fds_close) struct kernel_fds fds = kernel_fds_open();
+	AUTO(listed_mount_close) struct listed_mount mount = LISTED_MOUNT_CLOSED;
+	struct move_facts facts;
+	struct fault cause;
+	int r = listed_mount_open(&fds, root->fd, list, filesystem, &mount);
+
+	if (r < 0)
+		fault_set(&cause, r, "it is not the file system that the list is for");
+	r = r ?: move_check_mount(&fds, root->fd, &mount, &facts, &cause);
+	if (r == 0 && move_facts_have_option(&facts, "ro"))
+		r = fault_set(&cause, -EROFS, "it is mounted read-only");
+	if (r == 0 && !donor_has_room(mount.mount_fd, n_bytes))
+		r = fault_set(&cause, -ENOSPC, "it lacks the room for a second copy of %s",
+			      SIZE_TEXT(n_bytes));
+	return r < 0 ? fault_set(fault, r, "%s: %s", mount_point, cause.text) : 0;
+}
+
+static int check_system(const struct root *root, const struct list *list,
+			const struct gathering_estimate *estimate, struct fault *fault)
+{
+	struct settings from_file;
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < list->n_filesystems; i++)
+		if (is_system_filesystem(list, i))
+			r = check_filesystem(root, list, i, estimate->filesystem_bytes[i], fault);
+	/* A kernel option that turns bootwarm off holds for this boot only. */
+	settings_load(root->fd, NULL, &from_file, &(struct fault){ "" });
+	if (r == 0 && (!setup_is_enabled(root) || !from_file.enabled))
+		r = fault_set(fault, -ENOEXEC, "bootwarm is not enabled, so no boot would do it");
+	return r;
+}
+
+int gathering_judge(const struct root *root, const struct settings *settings,
+		    const struct list *list, struct gathering_prospect *ret)
+{
+	struct simulation_parameters parameters = simulation_of_system(root, settings);
+	int r = gathering_estimate(list, &parameters, &ret->estimate);
+
+	ret->model = parameters.model.name;
+	if (r == 0)
+		ret->is_refused = check_system(root, list, &ret->estimate, &ret->refusal) < 0;
+	return r;
+}
+
+int gathering_request(const struct root *root, const struct state_paths *state)
+{
+	return root_make_folder(root, state->folder)
+		       ?: root_write_text(root, state->gather_request, "");
+}
+
+struct status_file gathering_load_record(const struct root *root, const struct state_paths *state)
+{
+	struct status_file record = status_file_load(root, state->gather_record);
+
+	if (record.error == 0 && !status_file_text(&record, GATHERING_KEY))
+		status_file_append(&record, GATHERING_KEY "=interrupted");
+	return record;
+}
+
+bool gathering_needs_mapping(const struct root *root, const struct state_paths *state)
+{
+	AUTO(status_file_done) struct status_file record = gathering_load_record(root, state);
+
+	return record.error == 0 && !status_file_text(&record, DISK_TIME_KEY);
+}
+
+static int save_record(const struct root *root, const struct state_paths *state,
+		       const struct status_file *result, uint64_t disk_nsec)
+{
+	const char *reason = status_file_text(result, GATHERING_REASON_KEY);
+	uint64_t n_bytes = 0;
+	char text[1024];
+
+	status_file_number(result, GATHERED_BYTES_KEY, &n_bytes);
+	snprintf(text, sizeof(text),
+		 GATHERING_KEY "=%.20s\n" GATHERED_BYTES_KEY "=%" PRIu64 "%s%.600s\n" DISK_TIME_KEY
+			       "=%" PRIu64 "\n",
+		 status_file_text(result, GATHERING_KEY), n_bytes,
+		 reason ? "\n" GATHERING_REASON_KEY "=" : "", reason ?: "",
+		 disk_nsec / NSEC_PER_MS);
+	return root_write_text(root, state->gather_record, text);
+}
+
+/*
+ * What the last gathering could not move, the next cannot either, and every boot would wait for
+ * it. So the disk time must have grown since. After a fault, only the user asks again.
+ */
+static bool may_repeat(const struct status_file *record, const struct gathering_estimate *estimate)
+{
+	uint64_t disk_ms = 0;
+
+	if (status_file_is(record, GATHERING_KEY, "failed") ||
+	    status_file_is(record, GATHERING_KEY, "interrupted"))
+		return false;
+	status_file_number(record, DISK_TIME_KEY, &disk_ms);
+	return (double)estimate->before_nsec * (1 - MIN_GATHERING_GAIN) >=
+	       (double)disk_ms * NSEC_PER_MS;
+}
+
+int gathering_follow_up(const struct root *root, const struct settings *settings,
+			const struct status_file *boot, const struct list *list)
+{
+	const struct state_paths state = state_find(root, settings);
+	AUTO(status_file_done) struct status_file record = gathering_load_record(root, &state);
+	bool was_refused = status_file_is(boot, GATHERING_KEY, "refused");
+	bool is_new = was_refused || gathering_needs_mapping(root, &state);
+	struct gathering_prospect prospect;
+	int r;
+
+	if (!is_new && !settings->gather)
+		return 0;
+	r = gathering_judge(root, settings, list, &prospect);
+	if (r < 0)
+		return r;
+	if (was_refused)
+		root_remove(root, state.gather_request, 0);
+	if (is_new)
+		return save_record(root, &state, was_refused ? boot : &record,
+				   prospect.estimate.before_nsec);
+	if (!gathering_pays(&prospect) || !may_repeat(&record, &prospect.estimate))
+		return 0;
+	return gathering_request(root, &state) ?: true;
+}
