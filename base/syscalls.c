@@ -5,6 +5,7 @@
 #include <linux/ioprio.h>
 #include <linux/mount.h>
 #include <linux/openat2.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -126,14 +127,27 @@ int sys_syncfs(int fd)
 	return CALL(__NR_syncfs, fd);
 }
 
-int sys_reconfigure(int mount_fd, const char *key, const char *value)
+long sys_count_blocks_read(void)
+{
+	struct rusage usage = { 0 };
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_inblock;
+}
+
+int sys_inotify_init(void)
+{
+	return CALL(__NR_inotify_init1, O_NONBLOCK);
+}
+
+int sys_reconfigure(int mount_fd, const char *flag, const char *key, const char *value)
 {
 	AUTO_CLOSE int fd = CALL(__NR_fspick, mount_fd, (long)"", FSPICK_EMPTY_PATH);
 
 	if (fd < 0)
 		return fd;
-	return CALL(__NR_fsconfig, fd, value ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, (long)key,
-		    (long)value)
+	return CALL(__NR_fsconfig, fd, FSCONFIG_SET_FLAG, (long)flag)
+		       ?: CALL(__NR_fsconfig, fd, FSCONFIG_SET_STRING, (long)key, (long)value)
 		       ?: CALL(__NR_fsconfig, fd, FSCONFIG_CMD_RECONFIGURE);
 }
 

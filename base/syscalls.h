@@ -12,9 +12,13 @@ long sys_sendfile(int to_fd, int from_fd, uint64_t *offset_bytes, size_t length_
 int sys_set_idle_io_priority(void);
 int sys_fallocate(int fd, uint64_t length_bytes);
 int sys_syncfs(int fd);
+int sys_inotify_init(void); /* its reads do not block */
 
-/* Sets one option of the file system that is mounted there. value is NULL for a flag. */
-int sys_reconfigure(int mount_fd, const char *key, const char *value);
+/* Grows when this process starts a read from a disk, if the kernel keeps that count. */
+long sys_count_blocks_read(void);
+
+/* Sets a flag and an option of the file system that is mounted there, in one step. */
+int sys_reconfigure(int mount_fd, const char *flag, const char *key, const char *value);
 int sys_set_mount_read_only(int mount_fd, bool read_only);
 
 enum sys_clock {

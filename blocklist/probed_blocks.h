@@ -1,6 +1,6 @@
 /*
- * The blocks that libblkid probes at both ends of the root's device, once that is mounted. udev or
- * systemd then makes some 40 reads, one at a time, that belong to no path. Builds with klibc.
+ * The blocks that libblkid probes at both ends of a device. For udev, fsck, mount or systemd it
+ * makes some 40 reads, one at a time, that belong to no path. Builds with klibc.
  */
 #pragma once
 

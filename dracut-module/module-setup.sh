@@ -1,5 +1,5 @@
 #!/bin/bash
-# Adds the replayer, its hook and its units to a dracut initramfs.
+# Adds the replayer, its udev rule, its hook and its units to a dracut initramfs.
 # dracut sources this file, and sets the variables used here.
 # shellcheck disable=SC2154
 
@@ -25,6 +25,7 @@ install() {
 	fi
 
 	inst_simple @LIBDIR@/bootwarm/bootwarm-replay
+	inst_simple @LIBDIR@/bootwarm/59-bootwarm.rules /usr/lib/udev/rules.d/59-bootwarm.rules
 	# Runs after the hook that mounts /usr. Needed with systemd too, if the unit ran too early.
 	inst_hook pre-pivot 60 "$moddir/bootwarm-pre-pivot.sh"
 

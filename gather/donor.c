@@ -9,12 +9,12 @@
 #include <unistd.h>
 
 #include "base/syscalls.h"
+#include "gather/placement.h"
 
 #define MAX_TRIES 4
 /* Left free for tree blocks, and for the boot that follows. */
 #define SPARE_BYTES (16 * MIB)
-/* With runs of this mean length, seeks take 3% of the reading; with the second, a third. */
-#define GOOD_RUN_BYTES (32 * MIB)
+/* With shorter runs than this on average, seeks would take over a third of the reading. */
 #define USEFUL_RUN_BYTES (2 * MIB)
 
 bool donor_has_room(int mount_fd, uint64_t n_bytes)

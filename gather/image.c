@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gather/ext_check.h"
 #include "gather/ext_move.h"
 #include "gather/placement.h"
 #include "gather/system_files.h"
@@ -245,9 +246,15 @@ static errcode_t move_all(const struct layout *layout, struct image_gathering *r
 	return code ?: ext2fs_flush(fs);
 }
 
+/* A larger file system spends some of its new blocks on inode tables and the like. */
+static uint64_t growth_for(uint64_t n_bytes)
+{
+	return round_up(n_bytes + n_bytes / 8 + MIN_ROOM_BYTES, MIB);
+}
+
 static int fit_and_move(struct layout *layout, struct image_gathering *result)
 {
-	uint64_t wanted_bytes = layout->placement.n_bytes, n_present_runs;
+	uint64_t wanted_bytes = layout->placement.n_bytes, n_present_runs = 0;
 	int r = find_rooms(layout) ?: count_present_runs(layout, &n_present_runs);
 	size_t n_rooms;
 
@@ -255,18 +262,18 @@ static int fit_and_move(struct layout *layout, struct image_gathering *result)
 		return r;
 	n_rooms = placement_choose_rooms(layout->rooms, layout->n_rooms, wanted_bytes);
 	result->was_gathered = n_present_runs <= MAX(n_rooms, 1);
+	result->n_runs = result->was_gathered ? n_present_runs : n_rooms;
+	if (result->n_runs > 2 + wanted_bytes / GOOD_RUN_BYTES)
+		result->missing_bytes = growth_for(wanted_bytes);
 	if (result->was_gathered)
 		return 0;
 	r = placement_fit(&layout->placement, layout->rooms, n_rooms);
 	if (r < 0)
 		return r;
-	result->n_runs = n_rooms;
 	result->moved_bytes = layout->placement.n_bytes;
 	result->left_bytes = wanted_bytes - result->moved_bytes;
-	/* A larger file system spends some of its new blocks on inode tables and the like. */
 	if (result->left_bytes > 0)
-		result->missing_bytes =
-			round_up(result->left_bytes + result->left_bytes / 8 + MIN_ROOM_BYTES, MIB);
+		result->missing_bytes = MAX(result->missing_bytes, growth_for(result->left_bytes));
 	return n_rooms > 0 ? ext_translate(layout->ext, move_all(layout, result)) : 0;
 }
 
@@ -279,7 +286,7 @@ int image_gather(void *context, struct ext *ext, const struct list *list, struct
 		return fault_set(fault, -EOPNOTSUPP,
 				 "it has the feature bigalloc, whose clusters cannot be split");
 	r = ext_translate(ext, ext2fs_read_bitmaps(ext->fs))
-		    ?: choose_pieces(&layout) ?: fit_and_move(&layout, context);
+		    ?: ext_check_owners(ext) ?: choose_pieces(&layout) ?: fit_and_move(&layout, context);
 	if (r == -EUCLEAN)
 		return fault_set(fault, r, "it is damaged (%s); check it with e2fsck", ext->cause);
 	return r < 0 ? fault_from_errno(fault, r) : 0;

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/syscalls.h"
+#include "base/text.h"
 #include "gather/donor.h"
 #include "gather/system_files.h"
 
@@ -39,7 +40,8 @@ struct part {
 	uint64_t offset_bytes;
 	uint32_t at_bytes, length_bytes; /* in the round's buffer; whole blocks */
 	uint32_t data_bytes;		 /* less than the length at the file's end */
-	bool has_moved;
+	uint32_t moved_bytes;
+	void *pages; /* locked, since the kernel writes a moved block from the cache */
 };
 
 struct mover {
@@ -50,13 +52,19 @@ struct mover {
 	struct part parts[ROUND_PARTS];
 	size_t n_parts;
 	uint32_t n_bytes;
-	const char *step; /* for the message of a failure */
+	uint64_t done_bytes; /* of the placement */
+	struct fault *fault;
 };
 
 static void end_round(struct mover *mover)
 {
-	while (mover->n_parts > 0)
-		close(mover->parts[--mover->n_parts].fd);
+	while (mover->n_parts > 0) {
+		const struct part *part = &mover->parts[--mover->n_parts];
+
+		if (part->pages != MAP_FAILED)
+			munmap(part->pages, part->length_bytes);
+		close(part->fd);
+	}
 	mover->donor_bytes += TAKE(mover->n_bytes, 0);
 }
 
@@ -89,16 +97,37 @@ static int check_on_disk(struct mover *mover, int fd, uint64_t offset_bytes, con
 	return 0;
 }
 
+static int fail(const struct mover *mover, int error, const char *what)
+{
+	return error < 0 ? fault_set(mover->fault, error, "%s: %s", what, strerror(-error)) : 0;
+}
+
+static int check_time(const struct mover *mover)
+{
+	if (mover->move->may_go_on(mover->move->context, mover->done_bytes))
+		return 0;
+	return fault_set(mover->fault, -ECANCELED, "its time was up");
+}
+
+/* An aborted journal refuses every change, even of the donor's mode to what it is. */
+static bool has_stopped_writing(const struct mover *mover)
+{
+	return fchmod(mover->donor_fd, 0600) < 0 || fsync(mover->donor_fd) < 0;
+}
+
 static int read_parts(struct mover *mover)
 {
-	mover->step = "a file cannot be read";
-	for (const struct part *part = mover->parts; part < mover->parts + mover->n_parts; part++) {
+	for (struct part *part = mover->parts; part < mover->parts + mover->n_parts; part++) {
 		char *to = mover->buffer + part->at_bytes;
 		ssize_t n_read = pread(part->fd, to, part->data_bytes, part->offset_bytes);
 
 		if (n_read != (ssize_t)part->data_bytes)
-			return n_read < 0 ? -errno : -EIO;
+			return fail(mover, n_read < 0 ? -errno : -EIO, "a file cannot be read");
 		memset(to + part->data_bytes, 0, part->length_bytes - part->data_bytes);
+		part->pages = mmap(NULL, part->length_bytes, PROT_READ, MAP_SHARED | MAP_LOCKED,
+				   part->fd, part->offset_bytes);
+		if (part->pages == MAP_FAILED)
+			return fail(mover, -errno, "a file cannot be kept in memory");
 	}
 	return 0;
 }
@@ -108,93 +137,104 @@ static int fill_donor(struct mover *mover)
 	ssize_t n_written =
 		pwrite(mover->donor_fd, mover->buffer, mover->n_bytes, mover->donor_bytes);
 
-	mover->step = "the new blocks cannot be written";
-	if (n_written != (ssize_t)mover->n_bytes)
-		return n_written < 0 ? -errno : -EIO;
-	if (fsync(mover->donor_fd) < 0)
-		return -errno;
-	mover->step = "the new blocks do not keep what is written";
-	return check_on_disk(mover, mover->donor_fd, mover->donor_bytes, mover->buffer,
-			     mover->n_bytes);
+	if (n_written != (ssize_t)mover->n_bytes || fsync(mover->donor_fd) < 0)
+		return fail(mover, -EIO, "the new blocks cannot be written");
+	return fail(mover,
+		    check_on_disk(mover, mover->donor_fd, mover->donor_bytes, mover->buffer,
+				  mover->n_bytes),
+		    "the new blocks do not keep what is written");
 }
 
-/* A program cannot start while its file is open for writing, so that lasts only for the call. */
-static int swap_blocks(const struct mover *mover, const struct part *part)
+/*
+ * Swaps the part's first *n_bytes, and sets that to how many it did swap. A program cannot start
+ * while its file is open for writing, so that lasts only for the call.
+ */
+static int swap_blocks(const struct mover *mover, const struct part *part, uint32_t *n_bytes)
 {
-	const struct list *list = mover->move->list;
+	const char *path = list_file_path(mover->move->list, part->file);
 	uint32_t block_bytes = getpagesize();
 	struct move_extent request = {
 		.donor_fd = mover->donor_fd,
 		.orig_start = part->offset_bytes / block_bytes,
 		.donor_start = (mover->donor_bytes + part->at_bytes) / block_bytes,
-		.len = part->length_bytes / block_bytes,
+		.len = *n_bytes / block_bytes,
 	};
-	AUTO_CLOSE int fd =
-		listed_mount_open_for_move(mover->move->mount, list_file_path(list, part->file));
+	AUTO_CLOSE int fd = listed_mount_open_for_move(mover->move->mount, path);
+	int r = fd < 0 ? fd : ioctl(fd, EXT4_IOC_MOVE_EXT, &request) < 0 ? -errno : 0;
 
-	if (fd < 0)
-		return fd;
-	return ioctl(fd, EXT4_IOC_MOVE_EXT, &request) < 0 ? -errno : 0;
+	/* ENODATA means only that the part ends in a hole. */
+	if (r == 0 || r == -ENODATA)
+		return 0;
+	*n_bytes = request.moved_len * block_bytes;
+	return r;
 }
 
 static bool is_about_one_file(int error)
 {
 	return error == -ETXTBSY || error == -EBUSY || error == -EPERM || error == -EACCES ||
-	       error == -EOPNOTSUPP || error == -EINVAL || error == -ENODATA;
+	       error == -EOPNOTSUPP || error == -EINVAL;
 }
 
 static int swap_parts(struct mover *mover)
 {
-	int r = 0;
+	for (struct part *part = mover->parts; part < mover->parts + mover->n_parts; part++) {
+		/* After a stall the boot may have gone on, and be starting these very files. */
+		int r = check_time(mover);
 
-	mover->step = "the kernel cannot move a file";
-	for (struct part *part = mover->parts; r == 0 && part < mover->parts + mover->n_parts;
-	     part++) {
-		r = swap_blocks(mover, part);
-		part->has_moved = r == 0;
-		if (is_about_one_file(r))
-			r = 0;
+		if (r < 0)
+			return r;
+		part->moved_bytes = part->length_bytes;
+		r = swap_blocks(mover, part, &part->moved_bytes);
+		if (r < 0 && !is_about_one_file(r))
+			return fail(mover, r, "the kernel cannot move a file");
 	}
-	return r;
+	return 0;
+}
+
+/* Returns the first part that the disk does not hold, or NULL. */
+static const struct part *find_wrong_part(struct mover *mover)
+{
+	for (const struct part *part = mover->parts; part < mover->parts + mover->n_parts; part++)
+		if (check_on_disk(mover, part->fd, part->offset_bytes,
+				  mover->buffer + part->at_bytes, part->data_bytes) < 0)
+			return part;
+	return NULL;
 }
 
 /* The cache still holds the right data, and a second swap writes it to the old blocks. */
-static void swap_back(const struct mover *mover)
+static int swap_back(struct mover *mover)
 {
-	for (const struct part *part = mover->parts; part < mover->parts + mover->n_parts; part++)
-		if (part->has_moved)
-			swap_blocks(mover, part);
+	const struct part *wrong;
+
+	for (struct part *part = mover->parts; part < mover->parts + mover->n_parts; part++)
+		if (part->moved_bytes > 0)
+			swap_blocks(mover, part, &part->moved_bytes);
 	sys_syncfs(mover->donor_fd);
-}
-
-/* Not fsync() on each file: that takes a write error away before the journal has seen it. */
-static int commit_and_check(struct mover *mover)
-{
-	int r = sys_syncfs(mover->donor_fd);
-
-	for (const struct part *part = mover->parts; r == 0 && part < mover->parts + mover->n_parts;
-	     part++)
-		r = check_on_disk(mover, part->fd, part->offset_bytes,
-				  mover->buffer + part->at_bytes, part->data_bytes);
-	if (r < 0) {
-		mover->step = "the disk failed during a move";
-		swap_back(mover);
-		return r;
-	}
-	for (size_t i = 0; i < mover->n_parts; i++)
-		mover->move->moved_bytes +=
-			mover->parts[i].has_moved ? mover->parts[i].length_bytes : 0;
-	return 0;
+	wrong = find_wrong_part(mover);
+	if (!wrong)
+		return fault_set(mover->fault, -EIO,
+				 "the disk lost a write, so its files were moved back");
+	return fault_set(
+		mover->fault, -EIO, "the disk keeps losing writes, and %s may be damaged",
+		text_excerpt(text_of(list_file_path(mover->move->list, wrong->file))).text);
 }
 
 static int move_round(struct mover *mover)
 {
-	int r = mover->n_parts == 0 ? 0 : read_parts(mover) ?: fill_donor(mover);
+	int r;
 
-	if (r == 0 && mover->n_parts > 0) {
-		r = swap_parts(mover);
-		r = commit_and_check(mover) ?: r;
-	}
+	if (mover->n_parts == 0)
+		return 0;
+	r = read_parts(mover) ?: fill_donor(mover);
+	if (r < 0)
+		return r;
+	r = swap_parts(mover);
+	/* Not fsync() on each file: that takes a write error away before the journal has seen it.
+	 */
+	if (sys_syncfs(mover->donor_fd) < 0 || find_wrong_part(mover))
+		return swap_back(mover);
+	for (size_t i = 0; i < mover->n_parts; i++)
+		mover->move->moved_bytes += mover->parts[i].moved_bytes;
 	end_round(mover);
 	return r;
 }
@@ -240,28 +280,27 @@ static void add_part(struct mover *mover, uint32_t index, uint64_t offset_bytes,
 		.at_bytes = mover->n_bytes,
 		.length_bytes = n_bytes,
 		.data_bytes = MIN(n_bytes, file->size_bytes - offset_bytes),
+		.pages = MAP_FAILED,
 	};
 	mover->n_bytes += n_bytes;
 }
 
 static int move_pieces(struct mover *mover, const struct placement *placement)
 {
-	const struct live_move *move = mover->move;
-	uint64_t done_bytes = 0;
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < placement->n_pieces; i++) {
 		const struct piece *piece = &placement->pieces[i];
 
 		for (uint64_t at = 0, n_bytes; r == 0 && at < piece->length_bytes; at += n_bytes) {
-			if (!move->may_go_on(move->context, done_bytes + at))
-				return -ECANCELED;
 			n_bytes = MIN(piece->length_bytes - at, ROUND_BYTES - mover->n_bytes);
 			add_part(mover, piece->file, piece->offset_bytes + at, n_bytes);
-			if (mover->n_bytes == ROUND_BYTES || mover->n_parts == ROUND_PARTS)
+			mover->done_bytes += n_bytes;
+			r = check_time(mover);
+			if (r == 0 &&
+			    (mover->n_bytes == ROUND_BYTES || mover->n_parts == ROUND_PARTS))
 				r = move_round(mover);
 		}
-		done_bytes += piece->length_bytes;
 	}
 	return r ?: move_round(mover);
 }
@@ -274,18 +313,20 @@ int live_move_run(struct live_move *move, const struct placement *placement, str
 		.donor_fd = donor_make(move->mount->mount_fd, placement->n_bytes),
 		.buffer = mmap(NULL, ROUND_BYTES + CHECK_BYTES, PROT_READ | PROT_WRITE,
 			       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+		.fault = fault,
 	};
 	int r;
 
 	if (mover.donor_fd == -EXFULL)
 		return fault_set(fault, -ENOSPC, "the free space is too scattered");
 	if (mover.donor_fd < 0)
-		return fault_set(fault, mover.donor_fd, "cannot set %s aside: %s",
-				 SIZE_TEXT(placement->n_bytes), strerror(-mover.donor_fd));
+		return fail(&mover, mover.donor_fd, "the new blocks cannot be set aside");
 	if (mover.buffer == MAP_FAILED)
 		return fault_from_errno(fault, -ENOMEM);
 	r = move_pieces(&mover, placement);
-	if (r == -ECANCELED)
-		return fault_set(fault, r, "its time was up");
-	return r < 0 ? fault_set(fault, r, "%s: %s", mover.step, strerror(-r)) : 0;
+	if ((r == -EIO || r == -EROFS) && has_stopped_writing(&mover))
+		fault_set(fault, r,
+			  "a write failed, and ext4 has stopped writing to keep the files whole; "
+			  "restart the machine");
+	return r;
 }

@@ -7,7 +7,7 @@
 struct live_move {
 	const struct list *list;
 	const struct listed_mount *mount; /* as remount_for_moving() leaves it */
-	/* Called before each piece. Returns false to stop; what has moved stays moved. */
+	/* Called often. Returns false to stop; what has moved stays moved. */
 	bool (*may_go_on)(void *context, uint64_t n_bytes_done);
 	void *context;
 	uint64_t moved_bytes; /* grows */

@@ -6,6 +6,8 @@
 
 /* The most extents that an ext4 inode holds. One more needs a tree block, and so a seek. */
 #define EXTENTS_IN_INODE 4
+/* Between runs of this length, seeks take a disk only 3% of its time. */
+#define GOOD_RUN_BYTES (32 * MIB)
 
 /* Part of a file that moves as one. It may end past the file's end, by less than a unit. */
 struct piece {

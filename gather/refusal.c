@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "system/ima.h"
 #include "system/kernel_files.h"
+#include "system/kernel_version.h"
 
 /* Offsets in the superblock, and their bits. libext2fs, which names them, needs glibc. */
 enum {
@@ -28,27 +29,14 @@ enum {
 #define INCOMPAT_EXTENTS 0x40
 #define RO_COMPAT_BIGALLOC 0x200
 
+/* Earlier kernels can free a block twice, or keep a stale extent after a failed split. */
+static const struct kernel_fix move_fixes = { .in_6_1 = 191, .in_6_12 = 75, .major = 7 };
+
 static uint32_t field_at(const struct move_facts *facts, size_t offset)
 {
 	const uint8_t *bytes = facts->superblock + offset;
 
 	return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24;
-}
-
-/* Earlier kernels can free a block twice, or keep a stale extent after a failed split. */
-static bool kernel_has_fixes(const struct move_facts *facts)
-{
-	/* Debian 12 calls every kernel 6.1.0, and gives the real release in the version. */
-	const char *debian = strstr(facts->kernel_version, " Debian ");
-	struct text rest = text_of(debian ? debian + strlen(" Debian ") : facts->kernel_release);
-	uint64_t parts[3] = { 0 };
-
-	for (size_t i = 0; i < N_ELEMENTS(parts); i++)
-		if (text_take_number(&rest, UINT32_MAX, &parts[i]) < 0 || !text_skip(&rest, "."))
-			break;
-	if (parts[0] != 6)
-		return parts[0] > 6;
-	return (parts[1] == 1 && parts[2] >= 191) || (parts[1] == 12 && parts[2] >= 75);
 }
 
 bool move_facts_have_option(const struct move_facts *facts, const char *option)
@@ -62,24 +50,28 @@ bool move_facts_have_option(const struct move_facts *facts, const char *option)
 const char *move_refusal(const struct move_facts *facts)
 {
 	if (!(field_at(facts, COMPAT_AT) & COMPAT_JOURNAL))
-		return "it has no journal, so a power cut could lose data";
+		return "the root has no journal, so a power cut could lose data";
 	if (field_at(facts, COMPAT_AT) & COMPAT_FAST_COMMIT)
-		return "it has the feature fast_commit, with which a power cut could lose data";
+		return "the root has the feature fast_commit, with which a power cut could lose "
+		       "data";
 	if (!(field_at(facts, INCOMPAT_AT) & INCOMPAT_EXTENTS))
-		return "it has no extents, and the kernel moves only those";
+		return "the root has no extents, and the kernel moves only those";
 	if (field_at(facts, RO_COMPAT_AT) & RO_COMPAT_BIGALLOC)
-		return "it has the feature bigalloc, with which the kernel moves nothing";
+		return "the root has the feature bigalloc, with which the kernel moves nothing";
 	if (KIB << (field_at(facts, LOG_BLOCK_SIZE_AT) & 0xf) != facts->page_bytes)
-		return "its blocks are not the size of the kernel's pages";
+		return "the root's blocks are not the size of the kernel's pages";
 	if ((field_at(facts, STATE_AT) & STATE_ERRORS) || field_at(facts, ERROR_COUNT_AT) > 0)
-		return "it has errors; check it with e2fsck";
+		return "the root has errors; check it with e2fsck";
 	if (!move_facts_have_option(facts, "data=ordered"))
-		return "it is not mounted with data=ordered";
+		return "the root is not mounted with data=ordered";
 	if (!move_facts_have_option(facts, "barrier"))
-		return "it is mounted with nobarrier, so a power cut could lose data";
+		return "the root is mounted with nobarrier, so a power cut could lose data";
+	if (move_facts_have_option(facts, "errors=panic"))
+		return "the root is mounted with errors=panic, so a write error would stop the "
+		       "kernel";
 	if (facts->has_ima_policy)
 		return "an IMA policy is in force, which a write open would violate";
-	if (!kernel_has_fixes(facts))
+	if (!kernel_has_fix(facts->kernel_release, facts->kernel_version, move_fixes))
 		return "this kernel is not known to have the fixes to ext4 that a move needs; they "
 		       "are in Linux 6.1 from 6.1.191, in 6.12 from 6.12.75, and from 7.0 on";
 	return NULL;
@@ -104,14 +96,16 @@ static int read_mount_options(const struct kernel_fds *fds, dev_t device, struct
 	return options ? 0 : -ENOENT;
 }
 
-int move_check_mount(const struct kernel_fds *fds, int root_fd, const struct listed_mount *mount,
-		     struct move_facts *ret, struct fault *fault)
+int move_open_root(const struct kernel_fds *fds, int root_fd, const struct list *list,
+		   struct listed_mount *mount, struct move_facts *ret, struct fault *fault)
 {
 	static struct utsname kernel;
 	const char *refusal;
 
+	if (listed_mount_open(fds, root_fd, list, 0, mount) < 0)
+		return fault_set(fault, -ESTALE, "the list was made for another file system");
 	if (mount->magic != EXT4_SUPER_MAGIC)
-		return fault_set(fault, -EOPNOTSUPP, "it is not ext4");
+		return fault_set(fault, -EOPNOTSUPP, "the root is not ext4");
 	uname(&kernel);
 	*ret = (struct move_facts){ .kernel_release = kernel.release,
 				    .kernel_version = kernel.version,
@@ -119,9 +113,10 @@ int move_check_mount(const struct kernel_fds *fds, int root_fd, const struct lis
 				    .has_ima_policy = ima_checks_opens(root_fd) };
 	if (pread(mount->device_fd, ret->superblock, EXT_SUPERBLOCK_BYTES, KIB) !=
 	    EXT_SUPERBLOCK_BYTES)
-		return fault_set(fault, -EOPNOTSUPP, "its device cannot be read");
+		return fault_set(fault, -EOPNOTSUPP, "the root's device cannot be read");
 	if (read_mount_options(fds, block_device_of_mount(fds, mount->mount_fd), ret) < 0)
-		return fault_set(fault, -EOPNOTSUPP, "its mount options cannot be read in /proc");
+		return fault_set(fault, -EOPNOTSUPP,
+				 "the root's mount options cannot be read in /proc");
 	refusal = move_refusal(ret);
 	return refusal ? fault_set(fault, -EOPNOTSUPP, "%s", refusal) : 0;
 }

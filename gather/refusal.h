@@ -13,11 +13,11 @@ struct move_facts {
 	bool has_ima_policy;
 };
 
-/* Returns the cause as a clause, such as "it has no journal", or NULL if a move is safe. */
+/* Returns the cause as a clause, such as "the root has no journal", or NULL if a move is safe. */
 const char *move_refusal(const struct move_facts *facts);
 
 bool move_facts_have_option(const struct move_facts *facts, const char *option);
 
-/* Finds the facts of a mount, and judges them. -EOPNOTSUPP for a refusal. Sets the fault. */
-int move_check_mount(const struct kernel_fds *fds, int root_fd, const struct listed_mount *mount,
-		     struct move_facts *ret, struct fault *fault);
+/* Opens the list's root, finds its facts and judges them. Sets the fault on a refusal. */
+int move_open_root(const struct kernel_fds *fds, int root_fd, const struct list *list,
+		   struct listed_mount *mount, struct move_facts *ret, struct fault *fault);

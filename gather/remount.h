@@ -3,10 +3,11 @@
 
 #include "gather/refusal.h"
 
-/* What was changed. All zeroes is nothing. */
+/* How the mount was before. */
 struct remount {
 	int mount_fd;
-	bool was_read_only, ignored_write_errors;
+	bool was_read_only;
+	const char *on_write_error; /* what data_err was */
 };
 
 /*

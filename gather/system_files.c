@@ -6,12 +6,6 @@
 
 #define SWAP_SIGNATURE "SWAPSPACE2"
 
-bool is_system_filesystem(const struct list *list, unsigned filesystem)
-{
-	return filesystem == 0 ||
-	       strcmp(list->strings + list->filesystems[filesystem].mount_point, "/usr") == 0;
-}
-
 static bool is_system_path(const char *path)
 {
 	static const char *const folders[] = { "/usr",	"/etc", "/opt",	  "/bin",
@@ -23,12 +17,12 @@ static bool is_system_path(const char *path)
 	return false;
 }
 
-bool *system_files_of(const struct list *list, unsigned filesystem)
+bool *system_files_of(const struct list *list)
 {
 	bool *moves = calloc(list->n_files + 1, sizeof(*moves));
 
 	for (size_t i = 0; moves && i < list->n_files; i++)
-		moves[i] = list->files[i].filesystem == filesystem &&
+		moves[i] = list->files[i].filesystem == 0 &&
 			   !(list->files[i].flags & FILE_WRITTEN) &&
 			   is_system_path(list_file_path(list, i));
 	return moves;

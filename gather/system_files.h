@@ -3,11 +3,8 @@
 
 #include "blocklist/list.h"
 
-/* True for the file systems that an initramfs mounts: the root, and a separate /usr. */
-bool is_system_filesystem(const struct list *list, unsigned filesystem);
-
 /* A new array that says for each file whether it moves on a running system, or NULL. */
-bool *system_files_of(const struct list *list, unsigned filesystem);
+bool *system_files_of(const struct list *list);
 
 /* True for the first page of a swap file, whose address a kernel option may hold. */
 bool is_swap_header(const void *bytes, size_t n_bytes);

@@ -9,6 +9,8 @@ MODULE_FILES := module-setup.sh bootwarm-replay.service bootwarm-replay-late.ser
 UNITS := bootwarm-record.service bootwarm-finished.service bootwarm-refresh.service
 USER_UNIT := $(DESTDIR)$(PREFIX)/lib/systemd/user/bootwarm-replay@.service
 PROGRAM_FOLDER := $(DESTDIR)$(LIBDIR)/bootwarm
+# Only the initramfs gets it, so it does not lie where udev looks.
+UDEV_RULES := $(PROGRAM_FOLDER)/59-bootwarm.rules
 # Earlier releases installed this in place of the full program.
 OBSOLETE_FILE := $(PROGRAM_FOLDER)/bootwarm-verbs.so
 # SOURCE:MODE:PATH. Updaters and initramfs-tools look only in fixed places, whatever the prefix. The
@@ -41,6 +43,7 @@ install: all
 	install -Dm755 $(BUILD)/full/bootwarm '$(PROGRAM_FOLDER)/bootwarm'
 	rm -f '$(OBSOLETE_FILE)'
 	install -Dm755 $(BUILD)/bootwarm-replay '$(PROGRAM_FOLDER)/bootwarm-replay'
+	$(call install_filled,integration/udev/$(notdir $(UDEV_RULES)),644,$(UDEV_RULES))
 	$(foreach f,$(MODULE_FILES),$(call install_filled,dracut-module/$f,644,$(MODULE_FOLDER)/$f) &&) true
 	$(foreach f,$(UNITS),$(call install_filled,integration/systemd/$f,644,$(UNIT_FOLDER)/$f) &&) true
 	$(call install_filled,integration/systemd/$(notdir $(USER_UNIT)),644,$(USER_UNIT))
@@ -52,7 +55,7 @@ uninstall:
 	@$(foreach f,$(SWITCHES),test ! -e '$(DESTDIR)$f' &&) true || { echo "Run 'bootwarm disable'" \
 		"first: the initramfs and its configuration still use these files." >&2; exit 1; }
 	rm -f '$(DESTDIR)$(PREFIX)/bin/bootwarm' '$(PROGRAM_FOLDER)/bootwarm-replay'
-	rm -f '$(PROGRAM_FOLDER)/bootwarm' '$(OBSOLETE_FILE)'
+	rm -f '$(PROGRAM_FOLDER)/bootwarm' '$(UDEV_RULES)' '$(OBSOLETE_FILE)'
 	rm -f $(foreach f,$(MODULE_FILES),'$(MODULE_FOLDER)/$f')
 	rm -f $(foreach f,$(UNITS),'$(UNIT_FOLDER)/$f') $(foreach f,$(MAN_PAGES),'$(call man_path,$f)')
 	rm -f $(foreach f,$(call hook_files,$(ALL_HOOKS)),'$(DESTDIR)$(call hook_part,3,$f)')

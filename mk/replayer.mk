@@ -2,7 +2,7 @@
 
 # These sources need glibc, so the replayer leaves them out.
 HOST_ONLY_SOURCES := $(addprefix base/,atomic_file.c overlap.c pattern.c table.c utf8.c) \
-	$(addprefix system/,caller.c root.c status_file.c) $(addprefix gather/,ext_move.c image.c)
+	$(addprefix system/,caller.c root.c status_file.c) $(addprefix gather/,ext_check.c ext_move.c image.c)
 REPLAYER_SOURCES := $(filter-out $(HOST_ONLY_SOURCES),$(call sources_in,base system trace gather replay)) \
 	blocklist/list_read.c blocklist/totals.c
 REPLAYER_HEADERS := $(wildcard $(addsuffix /*.h,base blocklist system trace gather replay replay/*))

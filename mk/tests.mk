@@ -15,7 +15,7 @@ FUZZ_SEEDS := $(FUZZERS:=.seeds)
 export BOOTWARM_BUILD := $(abspath $(BUILD))
 
 .PHONY: test-programs server-image demo bench check check-slow check-storage check-platforms \
-	check-fresh fuzz
+	check-gathering check-fresh fuzz
 
 $(BUILD)/sanitized/%.o: %.c
 	@mkdir -p $(@D)
@@ -94,6 +94,9 @@ check-storage:
 
 check-platforms:
 	@$(MAKE) --no-print-directory check TESTS=tests/platforms
+
+check-gathering:
+	@$(MAKE) --no-print-directory check TESTS=tests/gathering
 
 FRESH_SUITES ?= bookworm trixie
 FRESH_GOALS ?= deb demo check

@@ -2,7 +2,6 @@
 #include "replay/window.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/syscalls.h"
@@ -41,22 +40,14 @@ static void retire_oldest(struct window *window, bool wait)
 	window->oldest = (window->oldest + 1) % WINDOW_SLOTS;
 }
 
-static long count_blocks_read(void)
-{
-	struct rusage usage = { 0 };
-
-	getrusage(RUSAGE_SELF, &usage);
-	return usage.ru_inblock;
-}
-
 /* Returns whether to wait for the read. Waiting for a cached file would only change its atime. */
 static bool start_read(const struct window *window, const struct request *request)
 {
 	bool always_waits = request->keeps_atime || !window->reads_are_counted;
-	long n_blocks = always_waits ? 0 : count_blocks_read();
+	long n_blocks = always_waits ? 0 : sys_count_blocks_read();
 
 	sys_fadvise(request->fd, request->offset_bytes, request->length_bytes, ADVICE_WILL_NEED);
-	return always_waits || count_blocks_read() != n_blocks;
+	return always_waits || sys_count_blocks_read() != n_blocks;
 }
 
 void window_submit(struct window *window, struct request request)

@@ -147,8 +147,7 @@ int boot_reads_play(const struct disk_placement *placement, unsigned n_probes, u
 {
 	struct bare_disk disk = { .player = player, .size_bytes = MIN_PROBED_BYTES };
 	const struct list *list = &placement->list;
-	bool prefetches_probe =
-		list_bytes > 0 && n_probes > 0 && player->model->rpm && list_has_libblkid(list);
+	bool sweeps_probes = list_bytes > 0 && player->model->rpm && list_has_libblkid(list);
 
 	for (size_t i = 0; i < list->n_extents; i++)
 		disk.size_bytes = MAX(disk.size_bytes, list->extents[i].physical_bytes +
@@ -158,15 +157,19 @@ int boot_reads_play(const struct disk_placement *placement, unsigned n_probes, u
 
 	read_each(&disk, partition_scan, N_ELEMENTS(partition_scan));
 	/* The kernel drops a disk's cache at its last close, so each probe reads it all again. */
-	for (unsigned i = 0; i < n_probes - prefetches_probe; i++)
+	for (unsigned i = 0; !sweeps_probes && i < n_probes; i++)
 		read_each(&disk, probe, N_ELEMENTS(probe));
+	/* The replayer keeps the disk open, so one sweep serves until the mount, and one after it.
+	 */
+	if (sweeps_probes && n_probes > 1)
+		read_each(&disk, probed_blocks, N_ELEMENTS(probed_blocks));
 	if (strncmp(list->filesystems[0].type, "ext", strlen("ext")) == 0)
 		check_and_mount_ext(&disk);
 	else
 		read_each(&disk, superblock, N_ELEMENTS(superblock));
 	/* The list's own address is unknown, so one is made up. */
 	read_at(&disk, disk.size_bytes / 4, MIN(list_bytes, MAX_INPUT_BYTES));
-	if (prefetches_probe)
+	if (sweeps_probes && n_probes > 0)
 		read_each(&disk, probed_blocks, N_ELEMENTS(probed_blocks));
 	player_drain(player);
 	return disk.error;

@@ -9,13 +9,13 @@
 #include "gather/system_files.h"
 
 /* The kernel chooses the place, so take one that is just past all that is listed. */
-static uint64_t guess_place(const struct list *list, unsigned filesystem)
+static uint64_t guess_place(const struct list *list)
 {
 	uint64_t end_bytes = 0;
 
 	for (const struct list_extent *extent = list->extents;
 	     extent < list->extents + list->n_extents; extent++)
-		if (list_extent_filesystem(list, extent) == filesystem)
+		if (list_extent_filesystem(list, extent) == 0)
 			end_bytes = MAX(end_bytes, extent->physical_bytes + extent->length_bytes);
 	return round_up(end_bytes, MIB);
 }
@@ -72,16 +72,15 @@ static int move_extents(struct list *list, const struct placement *placement)
 	return r;
 }
 
-static int move_filesystem(struct list *list, unsigned filesystem, struct gathering_estimate *sums)
+static int move_system_files(struct list *list, struct gathering_estimate *estimate)
 {
-	const struct byte_range room = { guess_place(list, filesystem), MAX_OFFSET };
-	AUTO_FREE bool *may_move = system_files_of(list, filesystem);
+	const struct byte_range room = { guess_place(list), MAX_OFFSET };
+	AUTO_FREE bool *may_move = system_files_of(list);
 	AUTO(placement_done) struct placement placement = { 0 };
 	int r = may_move ? placement_choose(list, may_move, getpagesize(), &placement) : -ENOMEM;
 
-	sums->n_files += placement.n_files;
-	sums->n_bytes += placement.n_bytes;
-	sums->filesystem_bytes[filesystem] = placement.n_bytes;
+	estimate->n_files = placement.n_files;
+	estimate->n_bytes = placement.n_bytes;
 	return r ?: placement_fit(&placement, &room, 1) ?: move_extents(list, &placement);
 }
 
@@ -95,19 +94,20 @@ int gathering_estimate(const struct list *list, const struct simulation_paramete
 {
 	/* A copy that owns only its extents. */
 	AUTO(free_extents) struct list moved = *list;
-	int r = 0;
+	int r;
 
 	*ret = (struct gathering_estimate){ 0 };
-	moved.extents = NULL;
-	moved.n_extents = moved.extents_capacity = 0;
-	for (size_t i = 0; r >= 0 && i < list->n_extents; i++)
-		r = list_add_extent(&moved, list->extents[i]);
-	r = MIN(r, 0);
-	for (size_t i = 0; r == 0 && i < list->n_filesystems; i++)
-		if (is_system_filesystem(list, i))
-			r = move_filesystem(&moved, i, ret);
-	return r ?: plan_list(&moved) ?: simulation_time_replay(list, parameters, &ret->before_nsec)
-			       ?: simulation_time_replay(&moved, parameters, &ret->after_nsec);
+	moved.extents_capacity = list->n_extents + 1;
+	moved.extents = calloc(moved.extents_capacity, sizeof(*moved.extents));
+	if (!moved.extents)
+		return -ENOMEM;
+	for (size_t i = 0; i < list->n_extents; i++)
+		moved.extents[i] = list->extents[i];
+	r = move_system_files(&moved, ret) ?: plan_list(&moved);
+	if (r < 0)
+		return r;
+	return simulation_time_replay(list, parameters, &ret->before_nsec)
+		       ?: simulation_time_replay(&moved, parameters, &ret->after_nsec);
 }
 
 double gathering_gain(const struct gathering_estimate *estimate)

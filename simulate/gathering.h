@@ -8,7 +8,6 @@
 
 struct gathering_estimate {
 	uint64_t n_files, n_bytes;
-	uint64_t filesystem_bytes[MAX_FILESYSTEMS];
 	uint64_t before_nsec, after_nsec; /* the disk time of a prefetched boot */
 };
 

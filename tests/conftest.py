@@ -52,8 +52,9 @@ def pytest_collection_modifyitems(items):
     # The cycle's group takes longest. Started last, it would leave the other worker idle.
     items.sort(key=lambda item: item.path not in cycling)
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("cycle" if item.path in cycling
-                                                else item.path.stem))
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group("cycle" if item.path in cycling
+                                                    else item.path.stem))
 
 
 def pytest_unconfigure(config):

@@ -6,48 +6,47 @@
 
 #include "gather/donor.h"
 #include "gather/refusal.h"
-#include "gather/system_files.h"
 #include "setup/setup.h"
+#include "system/boot_decision.h"
 
 #define NSEC_PER_MS 1000000
 /* The modelled disk time just after the gathering. The refresh after boot adds it. */
 #define DISK_TIME_KEY "disk_ms"
 
-static int check_filesystem(const struct root *root, const struct list *list, unsigned filesystem,
-			    uint64_t n_bytes, struct fault *fault)
+static int check_root(const struct root *root, const struct list *list, uint64_t n_bytes,
+		      struct fault *fault)
 {
-	const char *mount_point = list->strings + list->filesystems[filesystem].mount_point;
 	AUTO(kernel_fds_close) struct kernel_fds fds = kernel_fds_open();
 	AUTO(listed_mount_close) struct listed_mount mount = LISTED_MOUNT_CLOSED;
 	struct move_facts facts;
-	struct fault cause;
-	int r = listed_mount_open(&fds, root->fd, list, filesystem, &mount);
+	int r = move_open_root(&fds, root->fd, list, &mount, &facts, fault);
 
 	if (r < 0)
-		fault_set(&cause, r, "it is not the file system that the list is for");
-	r = r ?: move_check_mount(&fds, root->fd, &mount, &facts, &cause);
-	if (r == 0 && move_facts_have_option(&facts, "ro"))
-		r = fault_set(&cause, -EROFS, "it is mounted read-only");
-	if (r == 0 && !donor_has_room(mount.mount_fd, n_bytes))
-		r = fault_set(&cause, -ENOSPC, "it lacks the room for a second copy of %s",
-			      SIZE_TEXT(n_bytes));
-	return r < 0 ? fault_set(fault, r, "%s: %s", mount_point, cause.text) : 0;
+		return r;
+	if (move_facts_have_option(&facts, "ro"))
+		return fault_set(fault, -EROFS, "the root is mounted read-only");
+	if (!donor_has_room(mount.mount_fd, n_bytes))
+		return fault_set(fault, -ENOSPC, "the root has no room for a second copy of %s",
+				 SIZE_TEXT(n_bytes));
+	return 0;
 }
 
-static int check_system(const struct root *root, const struct list *list,
-			const struct gathering_estimate *estimate, struct fault *fault)
+/* From the file's settings alone, since kernel options hold for this boot only. */
+static int check_next_boot(const struct root *root, struct fault *fault)
 {
-	struct settings from_file;
-	int r = 0;
+	struct boot_decision decision;
+	struct settings settings;
+	struct boot_facts facts;
 
-	for (size_t i = 0; r == 0 && i < list->n_filesystems; i++)
-		if (is_system_filesystem(list, i))
-			r = check_filesystem(root, list, i, estimate->filesystem_bytes[i], fault);
-	/* A kernel option that turns bootwarm off holds for this boot only. */
-	settings_load(root->fd, NULL, &from_file, &(struct fault){ "" });
-	if (r == 0 && (!setup_is_enabled(root) || !from_file.enabled))
-		r = fault_set(fault, -ENOEXEC, "bootwarm is not enabled, so no boot would do it");
-	return r;
+	if (!setup_is_enabled(root))
+		return fault_set(fault, -ENOEXEC, "bootwarm is not enabled; run 'bootwarm enable'");
+	settings_load(root->fd, NULL, &settings, &(struct fault){ "" });
+	facts = boot_facts_of_next_boot(root->fd, &settings);
+	decision = boot_decide(&facts);
+	if (decision.action != BOOT_REPLAY)
+		return fault_set(fault, -EAGAIN, "the next boot is not prefetched: %s",
+				 decision.reason);
+	return 0;
 }
 
 int gathering_judge(const struct root *root, const struct settings *settings,
@@ -58,7 +57,9 @@ int gathering_judge(const struct root *root, const struct settings *settings,
 
 	ret->model = parameters.model.name;
 	if (r == 0)
-		ret->is_refused = check_system(root, list, &ret->estimate, &ret->refusal) < 0;
+		ret->is_refused =
+			check_root(root, list, ret->estimate.n_bytes, &ret->refusal) < 0 ||
+			check_next_boot(root, &ret->refusal) < 0;
 	return r;
 }
 

@@ -43,7 +43,6 @@ void state_forget_boots(const struct root *root, const struct state_paths *state
 	root_remove(root, state->limit, 0);
 	root_remove(root, state->evidence, 0);
 	root_remove(root, state->history, 0);
-	root_remove(root, state->gather_request, 0);
 }
 
 static int is_slot_folder(const struct dirent *entry)

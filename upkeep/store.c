@@ -297,8 +297,11 @@ int store_remove_own(const struct root *root, const struct settings *settings, s
 	int lock_fd = lock_list(&(struct list_location){ root, .path = state.list });
 	int r = describe_removal(root_remove(root, state.list, 0), state.list, fault);
 
-	if (r >= 0)
+	if (r >= 0) {
 		state_forget_boots(root, &state);
+		root_remove(root, state.gather_request, 0);
+		root_remove(root, state.gather_record, 0);
+	}
 	closep(&lock_fd);
 	return r;
 }

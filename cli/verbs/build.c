@@ -72,20 +72,21 @@ static int build_and_write(struct new_list *new, const struct output *output)
 
 static void print_gathering(FILE *stream, const struct image_gathering *gathering)
 {
-	if (gathering->was_gathered) {
-		fputs("The listed blocks lie together already.\n", stream);
-		return;
-	}
-	fprintf(stream,
-		"Gathered %s of %" PRIu64 " file%s and %" PRIu64 " folder%s into %" PRIu64
-		" run%s of blocks.\n",
-		SIZE_TEXT(gathering->moved_bytes), gathering->n_files, plural(gathering->n_files),
-		gathering->n_folders, plural(gathering->n_folders), gathering->n_runs,
+	if (gathering->was_gathered)
+		fputs("Moved nothing: the listed data already lies in", stream);
+	else
+		fprintf(stream, "Gathered %s of %" PRIu64 " file%s and %" PRIu64 " folder%s into",
+			SIZE_TEXT(gathering->moved_bytes), gathering->n_files,
+			plural(gathering->n_files), gathering->n_folders,
+			plural(gathering->n_folders));
+	fprintf(stream, " %" PRIu64 " run%s of blocks.\n", gathering->n_runs,
 		plural(gathering->n_runs));
 	if (gathering->left_bytes > 0)
-		fprintf(stream,
-			"There was no room for the other %s; make the file system %s larger.\n",
-			SIZE_TEXT(gathering->left_bytes), SIZE_TEXT(gathering->missing_bytes));
+		fprintf(stream, "There was no room for another %s. ",
+			SIZE_TEXT(gathering->left_bytes));
+	if (gathering->missing_bytes > 0)
+		fprintf(stream, "To gather it better, make the file system %s larger.\n",
+			SIZE_TEXT(gathering->missing_bytes));
 }
 
 static void add_gathering_json(json_object *object, const struct image_gathering *gathering)

@@ -83,13 +83,26 @@ static int check_unhashed(const struct fsmap *map, struct fault *fault)
 				  fault);
 }
 
+static bool holds_list(const struct fsmap *map)
+{
+	ext2_ino_t number;
+
+	return ext2fs_namei_follow(map->volumes->ext->fs, EXT2_ROOT_INO, EXT2_ROOT_INO,
+				   VENDOR_LIST_PATH, &number) == 0;
+}
+
 static int stage_edit(struct fsmap *map, struct image_change *change, const struct profile *profile,
 		      const struct image_edit *edit, struct list *list, struct fault *fault)
 {
 	const char *refusal = ext_why_not_writable(map->volumes->ext);
-	int r = refusal ? fault_set(fault, -EROFS, "%s", refusal) : 0;
+	int r = 0;
 
-	if (r == 0 && edit->move_blocks)
+	if (refusal)
+		return fault_set(fault, -EROFS, "%s", refusal);
+	if (!edit->embeds_list && holds_list(map))
+		return fault_set(fault, -EEXIST,
+				 "it holds a list, which would no longer fit; give --embed too");
+	if (edit->move_blocks)
 		r = map_again(map, profile, list, fault)
 			    ?: edit->move_blocks(edit->context, map->volumes->ext, list, fault)
 				       ?: reopen(map, change, fault);

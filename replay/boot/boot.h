@@ -6,7 +6,9 @@
 
 /* process.c */
 
-/* Opens the log and status file, and prepares to outlive the initramfs. -EEXIST on a second run. */
+void boot_process_outlive_switch(char *program_name);
+
+/* Does that, and opens the log and status file. -EEXIST on a second run. */
 int boot_process_init(char *program_name);
 
 /* Leaves the session, the output and the systemd unit of the caller. */
@@ -40,6 +42,11 @@ void boot_stay_out(const char *reason);
 
 /* May write a new timeout to hold_fd, and closes it when the root switch may go ahead. */
 void boot_work(const char *root, const char *cmdline, bool early, int hold_fd);
+
+/* probing.c */
+
+/* For a disk such as "sda". Returns at once, and later in a process that it leaves behind. */
+void boot_serve_probes(const char *disk, uint32_t deadline_s);
 
 /* gathering.c */
 

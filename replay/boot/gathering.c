@@ -16,29 +16,22 @@
 
 #define PROGRESS_STEP_PERCENT 10
 
-/* The root, or a separate /usr. */
-struct system_mount {
-	struct listed_mount mount;
+struct gathering {
+	const struct boot_gathering *job;
+	struct listed_mount root;
 	struct move_facts facts;
 	struct placement placement;
 	struct remount remount;
-};
-
-struct gathering {
-	const struct boot_gathering *job;
-	struct system_mount mounts[2];
-	size_t n_mounts;
+	struct live_move move;
 	int record_fd; /* open once the request has been taken */
-	uint64_t start_ms, total_bytes, earlier_bytes, moved_bytes;
+	uint64_t start_ms;
 	unsigned shown_percent;
 };
 
 static void gathering_done(struct gathering *gathering)
 {
-	for (size_t i = 0; i < gathering->n_mounts; i++) {
-		listed_mount_close(&gathering->mounts[i].mount);
-		placement_done(&gathering->mounts[i].placement);
-	}
+	listed_mount_close(&gathering->root);
+	placement_done(&gathering->placement);
 }
 
 bool boot_is_asked_to_gather(int root_fd, const struct settings *settings)
@@ -49,41 +42,23 @@ bool boot_is_asked_to_gather(int root_fd, const struct settings *settings)
 	return in_root_exists(root_fd, path, 0);
 }
 
-static int add_mount(struct gathering *gathering, const struct kernel_fds *fds, unsigned filesystem,
-		     struct fault *fault)
-{
-	const struct boot_gathering *job = gathering->job;
-	struct system_mount *system = &gathering->mounts[gathering->n_mounts];
-	AUTO_FREE bool *may_move = system_files_of(job->list, filesystem);
-	int r = listed_mount_open(fds, job->root_fd, job->list, filesystem, &system->mount);
-
-	if (r < 0)
-		return fault_set(fault, r, "a listed file system is not mounted");
-	gathering->n_mounts++;
-	r = move_check_mount(fds, job->root_fd, &system->mount, &system->facts, fault);
-	if (r < 0)
-		return r;
-	if (!may_move ||
-	    placement_choose(job->list, may_move, getpagesize(), &system->placement) < 0)
-		return fault_from_errno(fault, -ENOMEM);
-	gathering->total_bytes += system->placement.n_bytes;
-	return 0;
-}
-
 /* Checks again what `gather` checked, since this may be another kernel. Writes nothing. */
 static int plan(struct gathering *gathering, struct fault *fault)
 {
 	AUTO(kernel_fds_close) struct kernel_fds fds = kernel_fds_open();
-	const struct list *list = gathering->job->list;
-	int r = 0;
+	const struct boot_gathering *job = gathering->job;
+	AUTO_FREE bool *may_move = system_files_of(job->list);
+	int r = move_open_root(&fds, job->root_fd, job->list, &gathering->root, &gathering->facts,
+			       fault);
 
-	for (size_t i = 0; r == 0 && i < list->n_filesystems; i++)
-		if (is_system_filesystem(list, i) &&
-		    gathering->n_mounts < N_ELEMENTS(gathering->mounts))
-			r = add_mount(gathering, &fds, i, fault);
-	if (r == 0 && gathering->total_bytes == 0)
+	if (r < 0)
+		return r;
+	if (!may_move ||
+	    placement_choose(job->list, may_move, getpagesize(), &gathering->placement) < 0)
+		return fault_from_errno(fault, -ENOMEM);
+	if (gathering->placement.n_bytes == 0)
 		return fault_set(fault, -ENODATA, "the list has no system files with addresses");
-	return r;
+	return 0;
 }
 
 static bool has_time(const struct gathering *gathering)
@@ -118,7 +93,7 @@ static void prefetch(struct gathering *gathering)
 static bool on_move_progress(void *context, uint64_t n_bytes_done)
 {
 	struct gathering *gathering = context;
-	unsigned percent = (gathering->earlier_bytes + n_bytes_done) * 100 / gathering->total_bytes;
+	unsigned percent = n_bytes_done * 100 / gathering->placement.n_bytes;
 
 	if (percent >= gathering->shown_percent + PROGRESS_STEP_PERCENT) {
 		gathering->shown_percent = round_down(percent, PROGRESS_STEP_PERCENT);
@@ -147,64 +122,65 @@ static int take_request(struct gathering *gathering)
 
 static int move_all(struct gathering *gathering, struct fault *fault)
 {
-	int r = 0;
+	const struct boot_gathering *job = gathering->job;
+	int r;
 
-	for (size_t i = 0; r == 0 && i < gathering->n_mounts; i++) {
-		struct system_mount *system = &gathering->mounts[i];
-
-		r = remount_for_moving(system->mount.mount_fd, &system->facts, &system->remount);
-	}
-	r = r ?: take_request(gathering);
+	if (!has_time(gathering))
+		return fault_set(fault, -ETIMEDOUT, "there was no time for it");
+	r = remount_for_moving(gathering->root.mount_fd, &gathering->facts, &gathering->remount)
+		    ?: take_request(gathering);
 	if (r < 0)
-		return fault_set(fault, r, "it cannot be written: %s", strerror(-r));
+		return fault_set(fault, r, "the root or the state folder cannot be written: %s",
+				 strerror(-r));
 
 	boot_show("gathering %s of system files, for at most %u s",
-		  SIZE_TEXT(gathering->total_bytes),
-		  (unsigned)gathering->job->settings->deadline_s);
+		  SIZE_TEXT(gathering->placement.n_bytes), (unsigned)job->settings->deadline_s);
 	prefetch(gathering);
-	for (size_t i = 0; r == 0 && i < gathering->n_mounts; i++) {
-		const struct system_mount *system = &gathering->mounts[i];
-		struct live_move move = { gathering->job->list, &system->mount, on_move_progress,
-					  gathering, 0 };
+	gathering->move =
+		(struct live_move){ job->list, &gathering->root, on_move_progress, gathering, 0 };
+	return live_move_run(&gathering->move, &gathering->placement, fault);
+}
 
-		if (system->placement.n_bytes > 0)
-			r = live_move_run(&move, &system->placement, fault);
-		gathering->earlier_bytes += system->placement.n_bytes;
-		gathering->moved_bytes += move.moved_bytes;
-	}
-	return r;
+/* Only "failed" means a fault, after which no gathering starts by itself. */
+static const char *state_of(const struct gathering *gathering, int result)
+{
+	if (result == 0)
+		return "finished";
+	if (gathering->record_fd < 0)
+		return "refused";
+	return result == -ECANCELED || result == -ENOSPC ? "stopped" : "failed";
 }
 
 static void report(struct gathering *gathering, int result, const struct fault *fault)
 {
-	const char *state = gathering->record_fd < 0 ? "refused"
-			    : result == 0	     ? "finished"
-			    : result == -ECANCELED   ? "stopped"
-						     : "failed";
+	const char *state = state_of(gathering, result);
 	const char *reason = result < 0 ? fault->text : "";
 	char lines[600];
 
 	snprintf(lines, sizeof(lines),
-		 GATHERING_KEY "=%s\n" GATHERED_BYTES_KEY "=%" PRIu64 "%s%.400s", state,
-		 gathering->moved_bytes, *reason ? "\n" GATHERING_REASON_KEY "=" : "", reason);
-	boot_status_append("%s", lines);
-	strcat(lines, "\n");
+		 GATHERING_KEY "=%s\n" GATHERED_BYTES_KEY "=%" PRIu64 "%s%.400s\n", state,
+		 gathering->move.moved_bytes, *reason ? "\n" GATHERING_REASON_KEY "=" : "", reason);
+	write_all(boot_status_fd(), lines, strlen(lines));
 	if (gathering->record_fd >= 0 && write_all(gathering->record_fd, lines, strlen(lines)) == 0)
 		fsync(gathering->record_fd);
 	closep(&gathering->record_fd);
-	boot_show("gathering %s, with %s moved%s%s", state, SIZE_TEXT(gathering->moved_bytes),
+	boot_show("gathering %s, with %s moved%s%s", state, SIZE_TEXT(gathering->move.moved_bytes),
 		  *reason ? ": " : "", reason);
 }
 
 void boot_gather(const struct boot_gathering *job)
 {
 	AUTO(gathering_done)
-	struct gathering gathering = { .job = job, .record_fd = -1, .start_ms = sys_uptime_ms() };
+	struct gathering gathering = { .job = job,
+				       .root = LISTED_MOUNT_CLOSED,
+				       .record_fd = -1,
+				       .start_ms = sys_uptime_ms() };
 	struct fault fault;
 
 	report(&gathering, plan(&gathering, &fault) ?: move_all(&gathering, &fault), &fault);
-	/* After a stalled disk has let the boot go on, the mounts are the running system's. */
-	for (size_t i = 0; i < gathering.n_mounts && !boot_switch_went_ahead(job->hold_fd); i++)
-		if (remount_undo(&gathering.mounts[i].remount) < 0)
-			boot_log("cannot put a mount's options back after gathering");
+	if (!gathering.remount.on_write_error)
+		return;
+	/* After a stalled disk has let the boot go on, the mount is the running system's. */
+	if (boot_switch_went_ahead(job->hold_fd) || remount_undo(&gathering.remount) < 0)
+		boot_log("cannot put the root's mount options back after the gathering");
 }

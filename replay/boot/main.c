@@ -37,9 +37,11 @@ static void hold_switch(int hold_fd, uint32_t timeout_s)
 static int usage(FILE *stream, int status)
 {
 	fputs("Usage: bootwarm-replay [--early] ROOT\n"
+	      "       bootwarm-replay --probes DISK\n"
 	      "Prefetches or records the boot of the root mounted at ROOT. The initramfs runs it;\n"
 	      "on a running system use 'bootwarm replay'. With --early it leaves the work to a\n"
 	      "later run if /usr, the state folder or an overlay has yet to be mounted.\n"
+	      "With --probes, which udev gives, it prefetches what is probed of a disk.\n"
 	      "See bootwarm(8).\n",
 	      stream);
 	return status;
@@ -50,6 +52,7 @@ int main(int argc, char *argv[])
 	static char cmdline[MAX_CMDLINE_BYTES];
 	struct settings settings;
 	bool early = argc == 3 && strcmp(argv[1], "--early") == 0;
+	bool probes = argc == 3 && strcmp(argv[1], "--probes") == 0;
 	struct boot_facts facts = { .settings = &settings };
 	struct boot_decision decision;
 	int hold[2];
@@ -59,18 +62,22 @@ int main(int argc, char *argv[])
 		return puts("bootwarm-replay " VERSION) < 0;
 	if (argc == 2 && strcmp(argv[1], "--help") == 0)
 		return usage(stdout, 0);
-	if (argc != 2 + early || argv[argc - 1][0] != '/')
+	if (!probes && (argc != 2 + early || argv[argc - 1][0] != '/'))
 		return usage(stderr, 2);
 	boot_cmdline_gather(cmdline);
 	if (early && boot_cmdline_asks_for_overlay(cmdline))
 		return 0;
-	if (boot_process_init(argv[0]) < 0)
-		return 0;
-
 	settings_init(&settings);
 	settings_parse_cmdline(&settings, cmdline, NULL);
 	facts.kdump = access("/proc/vmcore", F_OK) == 0;
 	decision = boot_decide(&facts);
+	if (probes && decision.action != BOOT_NONE && settings.disk != DISK_FLASH) {
+		boot_process_outlive_switch(argv[0]);
+		boot_serve_probes(argv[2], settings.deadline_s);
+	}
+	if (probes || boot_process_init(argv[0]) < 0)
+		return 0;
+
 	worker = decision.action == BOOT_NONE || pipe(hold) < 0 ? -1 : fork();
 	if (worker < 0) {
 		boot_stay_out(decision.action == BOOT_NONE ? decision.reason : strerror(errno));

@@ -22,16 +22,9 @@ static void note_signal(int number)
 	signalled = number;
 }
 
-int boot_process_init(char *program_name)
+void boot_process_outlive_switch(char *program_name)
 {
 	struct sigaction action = { .sa_handler = note_signal };
-
-	umask(0);
-	if (mkdir(RUN_FOLDER, 0755) < 0 && errno == EEXIST)
-		return -EEXIST;
-	run_fd = open(RUN_FOLDER, O_RDONLY | O_DIRECTORY);
-	status_fd = open(BOOT_STATUS_PATH, O_WRONLY | O_CREAT | O_APPEND, 0644);
-	log_fd = open("/dev/kmsg", O_WRONLY);
 
 	sigaction(SIGTERM, &action, NULL);
 	sigaction(SIGHUP, &action, NULL);
@@ -45,6 +38,17 @@ int boot_process_init(char *program_name)
 		replaced_letter = *program_name;
 		*program_name = '@';
 	}
+}
+
+int boot_process_init(char *program_name)
+{
+	umask(0);
+	if (mkdir(RUN_FOLDER, 0755) < 0 && errno == EEXIST)
+		return -EEXIST;
+	run_fd = open(RUN_FOLDER, O_RDONLY | O_DIRECTORY);
+	status_fd = open(BOOT_STATUS_PATH, O_WRONLY | O_CREAT | O_APPEND, 0644);
+	log_fd = open("/dev/kmsg", O_WRONLY);
+	boot_process_outlive_switch(program_name);
 	return 0;
 }
 

@@ -16,13 +16,14 @@
 /* This much data in stale files means an update. Settings and caches change less than this. */
 #define UPDATE_GUESSED_BYTES MIB
 /* Past its deadline, a gathering still has to finish its round and put the mounts back. */
-#define MIN_GRACE_SECONDS 30u
+#define GRACE_SECONDS 60
 
 struct worker {
 	struct settings settings;
 	struct boot_facts facts;
 	struct list_search search;
 	struct fault trace_fault;
+	uint64_t start_ms;
 	int root_fd;
 	int hold_fd;	/* closing it lets the root switch go ahead */
 	int orders_fd;	/* to the guard, if there is a trace */
@@ -133,14 +134,12 @@ static void log_replay(const struct list *list, const struct replay_result *resu
 			   elapsed_ms);
 }
 
-/* The first process waits for the deadline, and then for as long as it does in any boot. */
-static void gather(const struct worker *worker, const struct list *list)
+/* Lets the first process hold the root switch for that long from now. */
+static void hold_for(const struct worker *worker, uint32_t seconds)
 {
-	const struct settings *settings = &worker->settings;
-	uint32_t timeout_s = settings->deadline_s + MAX(settings->timeout_s, MIN_GRACE_SECONDS);
+	uint32_t timeout_s = (sys_uptime_ms() - worker->start_ms) / 1000 + seconds;
 
 	write_all(worker->hold_fd, &timeout_s, sizeof(timeout_s));
-	boot_gather(&(struct boot_gathering){ list, settings, worker->root_fd, worker->hold_fd });
 }
 
 /* Fails only if the list is unusable. A replay that has begun and then stops is logged here. */
@@ -161,8 +160,11 @@ static int replay_next_list(struct worker *worker, struct fault *fault)
 	if (r < 0)
 		return r;
 	boot_status_append("list=%s", worker->search.path);
-	if (worker->gathers) {
-		gather(worker, &list);
+	/* The first list may have taken the request, and then have proved unusable. */
+	if (worker->gathers && boot_is_asked_to_gather(worker->root_fd, &worker->settings)) {
+		boot_gather(&(struct boot_gathering){ &list, &worker->settings, worker->root_fd,
+						      worker->hold_fd });
+		hold_for(worker, worker->settings.timeout_s);
 		start_ms = sys_uptime_ms();
 	}
 	worker->may_learn = !worker->search.from_setting;
@@ -204,7 +206,9 @@ static void record_or_replay(struct worker *worker)
 	if (decision.action == BOOT_RECORD)
 		return;
 	worker->gathers = boot_is_asked_to_gather(worker->root_fd, &worker->settings);
-	if (boot_is_watched(&worker->facts) && !worker->gathers)
+	if (worker->gathers)
+		hold_for(worker, worker->settings.deadline_s + GRACE_SECONDS);
+	else if (boot_is_watched(&worker->facts))
 		start_trace(worker);
 	do
 		r = replay_next_list(worker, &fault);
@@ -227,7 +231,7 @@ static bool usr_awaits_mount(int root_fd)
 
 void boot_work(const char *root, const char *cmdline, bool early, int hold_fd)
 {
-	struct worker worker = { .hold_fd = hold_fd, .orders_fd = -1 };
+	struct worker worker = { .start_ms = sys_uptime_ms(), .hold_fd = hold_fd, .orders_fd = -1 };
 	struct settings *settings = worker.facts.settings = &worker.settings;
 	struct fault fault;
 	int r;
@@ -236,7 +240,7 @@ void boot_work(const char *root, const char *cmdline, bool early, int hold_fd)
 	if (worker.root_fd < 0)
 		return boot_stay_out("the root is not mounted");
 	worker.io_fd = open("/proc/self/io", O_RDONLY);
-	boot_status_append("start_ms=%" PRIu64, sys_uptime_ms());
+	boot_status_append("start_ms=%" PRIu64, worker.start_ms);
 	note_earlier_reads();
 	settings_init(settings);
 	worker.facts.marker = boot_find_marker(worker.root_fd);

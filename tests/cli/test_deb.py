@@ -52,6 +52,7 @@ def test_it_holds_every_part(tree, pytestconfig):
                 "usr/lib/kernel/install.d/95-bootwarm.install"]
     others = ["usr/share/bash-completion/completions/bootwarm", "etc/apt/apt.conf.d/90bootwarm",
               "etc/dpkg/dpkg.cfg.d/bootwarm", "usr/lib/systemd/user/bootwarm-replay@.service",
+              "usr/lib/bootwarm/59-bootwarm.rules",
               *(f"usr/share/man/man{page[-1]}/{page}.gz" for page in pages),
               *(f"usr/lib/systemd/system/bootwarm-{unit}.service"
                 for unit in ("record", "finished", "refresh"))]

@@ -62,6 +62,25 @@ def check(bootwarm, root):
     return run
 
 
+@pytest.mark.parametrize("record, line, last", [
+    ("", "interrupted", {"state": "interrupted", "moved_bytes": 0, "reason": None}),
+    ("gathering=stopped\ngathered_bytes=2048\ngathering_reason=its time was up\n",
+     "stopped, with 2.0 KiB moved: its time was up",
+     {"state": "stopped", "moved_bytes": 2048, "reason": "its time was up"}),
+])
+def test_a_gathering_is_shown_until_a_reset(bootwarm, root, record, line, last):
+    def gathering():
+        return json.loads(bootwarm("status", "--json", "--root", root).stdout)["gathering"]
+
+    put_all(root, {**HEALTHY, "var/lib/bootwarm/gathering": record,
+                   "var/lib/bootwarm/gather-next-boot": ""})
+    text = bootwarm("status", "--root", root).stdout
+    assert f"Last gathering:   {line}\n" in text and "it first gathers" in text
+    assert gathering() == {"requested": True, "estimate": None, "last": last}
+    bootwarm("reset", "--root", root)
+    assert gathering() == {"requested": False, "estimate": None, "last": None}
+
+
 def test_the_gain_comes_first(root, check):
     put_all(root, HEALTHY)
     assert check(0) == ("This boot had 94% of its reading prefetched and took 3.6 s, "

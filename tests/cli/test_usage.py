@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-VERBS = """enable disable status reset gather record done build show export verify refresh replay run
-predict simulate report""".split()
+VERBS = """enable disable status reset gather record done build show export verify refresh replay
+run predict simulate report""".split()
 
 
 @pytest.mark.parametrize("args, fault", [
@@ -23,6 +23,7 @@ predict simulate report""".split()
     (["build", "profile"], "build needs --output"),
     (["build", "profile", "-o"], "--output needs a FILE"),
     (["build", "p", "-o", "l", "--root", "a", "--image", "b"], "--image or --root, not both"),
+    (["build", "p", "-o", "l", "--gather"], "--gather needs --image"),
     (["verify", "list", "--partition", "2"], "--partition needs --image"),
     (["verify", "--image", "a"], "needs a LIST"),
     (["run"], "run needs COMMAND"),

@@ -58,8 +58,8 @@ static struct {
 
 	struct range *failing, *stalling, *slow;
 	struct range *breaking, *garbling; /* of the writes' numbers */
-	struct range *broken, *spoiling;
-	uint64_t n_writes;
+	struct range *broken, *spoiling, *garbled;
+	uint64_t n_writes, n_garbled_writes;
 	const char *stall_path;
 	int writes_fd;
 
@@ -347,7 +347,8 @@ static int simdisk_pwrite(void *handle, const void *buffer, uint32_t count, uint
 		push_range(&disk.broken, offset, count);
 	fails = touches(disk.broken, offset, count);
 	is_garbled = fails ? touches(disk.spoiling, offset, count)
-			   : touches(disk.garbling, disk.n_writes, 1);
+			   : touches(disk.garbled, offset, count) &&
+				     touches(disk.garbling, disk.n_garbled_writes++, 1);
 	disk.n_writes++;
 	pthread_mutex_unlock(&disk.lock);
 
@@ -442,6 +443,8 @@ static int simdisk_config(const char *key, const char *value)
 		return add_range(&disk.breaking, value);
 	if (strcmp(key, "garble_writes") == 0)
 		return add_range(&disk.garbling, value);
+	if (strcmp(key, "garble") == 0)
+		return add_range(&disk.garbled, value);
 	if (strcmp(key, "spoil") == 0)
 		return add_range(&disk.spoiling, value);
 	if (strcmp(key, "while") == 0) {
@@ -499,7 +502,8 @@ static struct nbdkit_plugin plugin = {
 		"stall=RANGE     Such reads wait...\n"
 		"while=FILE      ...for as long as this file exists.\n"
 		"break_writes=FIRST+COUNT   These writes fail, and later ones to their blocks.\n"
-		"garble_writes=FIRST+COUNT  These writes succeed, but leave rubbish.\n"
+		"garble=RANGE    Of the writes here...\n"
+		"garble_writes=FIRST+COUNT  ...these succeed, but leave rubbish.\n"
 		"spoil=RANGE     A write that fails here leaves rubbish.\n"
 		"writes=FILE     Gets each write: a line of OFFSET LENGTH, then the data.\n"
 		"                A flush is a write of length 0.",

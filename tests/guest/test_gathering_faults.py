@@ -1,4 +1,4 @@
-"""A live gathering on the small guest, and a seeded sample of the faults in tests/slow."""
+"""A live gathering on the small guest, and a seeded sample of the faults in tests/gathering."""
 
 import random
 
@@ -28,12 +28,15 @@ def test_other_files_stay_where_they_are(gathering):
              "/usr/share/0/0-unused"]
     assert blocks_of(gathering.after, paths) == blocks_of(gathering.before, paths)
     for path in ("/usr/bin/setuid", "/usr/bin/capable", "/usr/bin/dash", "/usr/lib/sparse"):
-        assert not set(blocks_of(gathering.after, [path])) & set(blocks_of(gathering.before, [path]))
+        old_blocks = set(blocks_of(gathering.before, [path]))
+        assert not old_blocks & set(blocks_of(gathering.after, [path]))
 
 
 def test_progress_is_shown_and_the_mount_is_left_as_it_was(gathering):
     assert "bootwarm: gathering: 50%" in gathering.boot.console
     assert "/dev/sda / ext4 ro,lazytime,relatime 0 0" in gathering.boot.console
+    options = gathering.boot.console.splitlines()
+    assert "ro" in options and "data_err=abort" not in options
 
 
 @pytest.mark.parametrize("point", sorted(DICE.sample(range(N_POWER_CUTS), 3)))
@@ -43,5 +46,5 @@ def test_a_power_cut_loses_nothing(gathering, point):
 
 
 def test_a_write_error_loses_nothing(gathering):
-    assert gathering.fail_writes(DICE.randrange(N_FAILURES)) != "finished"
+    gathering.fail_writes(DICE.randrange(N_FAILURES))
     assert gathering.damage_after_boot() == ""

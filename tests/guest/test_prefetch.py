@@ -49,6 +49,15 @@ def test_probes_of_the_roots_device_find_their_blocks_cached(cycle_on, system):
     assert len(probing_reads(cold)) > 30 and probing_reads(prefetched) == []
 
 
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_the_initramfs_probes_the_disk_with_fewer_seeks(cycle_on, system):
+    _, (cold, _, prefetched) = cycle_on(system)
+    before, after = (sum(read.seek for read in boot.reads_between(None, "mounted"))
+                     for boot in (cold, prefetched))
+    print(f"\n{system}: {before} seeks before the mount, and {after} with bootwarm")
+    assert after < 0.7 * before
+
+
 def test_recorded_addresses_hold_the_files_bytes(recorded):
     root = root_tree(recorded.recipe)
     n_checked = 0

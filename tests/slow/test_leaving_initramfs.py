@@ -15,7 +15,7 @@ BY_HOOK = "rd.overlay"
 def test_nothing_is_left_in_a_stopped_unit(recipe, options):
     with Guest(recipe) as guest:
         # With no recorder, only the shutdown can end the guard.
-        with guest.boot(model="instant", observe=False, timeout=1200,
+        with guest.boot(model="instant", observe=False, timeout=1200, says_it_rotates=True,
                         options=f"{options} systemd.mask=bootwarm-record.service") as boot:
             journal = boot.wait_ready().check("journalctl --boot --no-pager --output=cat")
             cgroup = boot.check("cat /proc/$(pgrep -x bootwarm-guard)/cgroup")

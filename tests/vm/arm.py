@@ -153,7 +153,8 @@ def dracut_image(name):
                 (folder / "initramfs").write_bytes(results.extractfile("initramfs").read())
             disk.unlink()
 
-        inputs = [root, tree_contents(script), tree_contents(stage / "usr/lib/dracut")]
+        inputs = [root, tree_contents(script), tree_contents(stage / "usr/lib/dracut"),
+                  tree_contents(stage / "usr/lib/bootwarm/59-bootwarm.rules")]
         return cached(f"{name}-initramfs", inputs, build) / "initramfs"
 
 

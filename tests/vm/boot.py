@@ -151,11 +151,12 @@ class Boot:
         return measures.between_marks(self._trace, after, before)
 
     def bytes_read_by_others(self, awaited_only=False):
-        """What all but the replayer read, from the root mount to the ready mark.
+        """What all but bootwarm read, from the root mount to the ready mark.
 
         Nothing waits for khugepaged, which reads whatever a list leaves of a large mapped file.
         """
-        left_out = {measures.REPLAYER_COMM, *(["khugepaged"] if awaited_only else [])}
+        left_out = {measures.REPLAYER_COMM, measures.PROBER_COMM,
+                    *(["khugepaged"] if awaited_only else [])}
         return measures.total_bytes(
             read for read in self.observed("mounted") if read.comm not in left_out)
 

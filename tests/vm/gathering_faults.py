@@ -2,19 +2,17 @@
 
 import os
 import random
-import re
 from pathlib import Path
 
 from . import small
 from .ext_contents import blocks_of, contents, e2fsck_complaints
-from .host import copy_disk
+from .host import GuestError, copy_disk
 from .launcher import DiskFaults
 from .recipes import STOCK
 
 N_POWER_CUTS, N_FAILURES = 200, 20
 FOLDERS = ("usr", "etc", "home")
 SECTOR_BYTES, BLOCK_BYTES = 512, 4096
-ENDED = r"bootwarm: gathering (finished|stopped|failed|refused).*\n"
 
 
 def after_power_cut(writes, n_sent, dice):
@@ -79,12 +77,14 @@ class Gathering:
     def fail_writes(self, point):
         """At even points one write's blocks go bad; at odd ones every write fails from there on."""
         first = point * (self.n_writes * 9 // 10) // N_FAILURES
-        return self.disturb(DiskFaults(break_writes=((first, 10**6 if point % 2 else 1),),
+        boot = self.disturb(DiskFaults(break_writes=((first, 10**6 if point % 2 else 1),),
                                        spoil=(self.new_place(),)))
+        if not any(request.kind == "error" for request in boot.requests):
+            raise GuestError(f"the gathering ended before its write number {first}")
 
     def disturb(self, faults):
-        """Gathers on the scratch disk, and returns how that ended."""
+        """Gathers on the scratch disk, and lets that boot go on to init."""
         copy_disk(self.before, self.scratch)
-        boot = small.boot(self.scratch, self.kernel, until=ENDED, faults=faults)
-        print(boot.console)
-        return re.search(ENDED, boot.console)[1]
+        boot = small.boot(self.scratch, self.kernel, faults=faults)
+        print(boot.status.get("gathering"), boot.status.get("gathering_reason"))
+        return boot

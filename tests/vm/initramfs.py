@@ -18,7 +18,7 @@ MODULE_OPTIONS = {
 DRIVERS = "virtio_pci virtio_scsi virtio_blk virtio_console sd_mod ext4 crc32c_generic"
 MARK = FILES / "common/usr/local/lib/guest/mark"
 # The staged files that dracut reads. The replayer is left out, since it is appended.
-PRODUCT_INPUTS = ("etc", "usr/lib/dracut", "usr/lib/systemd")
+PRODUCT_INPUTS = ("etc", "usr/lib/dracut", "usr/lib/systemd", "usr/lib/bootwarm/59-bootwarm.rules")
 
 
 def run_dracut(root, options, stage, folder):

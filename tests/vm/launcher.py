@@ -37,10 +37,11 @@ class DiskFaults:
     fail: tuple = ()
     slow: tuple = ()
     stall: tuple = ()  # until the stall is ended
-    # Writes, each as (number, count) pairs. The first write is number 0.
-    break_writes: tuple = ()  # these fail, and so does every later write to their blocks
-    garble_writes: tuple = ()  # these succeed, but leave rubbish
+    # By number, from 0: these writes fail, and so does every later write to their blocks.
+    break_writes: tuple = ()
     spoil: tuple = ()  # where a write that fails leaves rubbish
+    garble: tuple = ()  # where writes succeed, but leave rubbish...
+    garble_writes: tuple = ()  # ...if they have these numbers among the writes there
 
     def parameters(self):
         return [f"{fault}={offset}+{length}"

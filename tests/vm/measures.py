@@ -12,7 +12,7 @@ DISK_BYTES = FILE_SYSTEM_BYTES + (16 << 20)
 MARKS = {FILE_SYSTEM_BYTES + 4096 * slot: name
          for slot, name in enumerate(("mounted", "switch", "ready"))}
 
-REPLAYER_COMM = "bootwarm-replay"
+REPLAYER_COMM, PROBER_COMM = "bootwarm-replay", "bootwarm-probes"
 MAX_READ_GROWTH = 1.25
 
 TRACE_COUNTS = re.compile(r"entries-in-buffer/entries-written: (\d+)/(\d+)")

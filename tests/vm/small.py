@@ -3,6 +3,7 @@
 import functools
 import lzma
 import random
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -20,7 +21,7 @@ LIBRARIES = "usr/lib/x86_64-linux-gnu"
 SHELL = ("usr/bin/dash", f"{LIBRARIES}/libc.so.6", f"{LIBRARIES}/ld-linux-x86-64.so.2")
 LINKS = {"bin": "usr/bin", "sbin": "usr/bin", "lib": "usr/lib", "lib64": LIBRARIES,
          "usr/bin/sh": "dash"}
-DRIVERS = ("virtio_scsi", "virtio_blk", "sd_mod", "crc32c_generic", "ext4")
+DRIVERS = ("virtio_scsi", "sd_mod", "crc32c_generic", "ext4")
 STATE = "/var/lib/bootwarm"
 KIB = 1024
 BOOT_SECONDS = 300
@@ -51,7 +52,7 @@ def write_tree(tree):
         ranges[path] = ["whole", *(["written"] if path == "etc/written" else [])]
     # Used in many places, so that it gets an extent tree.
     (tree / "usr/lib/large").write_bytes(dice.randbytes(8192 * KIB + 5))
-    ranges["usr/lib/large"] = [f"{at * KIB}+{96 * KIB}" for at in range(0, 8192, 512)]
+    ranges["usr/lib/large"] = [f"{at * KIB}+{96 * KIB}" for at in range(0, 8192, 1024)]
     with open(tree / "usr/lib/sparse", "wb") as sparse:
         for at in (0, 40, 200):
             sparse.seek(at * KIB)
@@ -109,12 +110,11 @@ class SmallBoot(NamedTuple):
     @property
     def status(self):
         """The replayer's status file, as it was at the root switch."""
-        return dict(line.split("=", 1) for line in self.console.splitlines()
-                    if line.partition("=")[0].isidentifier())
+        return dict(re.findall(r"^(\w+)=(.*)$", self.console, re.MULTILINE))
 
 
-def boot(disk, kernel=STOCK, options="", until="guest: up", model="instant", **hardware):
-    """Cuts the power once the console shows `until`. hardware holds fields of Hardware."""
+def boot(disk, kernel=STOCK, options="", model="instant", **hardware):
+    """Cuts the power once init has run. hardware holds fields of Hardware."""
     with tempfile.TemporaryDirectory(prefix="bootwarm-small-") as work:
         folder = Path(work)
         (folder / "initramfs").write_bytes(initramfs(kernel))
@@ -122,7 +122,7 @@ def boot(disk, kernel=STOCK, options="", until="guest: up", model="instant", **h
         machine = Machine(folder, Hardware(disk, model, memory_mb=256, cpus=1, **hardware),
                           kernel_image(SERVER, kernel), folder / "initramfs", options, BOOT_SECONDS)
         try:
-            machine.wait_console(until)
+            machine.wait_console("guest: up")
         finally:
             machine.close()
         return SmallBoot(machine.console, parse_disk_log((folder / "disk.log").read_text()),

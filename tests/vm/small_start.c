@@ -37,8 +37,6 @@ int main(void)
 		usleep(10000);
 
 	mount_new("/dev/sda", "/sysroot", "ext4", MS_RDONLY | MS_LAZYTIME, getenv("guest_options"));
-	if (access("/dev/vda", F_OK) == 0)
-		mount_new("/dev/vda", "/sysroot/usr", "ext4", MS_RDONLY, NULL);
 	MUST(replayer = fork());
 	if (replayer == 0)
 		MUST(execl("/bootwarm-replay", "bootwarm-replay", "/sysroot", NULL));

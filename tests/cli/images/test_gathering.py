@@ -18,7 +18,7 @@ IN_ORDER = random.Random(1).sample(SMALL, len(SMALL))
 PINNED = ["/boot/loader", "/usr/swap", "/usr/immutable"]
 PROFILE = [
     *IN_ORDER, *PINNED, "/usr/tiny", "/usr/link", "/usr/sparse", "/usr/linked", "/usr/reserved",
-    "/usr/large\t" + " ".join(f"{at * KIB}+{8 * KIB}" for at in range(0, 4096, 384)),
+    "/usr/large\t" + " ".join(f"{at * KIB}+{8 * KIB}" for at in range(0, 4096, 768)),
 ]
 
 
@@ -77,7 +77,8 @@ def gather(bootwarm, tmp_path):
 
 @pytest.mark.parametrize("layout", sorted(set(LAYOUTS) - {"bigalloc"}))
 def test_only_the_addresses_change(layout, tree, gather, tmp_path):
-    image = make(tmp_path / "image", tree, LAYOUTS[layout], "24M" if "-g" in LAYOUTS[layout] else "64M")
+    size = "24M" if "-g" in LAYOUTS[layout] else "64M"
+    image = make(tmp_path / "image", tree, LAYOUTS[layout], size)
     before = contents(image.path, FOLDERS)
     staying = [*PINNED, *(f"{path}-unused" for path in SMALL)]
     old, old_staying = blocks_of(image.path, SMALL), blocks_of(image.path, staying)
@@ -97,7 +98,7 @@ def test_folders_and_then_the_files_lie_in_one_run(image, gather):
     assert figures["runs"] == 1 and figures["folders"] == 8
     assert 0 < blocks[0] - image.block_at("/usr/share/3", 0) < 10
     # Only the used parts of a large file move, and its tree block lies with them.
-    assert abs(image.block_at("/usr/large", 96) - image.block_at("/usr/large", 0)) == 2
+    assert abs(image.block_at("/usr/large", 192) - image.block_at("/usr/large", 0)) == 2
     assert all(0 < blocks[0] - block < 20 for block in image.tree_blocks("/usr/large"))
 
 
@@ -158,3 +159,15 @@ def test_bigalloc_is_refused(tree, gather, tmp_path):
 def test_a_refusal_leaves_the_image_as_it_was(request_, cause, image, gather):
     image.change(request_)
     assert cause in gather(image.path, status=1)
+
+
+def test_an_embedded_list_is_not_left_stale(image, gather):
+    image.change("mkdir /usr/lib", "mkdir /usr/lib/bootwarm",
+                 "write /dev/null /usr/lib/bootwarm/boot.list")
+    assert "give --embed too" in gather(image.path, status=1)
+
+
+@pytest.mark.parametrize("damage", ["freeb {block}", "sif /usr/share/0/0-unused block[5] {block}"])
+def test_an_image_whose_damage_a_move_would_spread_is_refused(damage, image, gather):
+    image.change(damage.format(block=image.block_at(SMALL[1], 0)))
+    assert "check it with e2fsck" in gather(image.path, status=1)

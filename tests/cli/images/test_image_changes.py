@@ -61,7 +61,8 @@ class Subject:
         self.library, self.folder, self.offset = library, folder, 0
         self.path, self.undo = folder / "image", folder / "image.bootwarm-undo"
         self.profile, self.few = folder / "profile", folder / "few"
-        self.profile.write_text("\n".join(FILES))
+        self.options = ["--embed", *(["--gather"] if kind == "gather" else [])]
+        self.profile.write_text("\n".join(FILES[9::-3] if kind == "gather" else FILES))
         self.few.write_text("\n".join(FILES[:3]))
         block_bytes = 4096 if kind == "first" else 1024
         Image.make(self.path, tree, f"-t ext4 -O ^has_journal -b {block_bytes}", "1M")
@@ -95,7 +96,7 @@ class Subject:
 
     def start_embed(self, profile=None, path=None, **kwargs):
         return self.start("build", profile or self.profile, "--image", path or self.path,
-                          "--embed", "-o", self.folder / "list", **kwargs)
+                          *self.options, "-o", self.folder / "list", **kwargs)
 
     def start_read(self, **kwargs):
         return self.start("build", self.profile, "--image", self.path, "-o", self.folder / "read",
@@ -172,7 +173,7 @@ def read(bootwarm, subject):
 every_kind = pytest.mark.parametrize("subject", ["first", "again", "partition"], indirect=True)
 
 
-@every_kind
+@pytest.mark.parametrize("subject", ["first", "again", "partition", "gather"], indirect=True)
 @pytest.mark.parametrize("how", ["kill", "tear", "fail-on"])
 def test_the_next_run_mends_an_end_at_any_call(how, subject):
     n_half_changed = 0
