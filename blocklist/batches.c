@@ -5,6 +5,7 @@
 #include "blocklist/plan.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "blocklist/disk_model.h"
 
@@ -110,10 +111,11 @@ static int cut_slices(const struct list *list, size_t first_data, struct slicing
 
 static unsigned slice_of(const struct slicing *slicing, size_t extent)
 {
-	unsigned slice = slicing->n_slices - 1;
+	unsigned slice = 0;
 
-	while (slice > 0 && slicing->start_ms[slice] > slicing->due_ms[extent])
-		slice--;
+	while (slice + 1 < slicing->n_slices &&
+	       slicing->start_ms[slice + 1] <= slicing->due_ms[extent])
+		slice++;
 	return slice;
 }
 
@@ -140,6 +142,10 @@ static void time_sweeps(const struct list *list, struct slicing *slicing)
 	}
 }
 
+/*
+ * A cold boot starts with one process that waits for every read, and only later has work to do
+ * meanwhile. With the waits gone, a share x of its time therefore shrinks to about x * x.
+ */
 static void time_needs(struct slicing *slicing)
 {
 	unsigned last = slicing->n_slices - 1;
@@ -150,9 +156,11 @@ static void time_needs(struct slicing *slicing)
 	span_ms = MAX(slicing->start_ms[last] - slicing->start_ms[0], 1);
 	boot_nsec = MIN(span_ms * NSEC_PER_MS / BOOT_SPEED_UP,
 			slicing->sweep_nsec[0][slicing->n_slices - 1] * BOOT_IN_SWEEPS);
-	for (unsigned i = 0; i < slicing->n_slices; i++)
-		slicing->need_nsec[i] = boot_nsec / span_ms *
-					MIN(slicing->start_ms[i] - slicing->start_ms[0], span_ms);
+	for (unsigned i = 0; i < slicing->n_slices; i++) {
+		uint64_t since_ms = MIN(slicing->start_ms[i] - slicing->start_ms[0], span_ms);
+
+		slicing->need_nsec[i] = boot_nsec / span_ms * since_ms / span_ms * since_ms;
+	}
 }
 
 /*
@@ -194,14 +202,18 @@ static unsigned best_cuts(const struct slicing *slicing)
 	return best;
 }
 
-static bool is_mostly_unplaced(const struct list *list)
+/* Whether most extents lie on file systems with no addresses whose type begins so. */
+static bool is_mostly_unplaced(const struct list *list, const char *type)
 {
 	size_t n_unplaced = 0;
 
-	for (size_t i = 0; i < list->n_extents; i++)
-		n_unplaced += !!(
-			list->filesystems[list_extent_filesystem(list, &list->extents[i])].flags &
-			FS_NO_ADDRESSES);
+	for (size_t i = 0; i < list->n_extents; i++) {
+		const struct list_filesystem *filesystem =
+			&list->filesystems[list_extent_filesystem(list, &list->extents[i])];
+
+		n_unplaced += (filesystem->flags & FS_NO_ADDRESSES) &&
+			      strncmp(filesystem->type, type, strlen(type)) == 0;
+	}
 	return n_unplaced * 2 > list->n_extents;
 }
 
@@ -215,14 +227,16 @@ int plan_batches(struct list *list)
 	/* Metadata is small, so all of it goes into batch 0, and no open waits for the disk. */
 	while (first_data < list->n_extents && list->extents[first_data].kind == EXTENT_METADATA)
 		first_data++;
-	if (first_data == list->n_extents)
+	/* On btrfs most of the wait is for lookups, and a second sweep costs as much as the first.
+	 */
+	if (first_data == list->n_extents || is_mostly_unplaced(list, "btrfs"))
 		return 0;
 	if (!due_ms)
 		return -ENOMEM;
 	find_due_times(list, first_data, &slicing);
 	if (cut_slices(list, first_data, &slicing) < 0)
 		return -ENOMEM;
-	if (is_mostly_unplaced(list)) {
+	if (is_mostly_unplaced(list, "")) {
 		/* With no addresses, any batch may sweep the whole disk, so make just two. */
 		cuts = slicing.n_slices > 1 ? 1u << (slicing.n_slices / 2 - 1) : 0;
 	} else {

@@ -8,7 +8,7 @@ from probes import WAIT_FOR_REPLAY, is_tracing, status
 from rows import add_row, assert_lists_the_used_data_alone
 from vm.appliance import FIRST_PARTITION, MIB, source_tree
 from vm.cycle import measure
-from vm.measures import REPLAYER_COMM, total_bytes
+from vm.measures import PROBER_COMM, REPLAYER_COMM, total_bytes
 from vm.sealed import (FSTAB, ROOT_MIB, VENDOR_LIST, bootwarm, make_earlier, make_read_only,
                        put_files, record_profile, sealed_guest, write_image)
 
@@ -62,7 +62,8 @@ def first_boot(image, **machine):
 
 
 def missed_on_root(boot):
-    return total_bytes(read for read in boot.observed("mounted") if read.comm != REPLAYER_COMM
+    return total_bytes(read for read in boot.observed("mounted")
+                       if read.comm not in (REPLAYER_COMM, PROBER_COMM)
                        and 0 <= read.offset // MIB - sum(FIRST_PARTITION) < ROOT_MIB)
 
 

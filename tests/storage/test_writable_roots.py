@@ -9,7 +9,7 @@ from probes import WAIT_FOR_REPLAY, replayer_reads, rerun_replayer, status
 from rows import add_row, assert_lists_the_used_data_alone, data_extents, report
 from vm.appliance import FIRST_PARTITION, MIB
 from vm.cycle import finish_refresh
-from vm.measures import REPLAYER_COMM, total_bytes
+from vm.measures import PROBER_COMM, REPLAYER_COMM, total_bytes
 from vm.stacks import STACKS, cold_boot, record_boot, stack_guest
 
 
@@ -44,7 +44,11 @@ def test_file_system_with_a_metadata_cache_of_its_own(stack):
 
 
 def test_btrfs_with_subvolumes_and_compression():
-    with prefetched_boot("btrfs", "btrfs, subvolumes and zstd") as (_, warm):
+    with prefetched_boot("btrfs", "btrfs, subvolumes and zstd") as (cold, warm):
+        def probing_reads(boot):
+            return [read for read in boot.observed() if "udev" in read.comm or "gpt" in read.comm]
+
+        assert len(probing_reads(warm)) < 0.25 * len(probing_reads(cold))
         assert not any(extent["physical"] for extent in data_extents(warm))
         # Files that are never read have the numbers of files that are, in other subvolumes.
         numbers = [set(warm.check(f"find {folder} -name '{name}-*' -printf '%i\\n'").split())
@@ -72,7 +76,7 @@ def test_separate_usr_var_and_home():
         start, size = sum(FIRST_PARTITION), STACKS["separate"].sizes_mib[0]
         return [read for read in reads
                 if (read.offset // MIB - start) // size == index
-                and "udev" not in read.comm and read.comm != "mount"]
+                and "udev" not in read.comm and read.comm not in ("mount", PROBER_COMM)]
 
     # The initramfs mounts /usr, and the real root mounts /var and /home.
     assert on_partition(replayer_reads(warm, "mounted", "switch"), 1)

@@ -2,6 +2,7 @@
 #include "blocklist/plan.h"
 #include "tests/unit/unit.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define N_FILESYSTEMS 2
@@ -232,6 +233,24 @@ static void test_a_plan_does_not_depend_on_the_order_of_its_input(void **state U
 	}
 }
 
+static unsigned count_batches_on(const char *type)
+{
+	AUTO(list_done)
+	struct list list = make_list(EXTENTS(FLAGGED(0, 0, 4096, 0, 1, EXTENT_NO_ADDRESS),
+					     FLAGGED(0, 0, 4096, 2, 9000, EXTENT_NO_ADDRESS)));
+
+	list.filesystems->flags = FS_NO_ADDRESSES;
+	snprintf(list.filesystems->type, FS_TYPE_BYTES, "%s", type);
+	assert_int_equal(plan_list(&list), 0);
+	return list_n_batches(&list);
+}
+
+static void test_btrfs_is_read_in_one_sweep(void **state UNUSED)
+{
+	assert_int_equal(count_batches_on("erofs"), 2);
+	assert_int_equal(count_batches_on("btrfs"), 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -241,6 +260,7 @@ int main(void)
 		cmocka_unit_test(test_close_uses_join_but_do_not_chain),
 		cmocka_unit_test(test_extents_with_no_address_come_last_by_first_use),
 		cmocka_unit_test(test_a_file_system_with_no_addresses_is_given_none),
+		cmocka_unit_test(test_btrfs_is_read_in_one_sweep),
 		cmocka_unit_test(test_each_byte_is_planned_once_in_any_order),
 		cmocka_unit_test(test_a_plan_does_not_depend_on_the_order_of_its_input),
 	};
