@@ -13,7 +13,7 @@ struct use_range {
 enum use_flag {
 	USE_WHOLE = 1 << 0,   /* all of a file's data, or all of a directory's blocks */
 	USE_WRITTEN = 1 << 1, /* the boot changes it, so a new time stamp does not mean an update */
-	USE_CHANGED = 1 << 2, /* stale since the last watched boot, so its ranges are a guess */
+	USE_CHANGED = 1 << 2, /* its ranges are a guess, which the next watched boot replaces */
 	USE_KEEP = 1 << 3,    /* its use cannot be seen, so learning never drops it */
 	USE_SEEN = 1 << 4,    /* its ranges were seen in use, and not merely read */
 };

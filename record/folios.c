@@ -190,3 +190,11 @@ void folios_spread_cached_use(struct page_log *log, const struct traced_inode *i
 	closep(&scan.pagemap_fd);
 	closep(&scan.flags_fd);
 }
+
+bool folios_hide_use(const struct traced_inode *inode)
+{
+	for (size_t i = 0; i < inode->n_chunks; i++)
+		if (inode->chunks[i]->in_mapped_folio)
+			return true;
+	return false;
+}

@@ -18,3 +18,6 @@ void folios_spread_use(struct page_log *log);
  */
 void folios_spread_cached_use(struct page_log *log, const struct traced_inode *inode,
 			      const char *path, uint64_t size_bytes);
+
+/* True if some of a file's pages count as used only because their folio was mapped. */
+bool folios_hide_use(const struct traced_inode *inode);
