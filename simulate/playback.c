@@ -1,6 +1,12 @@
 /* Keeps a window of reads in flight on a disk model, and adds up what they cost. */
 #include "simulate/playback.h"
 
+/*
+ * Reads reach the disk one after another, so an idle disk starts on the first. Given them all at
+ * once, it would start in the middle of a contiguous run, and have to seek back.
+ */
+#define SUBMIT_NSEC 1
+
 static struct flight *flight_at(struct player *player, size_t age)
 {
 	return &player->flights[(player->oldest + age) % PLAYER_SLOTS];
@@ -92,6 +98,7 @@ int player_submit(struct player *player, const struct list_extent *extent)
 		*flight_at(player, player->n_flights++) =
 			(struct flight){ .read = read, .arrival_nsec = player->now_nsec };
 		player->n_bytes += read.length_bytes;
+		player->now_nsec += SUBMIT_NSEC;
 		read.asked_bytes = 0;
 		read.physical_bytes += read.length_bytes;
 		read.offset_bytes += read.kind == EXTENT_DATA ? read.length_bytes : 0;

@@ -90,8 +90,7 @@ static int play_contiguous(const struct list *list, struct player *player)
 
 	for (size_t i = 0; i < list->n_extents; i++)
 		total_bytes += list->extents[i].length_bytes;
-	/* With several reads queued, a rotating disk would begin in the middle and seek back. */
-	player->max_reads = player->model->rpm ? 1 : FLASH_WINDOW_REQUESTS;
+	player->max_reads = FLASH_WINDOW_REQUESTS;
 	/* One request would fill the window on flash, and then no commands would overlap. */
 	player->max_bytes = UINT64_MAX;
 	for (size_t i = 0; r >= 0 && i < list->n_extents; i++) {

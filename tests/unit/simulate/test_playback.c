@@ -47,15 +47,25 @@ static struct playback play(const struct disk_model *model, size_t max_reads,
 
 static void test_a_queue_lets_the_disk_take_what_comes_round_first(void **state UNUSED)
 {
-	/* These addresses pass the head 8 and 3 ms into a turn, and take 1 ms each to read. */
-	static const uint64_t addresses[] = { 5800000, 9300000 };
-	AUTO(playback_done) struct playback alone = play(&rotating, 1, addresses, 2, 100000);
-	AUTO(playback_done) struct playback queued = play(&rotating, 2, addresses, 2, 100000);
+	/* These addresses pass the head 2, 9 and 6 ms into a turn, and take 1 ms each to read. */
+	static const uint64_t addresses[] = { 2200000, 5900000, 9600000 };
+	AUTO(playback_done) struct playback alone = play(&rotating, 1, addresses, 3, 100000);
+	AUTO(playback_done) struct playback queued = play(&rotating, 3, addresses, 3, 100000);
 
-	assert_int_equal(alone.disk_nsec, 14 * MS);
-	assert_int_equal(queued.disk_nsec, 9 * MS);
-	assert_int_equal(queued.reads[0].physical_bytes, addresses[1]);
-	assert_int_equal(queued.n_seeks, 2);
+	assert_int_equal(alone.disk_nsec, 17 * MS);
+	assert_int_equal(queued.disk_nsec, 10 * MS);
+	assert_int_equal(queued.reads[1].physical_bytes, addresses[2]);
+	assert_int_equal(queued.n_seeks, 3);
+}
+
+static void test_a_contiguous_run_takes_one_seek_wherever_it_begins(void **state UNUSED)
+{
+	for (uint64_t start = GIB; start < GIB + MIB; start += 64 * KIB) {
+		AUTO(playback_done)
+		struct playback run = play(disk_model_find("hdd"), 4, &start, 1, 64 * MIB);
+
+		assert_int_equal(run.n_seeks, 1);
+	}
 }
 
 static void test_commands_overlap_on_flash_but_transfers_do_not(void **state UNUSED)
@@ -258,6 +268,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_queue_lets_the_disk_take_what_comes_round_first),
+		cmocka_unit_test(test_a_contiguous_run_takes_one_seek_wherever_it_begins),
 		cmocka_unit_test(test_commands_overlap_on_flash_but_transfers_do_not),
 		cmocka_unit_test(test_a_long_read_is_split),
 		cmocka_unit_test(test_read_ahead_is_modelled_up_to_the_end_of_the_file),
