@@ -22,7 +22,7 @@ from .schedulers import measure_schedulers
 from .store import BenchError, Store
 
 # Multiplies every disk's times, to keep them in proportion to an emulated CPU. See --calibrate.
-STRETCH = 2.5
+STRETCH = 8
 GUEST_STEPS = ("boots", "counted", "usage", "resources", "refresh")
 STEPS = ("build", "page", "delay", "programs", "schedulers", *GUEST_STEPS)
 
@@ -52,7 +52,7 @@ def parse_arguments():
     parser = argparse.ArgumentParser(prog="python3 -m bench", description=__doc__)
     add = parser.add_argument
     add("--rows", type=some_of(ROWS),
-        help=f"some of {','.join(ROWS)} (default: all; unwatched and recording only on hdd)")
+        help=f"some of {','.join(ROWS)} (default: all, some on one disk only)")
     add("--disks", type=some_of(DISKS), default=DISKS, help=f"some of {','.join(DISKS)}")
     add("--rounds", type=count, default=3, help="boots of each row (default: %(default)s)")
     add("--only", type=some_of(STEPS), default=STEPS, metavar="STEPS",
@@ -77,7 +77,7 @@ def parse_arguments():
     add("--misses", nargs="?", const="hdd", choices=DISKS,
         help="only name the reads that the median saved bootwarm boot left (default: hdd)")
     add("--calibrate", action="store_true",
-        help="only estimate the stretch at which cold hdd takes twice as long as instant")
+        help="only estimate the stretch at which cold hdd takes 3 times as long as instant")
     return parser.parse_args()
 
 
@@ -86,7 +86,7 @@ def print_calibration(kernel, stretch):
     print(f"Instant: {instant:.1f} s. Cold hdd at a stretch of {stretch:g}: {cold:.1f} s.")
     if cold <= instant:
         raise BenchError("the disk's delay was lost in the noise; give a greater --stretch")
-    print(f"A stretch of about {stretch * instant / (cold - instant):.1f} doubles the time.")
+    print(f"A stretch of about {2 * stretch * instant / (cold - instant):.1f} triples the time.")
 
 
 def run_steps(store, settings):

@@ -2,14 +2,14 @@
 
 import math
 
-from vm.measures import REPLAYER_COMM
+from vm.measures import PROBER_COMM, REPLAYER_COMM
 
 BLOCK_BYTES = 4096
 PEER_COMM = "@vmtouch"
 
 
 def is_prefetch(read):
-    return read.comm in (REPLAYER_COMM, PEER_COMM)
+    return read.comm in (REPLAYER_COMM, PEER_COMM, "@sweep", PROBER_COMM)
 
 
 def block_range(offset, length):
@@ -35,3 +35,11 @@ def files_by_first_use(listing):
     data = [extent for extent in listing["extents"]
             if extent["kind"] == "data"]
     return list(dict.fromkeys(extent["path"] for extent in sorted(data, key=first_use)))
+
+
+def sorted_ranges(listing):
+    """The listed data by address, as sweep.c takes it."""
+    data = sorted((extent["physical"], extent["offset"], extent["length"], extent["path"])
+                  for extent in listing["extents"]
+                  if extent["kind"] == "data" and extent["physical"] is not None)
+    return "".join(f"{offset} {length} {path}\n" for _, offset, length, path in data)

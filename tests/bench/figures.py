@@ -2,10 +2,12 @@
 
 from statistics import median
 
+from vm.layout import root_offset
 from vm.measures import MAX_READ_GROWTH, ObservedRead
+from vm.recipes import DESKTOP
 
 from .blocks import BLOCK_BYTES, blocks_listed, blocks_read, is_prefetch
-from .schedule import COUNTED, DISKS, REPLAYING_ROWS, ROWS
+from .schedule import COUNTED, DISKS, GATHERED_ROWS, PEER_ROWS, REPLAYING_ROWS, ROWS
 
 ROW_ORDER = [(disk, row) for disk in (*DISKS, "instant", COUNTED) for row in ROWS]
 
@@ -35,18 +37,19 @@ def share_prefetched(boot, cold_boots):
 def load_rows(store):
     """{(disk, row): [boot]}, in the table's order."""
     used = set(store.read("usage", "blocks.json") or ())
-    data = blocks_listed(store.read(".", "list.json") or {"extents": []}, ["data"])
+    data = {block + root_offset(DESKTOP) // BLOCK_BYTES for block
+            in blocks_listed(store.read(".", "list.json") or {"extents": []}, ["data"])}
     rows = {key: [] for key in ROW_ORDER}
     for name in store.boot_names():
         boot = {"name": name, **store.read(name)}
-        if used and boot["row"] in ("vmtouch", *REPLAYING_ROWS):
+        if used and boot["row"] in (*PEER_ROWS, *REPLAYING_ROWS):
             # vmtouch reads whole files, so the list cannot tell its data from its metadata.
             known_data = data if boot["row"] in REPLAYING_ROWS else set()
             boot.update(waste(saved_reads(store, name), used, known_data))
         rows[boot["disk"], boot["row"]].append(boot)
 
     for (disk, row), boots in rows.items():
-        if row in ("vmtouch", *REPLAYING_ROWS) and rows[disk, "cold"]:
+        if row in (*PEER_ROWS, *REPLAYING_ROWS, *GATHERED_ROWS) and rows[disk, "cold"]:
             for boot in boots:
                 boot["share_prefetched"] = share_prefetched(boot, rows[disk, "cold"])
     return {key: boots for key, boots in rows.items() if boots}

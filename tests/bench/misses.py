@@ -4,7 +4,9 @@ import collections
 import re
 
 from vm.host import run
+from vm.layout import root_offset, root_path
 from vm.measures import Request
+from vm.recipes import DESKTOP
 
 from .blocks import BLOCK_BYTES, block_range, blocks_listed, is_prefetch
 from .figures import saved_reads
@@ -104,9 +106,13 @@ def print_misses(store, disk):
     requests = [Request(*request) for request in store.read(name, "disk-log.json")]
     waits = {block: request.end - request.arrival for request in requests if request.kind == "read"
              for block in block_range(request.offset, request.length)}
-    names = name_blocks(store.folder / "recorded/disk",
-                        {read.offset // BLOCK_BYTES for read in reads})
-    groups = group_misses(reads, names, blocks_listed(store.read(".", "list.json")), waits)
+    start = root_offset(DESKTOP) // BLOCK_BYTES
+    blocks = {read.offset // BLOCK_BYTES for read in reads}
+    in_root = name_blocks(root_path(DESKTOP, store.folder / "learnt/disk"),
+                          {block - start for block in blocks if block >= start})
+    names = {block: in_root.get(block - start, (NO_OWNER, "-")) for block in blocks}
+    listed = {block + start for block in blocks_listed(store.read(".", "list.json"))}
+    groups = group_misses(reads, names, listed, waits)
 
     print(f"Reads by other processes after the root mount, in {name}. Waits are from arrival at "
           "the disk,\nand may overlap. A wait for a read that the prefetcher sent is not seen.\n"

@@ -1,26 +1,13 @@
 """Cold starts of large programs on a running desktop, with and without `run`."""
 
-from typing import NamedTuple
-
 from vm import Guest
 from vm.host import progress
 from vm.images import disk_image
-from vm.measures import busy_seconds, total_bytes
 from vm.recipes import DESKTOP
 
-from .runner import FILES, OFF, TIMEOUT_SECONDS, digest, product_digest
+from .runner import OFF, TIMEOUT_SECONDS, digest, product_digest
+from .starts import PROGRAMS, prepare_starts, start
 
-
-class Program(NamedTuple):
-    command: str
-    started_at: str  # its first window, or its exit
-
-
-PROGRAMS = {
-    "gdb": Program("gdb -batch -ex quit", "exit"),
-    "clang": Program("clang -O2 -c -o /dev/null /usr/local/src/hello.c", "exit"),
-    "firefox": Program("firefox-esr about:blank", "window"),
-}
 # The state of the cache, and what stands before the command.
 PROGRAM_ROWS = {
     "cold": ("cold", ""),
@@ -28,27 +15,8 @@ PROGRAM_ROWS = {
     "predicted": ("cold", "bootwarm run --name none --"),
     "warm": ("warm", ""),
 }
-HELLO = '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n'
-START = "/usr/local/bin/start-program"
 # A program is left open this long before it is recorded or measured, to finish its first run.
 FIRST_RUN_SECONDS = 30
-CLOSE = """kill {pid} 2>/dev/null || :
-while test -e /proc/{pid} || pgrep -f '^[^ ]*(firefox|bootwarm)' >/dev/null; do
-    sleep 0.5
-done"""
-
-
-def start(boot, name, cache, prefix="", user="user", open_seconds=0):
-    """Starts and closes a program. The disk's figures are up to the end of its start."""
-    program, n_before = PROGRAMS[name], len(boot.reads)
-    pid, begun, up = boot.check(
-        f"{START} {user} {cache} {program.started_at} {prefix} {program.command}").split()
-    reads = boot.reads[n_before:]
-    if program.started_at == "window":
-        boot.check(f"sleep {open_seconds}")
-    boot.check(CLOSE.format(pid=pid))
-    return {"seconds": float(up) - float(begun), "disk_seconds": busy_seconds(reads),
-            "seeks": sum(read.seek for read in reads), "bytes_read": total_bytes(reads)}
 
 
 def record(boot, name):
@@ -77,8 +45,7 @@ def measure_programs(store, settings):
     if store.read("programs"):
         return
     with Guest(DESKTOP) as guest, store.saving("programs", conditions) as (_, summary):
-        guest.put("/usr/local/src/hello.c", HELLO)
-        guest.put(START, FILES / "start-program", 0o755)
+        prepare_starts(guest)
         with guest.boot(model="hdd", stretch=settings.stretch, options=OFF, observe=False,
                         timeout=TIMEOUT_SECONDS * settings.rounds) as boot:
             boot.wait_ready()

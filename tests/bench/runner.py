@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from vm import Guest
-from vm.cycle import LIST, target_seconds, wait_for_recording
+from vm.cycle import LIST, finish_refresh, target_seconds, wait_for_recording
 from vm.host import build_dir, copy_disk, progress, run, tree_contents
 from vm.images import disk_image
 from vm.launcher import KERNEL_OPTIONS
@@ -14,14 +14,22 @@ from vm.product import REPLAYER, staged_product
 from vm.recipes import DESKTOP
 from vm.rootfs import root_tree
 
-from .blocks import PEER_COMM, blocks_read, files_by_first_use, is_prefetch
-from .schedule import COUNTED, REPLAYING_ROWS
+from .blocks import PEER_COMM, blocks_read, files_by_first_use, is_prefetch, sorted_ranges
+from .schedule import COUNTED, GATHERED_ROWS, REPLAYING_ROWS
+from .stages import STAGES, reach
+from .starts import prepare_starts, start
 from .store import BenchError, boot_name, write_json
 
 FILES = Path(__file__).resolve().parent / "files"
 OFF = "rd.bootwarm=0"
 TIMEOUT_SECONDS = 3600
+# On an emulated CPU and a stretched disk, a cold boot can outlast the default deadline.
+RECORDING_OPTIONS = "rd.bootwarm.deadline=1200"
 COUNTING_MACHINE = {"model": "instant", "cpus": 1, "counted": True}
+
+# Their cold starts are timed after these boots. clang shares its largest library with the boot.
+STARTED_PROGRAMS = ("gdb", "clang")
+STARTING_BOOTS = (("hdd", "bootwarm"), ("hdd", "gathered"))
 
 DEPENDS_ON = {
     "recorded": ("guest", "product", "record_options"),
@@ -31,8 +39,10 @@ DEPENDS_ON = {
     "instant": ("guest",),
     "cold": ("guest", "stretch"),
     "vmtouch": ("guest", "stretch", "vmtouch_files", "vmtouch_form"),
+    "sweep": ("guest", "stretch", "list"),
     "recording": ("guest", "stretch", "product", "options"),
-    **dict.fromkeys(REPLAYING_ROWS, ("guest", "stretch", "product", "options", "list")),
+    **dict.fromkeys(REPLAYING_ROWS + GATHERED_ROWS,
+                    ("guest", "stretch", "product", "options", "list")),
 }
 NO_READ_AHEAD = {
     "/etc/udev/rules.d/10-no-read-ahead.rules": 'KERNEL=="sda", ATTR{queue/read_ahead_kb}="0"\n',
@@ -82,11 +92,12 @@ class Runner:
         of_recording = dict(self.current)
         if settings.keep_list:
             del of_recording["product"]
-        self._settle_stale(["recorded"], of_recording)
+        self._settle_stale(["recorded", *STAGES], of_recording)
         if not store.read("recorded"):
             self._record()
+        reach(self, "learnt")
 
-        self.list = settings.list or store.folder / "recorded/boot.list"
+        self.list = settings.list or store.folder / "learnt/boot.list"
         self.listing = json.loads(bootwarm("show", "--json", self.list))
         self.current["list"] = digest(self.list.read_bytes())
         self.current["vmtouch_files"] = digest(files_by_first_use(self.listing))
@@ -108,8 +119,8 @@ class Runner:
         with Guest(DESKTOP) as guest, self.saving("recorded") as (folder, summary):
             guest.symlink(f"/usr/bin/{PEER_COMM}", "vmtouch")
             with self.boot(guest, model="hdd", stretch=self.settings.stretch,
-                           options=self.settings.record_options) as boot:
-                summary.update(boot.figures()._asdict())
+                           options=f"{RECORDING_OPTIONS} {self.settings.record_options}") as boot:
+                summary.update(save_boot(boot, folder))
                 sizes = boot.check((FILES / "watch-recorder").read_text()).split()
                 summary["buffers_kib"], summary["recorder_kib"] = map(int, sizes)
                 wait_for_recording(boot)
@@ -118,14 +129,19 @@ class Runner:
             (folder / "boot.list").write_bytes(guest.get(LIST))
             copy_disk(guest.disk, folder / "disk")
 
-    def clone(self):
-        """A guest as the recording left it, with this build and the chosen list."""
-        guest = Guest(DESKTOP, disk=self.store.folder / "recorded/disk")
-        if self.store.read("recorded")["conditions"]["product"] != self.current["product"]:
+    def clone(self, stage="learnt"):
+        """A guest with that stage's disk, this build and the chosen list."""
+        guest = Guest(DESKTOP, disk=self.store.folder / stage / "disk")
+        if self.store.read(stage)["conditions"]["product"] != self.current["product"]:
             guest.install_product()
-        if self.settings.list:
+        if self.settings.list and stage == "learnt":
             guest.put(LIST, self.list, 0o600)
         return guest
+
+    def _sweep_files(self, folder):
+        run("cc", "-D_GNU_SOURCE", "-O2", "-static", "-o", folder / "sweep",
+            FILES.with_name("sweep.c"))
+        return {REPLAYER: folder / "sweep", "/sweep-ranges": sorted_ranges(self.listing)}
 
     def _vmtouch_files(self):
         names = "".join(f"{path}\0" for path in files_by_first_use(self.listing))
@@ -136,25 +152,31 @@ class Runner:
         return files
 
     def _kernel_options(self, row):
-        own = {"bootwarm": "", "device": "rd.bootwarm.mode=device", "recording": "",
-               "unwatched": "rd.bootwarm.watch=0"}
+        own = {"bootwarm": "", "device": "rd.bootwarm.mode=device", "recording": RECORDING_OPTIONS,
+               "unwatched": "rd.bootwarm.watch=0", **dict.fromkeys(GATHERED_ROWS, "")}
         return f"{own[row]} {self.settings.options}" if row in own else OFF
 
     def measure(self, disk, row, number):
         name = boot_name(disk, row, number)
         if self.store.read(name):
             return
-        with self.clone() as guest, self.saving(name, row) as (folder, summary):
+        stage = row if row in GATHERED_ROWS else "learnt"
+        reach(self, stage)
+        with self.clone(stage) as guest, self.saving(name, row) as (folder, summary):
             if row == "recording":
                 guest.remove(LIST)
+            if (disk, row) in STARTING_BOOTS:
+                prepare_starts(guest)
             machine = COUNTING_MACHINE if disk == COUNTED else {"model": disk}
+            files = (self._vmtouch_files() if row == "vmtouch" else
+                     self._sweep_files(guest.folder) if row == "sweep" else None)
             with self.boot(guest, **machine, stretch=self.settings.stretch,
-                           options=self._kernel_options(row),
-                           initramfs_files=self._vmtouch_files() if row == "vmtouch" else None
-                           ) as boot:
+                           options=self._kernel_options(row), initramfs_files=files) as boot:
                 summary.update(disk=disk, row=row, round=number, product=self.current["product"],
                                **save_boot(boot, folder))
                 check_row(boot, row, folder)
+                if (disk, row) in STARTING_BOOTS:
+                    summary.update(time_starts(boot))
                 boot.cut_power()
         progress(f"Round {number}, {disk}, {row}: {summary['boot_seconds']:.1f} s to the desktop, "
                  f"{summary['disk_seconds']:.1f} s of disk time")
@@ -193,6 +215,12 @@ def save_boot(boot, folder):
     }
 
 
+def time_starts(boot):
+    finish_refresh(boot)
+    return {f"{name}_{key}": value for name in STARTED_PROGRAMS
+            for key, value in start(boot, name, "cold").items()}
+
+
 def check_row(boot, row, folder):
     """A boot that did not do what its row says must not be counted in that row."""
     if row == "vmtouch":
@@ -201,7 +229,9 @@ def check_row(boot, row, folder):
         (folder / "vmtouch.log").write_text(log)
         if not alive and "Elapsed" not in log:
             raise BenchError(f"vmtouch ended before it had finished:\n{log}")
-    elif row == "recording" or row in REPLAYING_ROWS:
+    elif row == "sweep":
+        boot.check("test -d /run/sweep")
+    elif row in ("recording", *REPLAYING_ROWS, *GATHERED_ROWS):
         report = json.loads((folder / "status.json").read_text())["boot"] or {}
         if ((report.get("action") == "record") != (row == "recording")
                 or bool(report.get("unwatched")) != (row == "unwatched")):

@@ -1,9 +1,14 @@
 """Which boots a round holds, and in what order."""
 
 DISKS = ("hdd", "emmc", "ssd")
-ROWS = ("cold", "vmtouch", "device", "bootwarm", "unwatched", "recording", "instant")
+ROWS = ("cold", "vmtouch", "sweep", "device", "bootwarm", "gathered", "regathered", "image",
+        "unwatched", "recording", "instant")
+PEER_ROWS = ("vmtouch", "sweep")
 REPLAYING_ROWS = ("device", "bootwarm", "unwatched")
-USUALLY_ON_HDD_ONLY = ("unwatched", "recording")
+# Each of these boots the disk of the stage of that name, on which the list's blocks have moved.
+GATHERED_ROWS = ("gathered", "regathered", "image")
+USUAL_DISK = {**dict.fromkeys(("sweep", "gathered", "regathered", "unwatched", "recording"), "hdd"),
+              "image": "emmc"}
 # A pseudo disk name: the instant disk, with one CPU whose clock counts instructions.
 COUNTED = "counted"
 COUNTED_ROWS = ("bootwarm", "unwatched")
@@ -17,7 +22,7 @@ def round_order(number, disks, rows=None):
     order = []
     for disk in disks:
         group = [(disk, row) for row in rows or ROWS
-                 if row != "instant" and (rows or row not in USUALLY_ON_HDD_ONLY or disk == "hdd")]
+                 if row != "instant" and (rows or USUAL_DISK.get(row, disk) == disk)]
         if disk == disks[0] and "instant" in (rows or ROWS):
             group.append(("instant", "instant"))
         turn = (number - 1) % max(len(group), 1)

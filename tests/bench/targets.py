@@ -45,8 +45,14 @@ def boot_verdicts(rows):
         return judge(f"{disk}: {what}, {row} / {other}", comparison, limit, ratio,
                      series(disk, row, field), series(disk, other, field))
 
-    yield against("hdd", "time to desktop", TIME, "instant", "at most", 1.15)
-    yield against("hdd", "disk time", DISK_TIME, "cold", "at most", 0.22)
+    for row, most_time, most_disk_time in (("bootwarm", 1.30, 0.21), ("gathered", 1.10, 0.12)):
+        yield against("hdd", "time to desktop", TIME, "instant", "at most", most_time, row)
+        yield against("hdd", "disk time", DISK_TIME, "cold", "at most", most_disk_time, row)
+    yield against("hdd", "disk time", DISK_TIME, "cold", "at most", 0.14, "regathered")
+    for name in ("gdb", "clang"):
+        yield against("hdd", f"cold start of {name}", f"{name}_seconds", "bootwarm", "at most", 1.1,
+                      "gathered")
+    yield against("hdd", "time to desktop", TIME, "sweep", "under", 1)
     yield judge("emmc: share removed of cold minus instant", "at least", 0.7, gap_removed,
                 *(series("emmc", row, TIME) for row in ("bootwarm", "cold", "instant")))
     yield against("ssd", "time to desktop", TIME, "cold", "at most", 1.03)

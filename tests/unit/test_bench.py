@@ -27,7 +27,7 @@ def test_rounds_hold_the_same_boots_in_turning_order():
     rounds = [schedule.round_order(number, schedule.DISKS) for number in (1, 2, 3)]
     assert len({frozenset(order) for order in rounds}) == 1
     assert len({order[0] for order in rounds}) == 3
-    assert len(rounds[0]) == 15
+    assert len(rounds[0]) == 19
     assert [disk for disk, row in rounds[0] if row in ("recording", "instant")] == [
         "hdd", "instant"]
 
