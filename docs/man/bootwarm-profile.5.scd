@@ -69,8 +69,9 @@ _OFFSET+LENGTH_[_@MS_]
 	The boot changes this file, so a new time stamp does not mean an update.
 
 *changed*
-	An update has changed the file, so its ranges are a guess. The next boot that
-	bootwarm learns from replaces them with the pages that it uses.
+	The ranges are a guess, because an update has changed the file or because it was
+	mapped in large folios when it was recorded. The next boot that bootwarm learns
+	from replaces them with the pages that it uses.
 
 *keep*
 	Learning never drops this entry as unused.

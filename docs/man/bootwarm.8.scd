@@ -85,6 +85,19 @@ only on a terminal. File names are escaped as in a profile.
 	next boot is recorded, even if another list could be used. With *--name*,
 	removes only that list.
 
+*gather* [*--dry-run*] [*--json*]
+	Prints how much listed data of system files could be moved together on the
+	root's disk, and what that would gain on a model of the disk. If the gain is
+	at least 10%, asks the next boot to do it. That boot waits in the initramfs,
+	for at most the *deadline*, while the kernel moves the blocks. No file's
+	contents or attributes change, and a power cut or a write error loses nothing.
+	*reset* withdraws the request. Needs root.
+
+	It fails, with the cause, unless the root is a writable ext4 on which a move is
+	known to be safe. That needs a journal with data=ordered and barriers, no
+	fast_commit, no recorded errors, no IMA policy, and Linux 6.1 from 6.1.191,
+	6.12 from 6.12.75, or 7.0 or later.
+
 *record* [*--exact*] [*--boot*]
 	If this boot is being recorded, collects the trace until the recording ends.
 	It then saves the own list as soon as the state folder is writable. An empty
@@ -107,7 +120,7 @@ only on a terminal. File names are escaped as in a profile.
 	desktop that knows when the boot is over. Needs no privilege, and succeeds
 	even if nothing is being traced.
 
-*build* _PROFILE_... *-o* _LIST_ [*--root* _DIR_ [*--unbound*] | *--image* _FILE_ [*--embed*]] [*--sorted*] [*--json*]
+*build* _PROFILE_... *-o* _LIST_ [*--root* _DIR_ [*--unbound*] | *--image* _FILE_ [*--gather*] [*--embed*]] [*--sorted*] [*--json*]
 	Merges the profiles and maps them to blocks. A _PROFILE_ of *-* is standard
 	input. A path that cannot be mapped is skipped with a warning. If all paths
 	are skipped, no list is written.
@@ -256,6 +269,16 @@ to that command.
 	folder must be writable. After SIGKILL or a power cut, the kernel and e2fsck
 	may refuse the file system because of the unknown feature FEATURE_I31. Run any
 	verb on the image to restore it.
+
+*--gather*
+	First moves the listed data and folders together in the image, in order of
+	first use. It uses the free blocks that there are, and says if more would help.
+	No file's contents, inode number, times or attributes change. The rules of
+	*--embed* apply, and bigalloc is refused too. If the image holds a list
+	already, give *--embed* as well.
+
+*--dry-run*
+	Makes *gather* only print. It changes nothing.
 
 *--sorted*
 	Declares that the image will be packed with the file from *export --sort*. A
@@ -418,6 +441,9 @@ printed as it is. Any other is escaped as in a profile, and its object gets
 The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
 *batches*. *build* prints them with the list's *path*, *skipped_paths*,
 *excluded_paths* and *partition* (null unless the image is a whole disk).
+With *--gather* it adds *gathering*, which has *files*, *folders*, *moved_bytes*,
+*runs* (of blocks), *left_bytes* (not moved for lack of room) and *missing_bytes*
+(by how much a larger file system would do better).
 *replay* prints the totals of what it read, with *path*, *skipped_files*,
 *changed_files* (stale files) and *reason* (why it read less than the list).
 
@@ -465,6 +491,12 @@ excluded      an exclude setting covers it
 unbound       the list has no addresses yet
 filesystem    the list was made for another file system
 ```
+
+## gather
+
+*files* and *bytes* (what would move), *disk* (the model), *disk_ms* and
+*gathered_disk_ms* (a prefetched boot's disk time, now and afterwards), *gain*
+(the share of it that is saved), *refusal* (null) and *requested*.
 
 ## status
 
@@ -522,6 +554,12 @@ filesystem    the list was made for another file system
 	Null if no update hook and no refresh after boot has run in this boot.
 	Otherwise *after* (update or boot), *state* (unchanged, rewritten or failed),
 	*stale_entries*, *stale_bytes*, *added_bytes* and *dropped_bytes*.
+
+*gathering*
+	*requested* is true if the next boot is to gather. *estimate* is as *gather*
+	prints it, with the cause in *refusal* if there is one; it is null except for
+	root on the running system. *last* is null, or has the last gathering's *state*
+	(finished, stopped, refused, failed or interrupted), *moved_bytes* and *reason*.
 
 *bad_setting*
 	The first setting that was ignored and why, or null.
@@ -595,7 +633,8 @@ A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
 
 	The state folder also holds the files _history_ (recent boots), _evidence_
 	(what they missed and left unused) and, during a backoff, _limit_. While it
-	has a file named _record-next-boot_, boots are recorded.
+	has a file named _record-next-boot_, boots are recorded. _gather-next-boot_ asks
+	for a gathering, and _gathering_ holds the result of the last.
 
 /usr/lib/bootwarm/boot.list
 	The vendor list. The same path in the initramfs is tried last. To put a list
@@ -609,6 +648,10 @@ A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
 /usr/lib/bootwarm/bootwarm
 	The full program. /usr/bin/bootwarm finds it by a relative path, and executes
 	it for everything but the replay of a named list in *run*.
+
+/usr/lib/bootwarm/59-bootwarm.rules
+	A udev rule for the initramfs. It runs *bootwarm-replay --probes* _DISK_ for
+	each rotating disk, which prefetches the blocks that libblkid probes.
 
 /run/bootwarm
 	Status files and measurements of this boot, for *status* and the refresh

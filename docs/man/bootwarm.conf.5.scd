@@ -45,6 +45,11 @@ are a whole number from 0 to 86400.
 	Refresh the lists after an update. With *no*, the boot's list is refreshed
 	after the next boot, and a named list at its next use. Default: *yes*.
 
+*gather* = _SWITCH_
+	After a boot, ask the next one to move the listed blocks together, if that
+	would save at least 10% of the disk time. After a gathering that failed or was
+	interrupted, only *bootwarm gather* asks again. Default: *no*.
+
 *list* = _PATH_
 	The block list to replay. If this is unset or empty, or if that list is
 	unusable, bootwarm tries the system's own list, then the vendor list
@@ -118,7 +123,8 @@ are a whole number from 0 to 86400.
 
 *deadline* = _SECONDS_
 	The longest time that a boot or a command is traced. It is also how long a
-	replay waits for a listed file system to be mounted. Default: 300.
+	replay waits for a listed file system to be mounted, and the longest time that
+	a gathering delays a boot. Default: 300.
 
 *exclude* = _PATH_...
 	Leave these files, or these folders and their contents, out of recordings and
