@@ -64,7 +64,7 @@ def packages_to_update(listing):
 def update(runner, guest, summary):
     packages, summary["share"] = packages_to_update(runner.store.read("gathered", "list.json"))
     guest.put("/usr/local/bin/reinstall", REINSTALL, 0o755)
-    with runner.boot(guest, model="instant", observe=False) as boot:
+    with runner.boot(guest, model="instant", says_it_rotates=True, observe=False) as boot:
         boot.wait_ready().check(f"bootwarm done --wait; {WAIT_FOR_REFRESH}\n"
                                 f"reinstall {' '.join(packages)}; bootwarm refresh --hook")
         ask_to_gather(boot, summary)

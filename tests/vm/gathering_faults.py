@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from pathlib import Path
 
 from . import small
@@ -12,6 +13,7 @@ from .recipes import STOCK
 
 N_POWER_CUTS, N_FAILURES = 200, 20
 FOLDERS = ("usr", "etc", "home")
+ENDED = r"bootwarm: gathering (finished|stopped|failed|refused).*\n"
 SECTOR_BYTES, BLOCK_BYTES = 512, 4096
 
 
@@ -19,13 +21,14 @@ def after_power_cut(writes, n_sent, dice):
     """What a disk with a write cache may hold once it has been sent that many writes.
 
     All before the last flush is there. Each later write is there, is missing, or is cut short.
+    Only the superblock is never torn: ext4 needs e2fsck after that, whatever was going on.
     """
     n_flushed = max((n for n in range(n_sent) if not writes[n][1]), default=0)
     yield from writes[:n_flushed]
     for offset, data in writes[n_flushed:n_sent]:
         n_sectors = len(data) // SECTOR_BYTES
         kept = dice.choice((0, n_sectors, n_sectors, dice.randrange(n_sectors + 1)))
-        yield offset, data[:kept * SECTOR_BYTES]
+        yield offset, data[:(kept if offset > 0 else n_sectors * (kept > 2)) * SECTOR_BYTES]
 
 
 class Gathering:
@@ -83,8 +86,8 @@ class Gathering:
             raise GuestError(f"the gathering ended before its write number {first}")
 
     def disturb(self, faults):
-        """Gathers on the scratch disk, and lets that boot go on to init."""
+        """Gathers on the scratch disk, until that has ended. An aborted journal ends the boot."""
         copy_disk(self.before, self.scratch)
-        boot = small.boot(self.scratch, self.kernel, faults=faults)
-        print(boot.status.get("gathering"), boot.status.get("gathering_reason"))
+        boot = small.boot(self.scratch, self.kernel, until=ENDED, faults=faults)
+        print(re.search(ENDED, boot.console)[0])
         return boot

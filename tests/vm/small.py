@@ -113,8 +113,8 @@ class SmallBoot(NamedTuple):
         return dict(re.findall(r"^(\w+)=(.*)$", self.console, re.MULTILINE))
 
 
-def boot(disk, kernel=STOCK, options="", model="instant", **hardware):
-    """Cuts the power once init has run. hardware holds fields of Hardware."""
+def boot(disk, kernel=STOCK, options="", until="guest: up", model="instant", **hardware):
+    """Cuts the power once the console shows `until`. hardware holds fields of Hardware."""
     with tempfile.TemporaryDirectory(prefix="bootwarm-small-") as work:
         folder = Path(work)
         (folder / "initramfs").write_bytes(initramfs(kernel))
@@ -122,7 +122,7 @@ def boot(disk, kernel=STOCK, options="", model="instant", **hardware):
         machine = Machine(folder, Hardware(disk, model, memory_mb=256, cpus=1, **hardware),
                           kernel_image(SERVER, kernel), folder / "initramfs", options, BOOT_SECONDS)
         try:
-            machine.wait_console("guest: up")
+            machine.wait_console(until)
         finally:
             machine.close()
         return SmallBoot(machine.console, parse_disk_log((folder / "disk.log").read_text()),
