@@ -348,6 +348,7 @@ def test_status_follows_the_life_of_a_list(on_root, root, status, add_list):
     assert fresh.pop("next_boot")["action"] == "none" and fresh.pop("enabled") is False
     assert "not enabled" in fresh.pop("summary")
     assert (fresh.pop("healthy"), fresh.pop("soft_reboot")) == (False, False)
+    assert not any(fresh.pop("gathering").values())
     assert fresh.pop("history") == [] and set(fresh.values()) == {None}
 
     on_root("enable", "--no-rebuild")
