@@ -156,13 +156,15 @@ int boot_reads_play(const struct disk_placement *placement, unsigned n_probes, u
 	player->max_bytes = UINT64_MAX;
 
 	read_each(&disk, partition_scan, N_ELEMENTS(partition_scan));
-	/* The kernel drops a disk's cache at its last close, so each probe reads it all again. */
-	for (unsigned i = 0; !sweeps_probes && i < n_probes; i++)
-		read_each(&disk, probe, N_ELEMENTS(probe));
-	/* The replayer keeps the disk open, so one sweep serves until the mount, and one after it.
+	/*
+	 * The kernel drops a disk's cache at its last close, so each probe reads it all again.
+	 * bootwarm sweeps the blocks before and after the mount, and keeps the disk open. That
+	 * leaves one probe, which follows udev's rescan.
 	 */
 	if (sweeps_probes && n_probes > 1)
 		read_each(&disk, probed_blocks, N_ELEMENTS(probed_blocks));
+	for (unsigned i = 0; i < (sweeps_probes ? n_probes > 2 : n_probes); i++)
+		read_each(&disk, probe, N_ELEMENTS(probe));
 	if (strncmp(list->filesystems[0].type, "ext", strlen("ext")) == 0)
 		check_and_mount_ext(&disk);
 	else
