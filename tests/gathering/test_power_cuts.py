@@ -31,7 +31,7 @@ def test_a_power_cut_loses_nothing(gathering_on, kernel, point):
 def test_a_write_error_loses_nothing(gathering_on, kernel, point):
     gathering = gathering_on(kernel)
     gathering.fail_writes(point)
-    assert gathering.damage_after_boot() == ""
+    assert gathering.damage_after_write_error() == ""
 
 
 @pytest.mark.parametrize("kernel", [STOCK, BACKPORTS])

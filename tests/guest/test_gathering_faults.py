@@ -47,4 +47,4 @@ def test_a_power_cut_loses_nothing(gathering, point):
 
 def test_a_write_error_loses_nothing(gathering):
     gathering.fail_writes(DICE.randrange(N_FAILURES))
-    assert gathering.damage_after_boot() == ""
+    assert gathering.damage_after_write_error() == ""

@@ -3,11 +3,12 @@
 import os
 import random
 import re
+import subprocess
 from pathlib import Path
 
 from . import small
 from .ext_contents import blocks_of, contents, e2fsck_complaints
-from .host import GuestError, copy_disk
+from .host import GuestError, copy_disk, tool
 from .launcher import DiskFaults
 from .recipes import STOCK
 
@@ -60,6 +61,12 @@ class Gathering:
         """The boot replays the journal, and fails by itself if init does not run."""
         small.boot(self.scratch, self.kernel)
         return self.damage(self.scratch)
+
+    def damage_after_write_error(self):
+        """ext4 then asks for a check, and leaves the donor for it to free. An initramfs runs it."""
+        done = subprocess.run([tool("e2fsck"), "-p", self.scratch], capture_output=True, text=True)
+        print(done.stdout)
+        return done.stdout + done.stderr if done.returncode > 1 else self.damage_after_boot()
 
     def write_scratch(self, writes):
         copy_disk(self.before, self.scratch)
