@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 /*
- * A gap up to this size is always carried along. With less, a replay would be shorter, but other
- * programs that use the same libraries would start 15 to 30% later.
+ * A gap up to this size is always carried along. With less, a replay would be shorter, but on the
+ * disk model a program that reads the same libraries whole would seek far more.
  */
 #define SMALL_GAP_BYTES (512 * KIB)
 /* In the time of a short seek, and of a long one to a tree block, a disk reads about this much. */
