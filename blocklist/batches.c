@@ -227,8 +227,7 @@ int plan_batches(struct list *list)
 	/* Metadata is small, so all of it goes into batch 0, and no open waits for the disk. */
 	while (first_data < list->n_extents && list->extents[first_data].kind == EXTENT_METADATA)
 		first_data++;
-	/* On btrfs most of the wait is for lookups, and a second sweep costs as much as the first.
-	 */
+	/* On btrfs most of the wait is for lookups, and each sweep costs as much as the first. */
 	if (first_data == list->n_extents || is_mostly_unplaced(list, "btrfs"))
 		return 0;
 	if (!due_ms)

@@ -62,7 +62,7 @@ int donor_make(int mount_fd, uint64_t n_bytes)
 		if (n_runs[n_tries] < n_runs[best])
 			best = n_tries;
 		fds[n_tries++] = r;
-	} while (n_tries < MAX_TRIES && n_runs[best] > 2 + n_bytes / GOOD_RUN_BYTES);
+	} while (n_tries < MAX_TRIES && !placement_has_few_runs(n_runs[best], n_bytes));
 
 	if (n_tries > 0)
 		r = n_runs[best] > 2 + n_bytes / USEFUL_RUN_BYTES ? -EXFULL : TAKE_FD(fds[best]);

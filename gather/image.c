@@ -1,5 +1,4 @@
-/* Lays out an image's gathered blocks: tree blocks first, then folders, then the placer's pieces.
- */
+/* Lays out an image's gathered blocks: tree blocks, then folders, then the placer's pieces. */
 #include "gather/image.h"
 
 #include <stdlib.h>
@@ -71,14 +70,13 @@ static int count_block(void *context, uint64_t block)
 }
 
 /* Adds the tree blocks that a file has, and the one that it may get by being split. */
-static int count_tree_blocks(const struct layout *layout, const struct piece *pieces,
-			     size_t n_pieces, uint64_t *total)
+static int count_tree_blocks(const struct layout *layout, const struct piece *first, uint64_t *total)
 {
 	struct ext_visitor counter = { .tree_block = count_block, .context = total };
 	struct ext_inode inode;
-	int r = ext_read_inode(layout->ext, layout->list->files[pieces->file].inode, &inode);
+	int r = ext_read_inode(layout->ext, layout->list->files[first->file].inode, &inode);
 
-	*total += 2 * n_pieces + 1 > EXTENTS_IN_INODE;
+	*total += first->adds_tree_block;
 	return r ?: ext_walk(layout->ext, &inode, 0, UINT64_MAX, &counter);
 }
 
@@ -135,10 +133,8 @@ static int choose_pieces(struct layout *layout)
 	r = add_folders(layout);
 	for (size_t i = 0; i < data.n_pieces; i++)
 		all->pieces[all->n_pieces++] = data.pieces[i];
-	for (size_t i = 1, n; r == 0 && i < all->n_pieces; i += n) {
-		n = count_file_pieces(all, i);
-		r = count_tree_blocks(layout, &all->pieces[i], n, &n_tree_blocks);
-	}
+	for (size_t i = 1; r == 0 && i < all->n_pieces; i += count_file_pieces(all, i))
+		r = count_tree_blocks(layout, &all->pieces[i], &n_tree_blocks);
 	all->pieces[0] = (struct piece){ .length_bytes = n_tree_blocks * layout->ext->fs->blocksize,
 					 .file = NO_FILE };
 	for (size_t i = 0; i < all->n_pieces; i++)
@@ -263,7 +259,7 @@ static int fit_and_move(struct layout *layout, struct image_gathering *result)
 	n_rooms = placement_choose_rooms(layout->rooms, layout->n_rooms, wanted_bytes);
 	result->was_gathered = n_present_runs <= MAX(n_rooms, 1);
 	result->n_runs = result->was_gathered ? n_present_runs : n_rooms;
-	if (result->n_runs > 2 + wanted_bytes / GOOD_RUN_BYTES)
+	if (!placement_has_few_runs(result->n_runs, wanted_bytes))
 		result->missing_bytes = growth_for(wanted_bytes);
 	if (result->was_gathered)
 		return 0;

@@ -229,8 +229,7 @@ static int move_round(struct mover *mover)
 	if (r < 0)
 		return r;
 	r = swap_parts(mover);
-	/* Not fsync() on each file: that takes a write error away before the journal has seen it.
-	 */
+	/* An fsync() of each file would take a write error away before the journal saw it. */
 	if (sys_syncfs(mover->donor_fd) < 0 || find_wrong_part(mover))
 		return swap_back(mover);
 	for (size_t i = 0; i < mover->n_parts; i++)

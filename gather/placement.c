@@ -6,16 +6,14 @@
 
 #include <stdlib.h>
 
-/*
- * A gap up to this size is always carried along. With less, a replay would be shorter, but on the
- * disk model a program that reads the same libraries whole would seek far more.
- */
-#define SMALL_GAP_BYTES (512 * KIB)
-/* In the time of a short seek, and of a long one to a tree block, a disk reads about this much. */
-#define SHORT_SEEK_BYTES (640 * KIB)
-#define TREE_BLOCK_BYTES MIB
-/* More than this is not worth its room, nor the time to move it. */
-#define MAX_CARRIED_BYTES (8 * MIB)
+/* A gap up to this size is always carried along: it costs less than another command. */
+#define SMALL_GAP_BYTES (8 * KIB)
+/* In the time of a seek, a disk reads about this much. */
+#define SEEK_BYTES (768 * KIB)
+/* The most extents that an ext4 inode holds. One more needs a tree block. */
+#define EXTENTS_IN_INODE 4
+/* Between runs of this length, seeks take a disk only 3% of its time. */
+#define GOOD_RUN_BYTES (32 * MIB)
 
 void placement_done(struct placement *placement)
 {
@@ -88,21 +86,36 @@ static size_t count_extents(const struct file_pieces *file, uint64_t gap_bytes)
 	return n_extents;
 }
 
-/* Carries wider gaps too, if that costs a replay less than the tree block that it avoids. */
-static void avoid_tree_block(struct file_pieces *file)
+/*
+ * What carrying the gaps up to that size costs, in bytes of reading. A split costs a seek to any
+ * program that reads the file whole, and a tree block costs every reader another.
+ */
+static uint64_t cost_of_carrying(const struct file_pieces *file, uint64_t gap_bytes)
 {
-	uint64_t gap_bytes = SMALL_GAP_BYTES, cost_bytes = 0, carried_bytes = 0;
+	size_t n_extents = count_extents(file, gap_bytes);
+	uint64_t cost_bytes = ((n_extents > 1) + (n_extents > EXTENTS_IN_INODE)) * SEEK_BYTES;
 
-	while (count_extents(file, gap_bytes) > EXTENTS_IN_INODE)
-		gap_bytes += gap_bytes / 8;
-	for (size_t i = 0; i <= file->n; i++) {
-		uint64_t n_bytes = gap_before(file, i) <= gap_bytes ? gap_before(file, i) : 0;
+	for (size_t i = 0; i <= file->n; i++)
+		if (gap_before(file, i) <= gap_bytes)
+			cost_bytes += gap_before(file, i);
+	return cost_bytes;
+}
 
-		carried_bytes += n_bytes;
-		cost_bytes += MIN(n_bytes, SHORT_SEEK_BYTES);
+/* A gap that costs more than both seeks can never pay. */
+static uint64_t choose_gap_bytes(const struct file_pieces *file)
+{
+	uint64_t best_bytes = SMALL_GAP_BYTES, least_cost = UINT64_MAX;
+
+	for (uint64_t gap_bytes = SMALL_GAP_BYTES; gap_bytes <= 2 * SEEK_BYTES;
+	     gap_bytes += gap_bytes / 4) {
+		uint64_t cost = cost_of_carrying(file, gap_bytes);
+
+		if (cost < least_cost) {
+			least_cost = cost;
+			best_bytes = gap_bytes;
+		}
 	}
-	if (cost_bytes <= TREE_BLOCK_BYTES && carried_bytes <= MAX_CARRIED_BYTES)
-		carry_gaps(file, gap_bytes);
+	return best_bytes;
 }
 
 /* Rewrites the file's pieces, and appends them to the placement, whose array they lie in. */
@@ -113,7 +126,8 @@ static void add_file(struct placement *placement, struct file_pieces file)
 	for (size_t i = 0; i < file.n; i++)
 		first_use_ms = MIN(first_use_ms, file.at[i].first_use_ms);
 	carry_gaps(&file, SMALL_GAP_BYTES);
-	avoid_tree_block(&file);
+	carry_gaps(&file, choose_gap_bytes(&file));
+	file.at->adds_tree_block = count_extents(&file, 0) > EXTENTS_IN_INODE;
 	for (size_t i = 0; i < file.n; i++) {
 		file.at[i].first_use_ms = first_use_ms;
 		placement->n_bytes += file.at[i].length_bytes;
@@ -137,8 +151,10 @@ int placement_choose(const struct list *list, const bool *may_move, uint32_t uni
 
 		if (extent->kind == EXTENT_DATA && may_move[extent->file] &&
 		    list_extent_has_address(list, extent))
-			pieces[n_listed++] = (struct piece){ start, end - start, 0, extent->file,
-							     extent->first_use_ms };
+			pieces[n_listed++] = (struct piece){ .offset_bytes = start,
+							     .length_bytes = end - start,
+							     .file = extent->file,
+							     .first_use_ms = extent->first_use_ms };
 	}
 	qsort(pieces, n_listed, sizeof(*pieces), compare_in_files);
 
@@ -164,6 +180,11 @@ static uint64_t room_bytes(const struct byte_range *room)
 static int compare_largest_first(const void *left, const void *right)
 {
 	return COMPARE(room_bytes(right), room_bytes(left)) ?: compare_range_starts(left, right);
+}
+
+bool placement_has_few_runs(uint64_t n_runs, uint64_t n_bytes)
+{
+	return n_runs <= 2 + n_bytes / GOOD_RUN_BYTES;
 }
 
 size_t placement_choose_rooms(struct byte_range *rooms, size_t n_rooms, uint64_t n_bytes)
@@ -207,6 +228,7 @@ int placement_fit(struct placement *placement, const struct byte_range *rooms, s
 			part->target_bytes = rooms[room].start + used_bytes;
 			part->length_bytes =
 				MIN(rest.length_bytes, rooms[room].end - part->target_bytes);
+			rest.adds_tree_block = false;
 			rest.offset_bytes += part->length_bytes;
 			rest.length_bytes -= part->length_bytes;
 			fitted.n_bytes += part->length_bytes;

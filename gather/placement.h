@@ -4,17 +4,13 @@
 #include "base/range.h"
 #include "blocklist/list.h"
 
-/* The most extents that an ext4 inode holds. One more needs a tree block, and so a seek. */
-#define EXTENTS_IN_INODE 4
-/* Between runs of this length, seeks take a disk only 3% of its time. */
-#define GOOD_RUN_BYTES (32 * MIB)
-
 /* Part of a file that moves as one. It may end past the file's end, by less than a unit. */
 struct piece {
 	uint64_t offset_bytes, length_bytes;
 	uint64_t target_bytes; /* set by placement_fit() */
 	uint32_t file;
 	uint32_t first_use_ms; /* of the file's data */
+	bool adds_tree_block;  /* on the first piece of a file that is split that much */
 };
 
 /* In the order in which the pieces are to lie. A file's are adjacent, and ascend. */
@@ -29,6 +25,9 @@ void placement_done(struct placement *placement);
 /* may_move has an element for each file. Pieces begin and end at multiples of unit_bytes. */
 int placement_choose(const struct list *list, const bool *may_move, uint32_t unit_bytes,
 		     struct placement *ret);
+
+/* Whether n_bytes in that many runs read about as fast as in one. */
+bool placement_has_few_runs(uint64_t n_runs, uint64_t n_bytes);
 
 /*
  * Moves the best rooms for n_bytes to the front, by address, and returns how many they are: the

@@ -34,10 +34,8 @@ static int add_tree_block(struct list *list, struct list_extent data)
 	return MIN(r, 0);
 }
 
-/* A file's pieces. */
 struct moved_file {
 	const struct piece *pieces;
-	size_t n_pieces;
 	bool lacks_tree_block;
 };
 
@@ -53,7 +51,7 @@ static int move_extents(struct list *list, const struct placement *placement)
 		struct moved_file *file = &files[placement->pieces[i].file];
 
 		file->pieces = &placement->pieces[i];
-		file->lacks_tree_block = 2 * ++file->n_pieces > EXTENTS_IN_INODE;
+		file->lacks_tree_block = file->pieces->adds_tree_block;
 	}
 	for (size_t i = 0; r == 0 && i < n_extents; i++) {
 		struct list_extent old = list->extents[i];

@@ -64,23 +64,33 @@ static void test_files_lie_in_order_of_first_use_and_small_gaps_move_too(void **
 	assert_int_equal(placement.n_bytes, 52 * KIB);
 }
 
-static void test_a_gap_is_carried_if_that_is_cheaper_than_a_tree_block(void **state UNUSED)
+static void add_pages(struct list *list, uint64_t size_bytes, uint64_t step_bytes)
+{
+	uint32_t file = add_file(list, "/usr/library", size_bytes);
+
+	for (uint64_t at = 0; at < size_bytes; at += step_bytes)
+		add_data(list, file, at, PAGE, file);
+}
+
+static void test_gaps_are_carried_if_that_is_cheaper_than_the_seeks(void **state UNUSED)
 {
 	AUTO_LIST list = { 0 };
 	AUTO_PLACEMENT placement = { 0 };
 
 	/* Three pieces and a tail would be six extents. Without the shortest gap they are four. */
-	add_data(&list, add_file(&list, "/usr/library", 20 * MIB), 0, PAGE, 1);
-	add_data(&list, 0, 600 * KIB, PAGE, 1);
-	add_data(&list, 0, 10 * MIB, PAGE, 1);
-	add_file(&list, "/usr/huge", 100 * MIB);
-	for (uint64_t at = 0; at < 100 * MIB; at += 10 * MIB)
-		add_data(&list, 1, at, PAGE, 2);
+	add_data(&list, add_file(&list, "/usr/library", 20 * MIB), 0, PAGE, 0);
+	add_data(&list, 0, 600 * KIB, PAGE, 0);
+	add_data(&list, 0, 10 * MIB, PAGE, 0);
+	add_pages(&list, MIB, 64 * KIB);
+	add_pages(&list, 4 * MIB, 64 * KIB);
 	placement = choose(&list, PAGE);
-	assert_int_equal(placement.n_pieces, 2 + 10);
+	assert_int_equal(placement.n_pieces, 2 + 1 + 64);
 	assert_piece(&placement.pieces[0], 0, 0, 604 * KIB);
 	assert_piece(&placement.pieces[1], 0, 10 * MIB, PAGE);
-	assert_piece(&placement.pieces[11], 1, 90 * MIB, PAGE);
+	assert_piece(&placement.pieces[2], 1, 0, MIB);
+	assert_piece(&placement.pieces[4], 2, 64 * KIB, PAGE);
+	for (size_t i = 0; i < placement.n_pieces; i++)
+		assert_int_equal(placement.pieces[i].adds_tree_block, i == 3);
 }
 
 static void test_only_system_files_that_the_boot_does_not_write_move(void **state UNUSED)
@@ -173,7 +183,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_files_lie_in_order_of_first_use_and_small_gaps_move_too),
-		cmocka_unit_test(test_a_gap_is_carried_if_that_is_cheaper_than_a_tree_block),
+		cmocka_unit_test(test_gaps_are_carried_if_that_is_cheaper_than_the_seeks),
 		cmocka_unit_test(test_only_system_files_that_the_boot_does_not_write_move),
 		cmocka_unit_test(test_the_smallest_room_that_is_enough_or_else_the_largest),
 		cmocka_unit_test(test_every_listed_page_gets_one_place_and_no_place_two_pages),
