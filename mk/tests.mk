@@ -54,7 +54,7 @@ $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/fuzzed/tests/fuzz/%.o $(BUILD)/fuzzed/libr
 $(FUZZ_SEEDS): $(BUILD)/fuzz/%.seeds: tests/fuzz/seeds.py $(wildcard tests/fixtures/*)
 	PYTHONPATH=tests:tests/cli:tests/cli/predict $(PYTHON) $< $* $@
 
-$(BUILD)/simdisk.so: tests/disk/plugin.c blocklist/disk_model.c $(wildcard blocklist/disk_model.h base/*.h)
+$(BUILD)/simdisk.so: $(wildcard tests/disk/*.[ch] blocklist/disk_model.[ch] base/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(HOST_FLAGS) $(CFLAGS) -shared -fPIC -pthread $(filter %.c,$^) -o $@
 
