@@ -8,7 +8,7 @@ import pytest
 from probes import (INSTANCE, KNOWN_FILE, KNOWN_PAGES, USE_KNOWN_PAGES, WAIT_FOR_GUARD,
                     WAIT_FOR_REPLAY, is_tracing, listed_pages, log_lines, replayer_bytes,
                     rerun_replayer, resident_pages, shown_list, status, with_options)
-from vm.cycle import LIST, finish_recording
+from vm.cycle import LIST, PAUSE_KHUGEPAGED, finish_recording
 from vm.host import SOURCE
 from vm.recipes import BACKPORTS
 
@@ -54,7 +54,8 @@ class TestInOneBoot:
             guest.put("/lists/foreign", SOURCE / "tests/fixtures/v1.list")
             options = "systemd.mask=bootwarm-record.service rd.bootwarm.record"
             with guest.boot(BACKPORTS, model="instant", options=options) as boot:
-                yield boot.wait_ready()
+                boot.wait_ready().check(PAUSE_KHUGEPAGED)
+                yield boot
 
     def test_trace_memory_is_capped(self, boot):
         rerun_replayer(boot)

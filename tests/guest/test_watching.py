@@ -175,12 +175,13 @@ def test_overflow_is_counted_and_shown(boot):
 def test_full_disk_keeps_the_old_list(boot):
     rerun_replayer(boot, with_options("rd.bootwarm.record"))
     before = list_identity(boot)
-    boot.check("""cat /usr/bin/sha512sum >/dev/null; echo >>/opt/changing; sync
-        echo 0 >/sys/fs/ext4/sda/reserved_clusters; fallocate -l 50G /filler || :
-        cat /dev/zero >/filler-too || :; bootwarm done""")
+    # A filler would not do: journald frees blocks when it finds the disk full.
+    reserve = "/sys/fs/ext4/sda/reserved_clusters"
+    usual = boot.check(f"""cat /usr/bin/sha512sum >/dev/null; echo >>/opt/changing; sync
+        cat {reserve}; stat --file-system --format=%b / >{reserve}; bootwarm done >/dev/null""")
     failures = [boot.run(command) for command in ("bootwarm record --boot", "bootwarm refresh")]
     after = list_identity(boot)
-    boot.check("rm /filler /filler-too")
+    boot.check(f"echo {int(usual)} >{reserve}")
     assert all(done.status == 1 and "No space" in done.stderr for done in failures), failures
     assert after == before and ".new-" not in boot.check("ls /var/lib/bootwarm")
 

@@ -11,6 +11,9 @@ WAIT_FOR_TRACE = "while test -p /run/bootwarm/tracing; do sleep 0.5; done"
 WAIT_FOR_UNIT = "while systemctl --quiet is-active bootwarm-{}.service; do sleep 0.5; done"
 WAIT_FOR_REFRESH = ("systemctl is-system-running --wait >/dev/null || :; "
                     + WAIT_FOR_UNIT.format("refresh"))
+# After the caches are dropped, it reads megabytes of mapped files again, at nice 19.
+PAUSE_KHUGEPAGED = ("echo 86400000 >/sys/kernel/mm/transparent_hugepage/khugepaged/"
+                    "scan_sleep_millisecs")
 
 
 class Cycle(NamedTuple):
