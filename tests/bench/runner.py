@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from vm import Guest
-from vm.cycle import LIST, finish_refresh, target_seconds, wait_for_recording
+from vm.cycle import LIST, PAUSE_KHUGEPAGED, finish_refresh, target_seconds, wait_for_recording
 from vm.host import build_dir, copy_disk, progress, run, tree_contents
 from vm.images import disk_image
 from vm.launcher import KERNEL_OPTIONS
@@ -216,7 +216,7 @@ def save_boot(boot, folder):
 
 
 def time_starts(boot):
-    finish_refresh(boot)
+    finish_refresh(boot).check(PAUSE_KHUGEPAGED)
     return {f"{name}_{key}": value for name in STARTED_PROGRAMS
             for key, value in start(boot, name, "cold").items()}
 
