@@ -15,6 +15,9 @@ from .recipes import STOCK
 N_POWER_CUTS, N_FAILURES = 200, 20
 FOLDERS = ("usr", "etc", "home")
 ENDED = r"bootwarm: gathering (finished|stopped|failed|refused).*\n"
+# All that e2fsck may say: that it replays the journal and frees the donor, and its summary.
+HARMLESS = (r"recovering journal|check forced|\d+/\d+ blocks$|Deleted inode \d+ has zero dtime"
+            r"|Clearing orphaned inode \d+ \(uid=0, gid=0, mode=0100600")
 SECTOR_BYTES, BLOCK_BYTES = 512, 4096
 
 
@@ -66,7 +69,11 @@ class Gathering:
         """ext4 then asks for a check, and leaves the donor for it to free. An initramfs runs it."""
         done = subprocess.run([tool("e2fsck"), "-p", self.scratch], capture_output=True, text=True)
         print(done.stdout)
-        return done.stdout + done.stderr if done.returncode > 1 else self.damage_after_boot()
+        repairs = [line for line in done.stdout.splitlines() if not re.search(HARMLESS, line)]
+        donors = set(re.findall(r"inode (\d+)", done.stdout))
+        if done.returncode > 1 or repairs or len(donors) > 1:
+            return done.stdout + done.stderr
+        return self.damage_after_boot()
 
     def write_scratch(self, writes):
         copy_disk(self.before, self.scratch)
