@@ -70,7 +70,8 @@ static int count_block(void *context, uint64_t block)
 }
 
 /* Adds the tree blocks that a file has, and the one that it may get by being split. */
-static int count_tree_blocks(const struct layout *layout, const struct piece *first, uint64_t *total)
+static int count_tree_blocks(const struct layout *layout, const struct piece *first,
+			     uint64_t *total)
 {
 	struct ext_visitor counter = { .tree_block = count_block, .context = total };
 	struct ext_inode inode;

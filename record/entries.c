@@ -73,8 +73,7 @@ static int finish_file(struct walk *walk, const struct walk_node *node, struct p
 		entry->size_bytes = node->status.stx_size;
 	if (traced_use_is_known(walk->log, node->traced))
 		entry->flags |= USE_SEEN;
-	/* Prefetched pages come in small folios, so the next boot can tell which are really used.
-	 */
+	/* Prefetched pages come in small folios, so the next boot can tell which are used. */
 	if (!walk->watched && !walk->log->of_command && folios_hide_use(node->traced))
 		entry->flags |= USE_CHANGED;
 	/* A watched boot reads only what the list lacks, unlike a cold one. */

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/utsname.h>
 
 #include "base/atomic_file.h"
@@ -165,20 +166,15 @@ static bool boots_with(const struct root *root, const struct settings *settings,
 	return fd >= 0 && fstat(fd, &status) == 0 && is_same_file(list_file, &status);
 }
 
-static bool root_disk_rotates(const struct kernel_fds *fds, const struct root *root,
-			      const struct settings *settings)
-{
-	if (settings->disk != DISK_DETECT)
-		return settings->disk == DISK_HDD;
-	return block_device_rotates(fds, block_device_of_mount(fds, root->fd));
-}
-
 struct simulation_parameters simulation_of_system(const struct root *root,
 						  const struct settings *settings)
 {
 	AUTO(kernel_fds_close) struct kernel_fds fds = kernel_fds_open();
+	bool rotates = settings->disk == DISK_DETECT
+			       ? block_device_rotates(&fds, block_device_of_mount(&fds, root->fd))
+			       : settings->disk == DISK_HDD;
 	struct simulation_parameters parameters = {
-		.model = *disk_model_find(root_disk_rotates(&fds, root, settings) ? "hdd" : "emmc"),
+		.model = *disk_model_find(rotates ? "hdd" : "emmc"),
 		.read_ahead_bytes = disk_read_ahead_bytes(&fds, root->fd),
 		.n_probes = DEFAULT_PROBES,
 	};
@@ -192,17 +188,15 @@ struct simulation_parameters simulation_of_system(const struct root *root,
 void simulation_adopt_system(struct simulation_parameters *parameters, const struct root *root,
 			     const struct settings *settings, const struct stat *list_file)
 {
-	AUTO(kernel_fds_close) struct kernel_fds fds = kernel_fds_open();
-	struct utsname kernel;
+	struct simulation_parameters own;
 
 	if (!root->running || (!parameters->is_named && !boots_with(root, settings, list_file)))
 		return;
-	if (uname(&kernel) == 0)
-		snprintf(parameters->preferred_kernel, KERNEL_RELEASE_BYTES, "%s", kernel.release);
+	own = simulation_of_system(root, settings);
+	memcpy(parameters->preferred_kernel, own.preferred_kernel, sizeof(own.preferred_kernel));
 	/* The real disk's read-ahead says nothing about a model of the other kind. */
-	if (!parameters->read_ahead_given &&
-	    root_disk_rotates(&fds, root, settings) == (parameters->model.rpm > 0))
-		parameters->read_ahead_bytes = disk_read_ahead_bytes(&fds, root->fd);
+	if (!parameters->read_ahead_given && (own.model.rpm > 0) == (parameters->model.rpm > 0))
+		parameters->read_ahead_bytes = own.read_ahead_bytes;
 }
 
 int simulation_run(const struct list *list, const struct simulation_parameters *parameters,

@@ -181,16 +181,21 @@ static struct next_boot predict_next_boot(const struct status *status, struct bo
 static void collect_gathering(const struct root *root, struct status *status)
 {
 	const struct state_paths state = state_find(root, &status->settings);
+
+	status->gathering.is_requested = root_has(root, state.gather_request);
+	status->gathering.record = gathering_load_record(root, &state);
+}
+
+void status_estimate_gathering(const struct root *root, struct status *status)
+{
 	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
 	struct gathering_status *gathering = &status->gathering;
 	const struct list_choice choice = { 0 };
 	struct fault fault;
 
-	gathering->is_requested = root_has(root, state.gather_request);
-	gathering->record = gathering_load_record(root, &state);
 	/* Until it is mapped again, the list shows the blocks where they were before. */
 	if (!root->running || geteuid() != 0 || status->list_state != LIST_USABLE ||
-	    gathering_needs_mapping(root, &state))
+	    gathering_needs_mapping(&gathering->record))
 		return;
 	gathering->is_judged =
 		store_load(&chosen, &choice, LIST_WHOLE, LOAD_UNLOCKED, &fault) >= 0 &&

@@ -45,6 +45,8 @@ struct status {
 };
 
 void status_collect(const struct root *root, struct status *status);
+/* Apart from the rest, since it loads the list whole and simulates it. */
+void status_estimate_gathering(const struct root *root, struct status *status);
 void status_done(struct status *status);
 
 /* NULL if this boot has had no recording. */

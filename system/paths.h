@@ -19,10 +19,6 @@
 /* Asks the next boot to gather. That boot renames it to the record, and writes its result there. */
 #define GATHER_REQUEST_NAME "gather-next-boot"
 #define GATHER_RECORD_NAME "gathering"
-/* The keys of that result, which the boot's status file has too. */
-#define GATHERING_KEY "gathering"
-#define GATHERING_REASON_KEY "gathering_reason"
-#define GATHERED_BYTES_KEY "gathered_bytes"
 
 /* Holds the vendor list, on the root or embedded in the initramfs. */
 #define VENDOR_FOLDER "/usr/lib/bootwarm"

@@ -83,6 +83,7 @@ static int refresh_and_learn(struct refresh *refresh, const struct root *root,
 			     struct fault *fault)
 {
 	AUTO(evidence_done) struct evidence evidence = { 0 };
+	AUTO(status_file_done) struct status_file gathering = gathering_load_record(root, state);
 	struct profile *stale_before = &evidence.parts[EVIDENCE_STALE];
 	AUTO_FREE char *evidence_text = NULL;
 	struct changes changes;
@@ -109,7 +110,7 @@ static int refresh_and_learn(struct refresh *refresh, const struct root *root,
 		return fault_set(fault, r, "cannot learn from this boot: %s", error_text(r));
 	/* A comparison cannot see every block that a gathering has moved. */
 	if (changes.worth_rewrite || refresh->learnt.worth_saving ||
-	    gathering_needs_mapping(root, state))
+	    gathering_needs_mapping(&gathering))
 		r = refresh_save(refresh, fault);
 	if (r < 0)
 		return r;

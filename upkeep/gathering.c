@@ -78,26 +78,22 @@ struct status_file gathering_load_record(const struct root *root, const struct s
 	return record;
 }
 
-bool gathering_needs_mapping(const struct root *root, const struct state_paths *state)
+bool gathering_needs_mapping(const struct status_file *record)
 {
-	AUTO(status_file_done) struct status_file record = gathering_load_record(root, state);
-
-	return record.error == 0 && !status_file_text(&record, DISK_TIME_KEY);
+	return record->error == 0 && !status_file_text(record, DISK_TIME_KEY);
 }
 
 static int save_record(const struct root *root, const struct state_paths *state,
 		       const struct status_file *result, uint64_t disk_nsec)
 {
-	const char *reason = status_file_text(result, GATHERING_REASON_KEY);
+	struct record_text record;
 	uint64_t n_bytes = 0;
-	char text[1024];
+	char text[sizeof(record.text) + 32];
 
 	status_file_number(result, GATHERED_BYTES_KEY, &n_bytes);
-	snprintf(text, sizeof(text),
-		 GATHERING_KEY "=%.20s\n" GATHERED_BYTES_KEY "=%" PRIu64 "%s%.600s\n" DISK_TIME_KEY
-			       "=%" PRIu64 "\n",
-		 status_file_text(result, GATHERING_KEY), n_bytes,
-		 reason ? "\n" GATHERING_REASON_KEY "=" : "", reason ?: "",
+	record = gathering_record_text(status_file_text(result, GATHERING_KEY), n_bytes,
+				       status_file_text(result, GATHERING_REASON_KEY));
+	snprintf(text, sizeof(text), "%s" DISK_TIME_KEY "=%" PRIu64 "\n", record.text,
 		 disk_nsec / NSEC_PER_MS);
 	return root_write_text(root, state->gather_record, text);
 }
@@ -124,7 +120,7 @@ int gathering_follow_up(const struct root *root, const struct settings *settings
 	const struct state_paths state = state_find(root, settings);
 	AUTO(status_file_done) struct status_file record = gathering_load_record(root, &state);
 	bool was_refused = status_file_is(boot, GATHERING_KEY, "refused");
-	bool is_new = was_refused || gathering_needs_mapping(root, &state);
+	bool is_new = was_refused || gathering_needs_mapping(&record);
 	struct gathering_prospect prospect;
 	int r;
 

@@ -1,6 +1,7 @@
 /* What a running system does about gathering: judges it, asks for it, and follows it up. */
 #pragma once
 
+#include "gather/record.h"
 #include "simulate/gathering.h"
 #include "system/status_file.h"
 #include "upkeep/state.h"
@@ -27,7 +28,7 @@ int gathering_request(const struct root *root, const struct state_paths *state);
 struct status_file gathering_load_record(const struct root *root, const struct state_paths *state);
 
 /* True from the start of a gathering until gathering_follow_up(): blocks may have moved. */
-bool gathering_needs_mapping(const struct root *root, const struct state_paths *state);
+bool gathering_needs_mapping(const struct status_file *record);
 
 /*
  * For the refresh after boot, once the list is up to date. Completes the record of a gathering,

@@ -34,9 +34,8 @@ static void print_plan(const struct gathering_prospect *prospect)
 
 	printf("A gathering would move %s of %" PRIu64 " system file%s together.\n",
 	       SIZE_TEXT(estimate->n_bytes), estimate->n_files, plural(estimate->n_files));
-	printf("On the %s model, a prefetched boot's disk time would go from %.2f s to %.2f s: a "
-	       "gain "
-	       "of %u%%.\n",
+	printf("On the %s model, a prefetched boot's disk time would go from %.2f s to %.2f s: "
+	       "a gain of %u%%.\n",
 	       prospect->model, SECONDS(estimate->before_nsec), SECONDS(estimate->after_nsec),
 	       gathering_gain_percent(prospect));
 	if (!gathering_pays(prospect))

@@ -287,6 +287,8 @@ int verb_status(const struct options *options)
 	if (r < 0)
 		return r;
 	status_collect(&root, &status);
+	if (options->json || !options->check)
+		status_estimate_gathering(&root, &status);
 	verdict = status_judge(&status);
 	if (options->json)
 		r = print_json(&status, &verdict);

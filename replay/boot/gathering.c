@@ -2,12 +2,12 @@
 #include "replay/boot/boot.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/syscalls.h"
 #include "gather/live.h"
+#include "gather/record.h"
 #include "gather/remount.h"
 #include "gather/system_files.h"
 #include "replay/engine.h"
@@ -154,18 +154,17 @@ static const char *state_of(const struct gathering *gathering, int result)
 static void report(struct gathering *gathering, int result, const struct fault *fault)
 {
 	const char *state = state_of(gathering, result);
-	const char *reason = result < 0 ? fault->text : "";
-	char lines[600];
+	const char *reason = result < 0 ? fault->text : NULL;
+	const struct record_text record =
+		gathering_record_text(state, gathering->move.moved_bytes, reason);
 
-	snprintf(lines, sizeof(lines),
-		 GATHERING_KEY "=%s\n" GATHERED_BYTES_KEY "=%" PRIu64 "%s%.400s\n", state,
-		 gathering->move.moved_bytes, *reason ? "\n" GATHERING_REASON_KEY "=" : "", reason);
-	write_all(boot_status_fd(), lines, strlen(lines));
-	if (gathering->record_fd >= 0 && write_all(gathering->record_fd, lines, strlen(lines)) == 0)
+	write_all(boot_status_fd(), record.text, strlen(record.text));
+	if (gathering->record_fd >= 0 &&
+	    write_all(gathering->record_fd, record.text, strlen(record.text)) == 0)
 		fsync(gathering->record_fd);
 	closep(&gathering->record_fd);
 	boot_show("gathering %s, with %s moved%s%s", state, SIZE_TEXT(gathering->move.moved_bytes),
-		  *reason ? ": " : "", reason);
+		  reason ? ": " : "", reason ?: "");
 }
 
 void boot_gather(const struct boot_gathering *job)

@@ -97,8 +97,10 @@ static bool may_read_beside_mount(void)
 
 static void watch_devices(struct probing *probing)
 {
+	size_t n_watched = may_read_beside_mount() ? probing->n_devices : 1;
+
 	probing->inotify_fd = sys_inotify_init();
-	for (size_t i = 0; i < (may_read_beside_mount() ? probing->n_devices : 1); i++) {
+	for (size_t i = 0; i < n_watched; i++) {
 		struct device *device = &probing->devices[i];
 		char path[sizeof("/dev/") + sizeof(device->name)];
 
