@@ -8,6 +8,7 @@
 #include "gather/ext_move.h"
 #include "gather/placement.h"
 #include "gather/system_files.h"
+#include "system/block_device.h"
 
 /* In a shorter run of free blocks, the data would lie no closer together than it does. */
 #define MIN_ROOM_BYTES (256 * KIB)
@@ -48,6 +49,7 @@ static int is_pinned(const struct layout *layout, uint32_t file)
 static int choose_data(struct layout *layout, struct placement *ret)
 {
 	const struct list *list = layout->list;
+	const struct placement_disk disk = { layout->ext->fs->blocksize, USUAL_READ_AHEAD_BYTES };
 	AUTO_FREE bool *may_move = calloc(list->n_files + 1, sizeof(*may_move));
 
 	if (!may_move)
@@ -59,7 +61,7 @@ static int choose_data(struct layout *layout, struct placement *ret)
 			return r;
 		may_move[i] = !r;
 	}
-	return placement_choose(list, may_move, layout->ext->fs->blocksize, ret);
+	return placement_choose(list, may_move, disk, ret);
 }
 
 static int count_block(void *context, uint64_t block)
@@ -69,7 +71,7 @@ static int count_block(void *context, uint64_t block)
 	return 0;
 }
 
-/* Adds the tree blocks that a file has, and the one that it may get by being split. */
+/* Adds the tree blocks that a file has, and those that it gets by being split. */
 static int count_tree_blocks(const struct layout *layout, const struct piece *first,
 			     uint64_t *total)
 {
@@ -77,7 +79,7 @@ static int count_tree_blocks(const struct layout *layout, const struct piece *fi
 	struct ext_inode inode;
 	int r = ext_read_inode(layout->ext, layout->list->files[first->file].inode, &inode);
 
-	*total += first->adds_tree_block;
+	*total += first->n_tree_blocks;
 	return r ?: ext_walk(layout->ext, &inode, 0, UINT64_MAX, &counter);
 }
 

@@ -10,8 +10,12 @@
 #define SMALL_GAP_BYTES (8 * KIB)
 /* In the time of a seek, a disk reads about this much. */
 #define SEEK_BYTES (768 * KIB)
+/* Other programs' seeks count for less: the boot leaves the moved parts in the cache. */
+#define READER_SEEK_BYTES (SEEK_BYTES / 3)
 /* The most extents that an ext4 inode holds. One more needs a tree block. */
 #define EXTENTS_IN_INODE 4
+/* The size of an entry in a tree block, and of the block's header. */
+#define TREE_ENTRY_BYTES 12
 /* Between runs of this length, seeks take a disk only 3% of its time. */
 #define GOOD_RUN_BYTES (32 * MIB)
 
@@ -86,29 +90,44 @@ static size_t count_extents(const struct file_pieces *file, uint64_t gap_bytes)
 	return n_extents;
 }
 
+static uint32_t count_tree_blocks(size_t n_extents, uint32_t block_bytes)
+{
+	uint32_t n_entries = block_bytes / TREE_ENTRY_BYTES - 1, n_blocks = 0;
+
+	while (n_extents > EXTENTS_IN_INODE) {
+		n_extents = (n_extents + n_entries - 1) / n_entries;
+		n_blocks += n_extents;
+	}
+	return n_blocks;
+}
+
 /*
- * What carrying the gaps up to that size costs, in bytes of reading. A split costs a seek to any
- * program that reads the file whole, and a tree block costs every reader another.
+ * What carrying the gaps up to that size costs, in bytes of reading. A program that reads a split
+ * file whole seeks at each split, but visits each of the two places only once for each read-ahead.
  */
-static uint64_t cost_of_carrying(const struct file_pieces *file, uint64_t gap_bytes)
+static uint64_t cost_of_carrying(const struct file_pieces *file, uint64_t gap_bytes,
+				 uint64_t read_ahead_bytes)
 {
 	size_t n_extents = count_extents(file, gap_bytes);
-	uint64_t cost_bytes = ((n_extents > 1) + (n_extents > EXTENTS_IN_INODE)) * SEEK_BYTES;
+	uint64_t n_read_aheads = 1 + file->size_bytes / MAX(read_ahead_bytes, PAGE_BYTES);
+	uint64_t cost_bytes = MIN(n_extents - 1, 2 * n_read_aheads) * READER_SEEK_BYTES;
 
+	if (n_extents > EXTENTS_IN_INODE)
+		cost_bytes += SEEK_BYTES;
 	for (size_t i = 0; i <= file->n; i++)
 		if (gap_before(file, i) <= gap_bytes)
 			cost_bytes += gap_before(file, i);
 	return cost_bytes;
 }
 
-/* A gap that costs more than both seeks can never pay. */
-static uint64_t choose_gap_bytes(const struct file_pieces *file)
+/* Leaving one more gap behind costs less than two seeks, so no wider one is tried. */
+static uint64_t choose_gap_bytes(const struct file_pieces *file, uint64_t read_ahead_bytes)
 {
 	uint64_t best_bytes = SMALL_GAP_BYTES, least_cost = UINT64_MAX;
 
 	for (uint64_t gap_bytes = SMALL_GAP_BYTES; gap_bytes <= 2 * SEEK_BYTES;
 	     gap_bytes += gap_bytes / 4) {
-		uint64_t cost = cost_of_carrying(file, gap_bytes);
+		uint64_t cost = cost_of_carrying(file, gap_bytes, read_ahead_bytes);
 
 		if (cost < least_cost) {
 			least_cost = cost;
@@ -119,15 +138,16 @@ static uint64_t choose_gap_bytes(const struct file_pieces *file)
 }
 
 /* Rewrites the file's pieces, and appends them to the placement, whose array they lie in. */
-static void add_file(struct placement *placement, struct file_pieces file)
+static void add_file(struct placement *placement, struct file_pieces file,
+		     struct placement_disk disk)
 {
 	uint32_t first_use_ms = TIME_UNKNOWN;
 
 	for (size_t i = 0; i < file.n; i++)
 		first_use_ms = MIN(first_use_ms, file.at[i].first_use_ms);
 	carry_gaps(&file, SMALL_GAP_BYTES);
-	carry_gaps(&file, choose_gap_bytes(&file));
-	file.at->adds_tree_block = count_extents(&file, 0) > EXTENTS_IN_INODE;
+	carry_gaps(&file, choose_gap_bytes(&file, disk.read_ahead_bytes));
+	file.at->n_tree_blocks = count_tree_blocks(count_extents(&file, 0), disk.block_bytes);
 	for (size_t i = 0; i < file.n; i++) {
 		file.at[i].first_use_ms = first_use_ms;
 		placement->n_bytes += file.at[i].length_bytes;
@@ -136,7 +156,7 @@ static void add_file(struct placement *placement, struct file_pieces file)
 	placement->n_files++;
 }
 
-int placement_choose(const struct list *list, const bool *may_move, uint32_t unit_bytes,
+int placement_choose(const struct list *list, const bool *may_move, struct placement_disk disk,
 		     struct placement *ret)
 {
 	struct piece *pieces = calloc(list->n_extents + 1, sizeof(*pieces));
@@ -146,8 +166,9 @@ int placement_choose(const struct list *list, const bool *may_move, uint32_t uni
 		return -ENOMEM;
 	for (const struct list_extent *extent = list->extents;
 	     extent < list->extents + list->n_extents; extent++) {
-		uint64_t start = round_down(extent->offset_bytes, unit_bytes);
-		uint64_t end = round_up(extent->offset_bytes + extent->length_bytes, unit_bytes);
+		uint64_t start = round_down(extent->offset_bytes, disk.block_bytes);
+		uint64_t end =
+			round_up(extent->offset_bytes + extent->length_bytes, disk.block_bytes);
 
 		if (extent->kind == EXTENT_DATA && may_move[extent->file] &&
 		    list_extent_has_address(list, extent))
@@ -161,12 +182,12 @@ int placement_choose(const struct list *list, const bool *may_move, uint32_t uni
 	*ret = (struct placement){ .pieces = pieces };
 	for (size_t first = 0, end = 0; first < n_listed; first = end) {
 		uint32_t file = pieces[first].file;
+		uint64_t size_bytes = round_up(list->files[file].size_bytes, disk.block_bytes);
 
 		while (end < n_listed && pieces[end].file == file)
 			end++;
-		add_file(ret, (struct file_pieces){
-				      pieces + first, end - first,
-				      round_up(list->files[file].size_bytes, unit_bytes) });
+		add_file(ret, (struct file_pieces){ pieces + first, end - first, size_bytes },
+			 disk);
 	}
 	qsort(pieces, ret->n_pieces, sizeof(*pieces), compare_by_use);
 	return 0;
@@ -228,7 +249,7 @@ int placement_fit(struct placement *placement, const struct byte_range *rooms, s
 			part->target_bytes = rooms[room].start + used_bytes;
 			part->length_bytes =
 				MIN(rest.length_bytes, rooms[room].end - part->target_bytes);
-			rest.adds_tree_block = false;
+			rest.n_tree_blocks = 0;
 			rest.offset_bytes += part->length_bytes;
 			rest.length_bytes -= part->length_bytes;
 			fitted.n_bytes += part->length_bytes;

@@ -4,13 +4,13 @@
 #include "base/range.h"
 #include "blocklist/list.h"
 
-/* Part of a file that moves as one. It may end past the file's end, by less than a unit. */
+/* Part of a file that moves as one. It may end past the file's end, by less than a block. */
 struct piece {
 	uint64_t offset_bytes, length_bytes;
 	uint64_t target_bytes; /* set by placement_fit() */
 	uint32_t file;
-	uint32_t first_use_ms; /* of the file's data */
-	bool adds_tree_block;  /* on the first piece of a file that is split that much */
+	uint32_t first_use_ms;	/* of the file's data */
+	uint32_t n_tree_blocks; /* that the splits need; on a file's first piece */
 };
 
 /* In the order in which the pieces are to lie. A file's are adjacent, and ascend. */
@@ -22,8 +22,13 @@ struct placement {
 
 void placement_done(struct placement *placement);
 
-/* may_move has an element for each file. Pieces begin and end at multiples of unit_bytes. */
-int placement_choose(const struct list *list, const bool *may_move, uint32_t unit_bytes,
+struct placement_disk {
+	uint32_t block_bytes; /* pieces begin and end at its multiples */
+	uint64_t read_ahead_bytes;
+};
+
+/* may_move has an element for each file. */
+int placement_choose(const struct list *list, const bool *may_move, struct placement_disk disk,
 		     struct placement *ret);
 
 /* Whether n_bytes in that many runs read about as fast as in one. */

@@ -20,11 +20,11 @@ static uint64_t guess_place(const struct list *list)
 	return round_up(end_bytes, MIB);
 }
 
-/* The tree block of a file that is split lies near the blocks that stay. */
-static int add_tree_block(struct list *list, struct list_extent data)
+/* The tree blocks of a file that is split lie near the blocks that stay. */
+static int add_tree_blocks(struct list *list, struct list_extent data, uint32_t n_blocks)
 {
 	struct list_extent block = { .physical_bytes = data.physical_bytes,
-				     .length_bytes = PAGE_BYTES,
+				     .length_bytes = n_blocks * PAGE_BYTES,
 				     .file = data.file,
 				     .first_use_ms = data.first_use_ms,
 				     .kind = EXTENT_METADATA };
@@ -36,7 +36,7 @@ static int add_tree_block(struct list *list, struct list_extent data)
 
 struct moved_file {
 	const struct piece *pieces;
-	bool lacks_tree_block;
+	uint32_t n_missing_tree_blocks;
 };
 
 static int move_extents(struct list *list, const struct placement *placement)
@@ -51,7 +51,7 @@ static int move_extents(struct list *list, const struct placement *placement)
 		struct moved_file *file = &files[placement->pieces[i].file];
 
 		file->pieces = &placement->pieces[i];
-		file->lacks_tree_block = file->pieces->adds_tree_block;
+		file->n_missing_tree_blocks = file->pieces->n_tree_blocks;
 	}
 	for (size_t i = 0; r == 0 && i < n_extents; i++) {
 		struct list_extent old = list->extents[i];
@@ -64,18 +64,20 @@ static int move_extents(struct list *list, const struct placement *placement)
 			piece++;
 		list->extents[i].physical_bytes =
 			piece->target_bytes + old.offset_bytes - piece->offset_bytes;
-		if (TAKE(file->lacks_tree_block, false))
-			r = add_tree_block(list, old);
+		if (file->n_missing_tree_blocks > 0)
+			r = add_tree_blocks(list, old, TAKE(file->n_missing_tree_blocks, 0));
 	}
 	return r;
 }
 
-static int move_system_files(struct list *list, struct gathering_estimate *estimate)
+static int move_system_files(struct list *list, uint64_t read_ahead_bytes,
+			     struct gathering_estimate *estimate)
 {
 	const struct byte_range room = { guess_place(list), MAX_OFFSET };
+	const struct placement_disk disk = { getpagesize(), read_ahead_bytes };
 	AUTO_FREE bool *may_move = system_files_of(list);
 	AUTO(placement_done) struct placement placement = { 0 };
-	int r = may_move ? placement_choose(list, may_move, getpagesize(), &placement) : -ENOMEM;
+	int r = may_move ? placement_choose(list, may_move, disk, &placement) : -ENOMEM;
 
 	estimate->n_files = placement.n_files;
 	estimate->n_bytes = placement.n_bytes;
@@ -101,7 +103,7 @@ int gathering_estimate(const struct list *list, const struct simulation_paramete
 		return -ENOMEM;
 	for (size_t i = 0; i < list->n_extents; i++)
 		moved.extents[i] = list->extents[i];
-	r = move_system_files(&moved, ret) ?: plan_list(&moved);
+	r = move_system_files(&moved, parameters->read_ahead_bytes, ret) ?: plan_list(&moved);
 	if (r < 0)
 		return r;
 	return simulation_time_replay(list, parameters, &ret->before_nsec)

@@ -11,6 +11,7 @@
 #include "gather/remount.h"
 #include "gather/system_files.h"
 #include "replay/engine.h"
+#include "system/block_device.h"
 #include "system/in_root.h"
 #include "system/state_folder.h"
 
@@ -47,14 +48,15 @@ static int plan(struct gathering *gathering, struct fault *fault)
 {
 	AUTO(kernel_fds_close) struct kernel_fds fds = kernel_fds_open();
 	const struct boot_gathering *job = gathering->job;
+	const struct placement_disk disk = { getpagesize(),
+					     disk_read_ahead_bytes(&fds, job->root_fd) };
 	AUTO_FREE bool *may_move = system_files_of(job->list);
 	int r = move_open_root(&fds, job->root_fd, job->list, &gathering->root, &gathering->facts,
 			       fault);
 
 	if (r < 0)
 		return r;
-	if (!may_move ||
-	    placement_choose(job->list, may_move, getpagesize(), &gathering->placement) < 0)
+	if (!may_move || placement_choose(job->list, may_move, disk, &gathering->placement) < 0)
 		return fault_from_errno(fault, -ENOMEM);
 	if (gathering->placement.n_bytes == 0)
 		return fault_set(fault, -ENODATA, "the list has no system files with addresses");

@@ -21,6 +21,8 @@ def test_the_listed_system_files_end_up_in_one_run_and_whole(gathering):
     assert len(blocks) > 1000
     assert (max(blocks) - min(blocks)) * 4096 < int(gathering.boot.status["gathered_bytes"])
     assert gathering.damage(gathering.after) == ""
+    n_data_blocks = 8192 // 4 + 1
+    assert len(blocks_of(gathering.after, ["/usr/lib/large"])) - n_data_blocks > 1
 
 
 def test_other_files_stay_where_they_are(gathering):

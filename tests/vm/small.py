@@ -50,9 +50,9 @@ def write_tree(tree):
                  "usr/bin/setuid", "usr/bin/capable"):
         (tree / path).write_bytes(dice.randbytes(50_000))
         ranges[path] = ["whole", *(["written"] if path == "etc/written" else [])]
-    # Used in many places, so that it gets an extent tree.
+    # Used in so many places that the leaves of its extent tree fill and split.
     (tree / "usr/lib/large").write_bytes(dice.randbytes(8192 * KIB + 5))
-    ranges["usr/lib/large"] = [f"{at * KIB}+{96 * KIB}" for at in range(0, 8192, 1024)]
+    ranges["usr/lib/large"] = [f"{at * KIB}+{4 * KIB}" for at in range(0, 8192, 32)]
     with open(tree / "usr/lib/sparse", "wb") as sparse:
         for at in (0, 40, 200):
             sparse.seek(at * KIB)

@@ -35,6 +35,8 @@ int main(void)
 		MUST(syscall(SYS_finit_module, open(modules.gl_pathv[i], O_RDONLY), "", 0));
 	while (access("/dev/sda", F_OK) < 0)
 		usleep(10000);
+	/* As newer kernels set it. Files are then split most finely. */
+	MUST(write(open("/sys/block/sda/queue/read_ahead_kb", O_WRONLY), "8192", 4));
 
 	mount_new("/dev/sda", "/sysroot", "ext4", MS_RDONLY | MS_LAZYTIME, getenv("guest_options"));
 	MUST(replayer = fork());

@@ -30,12 +30,14 @@ static void add_data(struct list *list, uint32_t file, uint64_t offset_bytes, ui
 	assert_true(list_add_extent(list, extent) >= 0);
 }
 
-static struct placement choose(const struct list *list, uint32_t unit_bytes)
+static struct placement choose(const struct list *list, uint32_t unit_bytes,
+			       uint64_t read_ahead_bytes)
 {
+	const struct placement_disk disk = { unit_bytes, read_ahead_bytes };
 	AUTO_FREE bool *may_move = system_files_of(list);
 	struct placement placement;
 
-	assert_int_equal(placement_choose(list, may_move, unit_bytes, &placement), 0);
+	assert_int_equal(placement_choose(list, may_move, disk, &placement), 0);
 	return placement;
 }
 
@@ -56,7 +58,7 @@ static void test_files_lie_in_order_of_first_use_and_small_gaps_move_too(void **
 	add_data(&list, add_file(&list, "/usr/early", 40 * KIB + 1), 2 * PAGE, PAGE, 950);
 	add_data(&list, 1, 6 * PAGE, PAGE, 5);
 	add_data(&list, add_file(&list, "/usr/untimed", PAGE), 0, PAGE, TIME_UNKNOWN);
-	placement = choose(&list, PAGE);
+	placement = choose(&list, PAGE, 8 * MIB);
 	assert_int_equal(placement.n_pieces, 3);
 	assert_piece(&placement.pieces[0], 1, 0, 44 * KIB);
 	assert_piece(&placement.pieces[1], 0, 0, PAGE);
@@ -83,14 +85,30 @@ static void test_gaps_are_carried_if_that_is_cheaper_than_the_seeks(void **state
 	add_data(&list, 0, 10 * MIB, PAGE, 0);
 	add_pages(&list, MIB, 64 * KIB);
 	add_pages(&list, 4 * MIB, 64 * KIB);
-	placement = choose(&list, PAGE);
+	placement = choose(&list, PAGE, 8 * MIB);
 	assert_int_equal(placement.n_pieces, 2 + 1 + 64);
 	assert_piece(&placement.pieces[0], 0, 0, 604 * KIB);
 	assert_piece(&placement.pieces[1], 0, 10 * MIB, PAGE);
 	assert_piece(&placement.pieces[2], 1, 0, MIB);
 	assert_piece(&placement.pieces[4], 2, 64 * KIB, PAGE);
 	for (size_t i = 0; i < placement.n_pieces; i++)
-		assert_int_equal(placement.pieces[i].adds_tree_block, i == 3);
+		assert_int_equal(placement.pieces[i].n_tree_blocks, i == 3);
+}
+
+static void test_a_file_is_split_finely_only_if_the_read_ahead_is_large(void **state UNUSED)
+{
+	AUTO_LIST list = { 0 };
+	AUTO_PLACEMENT fine = { 0 };
+	AUTO_PLACEMENT coarse = { 0 };
+
+	add_pages(&list, 64 * MIB, 128 * KIB);
+	fine = choose(&list, PAGE, 8 * MIB);
+	assert_int_equal(fine.n_pieces, 512);
+	/* 1,024 extents, at 340 to a block. */
+	assert_int_equal(fine.pieces->n_tree_blocks, 4);
+	coarse = choose(&list, PAGE, 128 * KIB);
+	assert_int_equal(coarse.n_pieces, 1);
+	assert_piece(coarse.pieces, 0, 0, 64 * MIB);
 }
 
 static void test_only_system_files_that_the_boot_does_not_write_move(void **state UNUSED)
@@ -105,7 +123,7 @@ static void test_only_system_files_that_the_boot_does_not_write_move(void **stat
 	for (size_t i = 0; i < N_ELEMENTS(staying); i++)
 		add_data(&list, add_file(&list, staying[i], PAGE), 0, PAGE, 1);
 	list.files[list.n_files - 1].flags |= FILE_WRITTEN;
-	placement = choose(&list, PAGE);
+	placement = choose(&list, PAGE, 8 * MIB);
 	assert_int_equal(placement.n_pieces, 1);
 	assert_int_equal(placement.pieces[0].file, 0);
 }
@@ -157,7 +175,7 @@ static void test_every_listed_page_gets_one_place_and_no_place_two_pages(void **
 		uint64_t chosen_bytes;
 
 		add_random_files(&list, &random);
-		placement = choose(&list, unit_bytes);
+		placement = choose(&list, unit_bytes, seed % 2 ? 8 * MIB : 0);
 		chosen_bytes = placement.n_bytes;
 		assert_int_equal(placement_fit(&placement, rooms, 2), 0);
 		assert_int_equal(placement.n_bytes, chosen_bytes);
@@ -184,6 +202,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_files_lie_in_order_of_first_use_and_small_gaps_move_too),
 		cmocka_unit_test(test_gaps_are_carried_if_that_is_cheaper_than_the_seeks),
+		cmocka_unit_test(test_a_file_is_split_finely_only_if_the_read_ahead_is_large),
 		cmocka_unit_test(test_only_system_files_that_the_boot_does_not_write_move),
 		cmocka_unit_test(test_the_smallest_room_that_is_enough_or_else_the_largest),
 		cmocka_unit_test(test_every_listed_page_gets_one_place_and_no_place_two_pages),
