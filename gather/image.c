@@ -167,17 +167,22 @@ static int find_rooms(struct layout *layout)
 }
 
 struct run_count {
-	uint64_t n_runs, next_block, slack_blocks;
+	uint64_t n_runs, slack_blocks;
+	uint64_t next_logical, next_physical;
+	uint64_t hole_blocks; /* since the last data. A gathering leaves a gap for them */
 };
 
 /* A run ends where a disk would have to seek. */
 static int count_run(void *context, struct ext_run run)
 {
 	struct run_count *count = context;
+	uint64_t gap_blocks = count->slack_blocks + TAKE(count->hole_blocks, 0) +
+			      run.logical_block - count->next_logical;
 
 	count->n_runs +=
-		run.physical_block - count->next_block > count->slack_blocks || count->n_runs == 0;
-	count->next_block = run.physical_block + run.n_blocks;
+		run.physical_block - count->next_physical > gap_blocks || count->n_runs == 0;
+	count->next_logical = run.logical_block + run.n_blocks;
+	count->next_physical = run.physical_block + run.n_blocks;
 	return 0;
 }
 
@@ -189,14 +194,17 @@ static int count_present_runs(const struct layout *layout, uint64_t *ret)
 	const struct ext_visitor counter = { .run = count_run, .context = &count };
 	int r = 0;
 
-	for (size_t i = 1; r == 0 && i < layout->placement.n_pieces; i++) {
+	for (size_t i = 0; r == 0 && i < layout->placement.n_pieces; i++) {
 		const struct piece *piece = &layout->placement.pieces[i];
+		uint64_t end = (piece->offset_bytes + piece->length_bytes) / block_bytes;
 		struct ext_inode inode;
 
+		if (piece->file == NO_FILE)
+			continue;
+		count.next_logical = piece->offset_bytes / block_bytes;
 		r = ext_read_inode(layout->ext, layout->list->files[piece->file].inode, &inode)
-			    ?: ext_walk(layout->ext, &inode, piece->offset_bytes / block_bytes,
-					(piece->offset_bytes + piece->length_bytes) / block_bytes,
-					&counter);
+			    ?: ext_walk(layout->ext, &inode, count.next_logical, end, &counter);
+		count.hole_blocks += end - count.next_logical;
 	}
 	*ret = count.n_runs;
 	return r;
@@ -266,14 +274,20 @@ static int fit_and_move(struct layout *layout, struct image_gathering *result)
 		result->missing_bytes = growth_for(wanted_bytes);
 	if (result->was_gathered)
 		return 0;
-	r = placement_fit(&layout->placement, layout->rooms, n_rooms);
+	r = placement_fit(&layout->placement, layout->rooms, n_rooms)
+		    ?: count_present_runs(layout, &n_present_runs);
 	if (r < 0)
 		return r;
-	result->moved_bytes = layout->placement.n_bytes;
-	result->left_bytes = wanted_bytes - result->moved_bytes;
+	result->left_bytes = wanted_bytes - layout->placement.n_bytes;
 	if (result->left_bytes > 0)
 		result->missing_bytes = MAX(result->missing_bytes, growth_for(result->left_bytes));
-	return n_rooms > 0 ? ext_translate(layout->ext, move_all(layout, result)) : 0;
+	/* The part that fits may be the one that an earlier run moved. */
+	if (n_present_runs <= n_rooms) {
+		result->n_runs = 0;
+		return 0;
+	}
+	result->moved_bytes = layout->placement.n_bytes;
+	return ext_translate(layout->ext, move_all(layout, result));
 }
 
 int image_gather(void *context, struct ext *ext, const struct list *list, struct fault *fault)

@@ -35,7 +35,7 @@ def tree(tmp_path_factory):
     with open(root / "usr/swap", "r+b") as swap:
         os.pwrite(swap.fileno(), b"SWAPSPACE2", 4086)
     with open(root / "usr/sparse", "wb") as sparse:
-        for at in range(8 * KIB, 2400 * KIB, 24 * KIB):
+        for at in (*range(8 * KIB, 2400 * KIB, 24 * KIB), 3000 * KIB):
             os.pwrite(sparse.fileno(), dice.randbytes(3000), at)
     (root / "usr/link").symlink_to("./" * 50 + "tiny")
     (root / "usr/other-name").hardlink_to(root / "usr/linked")
@@ -133,7 +133,7 @@ def leave_free(image, n_blocks):
     image.change("write /dev/null /filler", f"fallocate /filler 0 {free - n_blocks - 1}")
 
 
-@pytest.mark.parametrize("n_free_blocks", [0, 100])
+@pytest.mark.parametrize("n_free_blocks", [0, 100, 400])
 def test_it_uses_what_room_there_is_and_says_how_much_more_would_do(
         n_free_blocks, image, gather, bootwarm, tmp_path):
     leave_free(image, n_free_blocks)
@@ -141,9 +141,10 @@ def test_it_uses_what_room_there_is_and_says_how_much_more_would_do(
     figures = gather(image.path)
     assert figures["moved_bytes"] == n_free_blocks * 4096 and figures["left_bytes"] > 0
     assert e2fsck_complaints(image.path) == "" and contents(image.path, FOLDERS) == before
+    gathered = image.path.read_bytes()
     said = bootwarm("build", "-", "-o", tmp_path / "list", "--image", image.path, "--gather",
                     input="\n".join(PROFILE)).stdout
-    assert "make the file system" in said
+    assert "make the file system" in said and image.path.read_bytes() == gathered
 
 
 def test_bigalloc_is_refused(tree, gather, tmp_path):
