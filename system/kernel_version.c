@@ -10,6 +10,8 @@ bool kernel_has_fix(const char *release, const char *version, struct kernel_fix 
 	struct text rest = text_of(debian ? debian + strlen(" Debian ") : release);
 	uint64_t parts[3] = { 0 };
 
+	/* The epoch of Raspberry Pi OS's packages. */
+	text_skip(&rest, "1:");
 	for (size_t i = 0; i < N_ELEMENTS(parts); i++)
 		if (text_take_number(&rest, UINT32_MAX, &parts[i]) < 0 || !text_skip(&rest, "."))
 			break;

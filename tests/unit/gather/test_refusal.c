@@ -76,6 +76,7 @@ static void test_only_kernels_with_the_fixes_pass(void **state UNUSED)
 		{ "6.8.0-200-generic", "#200-Ubuntu SMP", false },
 		{ "6.12.74+deb13-amd64", "#1 SMP Debian 6.12.74-2", false },
 		{ "6.12.75", "#1 SMP", true },
+		{ "6.12.93+rpt-rpi-v8", "#1 SMP PREEMPT Debian 1:6.12.93-1+rpt1", true },
 		{ "6.19.0", "#1 SMP", false },
 		{ "7.0-rc1", "#1 SMP", true },
 		{ "10.2.1", "#1 SMP", true },
