@@ -106,7 +106,7 @@ static int check_time(const struct mover *mover)
 {
 	if (mover->move->may_go_on(mover->move->context, mover->done_bytes))
 		return 0;
-	return fault_set(mover->fault, -ECANCELED, "its time was up");
+	return fault_set(mover->fault, -ECANCELED, "its time was up; 'deadline' sets it");
 }
 
 /* An aborted journal refuses every change, even of the donor's mode to what it is. */

@@ -100,7 +100,8 @@ static int save_record(const struct root *root, const struct state_paths *state,
 
 /*
  * What the last gathering could not move, the next cannot either, and every boot would wait for
- * it. So the disk time must have grown since. After a fault, only the user asks again.
+ * it. So the disk time must have grown since. After a fault, only the user asks again. A
+ * refusal delays no boot, and its cause may be gone.
  */
 static bool may_repeat(const struct status_file *record, const struct gathering_estimate *estimate)
 {
@@ -109,6 +110,8 @@ static bool may_repeat(const struct status_file *record, const struct gathering_
 	if (status_file_is(record, GATHERING_KEY, "failed") ||
 	    status_file_is(record, GATHERING_KEY, "interrupted"))
 		return false;
+	if (status_file_is(record, GATHERING_KEY, "refused"))
+		return true;
 	status_file_number(record, DISK_TIME_KEY, &disk_ms);
 	return (double)estimate->before_nsec * (1 - MIN_GATHERING_GAIN) >=
 	       (double)disk_ms * NSEC_PER_MS;

@@ -45,6 +45,8 @@ def test_a_system_is_gathered_when_asked_and_again_by_itself_after_an_update(rec
                            "bootwarm refresh --hook")
             assert status(gathered)["gathering"]["estimate"]["gain"] >= 0.1
 
+        # As if a boot of another kernel had refused, with the disk as slow as it can be.
+        guest.put("/var/lib/bootwarm/gathering", "gathering=refused\ndisk_ms=1000000\n")
         with guest.boot() as updated:
             assert status(finish_refresh(updated))["gathering"]["requested"]
         assert "bootwarm: gathering finished" in measure(guest).console
