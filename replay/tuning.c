@@ -26,6 +26,7 @@ void tuning_size_window(struct window *window, const struct schedule_rules *rule
 	window->max_requests = hdd ? ROTATING_WINDOW_REQUESTS : FLASH_WINDOW_REQUESTS;
 	window->max_bytes =
 		hdd ? rotating_window_bytes(rules->read_ahead_bytes) : FLASH_WINDOW_BYTES;
+	window->pause_bytes = hdd ? ROTATING_PAUSE_BYTES : 0;
 }
 
 /* Requests are long, since a disk may reorder them, but several must fit into the window. */

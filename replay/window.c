@@ -54,6 +54,8 @@ void window_submit(struct window *window, struct request request)
 {
 	struct window_slot *slot;
 
+	if (window->pause_bytes > 0 && window->undrained_bytes >= window->pause_bytes)
+		window_drain(window);
 	while (window->n_requests >= window->max_requests || window->n_bytes >= window->max_bytes)
 		retire_oldest(window, true);
 
@@ -61,6 +63,7 @@ void window_submit(struct window *window, struct request request)
 	*slot = (struct window_slot){ .request = request,
 				      .needs_waiting = start_read(window, &request) };
 	window->n_bytes += request.length_bytes;
+	window->undrained_bytes += request.length_bytes;
 }
 
 void window_release_fd(struct window *window, int fd)
@@ -100,6 +103,7 @@ void window_drain(struct window *window)
 {
 	while (window->n_requests > 0)
 		retire_oldest(window, true);
+	window->undrained_bytes = 0;
 }
 
 void window_done(struct window *window)

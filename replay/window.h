@@ -8,11 +8,16 @@
 #define FLASH_WINDOW_REQUESTS 8
 #define FLASH_WINDOW_BYTES (512 * KIB)
 #define WINDOW_SLOTS MAX(ROTATING_WINDOW_REQUESTS, FLASH_WINDOW_REQUESTS)
+/*
+ * A rotating disk serves the nearest read first, so the boot's own reads starve behind a sweep.
+ * They get their turn when the queue runs empty, which it is left to do after this many bytes.
+ */
+#define ROTATING_PAUSE_BYTES (16 * MIB)
 
 /* The bytes in flight on a rotating disk: twice the read-ahead, as the kernel itself keeps. */
 static inline uint64_t rotating_window_bytes(uint64_t read_ahead_bytes)
 {
-	return MAX(4 * MIB, MIN(2 * read_ahead_bytes, 16 * MIB));
+	return MAX(4 * MIB, MIN(2 * read_ahead_bytes, ROTATING_PAUSE_BYTES));
 }
 
 struct request {
@@ -29,6 +34,8 @@ struct window {
 	} slots[WINDOW_SLOTS];
 	size_t oldest, n_requests, max_requests;
 	uint64_t n_bytes, max_bytes;
+	uint64_t pause_bytes;	  /* it is drained after that many; 0 for never */
+	uint64_t undrained_bytes; /* submitted since it was last drained */
 	unsigned n_errors;
 	bool out_of_memory;
 	bool reads_are_counted; /* getrusage() counts the blocks that this process reads */

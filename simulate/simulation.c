@@ -33,6 +33,7 @@ static bool is_lookup(const struct disk_placement *placement, const struct list_
 static int play_schedule(const struct disk_placement *placement, const struct schedule *schedule,
 			 const struct schedule_rules *rules, struct player *player)
 {
+	uint64_t undrained_bytes = 0;
 	struct window window;
 
 	tuning_size_window(&window, rules);
@@ -41,8 +42,12 @@ static int play_schedule(const struct disk_placement *placement, const struct sc
 		const struct list_extent *read = &schedule->reads[i];
 		int r;
 
-		if (i > 0 && read->batch != read[-1].batch)
+		if ((i > 0 && read->batch != read[-1].batch) ||
+		    (window.pause_bytes > 0 && undrained_bytes >= window.pause_bytes)) {
 			player_drain(player);
+			undrained_bytes = 0;
+		}
+		undrained_bytes += read->length_bytes;
 		/* A sweep begins only when the lookup workers have finished. */
 		if (i > 0 && rules->disk == DISK_HDD && is_lookup(placement, read - 1) &&
 		    !is_lookup(placement, read))

@@ -51,6 +51,14 @@ static void test_the_bytes_limit_large_reads(void **state UNUSED)
 	assert_int_equal(window.n_bytes, MIB);
 }
 
+static void test_the_queue_runs_empty_at_each_pause(void **state UNUSED)
+{
+	window.pause_bytes = 40 * KIB;
+	submit(fd, 25, 4 * KIB);
+	for (unsigned i = 0; i < 25; i++)
+		assert_int_equal(logged_reads[i].n_awaited_before == i, i % 10 == 0);
+}
+
 static void test_a_read_larger_than_the_window_is_made_alone(void **state UNUSED)
 {
 	submit(fd, 3, 2 * MIB);
@@ -164,6 +172,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(test_the_count_limits_small_reads),
 		TEST(test_the_bytes_limit_large_reads),
+		TEST(test_the_queue_runs_empty_at_each_pause),
 		TEST(test_a_read_larger_than_the_window_is_made_alone),
 		TEST(test_a_full_ring_is_awaited_oldest_first),
 		TEST(test_a_smaller_limit_holds_from_the_next_read),
