@@ -11,6 +11,7 @@
 #include "blocklist/probed_blocks.h"
 #include "replay/listed_files.h"
 #include "replay/lookup_workers.h"
+#include "replay/places.h"
 #include "replay/tuning.h"
 #include "system/ima.h"
 #include "system/memory.h"
@@ -131,6 +132,23 @@ static int read_range(struct replay *replay, const struct listed_mount *mount,
 	return r;
 }
 
+/* On btrfs each write moves data, so a file such as the journal is scattered in tiny pieces. */
+static int read_in_disk_order(struct replay *replay, const struct listed_mount *mount,
+			      struct request request, struct list_extent read)
+{
+	struct byte_range range = { read.offset_bytes, read.offset_bytes + read.length_bytes };
+	struct piece pieces[MAX_PIECES];
+	size_t n_pieces = places_cut_range(mount, request.fd, range, pieces);
+	int r = 0;
+
+	for (size_t i = 0; i < n_pieces && r >= 0; i++) {
+		request.offset_bytes = pieces[i].range.start;
+		read.length_bytes = pieces[i].range.end - pieces[i].range.start;
+		r = read_range(replay, mount, request, &read);
+	}
+	return r;
+}
+
 /* Reads an extent. One of a stale file is queued instead, for read_stale_files() to widen. */
 static int read_extent(struct replay *replay, const struct list_extent *extent, bool is_guess)
 {
@@ -151,6 +169,8 @@ static int read_extent(struct replay *replay, const struct list_extent *extent, 
 	if (!is_guess && is_stale)
 		return stale_files_put_off(&replay->files.stale, extent) ?: check_progress(replay);
 	request = replay->files.request;
+	if (tuning_disk(replay->job->settings, mount) == DISK_HDD)
+		return read_in_disk_order(replay, mount, request, *extent);
 	request.offset_bytes = extent->offset_bytes;
 	return read_range(replay, mount, request, extent);
 }

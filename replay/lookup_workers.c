@@ -2,18 +2,17 @@
 #include "replay/lookup_workers.h"
 
 #include <dirent.h>
-#include <linux/fiemap.h>
-#include <linux/fs.h>
 #include <linux/magic.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "replay/places.h"
 
 /* Neighbouring inodes share disk blocks, so each worker takes this many in a row. */
 #define LOOKUPS_IN_A_ROW 8
@@ -101,22 +100,6 @@ static void prepare_places(struct job *job, struct lookup_workers *workers)
 	workers->places_bytes = n_bytes;
 }
 
-/* A sort key from FIEMAP. On btrfs, erofs and overlays it is no address, but sorts like one. */
-static uint64_t ask_for_place(int fd, const struct list_extent *extent, uint64_t if_unknown)
-{
-	union {
-		struct fiemap map;
-		char room[sizeof(struct fiemap) + sizeof(struct fiemap_extent)];
-	} request = { .room = { 0 } };
-
-	request.map.fm_start = extent->offset_bytes;
-	request.map.fm_length = 1;
-	request.map.fm_extent_count = 1;
-	if (ioctl(fd, FS_IOC_FIEMAP, &request) < 0)
-		return if_unknown;
-	return request.map.fm_extents[0].fe_physical ?: if_unknown;
-}
-
 static void find_places(const struct job *job, const struct listed_mount *mount,
 			const struct lookup *lookup)
 {
@@ -131,8 +114,8 @@ static void find_places(const struct job *job, const struct listed_mount *mount,
 		first_use_ms = MIN(first_use_ms, list->extents[i].first_use_ms);
 	/* squashfs has no FIEMAP. Its data lies in inode order, unless it was sorted. */
 	for (uint32_t i = first; fd >= 0 && i != NO_EXTENT; i = job->next_extent[i])
-		job->places[i] = ask_for_place(fd, &list->extents[i],
-					       sorted ? first_use_ms : (uint64_t)status.st_ino);
+		job->places[i] = place_of_byte(mount, fd, list->extents[i].offset_bytes)
+					 ?: (sorted ? first_use_ms : (uint64_t)status.st_ino);
 }
 
 /* Caches a folder for the boot's own listings and failed lookups. Useless on squashfs. */

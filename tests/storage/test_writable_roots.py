@@ -49,6 +49,8 @@ def test_btrfs_with_subvolumes_and_compression():
             return [read for read in boot.observed() if "udev" in read.comm or "gpt" in read.comm]
 
         assert len(probing_reads(warm)) < 0.25 * len(probing_reads(cold))
+        # Reading the journal's scattered pieces in the file's order makes it about 0.8.
+        assert warm.figures().seeks < 0.75 * cold.figures().seeks
         assert not any(extent["physical"] for extent in data_extents(warm))
         # Files that are never read have the numbers of files that are, in other subvolumes.
         numbers = [set(warm.check(f"find {folder} -name '{name}-*' -printf '%i\\n'").split())
