@@ -137,7 +137,7 @@ static int read_in_disk_order(struct replay *replay, const struct listed_mount *
 			      struct request request, struct list_extent read)
 {
 	struct byte_range range = { read.offset_bytes, read.offset_bytes + read.length_bytes };
-	struct piece pieces[MAX_PIECES];
+	struct placed_range pieces[MAX_PIECES];
 	size_t n_pieces = places_cut_range(mount, request.fd, range, pieces);
 	int r = 0;
 

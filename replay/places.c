@@ -17,7 +17,8 @@
 
 struct search {
 	struct byte_range range;
-	struct piece *pieces; /* the written extents that overlap the range, in the file's order */
+	struct placed_range
+		*pieces; /* the written extents that overlap the range, in the file's order */
 	size_t n_pieces, max_pieces;
 	bool saw_start; /* an extent that begins at or before the range */
 };
@@ -26,13 +27,13 @@ static void add_extent(struct search *search, uint64_t offset_bytes, const char 
 		       uint32_t item_bytes)
 {
 	struct btrfs_file_extent_item extent = { 0 };
-	struct piece piece;
+	struct placed_range piece;
 
 	memcpy(&extent, item, MIN(item_bytes, sizeof(extent)));
 	search->saw_start |= offset_bytes <= search->range.start;
-	piece = (struct piece){ __le64_to_cpu(extent.disk_bytenr),
-				{ MAX(offset_bytes, search->range.start),
-				  offset_bytes + __le64_to_cpu(extent.num_bytes) } };
+	piece = (struct placed_range){ __le64_to_cpu(extent.disk_bytenr),
+				       { MAX(offset_bytes, search->range.start),
+					 offset_bytes + __le64_to_cpu(extent.num_bytes) } };
 	if (extent.type != BTRFS_FILE_EXTENT_REG || piece.place == 0 ||
 	    piece.range.end <= search->range.start || search->n_pieces == search->max_pieces)
 		return;
@@ -107,7 +108,7 @@ static uint64_t place_by_fiemap(int fd, uint64_t offset_bytes)
 
 uint64_t place_of_byte(const struct listed_mount *mount, int fd, uint64_t offset_bytes)
 {
-	struct piece piece = { 0 };
+	struct placed_range piece = { 0 };
 	struct search search = { { offset_bytes, offset_bytes + 1 }, &piece, .max_pieces = 1 };
 
 	return search_btrfs(mount, fd, &search) ? piece.place : place_by_fiemap(fd, offset_bytes);
@@ -115,13 +116,13 @@ uint64_t place_of_byte(const struct listed_mount *mount, int fd, uint64_t offset
 
 static int compare_pieces(const void *left, const void *right)
 {
-	const struct piece *a = left, *b = right;
+	const struct placed_range *a = left, *b = right;
 
 	return COMPARE(a->place, b->place) ?: COMPARE(a->range.start, b->range.start);
 }
 
 size_t places_cut_range(const struct listed_mount *mount, int fd, struct byte_range range,
-			struct piece pieces[MAX_PIECES])
+			struct placed_range pieces[MAX_PIECES])
 {
 	struct search search = { range, pieces, .max_pieces = MAX_PIECES };
 	bool in_order = true;
@@ -133,7 +134,7 @@ size_t places_cut_range(const struct listed_mount *mount, int fd, struct byte_ra
 			pieces[i - 1].range.end = pieces[i].range.start;
 		}
 	if (in_order) {
-		pieces[0] = (struct piece){ .range = range };
+		pieces[0] = (struct placed_range){ .range = range };
 		return 1;
 	}
 	pieces[0].range.start = range.start;

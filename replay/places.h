@@ -9,7 +9,7 @@
 
 #define MAX_PIECES 512
 
-struct piece {
+struct placed_range {
 	uint64_t place;
 	struct byte_range range; /* in the file */
 };
@@ -22,4 +22,4 @@ uint64_t place_of_byte(const struct listed_mount *mount, int fd, uint64_t offset
  * how many: 1 if the range is in order already, or if its places are unknown.
  */
 size_t places_cut_range(const struct listed_mount *mount, int fd, struct byte_range range,
-			struct piece pieces[MAX_PIECES]);
+			struct placed_range pieces[MAX_PIECES]);

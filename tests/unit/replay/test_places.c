@@ -22,6 +22,7 @@ static struct file {
 	int fd;
 	struct item {
 		uint64_t offset_bytes;
+		uint32_t n_bytes;
 		struct btrfs_file_extent_item extent;
 	} items[MAX_ITEMS];
 	size_t n_items, n_items_served;
@@ -29,16 +30,22 @@ static struct file {
 	bool refuses_search;
 } file;
 
-static struct piece pieces[MAX_PIECES];
+static struct placed_range pieces[MAX_PIECES];
 
 static void serve_search(struct btrfs_ioctl_search_args *args)
 {
+	struct stat status;
 	size_t n_bytes = 0;
 
+	assert_int_equal(fstat(file.fd, &status), 0);
+	assert_true(args->key.tree_id == 0 && args->key.min_objectid == status.st_ino &&
+		    args->key.max_objectid == status.st_ino &&
+		    args->key.min_type == BTRFS_EXTENT_DATA_KEY &&
+		    args->key.max_type == BTRFS_EXTENT_DATA_KEY);
 	args->key.nr_items = 0;
 	for (const struct item *item = file.items; item < file.items + file.n_items; item++) {
 		struct btrfs_ioctl_search_header header = { .offset = item->offset_bytes,
-							    .len = sizeof(item->extent) };
+							    .len = item->n_bytes };
 
 		if (header.offset < args->key.min_offset || header.offset > args->key.max_offset)
 			continue;
@@ -76,6 +83,7 @@ static struct btrfs_file_extent_item *append_extent(uint64_t length_bytes, uint6
 
 	*item = (struct item){
 		file.size_bytes,
+		sizeof(item->extent),
 		{ .type = BTRFS_FILE_EXTENT_REG, .disk_bytenr = address, .num_bytes = length_bytes }
 	};
 	file.size_bytes += length_bytes;
@@ -163,7 +171,8 @@ static void test_pieces_cover_a_range_and_ascend_along_the_disk(void **state UNU
 		range.end = range.start + (1 + random_below(&seed, 16)) * MIB;
 		n_pieces = places_cut_range(&btrfs, file.fd, range, pieces);
 		assert_pieces_cover(range, n_pieces);
-		for (const struct piece *piece = pieces; piece < pieces + n_pieces; piece++) {
+		for (const struct placed_range *piece = pieces; piece < pieces + n_pieces;
+		     piece++) {
 			for (uint64_t at = piece->range.start; at < piece->range.end;
 			     at += BLOCK_BYTES) {
 				uint64_t place = true_place(at) ?: last_place;
@@ -206,9 +215,24 @@ static void test_extents_that_change_during_the_search_still_cover_the_range(voi
 	file.size_bytes = BLOCK_BYTES;
 	append_extent(MIB, GIB);
 	assert_int_equal(places_cut_range(&btrfs, file.fd, range, pieces), 2);
-	for (size_t i = 0; i < 2; i++) {
-		assert_int_equal(pieces[i].range.start, range.start);
-		assert_in_range(pieces[i].range.end, range.start, range.end);
+	assert_memory_equal(&pieces[0].range, &range, sizeof(range));
+	assert_int_equal(pieces[1].range.end, pieces[1].range.start);
+}
+
+/* The kernel gives an item that does not fit its buffer a length of 0. */
+static void test_inline_data_has_no_place_and_hides_no_later_extent(void **state UNUSED)
+{
+	struct byte_range range = { 0, BLOCK_BYTES + 2 * MIB };
+
+	append_extent(BLOCK_BYTES, 3 * GIB)->type = BTRFS_FILE_EXTENT_INLINE;
+	append_extent(MIB, 2 * GIB);
+	append_extent(MIB, GIB);
+	for (uint32_t n_bytes = 0; n_bytes <= 50; n_bytes += 25) {
+		file.items[0].n_bytes = n_bytes;
+		assert_int_equal(place_of_byte(&btrfs, file.fd, 0), 0);
+		assert_int_equal(places_cut_range(&btrfs, file.fd, range, pieces), 2);
+		assert_int_equal(pieces[0].range.start, BLOCK_BYTES + MIB);
+		assert_pieces_cover(range, 2);
 	}
 }
 
@@ -236,6 +260,7 @@ int main(void)
 		TEST(test_a_range_in_order_stays_whole),
 		TEST(test_a_file_of_many_extents_is_covered_but_not_searched_whole),
 		TEST(test_extents_that_change_during_the_search_still_cover_the_range),
+		TEST(test_inline_data_has_no_place_and_hides_no_later_extent),
 		TEST(test_other_file_systems_and_users_get_fiemap_and_no_pieces),
 	};
 
