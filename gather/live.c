@@ -6,6 +6,7 @@
 #include "gather/live.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <linux/fs.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -13,7 +14,6 @@
 #include <unistd.h>
 
 #include "base/syscalls.h"
-#include "base/text.h"
 #include "gather/donor.h"
 #include "gather/system_files.h"
 
@@ -214,9 +214,11 @@ static int swap_back(struct mover *mover)
 	if (!wrong)
 		return fault_set(mover->fault, -EIO,
 				 "the disk lost a write, so its files were moved back");
-	return fault_set(
-		mover->fault, -EIO, "the disk keeps losing writes, and %s may be damaged",
-		text_excerpt(text_of(list_file_path(mover->move->list, wrong->file))).text);
+	/* Any user can read this text, and listed names are private. */
+	return fault_set(mover->fault, -EIO,
+			 "the disk keeps losing writes, and a file may be damaged; "
+			 "'find / -xdev -inum %" PRIu64 "' names it",
+			 mover->move->list->files[wrong->file].inode);
 }
 
 static int move_round(struct mover *mover)

@@ -1,11 +1,13 @@
 """Power cuts and write errors all through a live gathering. tests/guest runs a sample."""
 
 import random
+import re
 
 import pytest
 
 from vm import BACKPORTS, STOCK
 from vm.ext4 import Image
+from vm.ext_contents import blocks_of
 from vm.gathering_faults import N_FAILURES, N_POWER_CUTS
 from vm.launcher import DiskFaults
 
@@ -43,6 +45,15 @@ def test_a_write_that_is_silently_lost_is_found(gathering_on, kernel, nth, cause
     faults = DiskFaults(garble=((block, 4096),), garble_writes=((nth, 1),))
     assert cause in gathering.disturb(faults).console
     assert gathering.damage_after_boot() == ""
+
+
+def test_a_file_that_cannot_be_saved_is_reported_without_its_private_name(gathering_on):
+    gathering, path = gathering_on(STOCK), "/usr/bin/capable"
+    places = [(blocks_of(disk, [path])[0] * 4096, 4096)
+              for disk in (gathering.before, gathering.after)]
+    console = gathering.disturb(DiskFaults(garble=places, garble_writes=((1, 2),))).console
+    inode = re.search(r"Inode: (\d+)", gathering.contents[path][1])[1]
+    assert f"-inum {inode}'" in console and path not in console
 
 
 def test_the_checks_find_what_a_disk_that_ignores_flushes_loses(gathering_on):
