@@ -101,7 +101,9 @@ int verb_gather(const struct options *options)
 		return json_print(object);
 	}
 	if (asks)
-		printf("The next boot moves them before it starts the system, for at most %u s.\n",
+		printf("The next boot moves them before it starts the system, and stops after %u "
+		       "s.\n"
+		       "If a splash screen hides its progress, press Esc.\n",
 		       (unsigned)refresh.chosen.settings.deadline_s);
 	return 0;
 }

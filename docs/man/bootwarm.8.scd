@@ -88,9 +88,10 @@ only on a terminal. File names are escaped as in a profile.
 *gather* [*--dry-run*] [*--json*]
 	Prints how much listed data of system files could be moved together on the
 	root's disk, and what that would gain on a model of the disk. If the gain is
-	at least 10%, asks the next boot to do it. That boot waits in the initramfs,
-	for at most the *deadline*, while the kernel moves the blocks. No file's
-	contents or attributes change, and a power cut or a write error loses nothing.
+	at least 10%, asks the next boot to do it. That boot waits in the initramfs
+	while the kernel moves the blocks. It stops moving at the *deadline*, and waits
+	at most a minute more for the disk. No file's contents or attributes change, and
+	a power cut or a write error loses nothing.
 	*reset* withdraws the request. Needs root.
 
 	It fails, with the cause, unless the root is a writable ext4 on which a move is

@@ -124,8 +124,8 @@ are a whole number from 0 to 86400.
 
 *deadline* = _SECONDS_
 	The longest time that a boot or a command is traced. It is also how long a
-	replay waits for a listed file system to be mounted, and the longest time that
-	a gathering delays a boot. Default: 300.
+	replay waits for a listed file system to be mounted, and when a gathering stops
+	moving blocks. Default: 300.
 
 *exclude* = _PATH_...
 	Leave these files, or these folders and their contents, out of recordings and

@@ -162,6 +162,7 @@ static int replay_next_list(struct worker *worker, struct fault *fault)
 	boot_status_append("list=%s", worker->search.path);
 	/* The first list may have taken the request, and then have proved unusable. */
 	if (worker->gathers && boot_is_asked_to_gather(worker->root_fd, &worker->settings)) {
+		hold_for(worker, worker->settings.deadline_s + GRACE_SECONDS);
 		boot_gather(&(struct boot_gathering){ &list, &worker->settings, worker->root_fd,
 						      worker->hold_fd });
 		hold_for(worker, worker->settings.timeout_s);
@@ -206,9 +207,7 @@ static void record_or_replay(struct worker *worker)
 	if (decision.action == BOOT_RECORD)
 		return;
 	worker->gathers = boot_is_asked_to_gather(worker->root_fd, &worker->settings);
-	if (worker->gathers)
-		hold_for(worker, worker->settings.deadline_s + GRACE_SECONDS);
-	else if (boot_is_watched(&worker->facts))
+	if (!worker->gathers && boot_is_watched(&worker->facts))
 		start_trace(worker);
 	do
 		r = replay_next_list(worker, &fault);
