@@ -151,8 +151,11 @@ static int wait_and_refresh(struct refresh *refresh, struct fault *fault)
 	    root_is_read_only(&root, state.folder))
 		return AFTER_BOOT_DONE;
 
-	/* Only measured boots count a backoff down, so without them it would never end. */
-	if (!root_has(&root, FIGURES_PATH))
+	/*
+	 * Only measured boots count a backoff down, so without them it would never end. A boot that
+	 * gathers is not measured, but the next one is.
+	 */
+	if (!root_has(&root, FIGURES_PATH) && !status_file_text(&boot, GATHERING_KEY))
 		root_remove(&root, state.limit, 0);
 	r = refresh_and_learn(refresh, &root, &state, &boot, fault);
 	if (r < 0)

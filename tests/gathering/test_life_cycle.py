@@ -7,6 +7,8 @@ from vm import measure
 from vm.aging import REINSTALL
 from vm.cycle import finish_refresh
 
+LIMIT = "/var/lib/bootwarm/limit"
+
 
 def gather(boot, *options):
     return json.loads(boot.check(f"bootwarm gather --json {' '.join(options)}"))
@@ -25,6 +27,7 @@ def test_a_system_is_gathered_when_asked_and_again_by_itself_after_an_update(rec
             assert plan["requested"] and plan["gain"] >= 0.1
             assert "gathers" in status(scattered)["next_boot"]["reason"]
         old_blocks = lasting_blocks(guest)
+        guest.put(LIMIT, f"{2**30}\n")
 
         with guest.boot(initramfs="plain") as gathering:
             facts = status(finish_refresh(gathering))["gathering"]
@@ -34,6 +37,8 @@ def test_a_system_is_gathered_when_asked_and_again_by_itself_after_an_update(rec
             assert not status(gathering)["gathering"]["requested"]
             assert "data_err" not in gathering.check("cat /proc/mounts")
         assert len(lasting_blocks(guest) & old_blocks) < 0.2 * len(old_blocks)
+        assert guest.exists(LIMIT), "a gathering must not end a backoff"
+        guest.remove(LIMIT)
 
         guest.put("/etc/bootwarm.conf", "gather = yes\n")
         with guest.boot() as gathered:
