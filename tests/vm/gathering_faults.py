@@ -93,11 +93,14 @@ class Gathering:
 
     def fail_writes(self, point):
         """At even points one write's blocks go bad; at odd ones every write fails from there on."""
-        first = point * (self.n_writes * 9 // 10) // N_FAILURES
-        boot = self.disturb(DiskFaults(break_writes=((first, 10**6 if point % 2 else 1),),
-                                       spoil=(self.new_place(),)))
-        if not any(request.kind == "error" for request in boot.requests):
-            raise GuestError(f"the gathering ended before its write number {first}")
+        # The number of writes varies a little, so a point near the end may have to step back.
+        for n_writes in range(self.n_writes, self.n_writes * 8 // 10, -1 - self.n_writes // 50):
+            first = point * (n_writes - 1) // (N_FAILURES - 1)
+            boot = self.disturb(DiskFaults(break_writes=((first, 10**6 if point % 2 else 1),),
+                                           spoil=(self.new_place(),)))
+            if any(request.kind == "error" for request in boot.requests):
+                return
+        raise GuestError(f"the gathering ended before its write number {first}")
 
     def disturb(self, faults):
         """Gathers on the scratch disk, until that has ended. An aborted journal ends the boot."""
