@@ -40,8 +40,12 @@ def test_cold_seeks_and_the_replayers_reads_are_simulated(simulated_and_booted):
     assert simulated["cold"]["seeks"] == pytest.approx(cycle.cold.figures().seeks, rel=0.2)
 
     replayed, boot = simulated["replayed"], simulated["replayed"]["boot"]
-    offsets = {read.offset for read in replayer_reads(cycle.prefetched)}
+    queued = replayer_reads(cycle.prefetched)
+    offsets = {read.offset for read in queued}
     reads = [read for read in cycle.prefetched.reads_between("mounted", "ready")
              if read.offset in offsets]
     assert replayed["bytes"] - boot["bytes"] == pytest.approx(total_bytes(reads), rel=0.05)
-    assert replayed["reads"] - boot["reads"] == pytest.approx(len(reads), rel=0.25)
+    # The guest merges neighbours that wait in its queue, and how many depends on the host's speed.
+    n_simulated, counts = replayed["reads"] - boot["reads"], (len(queued), len(reads))
+    print(f"reads: simulated {n_simulated}; queued and served {counts}")
+    assert 0.75 * min(counts) <= n_simulated <= 1.25 * max(counts)
