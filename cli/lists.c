@@ -14,6 +14,11 @@ struct list_choice list_choice_of(const struct options *options)
 				     .warnings = &stderr_sink };
 }
 
+struct image_choice image_choice_of(const struct options *options)
+{
+	return (struct image_choice){ options->image, options->partition, options->usr };
+}
+
 const char *list_name_for_command(const struct options *options)
 {
 	return options->name ?: basename(options->operands[0]);

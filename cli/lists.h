@@ -6,10 +6,12 @@
 #include "blocklist/totals.h"
 #include "cli/json.h"
 #include "cli/options.h"
+#include "fsmap/fsmap.h"
 #include "upkeep/store.h"
 
 /* The list that the operand or --name names, or else the one that the root would boot with. */
 struct list_choice list_choice_of(const struct options *options);
+struct image_choice image_choice_of(const struct options *options);
 
 /* What --name says, or else the last part of the command's path. */
 const char *list_name_for_command(const struct options *options);

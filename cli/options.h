@@ -20,7 +20,7 @@ struct options {
 	const char *root, *image, *partition, *output, *name, *user; /* NULL if not given */
 	struct model_options model;
 	bool json, check, no_rebuild, boot, hook, settle, wait, shutdown, exact, sort, sorted,
-		embed, gather, dry_run, unbound, help, version;
+		order, usr, embed, gather, dry_run, unbound, help, version;
 };
 
 #define VERB(function, ...) int function(const struct options *options);

@@ -139,7 +139,5 @@ int syntax_check(const struct verb *verb, const struct options *options)
 	if (verb->takes_command && options->n_operands == 0 && (options->name || options->user))
 		return log_error(-EINVAL, "with --%s, %s needs a COMMAND",
 				 options->name ? "name" : "user", verb->name);
-	if (options->image && options->n_operands == 0)
-		return log_error(-EINVAL, "with --image, %s needs a LIST", verb->name);
 	return 0;
 }

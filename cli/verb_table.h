@@ -1,6 +1,6 @@
 /* The verbs, as rows of struct verb in the order of the help. The includer defines VERB(). */
 
-#define SOURCE_OPTIONS " --root --image --partition"
+#define SOURCE_OPTIONS " --root --image --partition --usr"
 #define MODEL_OPTIONS                                                                              \
 	" --disk --transfer --per-command --parallel --rpm --seek --stroke --look-ahead"           \
 	" --read-ahead --probes"
@@ -19,8 +19,8 @@ VERB(verb_done, "done", "", "--settle --wait --shutdown", "Tell the recorder tha
 VERB(verb_build, "build", "PROFILE...",
      "--output --embed --gather --unbound --sorted --json" SOURCE_OPTIONS,
      "Merge profiles and map them to a block list", .required = "--output")
-VERB(verb_show, "show", "[LIST]", "--name --root --json", "Print a block list")
-VERB(verb_export, "export", "[LIST]", "--name --root --output --sort",
+VERB(verb_show, "show", "[LIST]", "--name --json" SOURCE_OPTIONS, "Print a block list")
+VERB(verb_export, "export", "[LIST]", "--name --output --sort --order" SOURCE_OPTIONS,
      "Print the profile that a block list was built from")
 VERB(verb_verify, "verify", "[LIST]", "--name --json" SOURCE_OPTIONS,
      "Tell which entries of a block list are stale")
@@ -32,7 +32,7 @@ VERB(verb_run, "run", "COMMAND", "--name", "Start a command, and prefetch beside
 VERB(verb_finish_run, "finish-run", "WORD...", "", "Internal to run", .internal = true)
 VERB(verb_predict, "predict", "PROGRAM...", "--output" SOURCE_OPTIONS,
      "Print a profile from ELF headers alone")
-VERB(verb_simulate, "simulate", "[LIST]", "--name --root --json" MODEL_OPTIONS,
+VERB(verb_simulate, "simulate", "[LIST]", "--name --json" SOURCE_OPTIONS MODEL_OPTIONS,
      "Estimate a list's gain on a disk model")
 VERB(verb_report, "report", "[LIST]", "--output --name --json" SOURCE_OPTIONS MODEL_OPTIONS,
      "Write a page that shows where the time goes")

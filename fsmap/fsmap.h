@@ -13,13 +13,17 @@ struct fsmap;
  */
 int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault);
 
+struct image_choice {
+	const char *path;      /* of a file system image or a whole disk; NULL for no image */
+	const char *partition; /* a number, a name, a label or a UUID; NULL looks for the root */
+	bool is_usr;	       /* the file system is /usr, and there is no root to map */
+};
+
 /*
- * Opens a file system image or a whole disk, with no privilege. The partition is a number, a name,
- * a label or a UUID; NULL looks for the root. erofs and squashfs give an unbound list. Waits for
- * any writer, undoes an interrupted change, and holds a read lock until the map is freed.
+ * Opens an image, with no privilege. erofs and squashfs give an unbound list. Waits for any writer,
+ * undoes an interrupted change, and holds a read lock until the map is freed.
  */
-int fsmap_open_image(const char *path, const char *partition, struct fsmap **ret,
-		     struct fault *fault);
+int fsmap_open_image(const struct image_choice *image, struct fsmap **ret, struct fault *fault);
 
 /* Opens a folder as a source tree even if it is a mount point, as a container's volume is. */
 int fsmap_open_tree(const char *folder, struct fsmap **ret, struct fault *fault);

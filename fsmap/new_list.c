@@ -243,17 +243,17 @@ int new_list_build(struct new_list *job)
 	if (job->profile.n_entries == 0)
 		return sink_error(job->sink, -ENODATA,
 				  "the profile is empty; give it one absolute path a line");
-	r = job->is_image
-		    ? fsmap_open_image(job->source, job->partition, &map, &fault)
+	r = job->image.path
+		    ? fsmap_open_image(&job->image, &map, &fault)
 		    : (job->unbound ? fsmap_open_tree : fsmap_open_root)(job->source, &map, &fault);
 	if (r < 0)
 		return log_map_error(job, r, &fault);
 	/* The exclude settings belong to a root, and do not apply to an image. */
-	r = (job->is_image ? 0 : leave_out_excluded(job, map, &exclusions))
+	r = (job->image.path ? 0 : leave_out_excluded(job, map, &exclusions))
 		    ?: map_and_check(job, map);
 	if (r < 0)
 		return r;
-	job->is_live = !job->is_image && !(job->list.filesystems->flags & FS_UNBOUND);
+	job->is_live = !job->image.path && !(job->list.filesystems->flags & FS_UNBOUND);
 	if (job->sorted)
 		job->list.filesystems->flags |= FS_SORTED;
 	if (job->edit.move_blocks || job->edit.embeds_list)

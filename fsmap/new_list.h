@@ -5,8 +5,9 @@
 
 struct new_list {
 	/* The caller sets these. */
-	const char *source, *partition; /* a root, a source tree or an image */
-	bool is_image, unbound, sorted;
+	const char *source; /* a root, a source tree or the image */
+	struct image_choice image;
+	bool unbound, sorted;
 	struct image_edit edit;
 	struct protected_files *protected;
 	void (*progress)(void *context, size_t n_done, size_t n_total);

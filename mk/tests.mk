@@ -15,7 +15,7 @@ FUZZ_SEEDS := $(FUZZERS:=.seeds)
 export BOOTWARM_BUILD := $(abspath $(BUILD))
 
 .PHONY: test-programs server-image demo bench check check-slow check-storage check-platforms \
-	check-gathering check-fresh fuzz
+	check-gathering check-pipelines check-fresh fuzz
 
 $(BUILD)/sanitized/%.o: %.c
 	@mkdir -p $(@D)
@@ -97,6 +97,10 @@ check-platforms:
 
 check-gathering:
 	@$(MAKE) --no-print-directory check TESTS=tests/gathering
+
+check-pipelines:
+	@tests/install-packages storage cross arm-guest
+	@$(MAKE) --no-print-directory check TESTS=tests/pipelines
 
 FRESH_SUITES ?= bookworm trixie
 FRESH_GOALS ?= deb demo check

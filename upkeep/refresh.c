@@ -22,7 +22,7 @@ void refresh_done(struct refresh *refresh)
 
 static const char *system_name(const struct refresh *refresh)
 {
-	return refresh->image ?: refresh->choice.root ?: "/";
+	return refresh->image.path ?: refresh->choice.root ?: "/";
 }
 
 static int cannot_map(const struct refresh *refresh, int error, const struct fault *cause,
@@ -59,14 +59,13 @@ int refresh_compare(struct refresh *refresh, enum list_lock lock, struct fault *
 		return fault_set(fault, r, "cannot use the profile in %s: %s",
 				 ESCAPED(chosen->path), cause.text);
 
-	r = refresh->image
-		    ? fsmap_open_image(refresh->image, refresh->partition, &refresh->map, &cause)
-		    : fsmap_open_root(system_name(refresh), &refresh->map, &cause);
+	r = refresh->image.path ? fsmap_open_image(&refresh->image, &refresh->map, &cause)
+				: fsmap_open_root(system_name(refresh), &refresh->map, &cause);
 	if (r >= 0)
 		r = staleness_find(refresh->map, &chosen->list, kind, &refresh->profile,
 				   &refresh->staleness, &cause);
 	/* The settings are a root's, and say nothing about an image. */
-	if (r >= 0 && !refresh->image)
+	if (r >= 0 && !refresh->image.path)
 		r = exclusions_load(&refresh->exclusions, &chosen->settings, refresh->map, &cause);
 	if (r >= 0)
 		r = staleness_add_excluded(&refresh->staleness, &refresh->exclusions, &chosen->list,

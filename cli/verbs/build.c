@@ -142,8 +142,7 @@ int verb_build(const struct options *options)
 	struct image_gathering gathering = { 0 };
 	AUTO(new_list_done) struct new_list new = {
 		.source = options->image ?: options->root ?: "/",
-		.partition = options->partition,
-		.is_image = options->image,
+		.image = image_choice_of(options),
 		.unbound = options->unbound,
 		.sorted = options->sorted,
 		.edit = { options->gather ? image_gather : NULL, &gathering, options->embed },

@@ -25,9 +25,10 @@ static int predict(const struct options *options, const struct root *root, struc
 						    .skipped = log_skipped,
 						    .context = &n_warnings };
 	const char *source = options->image ?: root->folder;
+	const struct image_choice image = image_choice_of(options);
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
 	struct fault fault;
-	int r = options->image ? fsmap_open_image(source, options->partition, &map, &fault)
+	int r = options->image ? fsmap_open_image(&image, &map, &fault)
 			       : fsmap_open_tree(source, &map, &fault);
 
 	if (r >= 0) {

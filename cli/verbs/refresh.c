@@ -96,8 +96,7 @@ static struct refresh refresh_of(const struct options *options)
 {
 	struct refresh refresh = REFRESH_OF(list_choice_of(options));
 
-	refresh.image = options->image;
-	refresh.partition = options->partition;
+	refresh.image = image_choice_of(options);
 	return refresh;
 }
 

@@ -21,8 +21,9 @@ static int refuse_inputs(const struct output *output, const struct chosen_list *
 static int open_source(const struct options *options, struct fsmap **ret)
 {
 	const char *source = options->image ?: options->root ?: "/";
+	const struct image_choice image = image_choice_of(options);
 	struct fault fault;
-	int r = options->image ? fsmap_open_image(source, options->partition, ret, &fault)
+	int r = options->image ? fsmap_open_image(&image, ret, &fault)
 			       : fsmap_open_tree(source, ret, &fault);
 
 	return r < 0 ? log_error(r, "cannot read %s: %s", ESCAPED(source), fault.text) : 0;

@@ -185,17 +185,16 @@ static int open_contents(int fd, const char *partition, struct fsmap **ret, stru
 	return image_open_filesystem(whole, ret, fault);
 }
 
-int fsmap_open_image(const char *path, const char *partition, struct fsmap **ret,
-		     struct fault *fault)
+int fsmap_open_image(const struct image_choice *image, struct fsmap **ret, struct fault *fault)
 {
-	AUTO_CLOSE int fd = open_image_file(path, fault);
+	AUTO_CLOSE int fd = open_image_file(image->path, fault);
 	struct fault lock_fault;
 	int r;
 
 	if (fd < 0)
 		return fd;
 	/* The map's copy of the descriptor keeps the lock. */
-	image_lock_for_reading(fd, path, &lock_fault);
-	r = open_contents(fd, partition, ret, fault);
+	image_lock_for_reading(fd, image->path, &lock_fault);
+	r = open_contents(fd, image->partition, ret, fault);
 	return r == ERROR_HALF_CHANGED ? fault_set(fault, r, "%s", lock_fault.text) : r;
 }

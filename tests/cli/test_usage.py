@@ -25,7 +25,7 @@ run predict simulate report""".split()
     (["build", "p", "-o", "l", "--root", "a", "--image", "b"], "--image or --root, not both"),
     (["build", "p", "-o", "l", "--gather"], "--gather needs --image"),
     (["verify", "list", "--partition", "2"], "--partition needs --image"),
-    (["verify", "--image", "a"], "needs a LIST"),
+    (["show", "--usr"], "--usr needs --image"),
     (["run"], "run needs COMMAND"),
     (["run", "--"], "run needs COMMAND"),
     (["run", "--name"], "--name needs a NAME"),
