@@ -115,20 +115,28 @@ static void search_entries(struct search *search, const char *partition)
 	}
 }
 
-/* A name may end in a boot counter, as in "+3-1.efi". */
-static bool is_uki_name(const char *name, const char *stem, const char *pattern_after_stem)
+static bool has_stem(const char *name, const char *stem, const char *pattern_after_stem)
 {
 	return strncmp(name, stem, strlen(stem)) == 0 &&
-	       fnmatch(PATH_OF("%s?(+[0-9]*).efi", pattern_after_stem), name + strlen(stem),
-		       FNM_EXTMATCH) == 0;
+	       fnmatch(pattern_after_stem, name + strlen(stem), 0) == 0;
+}
+
+/* A name may end in a boot counter, as in "+3-1.efi". */
+static bool is_uki_name(const char *name, const char *stem)
+{
+	return has_stem(name, stem, ".efi") || has_stem(name, stem, "+[0-9]*.efi");
 }
 
 /* dracut appends the machine ID and os-release's BUILD_ID, if there are any. */
 static bool is_named_by_dracut(const struct search *search, const char *name)
 {
-	return is_uki_name(name, PATH_OF("linux-%s", search->version), "?(-Default?(-*))") ||
-	       is_uki_name(name, PATH_OF("linux-%s-%s", search->version, search->machine_id),
-			   "?(-*)");
+	for (const char *const *id = WORDS("Default", search->machine_id); *id; id++) {
+		const char *stem = PATH_OF("linux-%s-%s", search->version, *id);
+
+		if (is_uki_name(name, stem) || has_stem(name, stem, "-*.efi"))
+			return true;
+	}
+	return is_uki_name(name, PATH_OF("linux-%s", search->version));
 }
 
 static void consider_efi_program(struct search *search, const char *path)
@@ -141,12 +149,12 @@ static void consider_efi_program(struct search *search, const char *path)
 	    root_map_file(search->root, path, &file) < 0 || !is_uki(file.bytes))
 		return;
 	if (strcmp(settings->layout, "uki") == 0 &&
-	    is_uki_name(name, PATH_OF("%s-%s", settings->entry_token, search->version), ""))
+	    is_uki_name(name, PATH_OF("%s-%s", settings->entry_token, search->version)))
 		add_image(search, IMAGE_INSTALLED_UKI, path);
 	else if (is_named_by_dracut(search, name))
 		add_generator_uki(search, path);
 	else if (text_is(uki_section(file.bytes, ".uname"), search->version) ||
-		 is_uki_name(strstr(name, search->version) ?: "", search->version, ""))
+		 is_uki_name(strstr(name, search->version) ?: "", search->version))
 		note_foreign(search, path);
 }
 
