@@ -6,16 +6,14 @@ BUILD ?= build
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
 CFLAGS ?= -O2 -g
-# klibc, musl or glibc. The build folder remembers it, so `make install` keeps what `make` built.
-REPLAYER_LIBC ?= $(or $(file <$(BUILD)/settings/REPLAYER_LIBC),klibc)
-KLCC ?= klcc
-MUSL_CC ?= musl-gcc
 PYTHON ?= /usr/bin/python3
+
+include mk/toolchain.mk
 
 LIBRARIES := libtracefs libtraceevent ext2fs com_err blkid mount smartcols json-c libelf zlib
 # Expanded late, since `make check` and `make demo` first have to install them.
-LIBRARY_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-LIBRARY_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES))
+LIBRARY_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
+LIBRARY_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) $(LDLIBS)
 
 COMMON_FLAGS := -std=gnu11 -I. -Wall -Wextra $(WERROR) -DVERSION='"$(VERSION)"'
 HOST_FLAGS = $(COMMON_FLAGS) -Wshadow -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(LIBRARY_CFLAGS) \
@@ -27,7 +25,8 @@ sources_in = $(sort $(wildcard $(1:=/*.c) $(1:=/*/*.c)))
 LIBRARY_SOURCES := $(filter-out replay/boot/%,$(call sources_in,$(LIBRARY_FOLDERS)))
 SMALL_SOURCES := cli/small_main.c cli/message.c
 FULL_SOURCES := $(filter-out cli/small_main.c,$(call sources_in,cli))
-MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
+ALL_MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
+MAN_PAGES := $(if $(SCDOC),$(ALL_MAN_PAGES))
 
 .PHONY: all clean FORCE
 .DELETE_ON_ERROR:
@@ -40,7 +39,10 @@ $(BUILD)/settings/%: FORCE
 	@mkdir -p $(@D)
 	@echo '$($*)' | cmp -s - $@ || echo '$($*)' >$@
 
-$(BUILD)/obj/%.o: %.c
+# Even a build that stops early must not leave a new CC with the old one's choices.
+$(BUILD)/settings/CC: | $(BUILD)/settings/PKG_CONFIG $(BUILD)/settings/REPLAYER_LIBC
+
+$(BUILD)/obj/%.o: %.c $(TOOLCHAIN)
 	@mkdir -p $(@D)
 	$(CC) $(HOST_FLAGS) $(CFLAGS) -MMD -MP -ffunction-sections -fdata-sections -c $< -o $@
 
@@ -57,7 +59,8 @@ $(BUILD)/obj/cli/small_main.o: $(BUILD)/settings/FULL_PROGRAM_INSTALLED
 # The full program's dozen libraries would delay the command of `run` by as many seeks. So here the
 # linker keeps only what `run` needs, and fails if that needs a library besides libc and zlib.
 $(BUILD)/bootwarm: $(patsubst %.c,$(BUILD)/obj/%.o,$(SMALL_SOURCES) $(LIBRARY_SOURCES)) $(BUILD)/full/bootwarm
-	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections $(filter %.o,$^) -lz -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections $(filter %.o,$^) \
+		$(shell $(PKG_CONFIG) --libs zlib) $(LDLIBS) -o $@
 
 $(BUILD)/full/bootwarm: $(patsubst %.c,$(BUILD)/obj/%.o,$(FULL_SOURCES) $(LIBRARY_SOURCES))
 	@mkdir -p $(@D)
@@ -65,7 +68,7 @@ $(BUILD)/full/bootwarm: $(patsubst %.c,$(BUILD)/obj/%.o,$(FULL_SOURCES) $(LIBRAR
 
 $(BUILD)/man/%: docs/man/%.scd
 	@mkdir -p $(@D)
-	scdoc <$< >$@
+	$(SCDOC) <$< >$@
 
 clean:
 	rm -rf $(BUILD)
