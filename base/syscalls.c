@@ -55,6 +55,26 @@ static long call(long number, const long a[6])
 			 : "r"(r1), "r"(r2), "r"(r3), "r"(r4), "r"(r5), [number] "r"(number)
 			 : "ip", "memory");
 	return r0;
+#elif defined(__riscv) && __riscv_xlen == 64
+	register long a0 __asm__("a0") = a[0], a1 __asm__("a1") = a[1], a2 __asm__("a2") = a[2];
+	register long a3 __asm__("a3") = a[3], a4 __asm__("a4") = a[4], a5 __asm__("a5") = a[5];
+	register long a7 __asm__("a7") = number;
+
+	__asm__ volatile("ecall"
+			 : "+r"(a0)
+			 : "r"(a1), "r"(a2), "r"(a3), "r"(a4), "r"(a5), "r"(a7)
+			 : "memory");
+	return a0;
+#elif defined(__i386__)
+	const long *cursor = a;
+
+	/* The last argument goes in ebp, which may be the frame pointer and so is saved by hand. */
+	__asm__ volatile(
+		"push %%ebp; mov 20(%%ebx), %%ebp; mov (%%ebx), %%ebx; int $0x80; pop %%ebp"
+		: "+a"(number), "+b"(cursor)
+		: "c"(a[1]), "d"(a[2]), "S"(a[3]), "D"(a[4])
+		: "memory");
+	return number;
 #else
 #error "no system-call shim for this architecture"
 #endif
@@ -97,6 +117,9 @@ int sys_fadvise(int fd, uint64_t offset_bytes, uint32_t length_bytes, int advice
 	/* The advice comes second, so that each 64-bit value fills an even pair of registers. */
 	return CALL(__NR_arm_fadvise64_64, fd, advice, offset_bytes, offset_bytes >> 32,
 		    length_bytes, 0);
+#elif defined(__NR_fadvise64_64)
+	return CALL(__NR_fadvise64_64, fd, offset_bytes, offset_bytes >> 32, length_bytes, 0,
+		    advice);
 #else
 	_Static_assert(sizeof(long) == sizeof(offset_bytes), "an offset must fit one register");
 	return CALL(__NR_fadvise64, fd, offset_bytes, length_bytes, advice);
@@ -138,6 +161,19 @@ long sys_count_blocks_read(void)
 int sys_inotify_init(void)
 {
 	return CALL(__NR_inotify_init1, O_NONBLOCK);
+}
+
+bool sys_is_mount_root(const char *path)
+{
+	/* struct statx, on which the C libraries' headers and the kernel's disagree. */
+	struct {
+		uint32_t mask, block_bytes;
+		uint64_t attributes, rest[30];
+	} status = { 0 };
+	const uint64_t mount_root = 0x2000; /* STATX_ATTR_MOUNT_ROOT */
+
+	CALL(__NR_statx, AT_FDCWD, (long)path, 0, 0, (long)&status);
+	return status.attributes & mount_root;
 }
 
 int sys_reconfigure(int mount_fd, const char *flag, const char *key, const char *value)

@@ -17,6 +17,9 @@ int sys_inotify_init(void); /* its reads do not block */
 /* Grows when this process starts a read from a disk, if the kernel keeps that count. */
 long sys_count_blocks_read(void);
 
+/* False for a plain folder, even if it is this process's root. */
+bool sys_is_mount_root(const char *path);
+
 /* Sets a flag and an option of the file system that is mounted there, in one step. */
 int sys_reconfigure(int mount_fd, const char *flag, const char *key, const char *value);
 int sys_set_mount_read_only(int mount_fd, bool read_only);

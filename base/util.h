@@ -1,4 +1,4 @@
-/* Units, clean-up, errors and file helpers for every layer. Builds with glibc and with klibc. */
+/* Units, clean-up, errors and file helpers for every layer. Builds with glibc, musl and klibc. */
 #pragma once
 
 #include <errno.h>
@@ -6,6 +6,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* musl has no macro of its own. */
+#if !defined(__GLIBC__) && !defined(__KLIBC__)
+#include "base/libc.h"
+#endif
 
 #define KIB UINT64_C(1024)
 #define MIB (1024 * KIB)
@@ -78,7 +83,7 @@ int read_number_file(int dir_fd, const char *path, uint64_t *ret);
 
 int write_all(int fd, const void *bytes, size_t n_bytes);
 
-/* After a power cut the path holds the old bytes or the new. Needs glibc. */
+/* After a power cut the path holds the old bytes or the new. Not in the replayer. */
 int write_file_atomically(const char *path, const void *bytes, size_t n_bytes, unsigned mode);
 
 /* Removes temporary files left by a power cut. The caller must lock other writers out. */

@@ -1,7 +1,7 @@
 # Builds bootwarm-replay, the static program for the initramfs.
 
 # These sources need more than klibc has, so the replayer leaves them out.
-HOST_ONLY_SOURCES := $(addprefix base/,atomic_file.c overlap.c pattern.c table.c utf8.c) \
+HOST_ONLY_SOURCES := $(addprefix base/,atomic_file.c libc.c overlap.c pattern.c table.c utf8.c) \
 	$(addprefix system/,caller.c root.c status_file.c) $(addprefix gather/,ext_check.c ext_move.c image.c)
 REPLAYER_SOURCES := $(filter-out $(HOST_ONLY_SOURCES),$(call sources_in,base system trace gather replay)) \
 	blocklist/list_read.c blocklist/totals.c
@@ -12,6 +12,7 @@ REPLAYER_CC_musl = $(MUSL_CC) $(NO_ZLIB_FLAGS) -idirafter $(BUILD)/musl/include
 REPLAYER_CC_cc = $(CC) $(NO_ZLIB_FLAGS) $(CPPFLAGS) $(CFLAGS)
 REPLAYER_CC_glibc = $(REPLAYER_CC_cc)
 NO_ZLIB_FLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 -Ireplay/no-zlib
+SMALL_CODE_FLAGS := -Os -ffunction-sections -fno-asynchronous-unwind-tables -fno-unwind-tables
 REPLAYER_CC = $(REPLAYER_CC_$(REPLAYER_LIBC))
 REPLAYER_LDFLAGS_klibc := -s
 REPLAYER_LDFLAGS_musl := -s
@@ -38,7 +39,7 @@ $(BUILD)/musl/include:
 $(REPLAYER_OBJECTS): $(BUILD)/$(REPLAYER_LIBC)/%.o: %.c $(REPLAYER_HEADERS) $(TOOLCHAIN) | \
 		$(if $(filter musl,$(REPLAYER_LIBC)),$(BUILD)/musl/include)
 	@mkdir -p $(@D) $(refuse_native_wrapper)
-	$(REPLAYER_CC) $(COMMON_FLAGS) -Os -ffunction-sections -c $< -o $@
+	$(REPLAYER_CC) $(COMMON_FLAGS) $(SMALL_CODE_FLAGS) -c $< -o $@
 
 # Code in a segment of its own would be padded by two pages.
 $(BUILD)/bootwarm-replay: $(REPLAYER_OBJECTS) $(BUILD)/settings/REPLAYER_LIBC
