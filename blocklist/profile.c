@@ -1,6 +1,7 @@
 /* Builds a profile in memory, and merges its entries. */
 #include "blocklist/profile.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -175,9 +176,20 @@ int profile_normalize(struct profile *profile)
 		if (r < 0)
 			return r;
 	}
+	merged.n_merged = merged.n_entries + merged.n_ranges;
 	profile_done(profile);
 	*profile = TAKE_STRUCT(merged);
 	return 0;
+}
+
+int profile_merge_if_large(struct profile *profile)
+{
+	bool is_large = profile->n_entries > MAX_FILES / 4 || profile->n_ranges > MAX_EXTENTS / 4;
+	/* Merging again after each small addition would take quadratic time. */
+	bool has_grown =
+		profile->n_entries + profile->n_ranges > profile->n_merged + MAX_FILES / 16;
+
+	return is_large && has_grown ? profile_normalize(profile) : 0;
 }
 
 struct profile_entry *profile_find(const struct profile *profile, const char *path)
@@ -187,4 +199,20 @@ struct profile_entry *profile_find(const struct profile *profile, const char *pa
 	if (profile->n_entries == 0)
 		return NULL;
 	return bsearch(&key, profile->entries, profile->n_entries, sizeof(key), compare_paths);
+}
+
+static int compare_prefix(const void *prefix, const void *entry)
+{
+	return strncmp(prefix, ((const struct profile_entry *)entry)->path, strlen(prefix));
+}
+
+bool profile_has_child(const struct profile *profile, const char *path)
+{
+	char prefix[MAX_PATH_BYTES + sizeof("/")];
+
+	if (strcmp(path, "/") == 0)
+		return profile->n_entries > (profile_find(profile, path) ? 1 : 0);
+	snprintf(prefix, sizeof(prefix), "%s/", path);
+	return profile->n_entries > 0 && bsearch(prefix, profile->entries, profile->n_entries,
+						 sizeof(*profile->entries), compare_prefix);
 }

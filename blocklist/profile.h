@@ -53,6 +53,7 @@ struct profile {
 	struct profile_entry *entries;
 	size_t n_entries, entries_capacity;
 	size_t n_ranges; /* ranges and reads in all entries, to enforce the limit */
+	size_t n_merged; /* entries and ranges when it was last normalized */
 };
 
 void profile_entry_done(struct profile_entry *entry);
@@ -71,8 +72,14 @@ int profile_add_read(struct profile *profile, struct profile_entry *entry, struc
  */
 int profile_normalize(struct profile *profile);
 
+/* Normalizes if the profile nears a limit, which repeated paths would otherwise reach. */
+int profile_merge_if_large(struct profile *profile);
+
 /* For a normalized profile. NULL if the path is not in it. */
 struct profile_entry *profile_find(const struct profile *profile, const char *path);
+
+/* Whether a normalized profile names something beneath a path. */
+bool profile_has_child(const struct profile *profile, const char *path);
 
 /* profile_select.c */
 
@@ -108,6 +115,10 @@ int profile_select(const struct profile *profile, enum profile_side side,
 
 /* Appends the text's entries. On -EBADMSG or -E2BIG the fault begins with "line N: ". */
 int profile_parse(struct profile *profile, const char *text, size_t n_bytes, struct fault *fault);
+
+/* The same for a profile that may have "glob" lines. Their entries go to patterns. */
+int profile_parse_with_patterns(struct profile *profile, struct profile *patterns, const char *text,
+				size_t n_bytes, struct fault *fault);
 
 /* Parsing the result gives the same entries again, in the same order of use. */
 int profile_format(const struct profile *profile, char **ret, size_t *ret_bytes);

@@ -7,6 +7,7 @@
 
 struct parser {
 	struct profile *profile;
+	struct profile *patterns; /* NULL if none is allowed */
 	uint64_t next_order;
 	bool in_package; /* after "/.", with which dpkg -L begins */
 	bool after_path; /* the previous line was an absolute path */
@@ -110,11 +111,11 @@ static int parse_words(struct text fields, struct profile_entry *entry, struct f
 			if (r < 0)
 				return refuse_field(field, r, "at=MILLISECONDS", fault);
 			entry->first_use_ms = MIN(entry->first_use_ms, time_ms);
-		} else if (!text_skip(&value, "read=")) {
+		} else if (!text_skip(&value, "read=") && !text_is(field, "glob")) {
 			return fault_set(fault, -EBADMSG,
 					 "unknown field \"%s\": expected OFFSET+LENGTH, at=MS, "
 					 "size=BYTES, read=OFFSET+LENGTH, lookup, whole, written, "
-					 "changed, keep or used",
+					 "changed, keep, used or glob",
 					 text_excerpt(field).text);
 		}
 	}
@@ -167,23 +168,37 @@ static int parse_ranges(struct text fields, struct profile *profile, struct prof
 	return 0;
 }
 
+static bool has_glob_field(struct text fields)
+{
+	struct text field;
+
+	while (take_field(&fields, &field))
+		if (text_is(field, "glob"))
+			return true;
+	return false;
+}
+
 static int add_entry(struct parser *parser, struct text name, bool has_escapes, struct text fields,
 		     struct fault *fault)
 {
+	struct profile *profile = has_glob_field(fields) ? parser->patterns : parser->profile;
 	char path[MAX_PATH_BYTES + 1];
 	struct profile_entry *entry;
 	int r = parse_path(name, has_escapes, path, fault);
 
 	if (r < 0)
 		return r;
-	r = profile_add(parser->profile, path, 0, TIME_UNKNOWN, &entry);
+	if (!profile)
+		return fault_set(fault, -EBADMSG,
+				 "a pattern has no files until it is mapped; build a list from it");
+	r = profile_add(profile, path, 0, TIME_UNKNOWN, &entry);
 	if (r == -E2BIG)
 		return fault_set(fault, r, "past the limit of %u files", MAX_FILES);
 	if (r < 0)
 		return fault_from_errno(fault, r);
 	r = parse_words(fields, entry, fault);
 	if (r >= 0)
-		r = parse_ranges(fields, parser->profile, entry, fault);
+		r = parse_ranges(fields, profile, entry, fault);
 	if (r >= 0 && profile_entry_goes_by_order(entry))
 		entry->order = parser->next_order++;
 	return r;
@@ -212,7 +227,8 @@ static bool begins_with_field(struct text fields)
 {
 	struct text field;
 
-	return take_field(&fields, &field) &&
+	/* find prints a tab and "glob" as part of a name. */
+	return take_field(&fields, &field) && !text_is(field, "glob") &&
 	       (profile_begins_like_field(field) ||
 		(!field_is_range(field) &&
 		 parse_words(field, &(struct profile_entry){ 0 }, NULL) >= 0));
@@ -284,15 +300,19 @@ static uint64_t next_order_in(const struct profile *profile)
 {
 	uint64_t next = 0;
 
-	for (size_t i = 0; i < profile->n_entries; i++)
+	for (size_t i = 0; profile && i < profile->n_entries; i++)
 		if (profile->entries[i].order != ORDER_UNKNOWN)
 			next = MAX(next, profile->entries[i].order + 1);
 	return next;
 }
 
-int profile_parse(struct profile *profile, const char *text, size_t n_bytes, struct fault *fault)
+int profile_parse_with_patterns(struct profile *profile, struct profile *patterns, const char *text,
+				size_t n_bytes, struct fault *fault)
 {
-	struct parser parser = { .profile = profile, .next_order = next_order_in(profile) };
+	struct parser parser = { .profile = profile,
+				 .patterns = patterns,
+				 .next_order = next_order_in(profile) };
+	uint64_t after_patterns = next_order_in(patterns);
 	struct text rest;
 
 	if (n_bytes == 0)
@@ -300,6 +320,7 @@ int profile_parse(struct profile *profile, const char *text, size_t n_bytes, str
 	if (n_bytes > MAX_INPUT_BYTES)
 		return fault_set(fault, -E2BIG, "line 1: the profile is past the limit of %u MiB",
 				 (unsigned)(MAX_INPUT_BYTES / MIB));
+	parser.next_order = MAX(parser.next_order, after_patterns);
 	rest = (struct text){ text, text + n_bytes };
 	if (text_is_utf16(rest))
 		return fault_set(fault, -EBADMSG, "line 1: the text is UTF-16: save it as UTF-8");
@@ -312,4 +333,9 @@ int profile_parse(struct profile *profile, const char *text, size_t n_bytes, str
 			return fault_set(fault, r, "line %zu: %s", line, cause.text);
 	}
 	return 0;
+}
+
+int profile_parse(struct profile *profile, const char *text, size_t n_bytes, struct fault *fault)
+{
+	return profile_parse_with_patterns(profile, NULL, text, n_bytes, fault);
 }

@@ -7,6 +7,7 @@
 #define VERB_BAD_USAGE 2
 #define VERB_FOUND_STALE 3
 #define VERB_NEEDS_ATTENTION VERB_FOUND_STALE
+#define VERB_FAILED_GATE VERB_FOUND_STALE
 
 /* As typed, or NULL. */
 struct model_options {
@@ -18,6 +19,7 @@ struct options {
 	char **operands;
 	size_t n_operands;
 	const char *root, *image, *partition, *output, *name, *user; /* NULL if not given */
+	const char *min_fit, *max_growth;
 	struct model_options model;
 	bool json, check, no_rebuild, boot, hook, settle, wait, shutdown, exact, sort, sorted,
 		order, usr, embed, gather, dry_run, unbound, help, version;

@@ -24,6 +24,7 @@ const struct option_row option_rows[] = {
 	{ "dry-run", FLAG(dry_run), "Only say what would move, and what that would gain" },
 	{ "unbound", FLAG(unbound), "Take DIR for a source tree, even if it is a mount point",
 	  .needs = "--root" },
+	{ "min-fit", VALUE(min_fit, "PERCENT"), "Exit with 3 if less of the profile is found" },
 	{ "json", FLAG(json), "Print JSON" },
 	{ "check", FLAG(check), "Print one sentence; exit with 3 if something is wrong" },
 	{ "sort", FLAG(sort), "Give a file for mksquashfs -sort, not the profile" },

@@ -17,7 +17,7 @@ VERB(verb_record, "record", "[COMMAND]", "--name --user --boot --exact",
      "Record a command, or else this boot or the next", .takes_command = true)
 VERB(verb_done, "done", "", "--settle --wait --shutdown", "Tell the recorder that the boot is over")
 VERB(verb_build, "build", "PROFILE...",
-     "--output --embed --gather --unbound --sorted --json" SOURCE_OPTIONS,
+     "--output --embed --gather --unbound --sorted --min-fit --json" SOURCE_OPTIONS,
      "Merge profiles and map them to a block list", .required = "--output")
 VERB(verb_show, "show", "[LIST]", "--name --json" SOURCE_OPTIONS, "Print a block list")
 VERB(verb_export, "export", "[LIST]", "--name --output --sort --order" SOURCE_OPTIONS,

@@ -5,12 +5,11 @@
 
 #include "base/range.h"
 #include "blocklist/guess.h"
-#include "blocklist/kernel_modules.h"
 #include "blocklist/plan.h"
 #include "fsmap/extents.h"
-#include "fsmap/renames/renames.h"
+#include "fsmap/resolve.h"
 
-/* Mappings of one profile. Two suffice, unless a renamed file fails too or the tree changes. */
+/* Mappings of one profile. Two suffice, unless the tree changes meanwhile. */
 #define MAX_ATTEMPTS 8
 
 static int map_range(struct build *build, const struct node *node, struct use_range range)
@@ -192,27 +191,23 @@ static bool must_drop_any(const struct profile *profile, const struct entry_resu
 	return false;
 }
 
-/* Drops the skipped entries. Follows renames first, since a refresh will never see these names. */
-static int drop_skipped(struct renames *renames, const struct entry_result *results,
-			enum list_readers readers)
+static int drop_skipped(const struct profile *profile, const struct entry_result *results,
+			enum list_readers readers, struct profile *ret)
 {
-	bool lacks_kernel = false;
-	int r = 0;
+	AUTO(profile_done) struct profile kept = { 0 };
 
-	for (size_t i = 0; r >= 0 && i < renames->profile->n_entries; i++) {
-		const struct profile_entry *entry = &renames->profile->entries[i];
-		struct node *successor;
+	for (size_t i = 0; i < profile->n_entries; i++) {
+		const struct profile_entry *entry = &profile->entries[i];
+		int r = must_drop(&results[i], readers)
+				? 0
+				: profile_add_copy(&kept, entry->path, entry);
 
-		if (!must_drop(&results[i], readers))
-			r = profile_add_copy(&renames->updated, entry->path, entry);
-		else if (error_means_gone(results[i].error) && path_kernel_release(entry->path))
-			lacks_kernel = true;
-		else if (error_means_gone(results[i].error))
-			r = renames_follow_gone(renames, entry, &successor);
+		if (r < 0)
+			return r;
 	}
-	if (r >= 0 && lacks_kernel)
-		r = renames_add_kernels(renames, INT64_MIN);
-	return r < 0 ? r : profile_normalize(&renames->updated);
+	profile_done(ret);
+	*ret = TAKE_STRUCT(kept);
+	return 0;
 }
 
 int fsmap_build_list_for(struct fsmap *map, const struct profile *profile,
@@ -227,7 +222,6 @@ int fsmap_build_list_for(struct fsmap *map, const struct profile *profile,
 	for (unsigned n_attempts = 1;; n_attempts++) {
 		AUTO_FREE struct entry_result *results =
 			calloc(profile->n_entries + 1, sizeof(*results));
-		AUTO(renames_done) struct renames renames = RENAMES_OF(map, profile);
 
 		if (!results)
 			return describe(-ENOMEM, fault);
@@ -241,14 +235,11 @@ int fsmap_build_list_for(struct fsmap *map, const struct profile *profile,
 			break;
 		if (n_attempts == MAX_ATTEMPTS)
 			return fault_set(fault, -EAGAIN, "its files keep changing; try again");
-		renames.listener = TAKE_PTR(listener);
-		r = list_index_init(&renames.old, &list)
-			    ?: drop_skipped(&renames, results, readers);
+		r = drop_skipped(profile, results, readers, &kept);
 		if (r < 0)
 			return describe(r, fault);
 		list_done(&list);
-		profile_done(&kept);
-		kept = TAKE_STRUCT(renames.updated);
+		listener = NULL;
 		profile = &kept;
 	}
 	r = plan_list(&list);

@@ -8,6 +8,8 @@
 #include "blocklist/list_format.h"
 #include "blocklist/totals.h"
 #include "fsmap/exclusions.h"
+#include "fsmap/globs.h"
+#include "fsmap/renames/follow.h"
 #include "fsmap/volumes.h"
 #include "system/root.h"
 
@@ -17,8 +19,8 @@
 /* What the mapper found wrong with the profile. */
 struct notes {
 	struct new_list *job;
-	const char **skip_causes; /* one for each entry; NULL if it is listed */
-	size_t n_renamed;
+	int error;
+	size_t n_skipped;
 	size_t n_lone_folders; /* named with none of their files, which is probably a mistake */
 	const char *first_lone_folder;
 };
@@ -26,13 +28,14 @@ struct notes {
 void new_list_done(struct new_list *job)
 {
 	profile_done(&job->profile);
+	profile_done(&job->patterns);
+	profile_done(&job->mapped);
 	list_done(&job->list);
+	fit_done(&job->fit);
 }
 
-static int merge_profiles(struct new_list *job)
+static int log_merge_result(const struct new_list *job, int r)
 {
-	int r = profile_normalize(&job->profile);
-
 	if (r < 0)
 		return sink_error(job->sink, r, "cannot merge the profiles: %s",
 				  r == -E2BIG ? "they hold too many ranges" : error_text(r));
@@ -41,16 +44,14 @@ static int merge_profiles(struct new_list *job)
 
 int new_list_add_profile(struct new_list *job, const char *name, const char *text, size_t n_bytes)
 {
-	/* Profiles from many systems repeat the same paths, so merge before a limit is reached. */
-	bool is_large =
-		job->profile.n_entries > MAX_FILES / 4 || job->profile.n_ranges > MAX_EXTENTS / 4;
-	int r = is_large ? merge_profiles(job) : 0;
+	/* Profiles from many systems repeat the same paths. */
+	int r = log_merge_result(job, profile_merge_if_large(&job->profile));
 	struct fault fault = { "" };
 	struct text cause;
 
 	if (r < 0)
 		return r;
-	r = profile_parse(&job->profile, text, n_bytes, &fault);
+	r = profile_parse_with_patterns(&job->profile, &job->patterns, text, n_bytes, &fault);
 	if (r >= 0)
 		return 0;
 	if (strncmp(text, LIST_MAGIC, strlen(LIST_MAGIC)) == 0)
@@ -64,42 +65,20 @@ int new_list_add_profile(struct new_list *job, const char *name, const char *tex
 	return sink_error(job->sink, r, "%s: %s", ESCAPED(name), cause.at);
 }
 
-static const char **skip_cause_of(const struct notes *notes, const char *path)
-{
-	const struct profile *profile = &notes->job->profile;
-
-	return &notes->skip_causes[profile_find(profile, path) - profile->entries];
-}
-
-/* The warning comes later, since the path may yet be found under a new name. */
 static void note_skipped(void *context, const char *path, const char *cause)
-{
-	*skip_cause_of(context, path) = cause;
-}
-
-static void note_renamed(void *context, const char *path, const char *successor)
 {
 	struct notes *notes = context;
 
-	if (TAKE_PTR(*skip_cause_of(notes, path)) && ++notes->n_renamed <= MAX_NAMED_PATHS)
-		sink_send(notes->job->sink, "listed %s in the place of %s", ESCAPED(successor),
-			  ESCAPED(path));
-}
-
-static int compare_prefix(const void *prefix, const void *entry)
-{
-	return strncmp(prefix, ((const struct profile_entry *)entry)->path, strlen(prefix));
+	notes->n_skipped++;
+	notes->error = notes->error ?: fit_note_skipped(&notes->job->fit, path, cause);
 }
 
 static bool has_parent_or_child(const struct profile *profile, const char *folder)
 {
 	int parent_bytes = strrchr(folder, '/') - folder;
 
-	if (strcmp(folder, "/") == 0)
-		return profile->n_entries > 1;
-	return profile_find(profile, PATH_OF("%.*s", MAX(parent_bytes, 1), folder)) ||
-	       bsearch(PATH_OF("%s/", folder), profile->entries, profile->n_entries,
-		       sizeof(*profile->entries), compare_prefix);
+	return profile_has_child(profile, folder) ||
+	       (folder[1] && profile_find(profile, PATH_OF("%.*s", MAX(parent_bytes, 1), folder)));
 }
 
 /* Notes a folder named by mistake: no recording gave it a time, and no neighbour is named. */
@@ -107,22 +86,47 @@ static void note_whole_folder(void *context, const struct profile_entry *entry)
 {
 	struct notes *notes = context;
 
+	notes->error = notes->error ?: fit_note_folder(&notes->job->fit, entry->path);
 	if (entry->first_use_ms == TIME_UNKNOWN &&
-	    !has_parent_or_child(&notes->job->profile, entry->path) && notes->n_lone_folders++ == 0)
+	    !has_parent_or_child(&notes->job->mapped, entry->path) && notes->n_lone_folders++ == 0)
 		notes->first_lone_folder = entry->path;
 }
 
-static void count_and_log_skipped(struct new_list *job, const struct notes *notes)
+static void log_followed_and_skipped(const struct new_list *job)
 {
-	for (size_t i = 0; i < job->profile.n_entries; i++)
-		if (notes->skip_causes[i] && ++job->n_skipped <= MAX_NAMED_PATHS)
-			sink_send(job->sink, "warning: skipped %s: %s",
-				  ESCAPED(job->profile.entries[i].path), notes->skip_causes[i]);
-	if (job->n_skipped > MAX_NAMED_PATHS)
-		sink_send(job->sink, "warning: skipped %zu more", job->n_skipped - MAX_NAMED_PATHS);
-	if (notes->n_renamed > MAX_NAMED_PATHS)
+	const struct fit *fit = &job->fit;
+
+	for (size_t i = 0; i < MIN(fit->n_followed, MAX_NAMED_PATHS); i++)
+		sink_send(job->sink, "listed %s %s %s", ESCAPED(fit->followed[i].successor),
+			  profile_find(&job->mapped, fit->followed[i].path) ? "as well as"
+									    : "in the place of",
+			  ESCAPED(fit->followed[i].path));
+	if (fit->n_followed > MAX_NAMED_PATHS)
 		sink_send(job->sink, "listed %zu more under their new names",
-			  notes->n_renamed - MAX_NAMED_PATHS);
+			  fit->n_followed - MAX_NAMED_PATHS);
+	for (size_t i = 0; i < MIN(fit->n_skipped, MAX_NAMED_PATHS); i++)
+		sink_send(job->sink, "warning: skipped %s: %s", ESCAPED(fit->skipped[i].path),
+			  fit->skipped[i].cause);
+	if (fit->n_skipped > MAX_NAMED_PATHS)
+		sink_send(job->sink, "warning: skipped %zu more", fit->n_skipped - MAX_NAMED_PATHS);
+}
+
+static int check_fit(const struct new_list *job)
+{
+	if (job->has_min_fit && share_is_below(job->fit.all, job->min_fit_percent))
+		return sink_error(
+			job->sink, ERROR_POOR_FIT,
+			"only %.1f%% of the profile is in %s, and --min-fit asks for %g%%, "
+			"so nothing is written",
+			share_percent(job->fit.all), ESCAPED(job->source), job->min_fit_percent);
+	if (!job->has_min_fit && share_is_below(job->fit.recorded, RECORDED_MIN_FIT_PERCENT))
+		return sink_error(
+			job->sink, ERROR_POOR_FIT,
+			"only %.1f%% of what was recorded is in %s, so nothing is written; "
+			"record again, or give a --min-fit below the default of %d",
+			share_percent(job->fit.recorded), ESCAPED(job->source),
+			RECORDED_MIN_FIT_PERCENT);
+	return 0;
 }
 
 static const char *why_no_data(const struct list *list)
@@ -144,13 +148,15 @@ static const char *why_no_data(const struct list *list)
 /* Refuses an empty list, and warns if the list holds less than its user is likely to expect. */
 static int check_list(const struct new_list *job, const struct notes *notes)
 {
-	if (job->n_skipped >= job->profile.n_entries && job->partition_number > 0)
+	bool is_all_skipped = notes->n_skipped >= job->mapped.n_entries;
+
+	if (is_all_skipped && job->partition_number > 0)
 		return sink_error(
 			job->sink, -ENODATA,
 			"nothing in the profile can be mapped in partition %d of %s, so no "
 			"list is written; if the root is another, give --partition",
 			job->partition_number, ESCAPED(job->source));
-	if (job->n_skipped >= job->profile.n_entries)
+	if (is_all_skipped)
 		return sink_error(job->sink, -ENODATA,
 				  "nothing in the profile can be mapped in %s, so no list is "
 				  "written; its paths must be absolute as seen from there",
@@ -177,10 +183,10 @@ static int log_map_error(const struct new_list *job, int error, const struct fau
 }
 
 static int leave_out_excluded(struct new_list *job, struct fsmap *map,
-			      struct exclusions *exclusions)
+			      struct exclusions *exclusions, struct profile *matches)
 {
 	AUTO(root_done) struct root root = ROOT_CLOSED;
-	size_t n_before = job->profile.n_entries;
+	size_t n_before = job->profile.n_entries + matches->n_entries, n_left;
 	struct settings settings;
 	struct fault fault;
 	int r = root_open(job->source, &root, &fault);
@@ -191,44 +197,73 @@ static int leave_out_excluded(struct new_list *job, struct fsmap *map,
 		sink_send(job->sink, "warning: %s", fault.text);
 	r = exclusions_load(exclusions, &settings, map, &fault);
 	if (r >= 0)
-		r = exclusions_enforce(exclusions, &job->profile, &fault);
+		r = exclusions_enforce(exclusions, &job->profile, &fault)
+			    ?: exclusions_enforce(exclusions, matches, &fault);
 	if (r < 0)
 		return log_map_error(job, r, &fault);
-	if (job->profile.n_entries == 0)
+	n_left = job->profile.n_entries + matches->n_entries;
+	if (n_left == 0 && n_before > 0)
 		return sink_error(job->sink, -ENODATA,
 				  "the exclude settings of %s cover all of the profile, so no list "
 				  "is written",
 				  ESCAPED(job->source));
-	job->n_excluded = n_before - job->profile.n_entries;
+	job->n_excluded = n_before - n_left;
 	if (job->n_excluded > 0)
 		sink_send(job->sink, "left out %zu path%s that the exclude settings cover",
 			  job->n_excluded, plural(job->n_excluded));
 	return 0;
 }
 
+/* The exclusions must last while the map is used. */
+static int choose_paths(struct new_list *job, struct fsmap *map, struct exclusions *exclusions)
+{
+	AUTO(profile_done) struct profile matches = { 0 };
+	struct fault fault;
+	int r = globs_expand(map, &job->patterns, &job->fit, &matches, &fault);
+
+	if (r < 0)
+		return log_map_error(job, r, &fault);
+	/* The exclude settings belong to a root, and do not apply to an image. */
+	r = job->image.path ? 0 : leave_out_excluded(job, map, exclusions, &matches);
+	if (r < 0)
+		return r;
+	r = follow_renames(map, &job->profile, job->is_live ? LIST_PRIVATE : LIST_SHARED, &job->fit,
+			   &job->mapped);
+	if (r >= 0 && matches.n_entries > 0)
+		r = profile_add_all(&job->mapped, &matches);
+	if (r == -E2BIG)
+		fault_set(&fault, r, "the list would pass its limit of %u files or %u extents",
+			  MAX_FILES, MAX_EXTENTS);
+	else if (r < 0)
+		fault_from_errno(&fault, r);
+	return r < 0 ? log_map_error(job, r, &fault) : 0;
+}
+
 static int map_and_check(struct new_list *job, struct fsmap *map)
 {
-	AUTO_FREE const char **skip_causes = calloc(job->profile.n_entries, sizeof(*skip_causes));
-	struct notes notes = { .job = job, .skip_causes = skip_causes };
+	struct notes notes = { .job = job };
 	const struct fsmap_listener listener = { .skipped = note_skipped,
 						 .progress = job->progress,
-						 .renamed = note_renamed,
 						 .whole_folder = note_whole_folder,
 						 .context = &notes };
 	struct fault fault;
 	int r;
 
-	if (!skip_causes)
-		return sink_error(job->sink, -ENOMEM, "out of memory");
 	fsmap_protect(map, job->protected);
-	r = fsmap_build_list(map, &job->profile, &listener, &job->list, &fault);
+	r = fsmap_build_list(map, &job->mapped, &listener, &job->list, &fault);
+	if (r >= 0 && notes.error < 0)
+		r = fault_from_errno(&fault, notes.error);
 	if (r < 0)
 		return log_map_error(job, r, &fault);
 	if (job->protected->was_reached)
 		return ERROR_PROTECTED_FILE;
 	job->partition_number = map->partition_number;
-	count_and_log_skipped(job, &notes);
-	return check_list(job, &notes);
+	fit_measure(&job->fit, &job->profile, &job->patterns);
+	log_followed_and_skipped(job);
+	/* A list that fails both checks needs the advice of the first, and the status of the gate.
+	 */
+	r = check_list(job, &notes);
+	return check_fit(job) ?: r;
 }
 
 int new_list_build(struct new_list *job)
@@ -236,11 +271,11 @@ int new_list_build(struct new_list *job)
 	AUTO(exclusions_done) struct exclusions exclusions = { 0 };
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
 	struct fault fault;
-	int r = merge_profiles(job);
+	int r = log_merge_result(job, profile_normalize(&job->profile));
 
 	if (r < 0)
 		return r;
-	if (job->profile.n_entries == 0)
+	if (job->profile.n_entries == 0 && job->patterns.n_entries == 0)
 		return sink_error(job->sink, -ENODATA,
 				  "the profile is empty; give it one absolute path a line");
 	r = job->image.path
@@ -248,16 +283,14 @@ int new_list_build(struct new_list *job)
 		    : (job->unbound ? fsmap_open_tree : fsmap_open_root)(job->source, &map, &fault);
 	if (r < 0)
 		return log_map_error(job, r, &fault);
-	/* The exclude settings belong to a root, and do not apply to an image. */
-	r = (job->image.path ? 0 : leave_out_excluded(job, map, &exclusions))
-		    ?: map_and_check(job, map);
+	job->is_live = !job->image.path && !(map->volumes->identity.flags & FS_UNBOUND);
+	r = choose_paths(job, map, &exclusions) ?: map_and_check(job, map);
 	if (r < 0)
 		return r;
-	job->is_live = !job->image.path && !(job->list.filesystems->flags & FS_UNBOUND);
 	if (job->sorted)
 		job->list.filesystems->flags |= FS_SORTED;
 	if (job->edit.move_blocks || job->edit.embeds_list)
-		r = fsmap_edit_image(map, &job->profile, &job->edit, &job->list, &fault);
+		r = fsmap_edit_image(map, &job->mapped, &job->edit, &job->list, &fault);
 	if (r < 0)
 		return sink_error(job->sink, r, "cannot %s %s: %s",
 				  job->edit.move_blocks ? "gather" : "put the list into",

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "cli/gates.h"
 #include "cli/message.h"
 #include "cli/output.h"
 #include "fsmap/new_list.h"
@@ -110,8 +111,10 @@ static void print_summary(FILE *stream, const struct output *output, const struc
 		fprintf(stream, " for partition %d", new->partition_number);
 	fputs(": ", stream);
 	totals_print_to(stream, &totals);
-	if (new->n_skipped > 0)
-		fprintf(stream, "; %zu path%s skipped", new->n_skipped, plural(new->n_skipped));
+	if (new->fit.n_skipped > 0)
+		fprintf(stream, "; %zu path%s skipped, and %.1f%% of the profile found",
+			new->fit.n_skipped, plural(new->fit.n_skipped),
+			share_percent(new->fit.all));
 	fputs(".\n", stream);
 	if (new->is_live && strcmp(new->source, "/") != 0)
 		fprintf(stream,
@@ -120,20 +123,51 @@ static void print_summary(FILE *stream, const struct output *output, const struc
 			ESCAPED(new->source));
 }
 
-static int print_json(const char *path, const struct new_list *new)
+static void fill_skipped(json_object *item, const void *context, size_t index)
 {
+	const struct skipped_path *skipped = &((const struct fit *)context)->skipped[index];
+
+	json_add_path(item, "path", skipped->path);
+	json_add_text(item, "reason", skipped->cause);
+	json_add_number_or_null(item, "bytes", skipped->n_bytes > 0, skipped->n_bytes);
+}
+
+static void fill_followed(json_object *item, const void *context, size_t index)
+{
+	const struct followed_path *followed = &((const struct fit *)context)->followed[index];
+
+	json_add_path(item, "path", followed->path);
+	json_add_path(item, "successor", followed->successor);
+}
+
+/* Not rounded, so that a script which compares it comes to the same verdict as the gate. */
+static void add_share(json_object *object, const char *key, bool known, struct share share)
+{
+	json_object_object_add(object, key,
+			       known ? json_object_new_double(share_value(share)) : NULL);
+}
+
+static int print_json(const char *path, const struct new_list *new, bool is_written)
+{
+	const struct json_long_array arrays[] = {
+		{ "skipped", new->fit.n_skipped, fill_skipped },
+		{ "followed", new->fit.n_followed, fill_followed },
+	};
 	const struct list_totals totals = totals_of_list(&new->list);
 	AUTO_JSON json_object *object = json_object_new_object();
 
 	json_add_path(object, "path", path);
+	json_add_bool(object, "written", is_written);
 	totals_add_json(object, &totals);
-	json_add_number(object, "skipped_paths", new->n_skipped);
+	add_share(object, "fit", true, new->fit.all);
+	add_share(object, "recorded_fit", new->fit.recorded.total > 0, new->fit.recorded);
+	json_add_number(object, "skipped_paths", new->fit.n_skipped);
 	json_add_number(object, "excluded_paths", new->n_excluded);
 	json_add_number_or_null(object, "partition", new->partition_number > 0,
 				new->partition_number);
-	if (new->edit.move_blocks)
+	if (new->edit.move_blocks && is_written)
 		add_gathering_json(json_add_object(object, "gathering"), new->edit.context);
-	return json_print(object);
+	return json_print_with_arrays(object, arrays, N_ELEMENTS(arrays), &new->fit);
 }
 
 int verb_build(const struct options *options)
@@ -145,20 +179,25 @@ int verb_build(const struct options *options)
 		.image = image_choice_of(options),
 		.unbound = options->unbound,
 		.sorted = options->sorted,
+		.has_min_fit = options->min_fit,
 		.edit = { options->gather ? image_gather : NULL, &gathering, options->embed },
 		.protected = &output.protected,
 		.progress = show_progress,
 		.sink = &stderr_sink,
 	};
-	int r = open_output(&output, options);
+	int r = options->min_fit ? parse_min_fit(options->min_fit, &new.min_fit_percent) : 0;
 
+	r = r ?: open_output(&output, options);
 	for (size_t i = 0; r == 0 && i < options->n_operands; i++)
 		r = read_profile(&new, options->operands[i], &output);
 	r = r ?: build_and_write(&new, &output);
+	if (r == ERROR_POOR_FIT)
+		return (options->json ? print_json(options->output, &new, false) : 0)
+			       ?: VERB_FAILED_GATE;
 	if (r != 0)
 		return r;
 	if (options->json)
-		return print_json(options->output, &new);
+		return print_json(options->output, &new, true);
 	if (!output_shares(&output, STDOUT_FILENO))
 		print_summary(stdout, &output, &new);
 	else if (!output_shares(&output, STDERR_FILENO))

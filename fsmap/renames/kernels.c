@@ -10,7 +10,7 @@ static int find_module(struct build *scratch, const char *folder, const char *pa
 		       struct node **ret)
 {
 	static const char *const compressions[] = { "", ".xz", ".zst", ".gz" };
-	const char *ending = strstr(strrchr(path_within, '/'), ".ko");
+	const char *ending = strstr(basename(path_within), ".ko");
 	int stem_bytes = ending ? ending + strlen(".ko") - path_within : (int)strlen(path_within);
 	int r = -ENOENT;
 
@@ -56,7 +56,8 @@ static int add_kernel(struct renames *renames, const char *folder, const char *r
 		const char *listed = path_kernel_release(entry->path);
 		struct node *node;
 
-		if (listed && strncmp(listed, model, model_bytes + 1) == 0 &&
+		if (listed && strcspn(listed, "/") == model_bytes &&
+		    strncmp(listed, model, model_bytes) == 0 &&
 		    find_module(&renames->scratch, folder, listed + model_bytes, &node) >= 0)
 			r = renames_add_successor(renames, entry, node);
 	}

@@ -7,21 +7,28 @@
 #include "blocklist/guess.h"
 #include "fsmap/renames/candidates.h"
 
+int list_index_add(struct list_index *index, size_t file)
+{
+	const char *path = list_file_path(index->list, file);
+	int *number;
+
+	if (list_index_find(index, path) >= 0)
+		return 0;
+	number = table_add(&index->by_path, path, strlen(path), sizeof(*number));
+	if (!number)
+		return -ENOMEM;
+	*number = file;
+	return 0;
+}
+
 int list_index_init(struct list_index *index, const struct list *list)
 {
-	index->list = list;
-	for (size_t i = 0; i < list->n_files; i++) {
-		const char *path = list_file_path(list, i);
-		int *file;
+	int r = 0;
 
-		if (list_index_find(index, path) >= 0)
-			continue;
-		file = table_add(&index->by_path, path, strlen(path), sizeof(*file));
-		if (!file)
-			return -ENOMEM;
-		*file = i;
-	}
-	return 0;
+	index->list = list;
+	for (size_t i = 0; r >= 0 && i < list->n_files; i++)
+		r = list_index_add(index, i);
+	return r;
 }
 
 int list_index_find(const struct list_index *index, const char *path)
@@ -37,16 +44,19 @@ void renames_done(struct renames *renames)
 	table_done(&renames->old.by_path);
 	profile_done(&renames->updated);
 	table_done(&renames->new_kernels);
+	table_done(&renames->followed);
 	candidates_done(&renames->versions);
 	table_done(&renames->folders_read);
 	candidates_done(&renames->unlinked);
+	table_done(&renames->replaced);
 }
 
 int renames_add_guess(struct renames *renames, const struct profile_entry *entry, const char *path,
 		      uint64_t new_size_bytes)
 {
 	int old = list_index_find(&renames->old, entry->path);
-	struct file_change change = { profile_entry_bytes(entry), new_size_bytes, new_size_bytes };
+	struct file_change change = { profile_entry_bytes(entry),
+				      entry->size_bytes ?: new_size_bytes, new_size_bytes };
 	struct profile_entry copy = *entry, *guessed;
 	int r;
 
@@ -77,12 +87,24 @@ int renames_add_guess(struct renames *renames, const struct profile_entry *entry
 int renames_add_successor(struct renames *renames, const struct profile_entry *entry,
 			  const struct node *successor)
 {
-	const struct fsmap_listener *listener = renames->listener;
+	size_t path_bytes = strlen(entry->path);
+	const char **noted =
+		table_find(&renames->followed, entry->path, path_bytes)
+			?: table_add(&renames->followed, entry->path, path_bytes, sizeof(*noted));
 
-	if (listener && listener->renamed)
-		listener->renamed(listener->context, entry->path, successor->path);
+	if (!noted)
+		return -ENOMEM;
+	if (!*noted || strverscmp(successor->path, *noted) > 0)
+		*noted = successor->path;
 	if (!S_ISREG(successor->file->status.mode))
 		return profile_add_copy(&renames->updated, successor->path, entry);
 	return renames_add_guess(renames, entry, successor->path,
 				 successor->file->status.size_bytes);
+}
+
+const char *renames_successor_of(const struct renames *renames, const char *path)
+{
+	const char **noted = table_find(&renames->followed, path, strlen(path));
+
+	return noted ? *noted : NULL;
 }

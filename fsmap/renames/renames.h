@@ -11,24 +11,31 @@ struct list_index {
 
 int list_index_init(struct list_index *index, const struct list *list);
 
+/* For a file that was added to the list since. */
+int list_index_add(struct list_index *index, size_t file);
+
 /* The file's number in the list, or -ENOENT. */
 int list_index_find(const struct list_index *index, const char *path);
+
+/* In an old list that was made up from a profile, the type of a file that is gone. */
+#define FILE_TYPE_UNKNOWN UINT8_MAX
 
 /* The caller goes through the profile, and builds the updated one. Nodes belong to scratch. */
 struct renames {
 	struct build scratch;
 	const struct profile *profile;
 	struct list_index old; /* what the profile was last mapped to; the caller sets it up */
-	const struct fsmap_listener *listener; /* may be NULL */
-	bool learns; /* learning will replace each guess, so none is widened twice */
+	bool learns;	       /* learning will replace each guess, so none is widened twice */
 
 	struct profile updated;
 	struct table new_kernels; /* keys: the module folders that were given entries */
+	struct table followed;	  /* by path: the successor of each entry that has one */
 
-	struct table versions;	   /* candidates: unlisted paths, by name without version */
+	struct table versions;	   /* candidates: paths, by name without version */
 	struct table folders_read; /* keys: the folders whose names are in versions */
 	struct table unlinked; /* candidates: listed files that no link leads to, by their stem */
 	bool has_unlinked;
+	struct table replaced; /* by path: listed files whose link now leads elsewhere */
 };
 
 #define RENAMES_OF(map, old_profile)                                                               \
@@ -39,9 +46,12 @@ void renames_done(struct renames *renames);
 int renames_add_guess(struct renames *renames, const struct profile_entry *entry, const char *path,
 		      uint64_t new_size_bytes);
 
-/* Adds an entry under its successor's path, and tells the listener. */
+/* Adds an entry under its successor's path. */
 int renames_add_successor(struct renames *renames, const struct profile_entry *entry,
 			  const struct node *successor);
+
+/* The path under which an entry was added, or NULL. Of several kernels', the newest. */
+const char *renames_successor_of(const struct renames *renames, const char *path);
 
 /* successors.c */
 
@@ -49,14 +59,16 @@ int renames_add_successor(struct renames *renames, const struct profile_entry *e
 int renames_follow_gone(struct renames *renames, const struct profile_entry *entry,
 			struct node **ret);
 
-struct replaced_target {
-	size_t file; /* in the old list */
-	const char *successor;
-	bool is_named_like_link; /* as libz.so.1.2 is like libz.so.1 */
-};
+/* links.c */
 
-/* Returns 1 if a symlink of the old list now leads to another version of a listed file. */
-int renames_find_replaced_target(struct renames *renames, size_t link, struct replaced_target *ret);
+/*
+ * Looks at a symlink of the old list, which may now lead to another version of a listed file.
+ * Without may_supersede, only a file that is gone counts as replaced.
+ */
+int renames_check_link(struct renames *renames, size_t link, bool may_supersede);
+
+/* What the checked links have put in the place of a file of the old list, or NULL. */
+const struct node *renames_replacement_of(const struct renames *renames, size_t file);
 
 /* kernels.c */
 

@@ -123,20 +123,21 @@ static int update_entry(struct comparison *comparison, const struct profile_entr
 /* Sets the successor of each listed file that a changed symlink no longer leads to. */
 static int follow_changed_links(struct renames *renames, struct file_summary *files)
 {
-	for (size_t i = 0; i < renames->old.list->n_files; i++) {
-		bool has_changed = files[i].cause && files[i].cause != STALE_METADATA;
-		struct replaced_target old;
-		int r = has_changed ? renames_find_replaced_target(renames, i, &old) : 0;
+	size_t n_files = renames->old.list->n_files;
+	int r = 0;
 
-		if (r < 0)
-			return r;
-		/* A file that still exists is superseded only by a link that is named like it. */
-		if (r > 0 && (files[old.file].cause == STALE_GONE || old.is_named_like_link)) {
-			files[old.file].successor = old.successor;
-			files[old.file].cause = files[old.file].cause ?: STALE_SUPERSEDED;
+	for (size_t i = 0; r >= 0 && i < n_files; i++)
+		if (files[i].cause && files[i].cause != STALE_METADATA)
+			r = renames_check_link(renames, i, true);
+	for (size_t i = 0; r >= 0 && i < n_files; i++) {
+		const struct node *successor = renames_replacement_of(renames, i);
+
+		if (successor) {
+			files[i].successor = successor->path;
+			files[i].cause = files[i].cause ?: STALE_SUPERSEDED;
 		}
 	}
-	return 0;
+	return r;
 }
 
 /*

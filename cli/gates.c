@@ -1,0 +1,52 @@
+/* Parses the values of --min-fit and --max-growth. */
+#include "cli/gates.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "cli/message.h"
+
+/* Returns what follows the number, or NULL. strtod() alone would take signs, exponents and "nan".
+ */
+static const char *take_decimal(const char *text, double *ret)
+{
+	char *end;
+
+	*ret = strtod(text, &end);
+	if (end == text || end != text + strspn(text, "0123456789."))
+		return NULL;
+	return end + strspn(end, " ");
+}
+
+int parse_min_fit(const char *text, double *ret_percent)
+{
+	const char *unit = take_decimal(text, ret_percent);
+
+	if (!unit || (*unit && strcmp(unit, "%") != 0) || *ret_percent > 100)
+		return log_error(VERB_BAD_USAGE,
+				 "--min-fit takes a percentage from 0 to 100, not '%s'",
+				 ESCAPED(text));
+	return 0;
+}
+
+int parse_max_growth(const char *text, uint64_t *ret_bytes)
+{
+	/* As in the settings, each power of 1024 has three spellings. */
+	static const char *const units[] = { "",  "B",	"B",   "K", "KB", "KiB",
+					     "M", "MB", "MiB", "G", "GB", "GiB" };
+	double number;
+	const char *unit = take_decimal(text, &number);
+
+	for (size_t i = 0; unit && i < N_ELEMENTS(units); i++) {
+		double n_bytes = number * (double)(UINT64_C(1) << 10 * (i / 3));
+
+		if (strcasecmp(unit, units[i]) == 0 && n_bytes <= (double)MAX_OFFSET) {
+			*ret_bytes = (uint64_t)n_bytes;
+			return 0;
+		}
+	}
+	return log_error(
+		VERB_BAD_USAGE,
+		"--max-growth takes a number of bytes with an optional K, M or G, not '%s'",
+		ESCAPED(text));
+}
