@@ -132,6 +132,9 @@ int list_add_filesystem(struct list *list, const char *mount_point, struct list_
 int list_add_file(struct list *list, const char *path, struct list_file file);
 int list_add_extent(struct list *list, struct list_extent extent);
 
+/* Notes that the root, and a packed /usr, hold their files in order of first use. */
+void list_mark_sorted(struct list *list);
+
 /* True if its file would be past MAX_INPUT_BYTES. */
 bool list_is_too_large(const struct list *list);
 

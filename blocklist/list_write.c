@@ -76,6 +76,13 @@ static struct list_header header_of(const struct list *list)
 	};
 }
 
+void list_mark_sorted(struct list *list)
+{
+	for (size_t i = 0; i < list->n_filesystems; i++)
+		if (i == 0 || (list->filesystems[i].flags & FS_UNBOUND))
+			list->filesystems[i].flags |= FS_SORTED;
+}
+
 bool list_is_too_large(const struct list *list)
 {
 	struct list_header header = header_of(list);

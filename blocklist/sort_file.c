@@ -1,4 +1,4 @@
-/* Orders a list's files by first use, and writes them in the format of mksquashfs -sort. */
+/* Orders a list's files by first use, and writes them for mksquashfs or for tar. */
 #include "blocklist/sort_file.h"
 
 #include <stdio.h>
@@ -23,7 +23,14 @@ static int compare_use(const void *a, const void *b)
 				  ?: COMPARE(left->file, right->file);
 }
 
-/* Returns how many of the root's files have data, and puts those first. */
+/* The root and /usr come from one source tree, even if they are packed apart. */
+static bool is_from_tree(const struct list *list, unsigned filesystem)
+{
+	return filesystem == 0 ||
+	       strcmp(list->strings + list->filesystems[filesystem].mount_point, "/usr") == 0;
+}
+
+/* Returns how many of the tree's files have data, and puts those first. */
 static size_t order_by_use(const struct list *list, struct used_file *files)
 {
 	size_t n_used = 0;
@@ -32,7 +39,8 @@ static size_t order_by_use(const struct list *list, struct used_file *files)
 		const struct list_extent *extent = &list->extents[i];
 		struct used_file *file = &files[extent->file];
 
-		if (extent->kind != EXTENT_DATA || list_extent_filesystem(list, extent) != 0)
+		if (extent->kind != EXTENT_DATA ||
+		    !is_from_tree(list, list_extent_filesystem(list, extent)))
 			continue;
 		n_used += !file->has_data;
 		if (!file->has_data || extent->first_use_ms < file->first_use_ms)
@@ -42,8 +50,25 @@ static size_t order_by_use(const struct list *list, struct used_file *files)
 	return n_used;
 }
 
-int sort_file_format(const struct list *list, const struct message_sink *sink, char **ret,
-		     size_t *ret_bytes)
+/* A newline has no escape, mksquashfs takes "*" for its folder, and tar drops a final blank. */
+static bool can_name(enum sort_reader reader, const char *path)
+{
+	if (strchr(path, '\n'))
+		return false;
+	return reader == SORT_FOR_TAR ? !strchr(" \t\r\v\f", path[strlen(path) - 1])
+				      : strcmp(strrchr(path, '/'), "/*") != 0;
+}
+
+static void print_for_mksquashfs(FILE *stream, const char *path, unsigned priority)
+{
+	/* Skips the first slash: mksquashfs would seek an absolute path on the host. */
+	for (const char *at = path + 1; *at; at++)
+		fprintf(stream, "%s%c", strchr(" \t\r\v\f\\#", *at) ? "\\" : "", *at);
+	fprintf(stream, " %u\n", priority);
+}
+
+int sort_file_format(const struct list *list, enum sort_reader reader,
+		     const struct message_sink *sink, char **ret, size_t *ret_bytes)
 {
 	AUTO_FREE struct used_file *files = calloc(list->n_files + 1, sizeof(*files));
 	FILE *stream = files ? open_memstream(ret, ret_bytes) : NULL;
@@ -52,17 +77,15 @@ int sort_file_format(const struct list *list, const struct message_sink *sink, c
 		return -ENOMEM;
 	for (size_t i = 0, n_used = order_by_use(list, files); i < n_used; i++) {
 		const char *path = list_file_path(list, files[i].file);
-		unsigned priority = TOP_PRIORITY - i * TOP_PRIORITY / MAX(n_used, TOP_PRIORITY);
 
-		/* A newline has no escape, and mksquashfs takes the name "*" for its folder. */
-		if (strchr(path, '\n') || strcmp(strrchr(path, '/'), "/*") == 0) {
+		if (!can_name(reader, path))
 			sink_send(sink, "warning: a sort file cannot name %s", ESCAPED(path));
-			continue;
-		}
-		/* Skips the first slash: mksquashfs would seek an absolute path on the host. */
-		for (const char *at = path + 1; *at; at++)
-			fprintf(stream, "%s%c", strchr(" \t\r\v\f\\#", *at) ? "\\" : "", *at);
-		fprintf(stream, " %u\n", priority);
+		else if (reader == SORT_FOR_TAR)
+			fprintf(stream, ".%s\n", path);
+		else
+			print_for_mksquashfs(stream, path,
+					     TOP_PRIORITY -
+						     i * TOP_PRIORITY / MAX(n_used, TOP_PRIORITY));
 	}
 	return ferror(stream) | fclose(stream) ? -ENOMEM : 0;
 }

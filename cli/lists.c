@@ -11,7 +11,8 @@ struct list_choice list_choice_of(const struct options *options)
 	return (struct list_choice){ .root = options->root,
 				     .path = options->n_operands > 0 ? options->operands[0] : NULL,
 				     .name = options->name,
-				     .warnings = &stderr_sink };
+				     .warnings = &stderr_sink,
+				     .image = image_choice_of(options) };
 }
 
 struct image_choice image_choice_of(const struct options *options)
@@ -31,6 +32,13 @@ int chosen_list_load(struct chosen_list *chosen, const struct options *options, 
 	struct fault fault;
 
 	return log_fault(store_load(chosen, &choice, part, lock, &fault), &fault);
+}
+
+int refuse_list_with_image(const struct options *options)
+{
+	if (options->image && options->n_operands > 0)
+		return log_error(VERB_BAD_USAGE, "give --image or a LIST, not both");
+	return 0;
 }
 
 const char *file_type_name(enum file_type type)

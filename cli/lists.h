@@ -9,9 +9,12 @@
 #include "fsmap/fsmap.h"
 #include "upkeep/store.h"
 
-/* The list that the operand or --name names, or else the one that the root would boot with. */
+/* The list that the operand or --name names, or else the one in the image or the root. */
 struct list_choice list_choice_of(const struct options *options);
 struct image_choice image_choice_of(const struct options *options);
+
+/* For a verb that has no use for an image but to take its list. */
+int refuse_list_with_image(const struct options *options);
 
 /* What --name says, or else the last part of the command's path. */
 const char *list_name_for_command(const struct options *options);

@@ -41,15 +41,16 @@ int output_refuse_image(const struct output *output, const char *image)
 						  : 0;
 }
 
-int output_refuse_chosen(const struct output *output, const struct chosen_list *chosen)
+int output_refuse_inputs(const struct output *output, const struct chosen_list *chosen,
+			 const char *image)
 {
-	return output_refuse_file(output, &chosen->status, "the list itself")
-		       ?: refuse_if(output_is_settings_file(output, &chosen->root), output,
-				    "one of the settings files that bootwarm reads");
-}
+	int r = output_refuse_image(output, image)
+			?: output_refuse_file(output, &chosen->status, "the list itself")
+				   ?: refuse_if(output_is_settings_file(output, &chosen->root), output,
+						"one of the settings files that bootwarm reads");
 
-int output_refuse_listed(const struct output *output, const struct chosen_list *chosen)
-{
+	if (r < 0 || image)
+		return r;
 	return refuse_if(output_is_listed(output, &chosen->root, &chosen->list), output,
 			 "one of the inputs, since the list names it");
 }

@@ -71,6 +71,10 @@ struct backend {
 			 uint64_t offset_bytes, char *buffer, size_t n_bytes);
 };
 
-/* These open map->image and set the backend. The fault is a clause such as "it is cut short". */
-int ext_backend_open(struct fsmap *map, struct fault *fault);
-int packed_backend_open(struct fsmap *map, const struct packed_format *format, struct fault *fault);
+int ext_backend_status(struct volume *volume, uint64_t inode, struct file_status *ret);
+struct file_status packed_backend_status(struct volume *volume, const struct packed_inode *inode);
+
+/* These open its region and set its backend. The fault is a clause such as "it is cut short". */
+int ext_backend_open(struct volume *volume, struct fault *fault);
+int packed_backend_open(struct volume *volume, const struct packed_format *format,
+			struct fault *fault);

@@ -111,17 +111,18 @@ static int describe(int error, struct fault *fault)
 static int skip_or_fail(const struct fsmap *map, const struct fsmap_listener *listener,
 			const char *path, int error, struct fault *fault)
 {
+	const struct volume *failed = fsmap_is_image(map) ? fsmap_failed_volume(map) : NULL;
+
 	if (error_is_shortage(error) || error == -E2BIG)
 		return describe(error, fault);
-	if (error == -EOPNOTSUPP && map->packed)
-		return fault_set(fault, error, "%s", map->packed->cause);
-	if (error == -EUCLEAN && fsmap_is_image(map)) {
+	if (error == -EOPNOTSUPP && failed && failed->packed)
+		return fault_set(fault, error, "%s", volume_cause(failed));
+	if (error == -EUCLEAN && failed) {
 		AUTO_FREE char *escaped = path_escape(path);
 
 		return fault_set(fault, error, "the image is damaged on the way to %.300s (%s); %s",
-				 escaped ?: "a file",
-				 map->packed ? map->packed->cause : map->volumes->ext->cause,
-				 map->packed ? "make it again" : "check it with e2fsck");
+				 escaped ?: "a file", volume_cause(failed),
+				 failed->packed ? "make it again" : "check it with e2fsck");
 	}
 	if (error != ERROR_LEFT_OUT && listener && listener->skipped)
 		listener->skipped(listener->context, path,

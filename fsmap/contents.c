@@ -85,16 +85,14 @@ int fsmap_reader_add_links(const struct fsmap_reader *reader, struct profile *pr
 
 const char *fsmap_reader_cause(const struct fsmap_reader *reader, int error)
 {
-	const struct fsmap *map = reader->build.map;
+	const struct volume *failed = fsmap_failed_volume(reader->build.map);
 
 	if (error == -EBADFD)
 		return "Not a regular file";
 	if (error == -ENODATA)
 		return "The file is cut short";
-	if (map->packed && (error == -EUCLEAN || error == -EOPNOTSUPP))
-		return map->packed->cause;
-	if (map->volumes->ext && error == -EUCLEAN)
-		return map->volumes->ext->cause;
+	if (failed && (error == -EUCLEAN || (error == -EOPNOTSUPP && failed->packed)))
+		return volume_cause(failed);
 	return strerror(-error);
 }
 

@@ -145,7 +145,6 @@ int metadata_for_lookup(struct build *build, struct node *node)
 	struct file *parent = node->parent->file;
 	struct need need = need_now(build, parent);
 	struct ext_lookup_listener listener = { add_logical_blocks, &need };
-	const struct mounts *mounts = &build->map->mounts;
 	int r = 0;
 
 	if (!need.ext)
@@ -157,8 +156,7 @@ int metadata_for_lookup(struct build *build, struct node *node)
 				       &node->entry_inode);
 
 	/* The kernel also reads the inode that a mount hides, which is no file of the list. */
-	if (r >= 0 && node->entry_inode && mounts->n_items &&
-	    mounts_find(mounts, node->path) != mounts_find(mounts, node->parent->path))
+	if (r >= 0 && node->entry_inode && fsmap_has_mount(build->map, node->path))
 		r = add_inode_table_block(&need, node->entry_inode);
 	return ignore_damage_if_mounted(&need, r);
 }

@@ -15,7 +15,7 @@ int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
 
 struct image_choice {
 	const char *path;      /* of a file system image or a whole disk; NULL for no image */
-	const char *partition; /* a number, a name, a label or a UUID; NULL looks for the root */
+	const char *partition; /* ROOT, USR or ROOT,USR; NULL looks for them */
 	bool is_usr;	       /* the file system is /usr, and there is no root to map */
 };
 
@@ -88,9 +88,9 @@ int fsmap_build_unplanned(struct fsmap *map, const struct profile *profile,
 struct ext;
 
 struct image_edit {
-	/* Runs first, on the writable file system and its list. May be NULL. */
+	/* Runs first, for each ext file system of the list, made writable. May be NULL. */
 	int (*move_blocks)(void *context, struct ext *ext, const struct list *list,
-			   struct fault *fault);
+			   unsigned filesystem, struct fault *fault);
 	void *context;
 	bool embeds_list; /* stores the list in the image, as its vendor list */
 };

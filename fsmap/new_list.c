@@ -257,7 +257,9 @@ static int map_and_check(struct new_list *job, struct fsmap *map)
 		return log_map_error(job, r, &fault);
 	if (job->protected->was_reached)
 		return ERROR_PROTECTED_FILE;
-	job->partition_number = map->partition_number;
+	job->partition_number = map->volumes->partition_number;
+	if (fsmap_is_image(map) && map->n_volumes > 1)
+		job->usr_partition_number = map->volumes[1].partition_number;
 	fit_measure(&job->fit, &job->profile, &job->patterns);
 	log_followed_and_skipped(job);
 	/* A list that fails both checks needs the advice of the first, and the status of the gate.
@@ -288,7 +290,7 @@ int new_list_build(struct new_list *job)
 	if (r < 0)
 		return r;
 	if (job->sorted)
-		job->list.filesystems->flags |= FS_SORTED;
+		list_mark_sorted(&job->list);
 	if (job->edit.move_blocks || job->edit.embeds_list)
 		r = fsmap_edit_image(map, &job->mapped, &job->edit, &job->list, &fault);
 	if (r < 0)

@@ -25,6 +25,7 @@ struct new_list {
 	struct fit fit;
 	bool is_live; /* the list fits only the mounted file system, and must stay private */
 	int partition_number; /* the root's in a whole disk, and otherwise 0 */
+	int usr_partition_number;
 	size_t n_excluded;
 };
 

@@ -56,13 +56,28 @@ struct volume *fsmap_volume(struct fsmap *map, const struct mount_info *mount)
 	return &map->volumes[index];
 }
 
+bool fsmap_has_mount(const struct fsmap *map, const char *path)
+{
+	if (map->mounts.n_items == 0)
+		return table_find(&map->grafts, path, strlen(path));
+	return strcmp(mounts_find(&map->mounts, path)->mount_point, path) == 0;
+}
+
+const struct volume *fsmap_failed_volume(const struct fsmap *map)
+{
+	for (size_t i = map->n_volumes; i-- > 0;)
+		if (volume_cause(&map->volumes[i]))
+			return &map->volumes[i];
+	return NULL;
+}
+
 struct fsmap *fsmap_new(size_t n_volumes)
 {
 	AUTO_FREE struct fsmap *map = calloc(1, sizeof(*map));
 
 	if (!map)
 		return NULL;
-	*map = (struct fsmap){ .root_fd = -1, .image.fd = -1, .n_volumes = n_volumes };
+	*map = (struct fsmap){ .root_fd = -1, .image_fd = -1, .n_volumes = n_volumes };
 	map->volumes = calloc(n_volumes, sizeof(*map->volumes));
 	return map->volumes ? TAKE_PTR(map) : NULL;
 }
@@ -71,12 +86,14 @@ void fsmap_freep(struct fsmap **map)
 {
 	if (!*map)
 		return;
-	for (size_t i = 0; i < (*map)->n_volumes; i++)
+	for (size_t i = 0; i < (*map)->n_volumes; i++) {
 		ext_freep(&(*map)->volumes[i].ext);
+		packed_freep(&(*map)->volumes[i].packed);
+	}
 	free((*map)->volumes);
-	packed_freep(&(*map)->packed);
+	table_done(&(*map)->grafts);
 	mounts_done(&(*map)->mounts);
-	closep(&(*map)->image.fd);
+	closep(&(*map)->image_fd);
 	closep(&(*map)->root_fd);
 	free(TAKE_PTR(*map));
 }

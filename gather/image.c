@@ -18,6 +18,7 @@
 struct layout {
 	struct ext *ext;
 	const struct list *list;
+	unsigned filesystem; /* of the list; the others' files are not in ext */
 	struct placement placement;
 	struct byte_range *rooms;
 	size_t n_rooms, rooms_capacity;
@@ -55,7 +56,10 @@ static int choose_data(struct layout *layout, struct placement *ret)
 	if (!may_move)
 		return -ENOMEM;
 	for (size_t i = 0; i < list->n_files; i++) {
-		int r = list->files[i].type == FILE_REGULAR ? is_pinned(layout, i) : true;
+		const struct list_file *file = &list->files[i];
+		bool is_candidate =
+			file->type == FILE_REGULAR && file->filesystem == layout->filesystem;
+		int r = is_candidate ? is_pinned(layout, i) : true;
 
 		if (r < 0)
 			return r;
@@ -105,7 +109,8 @@ static int add_folders(struct layout *layout)
 		uint64_t block = 0;
 		int r = 0;
 
-		if (file->type == FILE_DIRECTORY || file->type == FILE_SYMLINK)
+		if (file->filesystem == layout->filesystem &&
+		    (file->type == FILE_DIRECTORY || file->type == FILE_SYMLINK))
 			r = ext_read_inode(layout->ext, file->inode, &inode)
 				    ?: ext_physical_block(layout->ext, &inode, 0, &block);
 		if (r < 0)
@@ -290,16 +295,32 @@ static int fit_and_move(struct layout *layout, struct image_gathering *result)
 	return ext_translate(layout->ext, move_all(layout, result));
 }
 
-int image_gather(void *context, struct ext *ext, const struct list *list, struct fault *fault)
+static void add_result(struct image_gathering *total, const struct image_gathering *part)
 {
-	AUTO(layout_done) struct layout layout = { .ext = ext, .list = list };
+	total->was_gathered =
+		part->was_gathered && (total->n_filesystems == 0 || total->was_gathered);
+	total->n_filesystems++;
+	total->n_files += part->n_files;
+	total->n_folders += part->n_folders;
+	total->moved_bytes += part->moved_bytes;
+	total->n_runs += part->n_runs;
+	total->left_bytes += part->left_bytes;
+	total->missing_bytes = MAX(total->missing_bytes, part->missing_bytes);
+}
+
+int image_gather(void *context, struct ext *ext, const struct list *list, unsigned filesystem,
+		 struct fault *fault)
+{
+	AUTO(layout_done) struct layout layout = { ext, list, .filesystem = filesystem };
+	struct image_gathering result = { 0 };
 	int r;
 
 	if (ext2fs_has_feature_bigalloc(ext->fs->super))
 		return fault_set(fault, -EOPNOTSUPP,
 				 "it has the feature bigalloc, whose clusters cannot be split");
 	r = ext_translate(ext, ext2fs_read_bitmaps(ext->fs))
-		    ?: ext_check_owners(ext) ?: choose_pieces(&layout) ?: fit_and_move(&layout, context);
+		    ?: ext_check_owners(ext) ?: choose_pieces(&layout) ?: fit_and_move(&layout, &result);
+	add_result(context, &result);
 	if (r == -EUCLEAN)
 		return fault_set(fault, r, "it is damaged (%s); check it with e2fsck", ext->cause);
 	return r < 0 ? fault_from_errno(fault, r) : 0;

@@ -4,7 +4,7 @@
 #include "fsmap/fsmap.h"
 
 struct image_gathering {
-	uint64_t n_files, n_folders, moved_bytes;
+	uint64_t n_filesystems, n_files, n_folders, moved_bytes;
 	uint64_t n_runs;	/* of blocks, in which the gathered data lies */
 	uint64_t left_bytes;	/* left in place for lack of room */
 	uint64_t missing_bytes; /* by how much a larger file system would do better; or 0 */
@@ -12,4 +12,5 @@ struct image_gathering {
 };
 
 /* The move_blocks of a struct image_edit, whose context is a struct image_gathering. */
-int image_gather(void *context, struct ext *ext, const struct list *list, struct fault *fault);
+int image_gather(void *context, struct ext *ext, const struct list *list, unsigned filesystem,
+		 struct fault *fault);

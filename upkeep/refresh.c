@@ -143,7 +143,8 @@ int refresh_save(struct refresh *refresh, struct fault *fault)
 	r = fsmap_build_list_for(refresh->map, &refresh->profile, readers, NULL, &list, &cause);
 	if (r < 0)
 		return cannot_map(refresh, r, &cause, fault);
-	list.filesystems->flags |= chosen->list.filesystems->flags & FS_SORTED;
+	if (chosen->list.filesystems->flags & FS_SORTED)
+		list_mark_sorted(&list);
 	refresh->totals = totals_of_list(&list);
 
 	/* A write past ulimit -f must fail with a message, and leave no unfinished file. */

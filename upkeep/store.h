@@ -4,20 +4,23 @@
 #include <limits.h>
 
 #include "base/atomic_file.h"
+#include "fsmap/fsmap.h"
 #include "system/list_search.h"
 #include "system/root.h"
 
-/* Which list a caller means. With no path and no name, the one that the root would boot with. */
+/* Which list a caller means. With no path and no name, the image's, or else the root's. */
 struct list_choice {
 	const char *root; /* NULL for "/" */
 	const char *path, *name;
 	const struct message_sink *warnings;
+	struct image_choice image;
 };
 
 enum list_origin {
 	ORIGIN_PATH,
 	ORIGIN_NAME,
 	ORIGIN_SEARCH, /* the search order of a boot */
+	ORIGIN_IMAGE,  /* which cannot be locked or replaced */
 };
 
 struct chosen_list {
@@ -26,7 +29,8 @@ struct chosen_list {
 	struct list list;
 	enum list_origin origin;
 	int fd;
-	struct stat status;
+	struct stat status;  /* in an image: the image's, with the list's size */
+	struct fsmap *image; /* the one that holds it, kept open so that no writer changes it */
 	const char *path;
 	char found_path[PATH_MAX];
 	/* Where a locked list lay when it was loaded, or why that is not known. */

@@ -86,7 +86,8 @@ static void print_gathering(FILE *stream, const struct image_gathering *gatherin
 		fprintf(stream, "There was no room for another %s. ",
 			SIZE_TEXT(gathering->left_bytes));
 	if (gathering->missing_bytes > 0)
-		fprintf(stream, "To gather it better, make the file system %s larger.\n",
+		fprintf(stream, "To gather it better, make %s file system %s larger.\n",
+			gathering->n_filesystems > 1 ? "each" : "the",
 			SIZE_TEXT(gathering->missing_bytes));
 }
 
@@ -109,6 +110,9 @@ static void print_summary(FILE *stream, const struct output *output, const struc
 	fprintf(stream, "Wrote %s", ESCAPED(output->path));
 	if (new->partition_number > 0)
 		fprintf(stream, " for partition %d", new->partition_number);
+	if (new->usr_partition_number > 0)
+		fprintf(stream, " %s /usr in partition %d",
+			new->partition_number > 0 ? "and" : "for", new->usr_partition_number);
 	fputs(": ", stream);
 	totals_print_to(stream, &totals);
 	if (new->fit.n_skipped > 0)
@@ -165,6 +169,8 @@ static int print_json(const char *path, const struct new_list *new, bool is_writ
 	json_add_number(object, "excluded_paths", new->n_excluded);
 	json_add_number_or_null(object, "partition", new->partition_number > 0,
 				new->partition_number);
+	json_add_number_or_null(object, "usr_partition", new->usr_partition_number > 0,
+				new->usr_partition_number);
 	if (new->edit.move_blocks && is_written)
 		add_gathering_json(json_add_object(object, "gathering"), new->edit.context);
 	return json_print_with_arrays(object, arrays, N_ELEMENTS(arrays), &new->fit);

@@ -1,4 +1,4 @@
-/* The export verb: a list's profile, or its files in the order that mksquashfs should pack them. */
+/* The export verb: a list's profile, or its files in the order that an image should hold them. */
 #include <unistd.h>
 
 #include "blocklist/sort_file.h"
@@ -10,26 +10,28 @@ int verb_export(const struct options *options)
 	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
 	AUTO(output_done) struct output output = NO_OUTPUT;
 	const struct list *list = &chosen.list;
+	bool wants_order = options->sort || options->order;
 	AUTO_FREE char *sort_file = NULL;
 	size_t n_bytes = 0;
-	int r = output_open(&output, options->output, options->root);
+	int r = refuse_list_with_image(options)
+			?: output_open(&output, options->output, options->root);
 
-	if (r < 0)
+	if (r != 0)
 		return r;
-	/* A sort file holds raw names, since mksquashfs has no escape for control characters. */
-	if (options->sort && isatty(output.stream_fd))
+	/* A sort file holds raw names, since its readers have no escape for control characters. */
+	if (wants_order && isatty(output.stream_fd))
 		return log_error(-EINVAL,
 				 "a sort file is not safe for a terminal; give --output a file");
 	r = chosen_list_load(&chosen, options, LIST_WHOLE, LOAD_UNLOCKED);
 	if (r >= 0)
-		r = output_refuse_chosen(&output, &chosen)
-			    ?: output_refuse_listed(&output, &chosen);
+		r = output_refuse_inputs(&output, &chosen, options->image);
 	if (r < 0)
 		return r;
-	if (!options->sort)
+	if (!wants_order)
 		return output_write(&output, list->profile, list->profile_bytes,
 				    output_readers_of(&chosen));
-	if (sort_file_format(list, &stderr_sink, &sort_file, &n_bytes) < 0)
+	if (sort_file_format(list, options->order ? SORT_FOR_TAR : SORT_FOR_MKSQUASHFS,
+			     &stderr_sink, &sort_file, &n_bytes) < 0)
 		return log_out_of_memory();
 	return output_write(&output, sort_file, n_bytes, output_readers_of(&chosen));
 }

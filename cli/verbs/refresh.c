@@ -158,6 +158,10 @@ int verb_refresh(const struct options *options)
 	struct fault fault;
 	int r;
 
+	if (options->image && options->n_operands == 0)
+		return log_error(VERB_BAD_USAGE,
+				 "with --image, refresh needs a LIST; to renew the "
+				 "one inside, give 'export --image' to 'build --embed'");
 	if (options->boot)
 		return refresh_as_service(&refresh);
 	if (options->hook) {

@@ -6,17 +6,6 @@
 #include "cli/verbs/report_json.h"
 #include "cli/verbs/simulate.h"
 
-static int refuse_inputs(const struct output *output, const struct chosen_list *chosen,
-			 const struct options *options)
-{
-	int r = output_refuse_chosen(output, chosen);
-
-	if (r < 0)
-		return r;
-	return options->image ? output_refuse_image(output, options->image)
-			      : output_refuse_listed(output, chosen);
-}
-
 /* Opens a root as a source tree, since only its files' bytes are needed, not its devices. */
 static int open_source(const struct options *options, struct fsmap **ret)
 {
@@ -73,7 +62,7 @@ int verb_report(const struct options *options)
 		return log_error(VERB_BAD_USAGE, "with --json, the page needs a file of its own");
 	r = chosen_list_load(&chosen, options, LIST_WHOLE, LOAD_UNLOCKED);
 	if (r >= 0)
-		r = refuse_inputs(&output, &chosen, options);
+		r = output_refuse_inputs(&output, &chosen, options->image);
 	if (r >= 0)
 		r = format_figures(&chosen, options, &json, &n_bytes);
 	if (r == 0 && options->output)

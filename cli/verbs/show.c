@@ -114,9 +114,10 @@ static int print_text(const struct list *list, const char *path)
 int verb_show(const struct options *options)
 {
 	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
-	int r = chosen_list_load(&chosen, options, LIST_WHOLE, LOAD_UNLOCKED);
+	int r = refuse_list_with_image(options)
+			?: chosen_list_load(&chosen, options, LIST_WHOLE, LOAD_UNLOCKED);
 
-	if (r < 0)
+	if (r != 0)
 		return r;
 	return options->json ? print_json(&chosen.list) : print_text(&chosen.list, chosen.path);
 }

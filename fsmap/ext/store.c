@@ -1,13 +1,17 @@
 /* Puts one file into an ext image. It takes only free blocks, so no other file moves. */
 #include "fsmap/ext/ext.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/range.h"
+
 /* Room for new and growing parent folders, SELinux labels, and the file's block map. */
 #define SPARE_BLOCKS 16
 #define SPARE_INODES 4
+#define LEAST_GROUP_BLOCKS 50
 
 #define LABEL_ATTRIBUTE "security.selinux"
 
@@ -139,20 +143,32 @@ static errcode_t overwrite(ext2_filsys fs, ext2_ino_t number, const void *bytes,
 	return code ?: close_code;
 }
 
-/* An existing file is overwritten in place, so its blocks count as free. */
-static bool has_room(ext2_filsys fs, const char *path, size_t n_bytes)
+/* What a new group spends on itself. resize2fs also drops a last group that is nearly empty. */
+static uint64_t group_overhead_blocks(ext2_filsys fs)
 {
-	uint64_t n_blocks = ext2fs_div64_ceil(n_bytes, fs->blocksize);
-	struct ext2_inode old = { 0 };
-	ext2_ino_t number;
+	return 1 + fs->desc_blocks + fs->super->s_reserved_gdt_blocks + 2 +
+	       fs->inode_blocks_per_group + LEAST_GROUP_BLOCKS;
+}
 
-	if (ext2fs_namei(fs, EXT2_ROOT_INO, EXT2_ROOT_INO, path, &number) == 0)
-		ext2fs_read_inode(fs, number, &old);
-	if (old.i_mode && n_blocks <= ext2fs_div64_ceil(EXT2_I_SIZE(&old), fs->blocksize))
-		return true;
-	n_blocks += n_blocks / 128 + SPARE_BLOCKS * EXT2FS_CLUSTER_RATIO(fs);
-	return fs->super->s_free_inodes_count >= SPARE_INODES &&
-	       ext2fs_free_blocks_count(fs->super) + EXT2_I_SIZE(&old) / fs->blocksize >= n_blocks;
+/* Returns a count of blocks at which the file fits, and which resize2fs does not round down. */
+static uint64_t count_blocks_to_fit(ext2_filsys fs, size_t n_bytes)
+{
+	uint64_t n_blocks = ext2fs_blocks_count(fs->super),
+		 n_free = ext2fs_free_blocks_count(fs->super);
+	uint64_t n_wanted = ext2fs_div64_ceil(n_bytes, fs->blocksize), n_missing;
+	uint64_t group_end = fs->super->s_first_data_block +
+			     EXT2_GROUPS_TO_BLOCKS(fs->super, fs->group_desc_count);
+	bool lacks_inodes = fs->super->s_free_inodes_count < SPARE_INODES;
+
+	n_wanted += n_wanted / 128 + SPARE_BLOCKS * EXT2FS_CLUSTER_RATIO(fs);
+	n_missing = MAX(n_wanted - MIN(n_free, n_wanted), 1);
+	if (lacks_inodes)
+		n_missing = MAX(n_missing, group_end - n_blocks + 1);
+	n_blocks += n_missing;
+	for (; group_end < n_blocks; group_end += fs->super->s_blocks_per_group)
+		n_blocks += group_overhead_blocks(fs);
+	return round_up(n_blocks,
+			MAX(PAGE_BYTES / fs->blocksize, (uint64_t)EXT2FS_CLUSTER_RATIO(fs)));
 }
 
 int ext_store(struct ext *ext, const char *path, const void *bytes, size_t n_bytes,
@@ -160,18 +176,24 @@ int ext_store(struct ext *ext, const char *path, const void *bytes, size_t n_byt
 {
 	AUTO_FREE char *names = strdup(path);
 	ext2_filsys fs = ext->fs;
+	/* Counted first, since a failed attempt uses up all that is free. */
+	uint64_t n_blocks_to_fit = count_blocks_to_fit(fs, n_bytes);
 	struct ext2_inode inode;
 	errcode_t code;
 	ext2_ino_t number;
-
-	if (!has_room(fs, path, n_bytes))
-		return fault_set(fault, -ENOSPC, "it has no room for %zu more bytes", n_bytes);
 
 	code = names ? ext2fs_read_bitmaps(fs) : EXT2_ET_NO_MEMORY;
 	code = code ?: find_or_make(fs, names, &number) ?: ext2fs_read_inode(fs, number, &inode);
 	if (!code && (!S_ISREG(inode.i_mode) || inode.i_links_count != 1))
 		return fault_set(fault, -EEXIST, "its %s is not a file of its own", path);
 	code = code ?: overwrite(fs, number, bytes, n_bytes);
+	if (code == EXT2_ET_BLOCK_ALLOC_FAIL || code == EXT2_ET_INODE_ALLOC_FAIL)
+		return fault_set(fault, -ENOSPC,
+				 "it has no room for the list's %zu bytes; add %" PRIu64
+				 " blocks of %u bytes, as 'resize2fs IMAGE %" PRIu64 "' does",
+				 n_bytes,
+				 n_blocks_to_fit - (uint64_t)ext2fs_blocks_count(fs->super),
+				 fs->blocksize, n_blocks_to_fit);
 	if (!code && (fs->flags & EXT2_FLAG_CHANGED))
 		code = ext2fs_flush(fs);
 	return code ? fault_set(fault, ext_translate(ext, code), "%s", error_message(code)) : 0;

@@ -3,19 +3,14 @@
 
 #include "fsmap/extents.h"
 
-static int image_look_up(struct build *build, const struct node *node, struct file_status *ret)
+int ext_backend_status(struct volume *volume, uint64_t number, struct file_status *ret)
 {
-	struct volume *volume = build->map->volumes;
-	uint64_t number = node->parent ? node->entry_inode : EXT2_ROOT_INO;
 	struct ext_inode inode;
-	int r;
+	int r = ext_read_inode(volume->ext, number, &inode);
 
-	if (number == 0)
-		return -ENOENT;
-	r = ext_read_inode(volume->ext, number, &inode);
 	if (r < 0)
 		return r;
-	if (!node->parent && !S_ISDIR(inode.fields.i_mode))
+	if (number == EXT2_ROOT_INO && !S_ISDIR(inode.fields.i_mode))
 		return ext_damaged(volume->ext, "The root is not a directory");
 	*ret = (struct file_status){
 		.volume = volume,
@@ -27,12 +22,21 @@ static int image_look_up(struct build *build, const struct node *node, struct fi
 	return 0;
 }
 
+static int image_look_up(struct build *build, const struct node *node, struct file_status *ret)
+{
+	(void)build;
+	if (node->entry_inode == 0)
+		return -ENOENT;
+	return ext_backend_status(node->parent->file->status.volume, node->entry_inode, ret);
+}
+
 static int image_read_link(struct build *build, const struct node *node, char **ret)
 {
-	struct ext *ext = build->map->volumes->ext;
+	struct ext *ext = node->file->status.volume->ext;
 	struct ext_inode inode;
 	int r = ext_read_inode(ext, node->file->status.inode, &inode);
 
+	(void)build;
 	return r < 0 ? r : ext_read_link(ext, &inode, ret);
 }
 
@@ -55,7 +59,7 @@ static int add_run(void *context, struct ext_run run)
 
 static int image_map_data(struct build *build, const struct node *node, struct use_range range)
 {
-	struct ext *ext = build->map->volumes->ext;
+	struct ext *ext = node->file->status.volume->ext;
 	struct data_request request = { build, node->file, range, ext->fs->blocksize };
 	struct ext_visitor visitor = { .run = add_run, .context = &request };
 	uint64_t end_bytes = range.offset_bytes + range.length_bytes;
@@ -71,24 +75,25 @@ static int image_map_data(struct build *build, const struct node *node, struct u
 static int image_list_names(struct build *build, const struct node *folder, struct table *names)
 {
 	AUTO(ext_directory_freep) struct ext_directory *directory = NULL;
-	int r = ext_directory_open(build->map->volumes->ext, folder->file->status.inode,
+	int r = ext_directory_open(folder->file->status.volume->ext, folder->file->status.inode,
 				   &directory);
 
+	(void)build;
 	return r < 0 ? r : ext_directory_list(directory, names);
 }
 
 static int image_read_data(const struct fsmap *map, const struct file *file, int fd,
 			   uint64_t offset_bytes, char *buffer, size_t n_bytes)
 {
-	struct ext *ext = map->volumes->ext;
+	struct ext *ext = file->status.volume->ext;
 	struct ext_inode inode;
 	int r = ext_read_inode(ext, file->status.inode, &inode);
 
-	(void)fd;
+	(void)map, (void)fd;
 	return r < 0 ? r : ext_read_data(ext, &inode, offset_bytes, buffer, n_bytes);
 }
 
-int ext_backend_open(struct fsmap *map, struct fault *fault)
+int ext_backend_open(struct volume *volume, struct fault *fault)
 {
 	static const struct backend backend = {
 		.look_up = image_look_up,
@@ -98,6 +103,6 @@ int ext_backend_open(struct fsmap *map, struct fault *fault)
 		.read_data = image_read_data,
 	};
 
-	map->backend = &backend;
-	return ext_open(map->image, EXT_IMAGE, &map->volumes->ext, fault);
+	volume->backend = &backend;
+	return ext_open(volume->region, EXT_IMAGE, &volume->ext, fault);
 }

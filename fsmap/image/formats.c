@@ -1,7 +1,6 @@
 /* The table of image formats. A new format needs a row here, and its name in READABLE_TYPES. */
 #include "fsmap/image/formats.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #define GIVE_THE_TREE "give its source tree with --root DIR"
@@ -11,7 +10,7 @@
 /* A format has its own backend, or is packed, or is unreadable and has a remedy for the user. */
 static const struct image_format {
 	const char *type; /* as libblkid names it, cut at FS_TYPE_BYTES */
-	int (*open_backend)(struct fsmap *map, struct fault *fault);
+	int (*open_backend)(struct volume *volume, struct fault *fault);
 	const struct packed_format *packed;
 	const char *name, *remedy;
 } formats[] = {
@@ -46,41 +45,24 @@ bool image_type_is_readable(const char *type)
 	return !find_format(type)->remedy;
 }
 
-static int open_backend(struct fsmap *map, const char *type, struct fault *fault)
+int image_open_volume(struct volume *volume, struct fault *fault)
 {
-	/* libblkid gives no type for a damaged ext superblock. libext2fs can name the damage. */
-	const struct image_format *format = find_format(*type ? type : "ext4");
+	const char *type = volume->identity.type;
+	const struct image_format *format;
 	int r;
 
+	probe_identity(volume->region, &volume->identity);
+	/* libblkid gives no type for a damaged ext superblock. libext2fs can name the damage. */
+	format = find_format(*type ? type : "ext4");
 	if (format->remedy)
 		return fault_set(fault, -EMEDIUMTYPE, "it holds %s, not " READABLE_TYPES "; %s",
 				 format->name ?: type, format->remedy);
-	r = format->packed ? packed_backend_open(map, format->packed, fault)
-			   : format->open_backend(map, fault);
+	r = format->packed ? packed_backend_open(volume, format->packed, fault)
+			   : format->open_backend(volume, fault);
 	if (r == -EMEDIUMTYPE)
 		return fault_set(fault, r,
 				 "it holds no " READABLE_TYPES
-				 " file system: its first blocks are damaged, or it is compressed "
-				 "or otherwise not a raw image");
+				 " file system: its first blocks are damaged, or it is not a raw "
+				 "image");
 	return r;
-}
-
-int image_open_filesystem(struct region region, struct fsmap **ret, struct fault *fault)
-{
-	AUTO(fsmap_freep) struct fsmap *map = fsmap_new(1);
-	int r;
-
-	if (!map)
-		return fault_from_errno(fault, -ENOMEM);
-	region.fd = fcntl(region.fd, F_DUPFD_CLOEXEC, 0);
-	if (region.fd < 0)
-		return fault_from_errno(fault, -errno);
-	map->image = region;
-	map->volumes->mount_point = "/";
-	probe_identity(region, &map->volumes->identity);
-	r = open_backend(map, map->volumes->identity.type, fault);
-	if (r < 0)
-		return r;
-	*ret = TAKE_PTR(map);
-	return 0;
 }

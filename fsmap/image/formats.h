@@ -9,5 +9,5 @@
 bool image_type_is_known(const char *type);
 bool image_type_is_readable(const char *type);
 
-/* The map gets its own copy of the descriptor. The fault is a clause such as "it is cut short". */
-int image_open_filesystem(struct region region, struct fsmap **ret, struct fault *fault);
+/* Opens the volume's region. The fault is a clause such as "it is cut short". */
+int image_open_volume(struct volume *volume, struct fault *fault);

@@ -7,6 +7,7 @@
 
 #include "fsmap/backend.h"
 #include "fsmap/contents.h"
+#include "fsmap/image/grafts.h"
 
 /* Ends the walk of a damaged image in which a folder contains itself. */
 #define MAX_PATHS 48
@@ -73,15 +74,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t n_bytes)
 	if (!map)
 		abort();
 	map->volumes->mount_point = "/";
-	map->image = (struct region){ memfd_create("image", MFD_CLOEXEC), 0, n_bytes };
-	if (write_all(map->image.fd, bytes, n_bytes) < 0)
+	map->image_fd = memfd_create("image", MFD_CLOEXEC);
+	map->volumes->region = (struct region){ map->image_fd, 0, n_bytes };
+	if (write_all(map->image_fd, bytes, n_bytes) < 0)
 		abort();
-	if (packed_backend_open(map, &erofs_format, &fault) < 0) {
+	if (packed_backend_open(map->volumes, &erofs_format, &fault) < 0) {
 		if (!*fault.text)
 			abort();
 		return 0;
 	}
-	if (fsmap_reader_new(map, &walk.reader) < 0 || table_add_key(&walk.paths, "/", 1) < 0)
+	if (graft_volume(map, map->volumes) < 0 || fsmap_reader_new(map, &walk.reader) < 0 ||
+	    table_add_key(&walk.paths, "/", 1) < 0)
 		abort();
 	for (void *row = NULL; (row = table_next(&walk.paths, row));)
 		visit(&walk, table_key(row));

@@ -102,15 +102,13 @@ static int find_unlisted_metadata(struct comparison *comparison)
 
 bool is_on_absent_filesystem(const struct comparison *comparison, const char *path)
 {
-	const struct mounts *mounts = &comparison->renames.scratch.map->mounts;
 	const struct list *old = comparison->renames.old.list;
 
 	for (size_t i = 1; i < old->n_filesystems; i++) {
 		const char *mount_point = old->strings + old->filesystems[i].mount_point;
 
 		if (path_is_under(path, mount_point) &&
-		    (mounts->n_items == 0 ||
-		     strcmp(mounts_find(mounts, mount_point)->mount_point, mount_point) != 0))
+		    !fsmap_has_mount(comparison->renames.scratch.map, mount_point))
 			return true;
 	}
 	return false;

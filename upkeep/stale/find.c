@@ -217,17 +217,36 @@ static void count_files(struct comparison *comparison)
 			 !may_be_missing(comparison, i, has_a_kernel));
 }
 
-static enum stale_cause judge_root(const struct list_filesystem *old,
-				   const struct list_filesystem *remapped)
+static bool is_other_filesystem(const struct list_filesystem *old,
+				const struct list_filesystem *remapped)
 {
 	static const uint8_t unknown[FS_UUID_BYTES];
 
-	if ((old->flags & FS_UNBOUND) && !(remapped->flags & FS_UNBOUND))
-		return STALE_UNBOUND;
-	if (memcmp(old->uuid, unknown, FS_UUID_BYTES) == 0 ||
-	    memcmp(remapped->uuid, unknown, FS_UUID_BYTES) == 0)
-		return STALE_NOT;
-	return memcmp(old->uuid, remapped->uuid, FS_UUID_BYTES) == 0 ? STALE_NOT : STALE_FILESYSTEM;
+	return memcmp(old->uuid, unknown, FS_UUID_BYTES) != 0 &&
+	       memcmp(remapped->uuid, unknown, FS_UUID_BYTES) != 0 &&
+	       memcmp(old->uuid, remapped->uuid, FS_UUID_BYTES) != 0;
+}
+
+/* An unbound list is as good as any for a packed /usr, whatever the root is. */
+static int judge_filesystems(struct staleness *staleness, const struct list *old,
+			     const struct list *remapped)
+{
+	bool could_be_bound = old->n_filesystems == 1 && (old->filesystems->flags & FS_UNBOUND);
+	int r = 0;
+
+	for (size_t i = 0; i < remapped->n_filesystems; i++) {
+		const struct list_filesystem *now = &remapped->filesystems[i];
+		const char *mount_point = remapped->strings + now->mount_point;
+
+		could_be_bound &= !(now->flags & FS_UNBOUND);
+		for (size_t j = 0; r >= 0 && j < old->n_filesystems; j++)
+			if (strcmp(old->strings + old->filesystems[j].mount_point, mount_point) ==
+				    0 &&
+			    is_other_filesystem(&old->filesystems[j], now))
+				r = staleness_add(staleness, mount_point, STALE_FILESYSTEM, NULL,
+						  0);
+	}
+	return r >= 0 && could_be_bound ? staleness_add(staleness, "/", STALE_UNBOUND, NULL, 0) : r;
 }
 
 static int collect_entries(struct comparison *comparison)
@@ -235,9 +254,8 @@ static int collect_entries(struct comparison *comparison)
 	const struct list *old = comparison->renames.old.list,
 			  *remapped = comparison->remapped.list;
 	const struct file_summary *files = comparison->old_files;
-	enum stale_cause root_cause = judge_root(old->filesystems, remapped->filesystems);
 	struct staleness *staleness = &comparison->staleness;
-	int r = root_cause ? staleness_add(staleness, "/", root_cause, NULL, 0) : 0;
+	int r = judge_filesystems(staleness, old, remapped);
 
 	for (void *row = NULL; r >= 0 && (row = table_next(&comparison->renames.new_kernels, row));)
 		r = staleness_add(staleness, table_key(row), STALE_NEW_KERNEL, NULL, 0);

@@ -130,6 +130,36 @@ def test_a_refusal_leaves_the_image_as_it_was(requests, cause, image, embed):
     assert cause in embed(image.path, status=1)
 
 
+def test_an_image_shrunk_to_its_least_takes_a_list_that_fits(image, embed, assert_shipped):
+    tool("resize2fs", "-M", image.path)
+    n_free = int(re.search(r"Free blocks: +(\d+)", tool("dumpe2fs", "-h", image.path))[1])
+    image.change("write /dev/null /filler", f"fallocate /filler 0 {n_free - 41}")
+    embed(image.path, PROFILE[:130])
+    assert_shipped(image)
+
+
+@pytest.mark.parametrize("options, size, fills_inodes", [
+    ("-b 1024", "4M", False), ("-b 4096", "6M", False), ("-b 1024", "8193k", False),
+    ("-b 4096 -g 512", "6M", False), ("-b 1024 -N 184", "4M", True),
+], ids=["1k", "4k", "group-is-full", "small-groups", "inodes"])
+def test_the_blocks_that_a_refusal_asks_for_are_enough(options, size, fills_inodes, tree, embed,
+                                                       assert_shipped, tmp_path):
+    image = Image.make(tmp_path / "image", tree, f"-t ext4 -O ^has_journal {options}", size)
+    image.change(*([f"symlink /link{number} x" for number in range(20)] if fills_inodes else
+                   ["write /dev/null /filler",
+                    *(f"fallocate /filler 0 {last}" for last in range(3, 8200, 3))]))
+    tool("e2fsck", "-fy", image.path, statuses=(0, 1))
+    n_had = int(re.search(r"Block count: +(\d+)", tool("dumpe2fs", "-h", image.path))[1])
+    n_more, block_bytes, n_all = map(int, re.search(
+        r"add (\d+) blocks of (\d+) bytes, as 'resize2fs IMAGE (\d+)'",
+        embed(image.path, status=1)).groups())
+    assert (block_bytes, n_all) == (image.block_bytes, n_had + n_more)
+    assert fills_inodes or n_more < 1000
+    tool("resize2fs", image.path, str(n_all))
+    embed(image.path)
+    assert_shipped(image)
+
+
 @pytest.mark.parametrize("padding, tail", [(0, verity_tree(4 << 20)), (8192, verity_tree(4 << 20)),
                                            (0, avb_footer())], ids=["verity", "padded", "avb"])
 def test_an_appended_hash_tree_is_not_broken(padding, tail, image, embed):
@@ -177,8 +207,10 @@ def test_padding_is_no_data(byte, image, embed, assert_shipped):
     ("plain root-verity root", HASHES, False),
     ("root plain", HASHES, False),
 ], ids=lambda value: str(len(value)) if isinstance(value, bytes) else str(value))
-def test_a_gpt_type_gives_away_a_tree_with_no_superblock(types, contents, is_hashed, image, embed,
+def test_a_gpt_type_gives_away_a_tree_with_no_superblock(types, contents, is_hashed, tree, embed,
                                                          tmp_path):
+    image = Image.make(tmp_path / "image", tree / "usr" if types.startswith("usr") else tree,
+                       "-t ext4 -b 1024", "4M")
     (tmp_path / "other").write_bytes(contents.ljust(1 << 20, b"\0"))
     disk = disk_of(tmp_path / "disk", "gpt",
                    [(tmp_path / "other" if number else image.path, f"type={GPT_TYPES[name]}")
