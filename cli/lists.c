@@ -5,6 +5,7 @@
 
 #include "cli/message.h"
 #include "system/boot_decision.h"
+#include "upkeep/embedded.h"
 
 struct list_choice list_choice_of(const struct options *options)
 {
@@ -31,7 +32,7 @@ int chosen_list_load(struct chosen_list *chosen, const struct options *options, 
 	const struct list_choice choice = list_choice_of(options);
 	struct fault fault;
 
-	return log_fault(store_load(chosen, &choice, part, lock, &fault), &fault);
+	return log_fault(store_load_or_embedded(chosen, &choice, part, lock, &fault), &fault);
 }
 
 int refuse_list_with_image(const struct options *options)

@@ -1,13 +1,8 @@
-/* Reads the vendor list out of an image. */
+/* Loads the list inside an image. It is apart from the store, which the small program links. */
 #pragma once
 
-#include <sys/stat.h>
+#include "upkeep/store.h"
 
-#include "fsmap/fsmap.h"
-
-/*
- * The status is the image's, but with the list's size, and readable only by those who may read
- * both. The fault is a clause such as "it holds no list".
- */
-int embedded_list_read(struct fsmap *image, char **ret, struct stat *ret_status,
-		       struct fault *fault);
+/* As store_load(), except that an image with no path stands for its vendor list. */
+int store_load_or_embedded(struct chosen_list *chosen, const struct list_choice *choice,
+			   enum list_part part, enum list_lock lock, struct fault *fault);

@@ -9,6 +9,7 @@
 #include "base/syscalls.h"
 #include "system/paths.h"
 #include "upkeep/changes.h"
+#include "upkeep/embedded.h"
 
 void refresh_done(struct refresh *refresh)
 {
@@ -22,7 +23,7 @@ void refresh_done(struct refresh *refresh)
 
 static const char *system_name(const struct refresh *refresh)
 {
-	return refresh->image.path ?: refresh->choice.root ?: "/";
+	return refresh->choice.image.path ?: refresh->choice.root ?: "/";
 }
 
 static int cannot_map(const struct refresh *refresh, int error, const struct fault *cause,
@@ -47,7 +48,7 @@ int refresh_compare(struct refresh *refresh, enum list_lock lock, struct fault *
 	struct fault cause = { "out of memory" };
 	int r;
 
-	r = store_load(chosen, &refresh->choice, LIST_WHOLE, lock, fault);
+	r = store_load_or_embedded(chosen, &refresh->choice, LIST_WHOLE, lock, fault);
 	if (r < 0)
 		return r;
 	kind.readers = readers_of(chosen, lock == LOAD_LOCKED);
@@ -59,13 +60,14 @@ int refresh_compare(struct refresh *refresh, enum list_lock lock, struct fault *
 		return fault_set(fault, r, "cannot use the profile in %s: %s",
 				 ESCAPED(chosen->path), cause.text);
 
-	r = refresh->image.path ? fsmap_open_image(&refresh->image, &refresh->map, &cause)
-				: fsmap_open_root(system_name(refresh), &refresh->map, &cause);
+	r = refresh->choice.image.path
+		    ? fsmap_open_image(&refresh->choice.image, &refresh->map, &cause)
+		    : fsmap_open_root(system_name(refresh), &refresh->map, &cause);
 	if (r >= 0)
 		r = staleness_find(refresh->map, &chosen->list, kind, &refresh->profile,
 				   &refresh->staleness, &cause);
 	/* The settings are a root's, and say nothing about an image. */
-	if (r >= 0 && !refresh->image.path)
+	if (r >= 0 && !refresh->choice.image.path)
 		r = exclusions_load(&refresh->exclusions, &chosen->settings, refresh->map, &cause);
 	if (r >= 0)
 		r = staleness_add_excluded(&refresh->staleness, &refresh->exclusions, &chosen->list,

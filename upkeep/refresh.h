@@ -7,10 +7,9 @@
 #include "upkeep/stale/stale.h"
 #include "upkeep/store.h"
 
-/* Set choice, and image if the list is an image's. The rest is filled in. */
+/* Set choice. The rest is filled in. */
 struct refresh {
 	struct list_choice choice;
-	struct image_choice image;
 
 	struct chosen_list chosen;
 	struct fsmap *map;

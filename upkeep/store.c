@@ -10,7 +10,6 @@
 #include "blocklist/escape.h"
 #include "system/caller.h"
 #include "system/paths.h"
-#include "upkeep/embedded.h"
 #include "upkeep/state.h"
 
 /* A FIFO in a list's place must be refused, not waited for. */
@@ -101,8 +100,8 @@ static int describe_open(const struct chosen_list *chosen, int error, struct fau
 		path);
 }
 
-static int describe_read(const struct chosen_list *chosen, int error, const struct fault *cause,
-			 struct fault *fault)
+int describe_read(const struct chosen_list *chosen, int error, const struct fault *cause,
+		  struct fault *fault)
 {
 	const char *remedy = "";
 
@@ -112,24 +111,6 @@ static int describe_read(const struct chosen_list *chosen, int error, const stru
 		remedy = "; get a new list with 'bootwarm record' or 'bootwarm build'";
 	return fault_set(fault, error, "cannot use %s: %s%s", ESCAPED(chosen->path), cause->text,
 			 remedy);
-}
-
-static int load_embedded(struct chosen_list *chosen, const struct image_choice *image,
-			 enum list_part part, struct fault *fault)
-{
-	AUTO_FREE char *bytes = NULL;
-	struct fault cause;
-	int r = fsmap_open_image(image, &chosen->image, &cause)
-			?: embedded_list_read(chosen->image, &bytes, &chosen->status, &cause);
-
-	if (r < 0)
-		return fault_set(fault, r, "cannot read %s: %s", ESCAPED(image->path), cause.text);
-	snprintf(chosen->found_path, PATH_MAX, "%s:" VENDOR_LIST_PATH, image->path);
-	chosen->origin = ORIGIN_IMAGE;
-	chosen->path = chosen->found_path;
-	chosen->place_error = -EROFS;
-	r = list_parse(bytes, chosen->status.st_size, part, &chosen->list, &cause);
-	return r < 0 ? describe_read(chosen, r, &cause, fault) : 0;
 }
 
 /* Finds the folder and name of the list file itself, and not of a symlink that leads to it. */
@@ -158,8 +139,6 @@ int store_load(struct chosen_list *chosen, const struct list_choice *choice, enu
 		r = store_named_path(choice->name, chosen->found_path, fault);
 	if (r < 0)
 		return r;
-	if (choice->image.path && !choice->path)
-		return load_embedded(chosen, &choice->image, part, fault);
 
 	chosen->origin = choice->name ? ORIGIN_NAME : choice->path ? ORIGIN_PATH : ORIGIN_SEARCH;
 	chosen->path = chosen->origin == ORIGIN_PATH ? choice->path : chosen->found_path;
@@ -184,7 +163,6 @@ int store_load(struct chosen_list *chosen, const struct list_choice *choice, enu
 void chosen_list_done(struct chosen_list *chosen)
 {
 	list_done(&chosen->list);
-	fsmap_freep(&chosen->image);
 	file_place_done(&chosen->place);
 	closep(&chosen->fd);
 	root_done(&chosen->root);

@@ -8,12 +8,12 @@
 #include "system/list_search.h"
 #include "system/root.h"
 
-/* Which list a caller means. With no path and no name, the image's, or else the root's. */
+/* Which list a caller means. With no path and no name, the one that the root would boot with. */
 struct list_choice {
 	const char *root; /* NULL for "/" */
 	const char *path, *name;
 	const struct message_sink *warnings;
-	struct image_choice image;
+	struct image_choice image; /* see upkeep/embedded.h */
 };
 
 enum list_origin {
@@ -29,8 +29,7 @@ struct chosen_list {
 	struct list list;
 	enum list_origin origin;
 	int fd;
-	struct stat status;  /* in an image: the image's, with the list's size */
-	struct fsmap *image; /* the one that holds it, kept open so that no writer changes it */
+	struct stat status; /* in an image: the image's, with the list's size */
 	const char *path;
 	char found_path[PATH_MAX];
 	/* Where a locked list lay when it was loaded, or why that is not known. */
@@ -70,6 +69,10 @@ bool store_has_list(const struct root *root, const struct settings *settings);
 
 /* Where this process's user keeps the list of that name. */
 int store_named_path(const char *name, char path[PATH_MAX], struct fault *fault);
+
+/* For a failure of list_parse() or list_read(). */
+int describe_read(const struct chosen_list *chosen, int error, const struct fault *cause,
+		  struct fault *fault);
 
 /* For the result of an atomic write. Warns of FILE_ACCESS_CHANGED, and returns 0 or the error. */
 int describe_write(int result, const char *path, const struct message_sink *warnings,

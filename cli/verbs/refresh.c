@@ -92,17 +92,9 @@ static void warn_of_unchecked(const struct staleness *staleness)
 			 staleness->n_unchecked, staleness->n_unchecked == 1 ? "is" : "are");
 }
 
-static struct refresh refresh_of(const struct options *options)
-{
-	struct refresh refresh = REFRESH_OF(list_choice_of(options));
-
-	refresh.image = image_choice_of(options);
-	return refresh;
-}
-
 int verb_verify(const struct options *options)
 {
-	AUTO(refresh_done) struct refresh refresh = refresh_of(options);
+	AUTO(refresh_done) struct refresh refresh = REFRESH_OF(list_choice_of(options));
 	struct fault fault;
 	int r = refresh_compare(&refresh, LOAD_UNLOCKED, &fault);
 
@@ -154,7 +146,7 @@ static int refresh_as_service(struct refresh *refresh)
 
 int verb_refresh(const struct options *options)
 {
-	AUTO(refresh_done) struct refresh refresh = refresh_of(options);
+	AUTO(refresh_done) struct refresh refresh = REFRESH_OF(list_choice_of(options));
 	struct fault fault;
 	int r;
 

@@ -130,10 +130,9 @@ def test_a_refusal_leaves_the_image_as_it_was(requests, cause, image, embed):
     assert cause in embed(image.path, status=1)
 
 
-def test_an_image_shrunk_to_its_least_takes_a_list_that_fits(image, embed, assert_shipped):
-    tool("resize2fs", "-M", image.path)
+def test_a_nearly_full_image_takes_a_list_that_just_fits(image, embed, assert_shipped):
     n_free = int(re.search(r"Free blocks: +(\d+)", tool("dumpe2fs", "-h", image.path))[1])
-    image.change("write /dev/null /filler", f"fallocate /filler 0 {n_free - 41}")
+    image.change("write /dev/null /filler", f"fallocate /filler 0 {n_free - 31}")
     embed(image.path, PROFILE[:130])
     assert_shipped(image)
 
