@@ -27,6 +27,7 @@ struct fsmap {
 	size_t n_volumes;
 	int image_fd;			   /* -1 for a folder */
 	struct table grafts;		   /* of an image: see fsmap/image/grafts.h */
+	bool is_deployment;		   /* of OSTree, and not the booted one */
 	bool ima_checks_opens;		   /* files are then not opened, and get no addresses */
 	bool enters_all_mounts;		   /* for reading files, not for mapping them */
 	struct protected_files *protected; /* may be NULL */
