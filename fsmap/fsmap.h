@@ -53,8 +53,6 @@ struct fsmap_listener {
 	/* A path is missing, unreadable or on no local disk. The rest is still mapped. */
 	void (*skipped)(void *context, const char *path, const char *cause);
 	void (*progress)(void *context, size_t n_done, size_t n_total);
-	/* A path is listed under a successor, which has another version in its name. */
-	void (*renamed)(void *context, const char *path, const char *successor);
 	/* An entry asks for the whole of a folder, which means its own blocks and not its files. */
 	void (*whole_folder)(void *context, const struct profile_entry *entry);
 	void *context;

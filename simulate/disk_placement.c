@@ -133,7 +133,7 @@ static int compare_files(const void *left, const void *right, void *context)
 		       ?: strcmp(list_file_path(list, a), list_file_path(list, b));
 }
 
-/* Returns how many bytes the file takes up, or 0 if it already had its addresses. */
+/* Returns how many bytes the file takes up, or 0 if its addresses are known. */
 static uint64_t place_file(struct disk_placement *placement, uint32_t file, uint64_t start_bytes)
 {
 	bool placed = false;
@@ -143,9 +143,11 @@ static uint64_t place_file(struct disk_placement *placement, uint32_t file, uint
 
 		if (list_extent_has_address(&placement->list, extent))
 			continue;
-		extent->physical_bytes = start_bytes + extent->offset_bytes;
-		placement->made_up_addresses = placed = true;
+		placed = !placement->stored || !placement->stored->is_found[file];
+		extent->physical_bytes = placed ? start_bytes + extent->offset_bytes
+						: packing_address(placement->stored, extent);
 	}
+	placement->made_up_addresses |= placed;
 	return placed ? disk_placement_file_bytes(placement, file) : 0;
 }
 
@@ -272,9 +274,10 @@ static int place_metadata_near_files(struct list *list, size_t n_made_up)
 }
 
 /* Puts unplaced metadata after its file system's data, and the file systems in a row. */
-static void put_on_one_disk(struct list *list, size_t n_made_up)
+static void put_on_one_disk(struct disk_placement *placement, size_t n_made_up)
 {
-	uint64_t start_bytes[MAX_FILESYSTEMS + 1] = { 0 }, *end_bytes = start_bytes + 1;
+	uint64_t *start_bytes = placement->filesystem_starts, *end_bytes = start_bytes + 1;
+	struct list *list = &placement->list;
 
 	for (size_t i = list->n_extents; i-- > 0;) {
 		struct list_extent *extent = &list->extents[i];
@@ -292,10 +295,12 @@ static void put_on_one_disk(struct list *list, size_t n_made_up)
 }
 
 int disk_placement_make(const struct list *list, const char *kernel_release,
-			struct disk_placement *ret)
+			const struct stored_files *stored, struct disk_placement *ret)
 {
 	AUTO(disk_placement_done)
-	struct disk_placement placement = { .list = *list, .kernel_release = kernel_release };
+	struct disk_placement placement = { .list = *list,
+					    .kernel_release = kernel_release,
+					    .stored = stored };
 	size_t n_made_up;
 
 	placement.list.n_extents = 0;
@@ -317,7 +322,7 @@ int disk_placement_make(const struct list *list, const char *kernel_release,
 	if (make_up_addresses(&placement) < 0 ||
 	    place_metadata_near_files(&placement.list, n_made_up) < 0)
 		return -ENOMEM;
-	put_on_one_disk(&placement.list, n_made_up);
+	put_on_one_disk(&placement, n_made_up);
 	*ret = TAKE_STRUCT(placement);
 	return 0;
 }

@@ -1,7 +1,7 @@
 /* Places a list's extents on one simulated disk, making up what the list does not say. */
 #pragma once
 
-#include "blocklist/list.h"
+#include "simulate/packing.h"
 
 /* All zeroes is an empty one. */
 struct disk_placement {
@@ -11,15 +11,17 @@ struct disk_placement {
 	 */
 	struct list list;
 	const char *kernel_release; /* the data of other kernels is left out; NULL if none is */
+	const struct stored_files *stored; /* NULL unless a packed image is known */
+	uint64_t filesystem_starts[MAX_FILESYSTEMS + 1];
 	bool made_up_metadata[MAX_FILESYSTEMS];
 	bool made_up_addresses;
 	uint32_t *data;	      /* the indices of the data extents, by file and offset */
 	uint32_t *first_data; /* each file's first place in data, and then the end of data */
 };
 
-/* The list and the release, which may be NULL, must outlive the result. */
+/* The arguments must outlive the result. The release and the stored files may be NULL. */
 int disk_placement_make(const struct list *list, const char *kernel_release,
-			struct disk_placement *ret);
+			const struct stored_files *stored, struct disk_placement *ret);
 void disk_placement_done(struct disk_placement *placement);
 
 /* A file's size in whole pages. It covers the file's extents even if the list has no size. */

@@ -74,8 +74,9 @@ static void retire_oldest(struct player *player)
 	player->n_flights--;
 }
 
-int player_submit(struct player *player, const struct list_extent *extent)
+static int submit(void *context, const struct list_extent *extent)
 {
+	struct player *player = context;
 	struct playback *playback = player->playback;
 	struct played_read read = { .physical_bytes = extent->physical_bytes,
 				    .offset_bytes = extent->offset_bytes,
@@ -104,6 +105,12 @@ int player_submit(struct player *player, const struct list_extent *extent)
 		read.offset_bytes += read.kind == EXTENT_DATA ? read.length_bytes : 0;
 	}
 	return 0;
+}
+
+int player_submit(struct player *player, const struct list_extent *extent)
+{
+	return player->packing ? packing_translate(player->packing, extent, submit, player)
+			       : submit(player, extent);
 }
 
 void player_drain(struct player *player)

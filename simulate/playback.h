@@ -2,7 +2,7 @@
 #pragma once
 
 #include "blocklist/disk_model.h"
-#include "blocklist/list.h"
+#include "simulate/packing.h"
 
 #define PLAYER_SLOTS 128
 /* A longer read goes to the disk as several. */
@@ -34,6 +34,7 @@ struct player {
 	struct playback *playback;
 	size_t max_reads; /* in flight; 1 to PLAYER_SLOTS */
 	uint64_t max_bytes;
+	struct packing *packing; /* NULL if data is read as it is listed */
 
 	/* The rest starts as zeroes. */
 	struct flight {

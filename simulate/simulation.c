@@ -88,6 +88,26 @@ static int play_replay(const struct disk_placement *placement, uint64_t read_ahe
 	return r;
 }
 
+static int add_length(void *total_bytes, const struct list_extent *read)
+{
+	*(uint32_t *)total_bytes += read->length_bytes;
+	return 0;
+}
+
+/* Gives each extent the length that it adds to what a packed image has to read. */
+static int shrink_to_packed(struct list *list, struct packing *packing)
+{
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && packing && i < list->n_extents; i++) {
+		const struct list_extent listed = list->extents[i];
+
+		list->extents[i].length_bytes = 0;
+		r = packing_translate(packing, &listed, add_length, &list->extents[i].length_bytes);
+	}
+	return r;
+}
+
 /* Plays the list as one contiguous run. Each request counts for the extent in which it begins. */
 static int play_contiguous(const struct list *list, struct player *player)
 {
@@ -117,6 +137,12 @@ static int play_contiguous(const struct list *list, struct player *player)
 	return r;
 }
 
+static bool may_be_packed(const struct list_filesystem *filesystem)
+{
+	return (filesystem->flags & FS_UNBOUND) || strcmp(filesystem->type, "erofs") == 0 ||
+	       strcmp(filesystem->type, "squashfs") == 0;
+}
+
 static void note_guesses(struct simulation *simulation, const struct disk_placement *placement,
 			 struct cold_sources sources)
 {
@@ -129,36 +155,61 @@ static void note_guesses(struct simulation *simulation, const struct disk_placem
 	simulation->has_metadata = true;
 	for (size_t i = 0; i < list->n_filesystems; i++)
 		simulation->has_metadata &= !placement->made_up_metadata[i];
-	for (size_t i = 0; i < list->n_extents; i++)
-		simulation->has_times |= list->extents[i].first_use_ms != TIME_UNKNOWN;
+	for (size_t i = 0; i < list->n_extents; i++) {
+		const struct list_extent *extent = &list->extents[i];
+
+		simulation->has_times |= extent->first_use_ms != TIME_UNKNOWN;
+		if (extent->kind != EXTENT_DATA)
+			continue;
+		if (placement->stored && placement->stored->is_found[extent->file])
+			simulation->has_packed_sizes = true;
+		else if (may_be_packed(&list->filesystems[list_extent_filesystem(list, extent)]))
+			simulation->lacks_packed_sizes = true;
+	}
+}
+
+static int play_scenario(struct disk_placement *placement, enum scenario scenario,
+			 struct simulation *simulation)
+{
+	const struct simulation_parameters *given = &simulation->parameters;
+	AUTO(packing_done)
+	struct packing packing = { given->stored, &placement->list,
+				   .filesystem_starts = placement->filesystem_starts };
+	struct player boot = { .model = &given->model,
+			       .playback = &simulation->boot_reads[scenario] };
+	struct player player = { .model = &given->model,
+				 .playback = &simulation->playbacks[scenario],
+				 .packing = given->stored ? &packing : NULL };
+	struct cold_sources sources;
+	int r = 0;
+
+	if (simulation->is_boot)
+		r = boot_reads_play(placement, given->n_probes,
+				    scenario == SCENARIO_COLD ? 0 : given->list_bytes, &boot);
+	if (r < 0)
+		return r;
+	if (scenario == SCENARIO_REPLAYED)
+		return play_replay(placement, given->read_ahead_bytes, &player);
+	/* This one comes last, so it may change the placement. */
+	if (scenario == SCENARIO_CONTIGUOUS)
+		return shrink_to_packed(&placement->list, TAKE_PTR(player.packing))
+			       ?: play_contiguous(&placement->list, &player);
+	r = cold_start_play(placement, &simulation->profile, given->read_ahead_bytes, &player,
+			    &sources);
+	if (r >= 0)
+		note_guesses(simulation, placement, sources);
+	return r;
 }
 
 static int play_all(const struct list *list, struct simulation *simulation)
 {
-	const struct simulation_parameters *given = &simulation->parameters;
 	AUTO(disk_placement_done) struct disk_placement placement = { 0 };
-	int r = disk_placement_make(list, simulation->kernel_release, &placement);
-	struct player players[N_SCENARIOS];
-	struct cold_sources sources;
+	int r = disk_placement_make(list, simulation->kernel_release, simulation->parameters.stored,
+				    &placement);
 
-	for (enum scenario i = 0; i < N_SCENARIOS; i++) {
-		struct player boot = { .model = &given->model,
-				       .playback = &simulation->boot_reads[i] };
-
-		players[i] = (struct player){ .model = &given->model,
-					      .playback = &simulation->playbacks[i] };
-		if (r >= 0 && simulation->is_boot)
-			r = boot_reads_play(&placement, given->n_probes,
-					    i == SCENARIO_COLD ? 0 : given->list_bytes, &boot);
-	}
-	if (r >= 0)
-		r = cold_start_play(&placement, &simulation->profile, given->read_ahead_bytes,
-				    &players[SCENARIO_COLD], &sources);
-	if (r < 0)
-		return r;
-	note_guesses(simulation, &placement, sources);
-	r = play_replay(&placement, given->read_ahead_bytes, &players[SCENARIO_REPLAYED]);
-	return r < 0 ? r : play_contiguous(&placement.list, &players[SCENARIO_CONTIGUOUS]);
+	for (enum scenario i = 0; r >= 0 && i < N_SCENARIOS; i++)
+		r = play_scenario(&placement, i, simulation);
+	return r;
 }
 
 static bool boots_with(const struct root *root, const struct settings *settings,
@@ -235,7 +286,7 @@ int simulation_time_replay(const struct list *list, const struct simulation_para
 	int r;
 
 	list_choose_kernel(list, parameters->preferred_kernel, release);
-	r = disk_placement_make(list, release[0] ? release : NULL, &placement);
+	r = disk_placement_make(list, release[0] ? release : NULL, NULL, &placement);
 	if (r >= 0 && list_is_of_boot(list))
 		r = boot_reads_play(&placement, parameters->n_probes,
 				    MAX(list->profile_bytes, PAGE_BYTES), &player);

@@ -5,6 +5,7 @@
 
 #include "blocklist/profile.h"
 #include "simulate/boot_reads.h"
+#include "simulate/packing.h"
 #include "system/root.h"
 
 enum scenario {
@@ -20,6 +21,7 @@ struct simulation_parameters {
 	bool read_ahead_given; /* by the user, so the running system's does not replace it */
 	bool is_named;	       /* a named list: no boot reads, and all kernels' modules */
 	uint64_t list_bytes;   /* the size of the list's file, which a prefetched boot reads */
+	const struct stored_files *stored; /* in the list's image; may be NULL */
 	char preferred_kernel[KERNEL_RELEASE_BYTES];
 };
 
@@ -31,10 +33,12 @@ struct simulation {
 	struct playback boot_reads[N_SCENARIOS]; /* empty unless is_boot */
 	char *kernel_release; /* the kernel that is played, if several are listed; else NULL */
 	bool is_boot;
-	bool has_times;	    /* if not, the order of need is a guess */
-	bool has_addresses; /* if not, the files' places on the disk are made up */
-	bool has_reads;	    /* if not, all read-ahead is modelled and none was recorded */
-	bool has_metadata;  /* if not, some is made up */
+	bool has_times;		 /* if not, the order of need is a guess */
+	bool has_addresses;	 /* if not, the files' places on the disk are made up */
+	bool has_reads;		 /* if not, all read-ahead is modelled and none was recorded */
+	bool has_metadata;	 /* if not, some is made up */
+	bool has_packed_sizes;	 /* of some files, from their image */
+	bool lacks_packed_sizes; /* of some files that may be compressed */
 	size_t n_filesystems;
 	uint64_t modelled_bytes; /* of the cold start's data, for which no read was recorded */
 };

@@ -34,7 +34,8 @@ static int format_figures(const struct chosen_list *chosen, const struct options
 {
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
 	AUTO(report_done) struct report report = { .list = &chosen->list };
-	int r = simulate_chosen(chosen, options, &report.simulation);
+	/* The page's sums are of each file's own pages, so it has no use for packed sizes. */
+	int r = simulate_chosen(chosen, options, NULL, &report.simulation);
 
 	if (r == 0)
 		r = open_source(options, &map);

@@ -12,7 +12,7 @@
 static const char *const scenario_names[N_SCENARIOS] = { "cold", "replayed", "contiguous" };
 
 int simulate_chosen(const struct chosen_list *chosen, const struct options *options,
-		    struct simulation *ret)
+		    const struct stored_files *stored, struct simulation *ret)
 {
 	struct simulation_parameters parameters;
 	struct fault fault;
@@ -21,6 +21,7 @@ int simulate_chosen(const struct chosen_list *chosen, const struct options *opti
 	if (r != 0)
 		return r;
 	parameters.is_named = options->name;
+	parameters.stored = stored;
 	parameters.list_bytes = chosen->status.st_size;
 	if (options->name || !options->image)
 		simulation_adopt_system(&parameters, &chosen->root, &chosen->settings,
@@ -80,6 +81,15 @@ static void note_guesses(json_object *notes, const struct simulation *simulation
 		note(notes, "The list has no times, so files are taken to be needed in its order.");
 	if (!simulation->has_addresses)
 		note(notes, "The list lacks addresses, so places on the disk are made up.");
+	if (simulation->has_packed_sizes)
+		note(notes, "Data has the places and the packed sizes that it has in the image. "
+			    "Unpacking it is taken to cost no time.");
+	if (simulation->lacks_packed_sizes)
+		note(notes, simulation->parameters.stored
+				    ? "Some files are not packed in the image as they are listed, "
+				      "so their unpacked sizes are used."
+				    : "Sizes are unpacked ones. For a compressed image, 'simulate "
+				      "--image' uses the packed sizes.");
 	if (!simulation->has_metadata)
 		note(notes, "The list lacks metadata, so one block for each folder is made up.");
 	if (simulation->modelled_bytes > 0 && simulation->has_reads)
@@ -136,6 +146,7 @@ void simulation_add_json(json_object *object, const struct simulation *simulatio
 	json_add_bool(object, "has_times", simulation->has_times);
 	json_add_bool(object, "has_addresses", simulation->has_addresses);
 	json_add_bool(object, "has_metadata", simulation->has_metadata);
+	json_add_bool(object, "has_packed_sizes", simulation->has_packed_sizes);
 	json_add_bool(object, "has_reads", simulation->has_reads);
 	json_add_number(object, "modelled_bytes", simulation->modelled_bytes);
 	note_guesses(json_add_array(object, "notes"), simulation);
@@ -178,15 +189,30 @@ static int print_text(const struct simulation *simulation, const char *path)
 	return 0;
 }
 
+static int find_stored_files(const struct list *list, const struct options *options,
+			     struct stored_files *ret)
+{
+	const struct image_choice choice = image_choice_of(options);
+	AUTO(fsmap_freep) struct fsmap *image = NULL;
+	struct fault fault;
+	int r = fsmap_open_image(&choice, &image, &fault)
+			?: stored_files_find(image, list, ret, &fault);
+
+	return r < 0 ? log_error(r, "cannot read %s: %s", ESCAPED(choice.path), fault.text) : 0;
+}
+
 int verb_simulate(const struct options *options)
 {
 	AUTO(chosen_list_done) struct chosen_list chosen = NO_CHOSEN_LIST;
 	AUTO(simulation_done) struct simulation simulation = { 0 };
+	AUTO(stored_files_done) struct stored_files stored = { 0 };
 	AUTO_JSON json_object *object = NULL;
 	int r = chosen_list_load(&chosen, options, LIST_WHOLE, LOAD_UNLOCKED);
 
+	if (r == 0 && options->image)
+		r = find_stored_files(&chosen.list, options, &stored);
 	if (r == 0)
-		r = simulate_chosen(&chosen, options, &simulation);
+		r = simulate_chosen(&chosen, options, options->image ? &stored : NULL, &simulation);
 	if (r != 0)
 		return r;
 	if (!options->json)

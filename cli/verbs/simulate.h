@@ -6,7 +6,7 @@
 
 /* For a list loaded whole. Logs its own failure; VERB_BAD_USAGE for a bad model option. */
 int simulate_chosen(const struct chosen_list *chosen, const struct options *options,
-		    struct simulation *ret);
+		    const struct stored_files *stored, struct simulation *ret);
 
 /* Adds the members that `simulate --json` prints. */
 void simulation_add_json(json_object *object, const struct simulation *simulation);

@@ -1,5 +1,5 @@
-/* Reads the directories, symlinks and files of an erofs image, unless they are compressed. */
-#include "fsmap/packed/packed.h"
+/* Reads the directories, symlinks and files of an erofs image. */
+#include "fsmap/packed/erofs.h"
 
 #include <asm/byteorder.h>
 #include <stdlib.h>
@@ -12,12 +12,12 @@
 
 #define SUPERBLOCK_OFFSET 1024
 #define MIN_BLOCK_BITS 9
-#define MAX_BLOCK_BITS 16
 #define HAS_CHECKSUM 1
 #define COMPOSEFS_MAGIC 0xd078629au /* at the image's start */
 
 /* The lowest seven feature bits are about chunks, devices, compressed files and attributes. */
 #define KNOWN_FEATURES (0x7fu | FEATURE_48_BITS)
+#define FEATURE_PADDED_LZ4 0x1u
 #define FEATURE_DEVICES 0x8u
 #define FEATURE_48_BITS 0x80u
 #define FEATURE_COMPRESSED_INODES 0x100u
@@ -32,18 +32,8 @@
 #define CHUNK_48_BITS 0x40u
 #define KNOWN_CHUNK_BITS 0x7fu
 
-#define HOLE UINT64_MAX /* as a block's number */
-
 #define OTHER_DEVICE "This erofs image keeps files on another device" GIVE_SOURCE_TREE
 #define UNKNOWN_LAYOUT "An erofs inode has a layout that bootwarm does not know" GIVE_SOURCE_TREE
-
-enum layout {
-	LAYOUT_PLAIN,
-	LAYOUT_COMPRESSED,
-	LAYOUT_INLINE_TAIL,
-	LAYOUT_COMPRESSED_COMPACT,
-	LAYOUT_CHUNKS,
-};
 
 struct superblock {
 	__le32 magic, checksum, compatible_features;
@@ -58,7 +48,9 @@ struct superblock {
 	__le32 features;
 	__le16 codecs, n_extra_devices, device_table_slot;
 	uint8_t directory_block_bits;
-	uint8_t attributes_and_fragments[21];
+	uint8_t attributes[5];
+	__le64 fragments_slot;
+	uint8_t filter_and_time[8];
 	__le64 wide_root_slot;
 };
 _Static_assert(offsetof(struct superblock, wide_root_slot) == 112, "on-disk offset changed");
@@ -83,45 +75,33 @@ struct disk_entry {
 	uint8_t type, unused;
 } __attribute__((packed));
 
-struct reader {
-	uint64_t block_bytes, n_blocks, inodes_offset_bytes;
-	bool has_other_devices, is_composefs;
-	char block[1 << MAX_BLOCK_BITS];
-};
-
-struct inode {
-	struct packed_inode common;
-	unsigned layout, chunk_format;
-	uint64_t first_block;
-	uint64_t tail_offset_bytes; /* of the last block's data, or of the table of chunks */
-};
-
 static uint64_t block_number(__le32 low, __le16 high, bool has_high)
 {
 	uint64_t number = __le32_to_cpu(low) | (has_high ? (uint64_t)__le16_to_cpu(high) << 32 : 0);
 
-	return number == (UINT64_C(1) << (has_high ? 48 : 32)) - 1 ? HOLE : number;
+	return number == (UINT64_C(1) << (has_high ? 48 : 32)) - 1 ? EROFS_HOLE : number;
 }
 
-static uint64_t chunk_bytes(const struct reader *reader, const struct inode *inode)
+uint64_t erofs_chunk_bytes(const struct erofs_reader *reader, const struct erofs_inode *inode)
 {
 	return reader->block_bytes << (inode->chunk_format & CHUNK_BITS_MASK);
 }
 
 /* How much of the image a file must occupy. Holes, compression and other devices may need none. */
-static uint64_t least_stored_bytes(const struct reader *reader, const struct inode *inode)
+static uint64_t least_stored_bytes(const struct erofs_reader *reader,
+				   const struct erofs_inode *inode)
 {
 	bool is_flat = inode->layout == LAYOUT_INLINE_TAIL ||
-		       (inode->layout == LAYOUT_PLAIN && inode->first_block != HOLE);
+		       (inode->layout == LAYOUT_PLAIN && inode->first_block != EROFS_HOLE);
 
 	if (inode->layout == LAYOUT_CHUNKS)
-		return inode->common.size_bytes / chunk_bytes(reader, inode);
+		return inode->common.size_bytes / erofs_chunk_bytes(reader, inode);
 	return is_flat && !reader->has_other_devices ? inode->common.size_bytes : 0;
 }
 
-static int read_inode(struct packed *packed, uint64_t slot, struct inode *ret)
+int erofs_read_inode(struct packed *packed, uint64_t slot, struct erofs_inode *ret)
 {
-	const struct reader *reader = packed->reader;
+	const struct erofs_reader *reader = packed->reader;
 	uint64_t at = reader->inodes_offset_bytes + MIN(slot, MAX_OFFSET / SLOT_BYTES) * SLOT_BYTES;
 	struct disk_inode disk;
 	unsigned format, n_words;
@@ -137,7 +117,7 @@ static int read_inode(struct packed *packed, uint64_t slot, struct inode *ret)
 	is_long = format & FORMAT_LONG;
 	has_high_block =
 		is_long || (format & FORMAT_ONE_LINK && !S_ISDIR(__le16_to_cpu(disk.mode)));
-	*ret = (struct inode){
+	*ret = (struct erofs_inode){
 		.common.id = slot,
 		.common.size_bytes = __le32_to_cpu(disk.size_low) |
 				     (is_long ? (uint64_t)__le32_to_cpu(disk.size_high) << 32 : 0),
@@ -155,10 +135,10 @@ static int read_inode(struct packed *packed, uint64_t slot, struct inode *ret)
 	return 0;
 }
 
-static int find_chunk(struct packed *packed, const struct inode *inode, uint64_t index,
-		      uint64_t *ret_block)
+int erofs_find_chunk(struct packed *packed, const struct erofs_inode *inode, uint64_t index,
+		     uint64_t *ret_block)
 {
-	const struct reader *reader = packed->reader;
+	const struct erofs_reader *reader = packed->reader;
 	struct disk_chunk chunk = { 0 };
 	bool has_indexes = inode->chunk_format & CHUNK_HAS_INDEXES;
 	size_t entry_bytes = has_indexes ? sizeof(chunk) : sizeof(chunk.first_block);
@@ -173,7 +153,7 @@ static int find_chunk(struct packed *packed, const struct inode *inode, uint64_t
 		return r;
 	*ret_block = block_number(chunk.first_block, chunk.first_block_high,
 				  has_indexes && inode->chunk_format & CHUNK_48_BITS);
-	if (*ret_block != HOLE && chunk.device && reader->has_other_devices)
+	if (*ret_block != EROFS_HOLE && chunk.device && reader->has_other_devices)
 		return packed_unsupported(packed, OTHER_DEVICE);
 	return 0;
 }
@@ -182,13 +162,13 @@ static int find_chunk(struct packed *packed, const struct inode *inode, uint64_t
 static int read_run(struct packed *packed, uint64_t first_block, uint64_t offset_bytes,
 		    char *buffer, size_t n_bytes)
 {
-	const struct reader *reader = packed->reader;
+	const struct erofs_reader *reader = packed->reader;
 	uint64_t block = first_block + offset_bytes / reader->block_bytes;
 
-	if (first_block == HOLE && reader->is_composefs)
+	if (first_block == EROFS_HOLE && reader->is_composefs)
 		return packed_unsupported(packed, "A composefs image keeps its files' data "
 						  "elsewhere" GIVE_SOURCE_TREE);
-	if (first_block == HOLE) {
+	if (first_block == EROFS_HOLE) {
 		memset(buffer, 0, n_bytes);
 		return 0;
 	}
@@ -200,20 +180,11 @@ static int read_run(struct packed *packed, uint64_t first_block, uint64_t offset
 			   buffer, n_bytes);
 }
 
-static int refuse_compressed(struct packed *packed, const struct inode *inode)
-{
-	if (S_ISDIR(inode->common.mode))
-		return packed_unsupported(packed,
-					  "Compressed erofs directories cannot be "
-					  "read" GIVE_SOURCE_TREE ", or pack it without --zD");
-	return packed_unsupported(packed, "Compressed erofs files cannot be read" GIVE_SOURCE_TREE);
-}
-
 /* Reads the block that starts at an offset in the file, and returns its length. */
-static int read_block(struct packed *packed, const struct inode *inode, uint64_t offset_bytes,
+static int read_block(struct packed *packed, const struct erofs_inode *inode, uint64_t offset_bytes,
 		      char *buffer)
 {
-	const struct reader *reader = packed->reader;
+	const struct erofs_reader *reader = packed->reader;
 	uint64_t rest_bytes = inode->common.size_bytes - offset_bytes, block = inode->first_block;
 	size_t n_bytes = MIN(rest_bytes, reader->block_bytes);
 	int r;
@@ -228,14 +199,17 @@ static int read_block(struct packed *packed, const struct inode *inode, uint64_t
 			    : read_run(packed, block, offset_bytes, buffer, n_bytes);
 		break;
 	case LAYOUT_CHUNKS:
-		r = find_chunk(packed, inode, offset_bytes / chunk_bytes(reader, inode), &block);
+		r = erofs_find_chunk(packed, inode, offset_bytes / erofs_chunk_bytes(reader, inode),
+				     &block);
 		if (r >= 0)
-			r = read_run(packed, block, offset_bytes % chunk_bytes(reader, inode),
+			r = read_run(packed, block, offset_bytes % erofs_chunk_bytes(reader, inode),
 				     buffer, n_bytes);
 		break;
 	case LAYOUT_COMPRESSED:
 	case LAYOUT_COMPRESSED_COMPACT:
-		return refuse_compressed(packed, inode);
+		return packed_unsupported(packed,
+					  "Compressed erofs directories cannot be "
+					  "read" GIVE_SOURCE_TREE ", or pack it without --zD");
 	default:
 		return packed_unsupported(packed, UNKNOWN_LAYOUT);
 	}
@@ -253,14 +227,14 @@ static int add_entries(struct packed *packed, const char *block, size_t n_bytes,
 	if (n_entries == 0 || start >= n_bytes)
 		return packed_damaged(packed, "A directory block has no entries");
 	for (size_t i = 0, end; i < n_entries; i++, start = end) {
-		struct inode inode;
+		struct erofs_inode inode;
 		int r;
 
 		end = i + 1 < n_entries ? __le16_to_cpu(entries[i + 1].name_offset)
 					: start + strnlen(block + start, n_bytes - start);
 		if (end < start || end > n_bytes)
 			return packed_damaged(packed, "A name lies outside its directory block");
-		r = read_inode(packed, __le64_to_cpu(entries[i].slot), &inode);
+		r = erofs_read_inode(packed, __le64_to_cpu(entries[i].slot), &inode);
 		if (r >= 0)
 			r = packed_add_name(packed, names, block + start, end - start,
 					    inode.common);
@@ -273,9 +247,9 @@ static int add_entries(struct packed *packed, const char *block, size_t n_bytes,
 static int erofs_read_directory(struct packed *packed, const struct packed_inode *directory,
 				struct table *names)
 {
-	struct reader *reader = packed->reader;
-	struct inode inode;
-	int r = read_inode(packed, directory->id, &inode);
+	struct erofs_reader *reader = packed->reader;
+	struct erofs_inode inode;
+	int r = erofs_read_inode(packed, directory->id, &inode);
 
 	for (uint64_t at = 0; r >= 0 && at < inode.common.size_bytes; at += reader->block_bytes) {
 		r = read_block(packed, &inode, at, reader->block);
@@ -285,26 +259,70 @@ static int erofs_read_directory(struct packed *packed, const struct packed_inode
 	return r;
 }
 
-static int erofs_read_data(struct packed *packed, const struct packed_inode *file,
-			   uint64_t offset_bytes, char *buffer, size_t n_bytes)
+static int read_file(struct packed *packed, const struct erofs_inode *inode, uint64_t offset_bytes,
+		     char *buffer, size_t n_bytes);
+
+/* These two read as much as lies in one cluster or one block, and return how much that is. */
+
+static int read_from_cluster(struct packed *packed, const struct erofs_inode *inode,
+			     uint64_t offset_bytes, char *buffer, size_t n_bytes)
 {
-	struct reader *reader = packed->reader;
-	struct inode inode;
-	int r = read_inode(packed, file->id, &inode);
+	const struct erofs_clusters *clusters;
+	const struct erofs_cluster *cluster;
+	struct erofs_inode holder;
+	const char *unpacked;
+	int r = erofs_find_clusters(packed, inode, &clusters);
 
 	if (r < 0)
 		return r;
-	inode.common = *file;
-	for (size_t n_done = 0, n_part; n_done < n_bytes; n_done += n_part) {
-		uint64_t at = offset_bytes + n_done, n_skipped = at % reader->block_bytes;
+	cluster = erofs_cluster_at(clusters, offset_bytes);
+	offset_bytes -= cluster->run.offset_bytes;
+	n_bytes = MIN(MIN(n_bytes, INT32_MAX), cluster->run.length_bytes - offset_bytes);
+	if (cluster->coding == CODING_FRAGMENT)
+		r = erofs_find_fragments(packed, cluster, &holder)
+			    ?: read_file(packed, &holder,
+					 cluster->run.physical_bytes + offset_bytes, buffer,
+					 n_bytes);
+	else if ((r = erofs_unpack(packed, cluster, &unpacked)) >= 0)
+		memcpy(buffer, unpacked + offset_bytes, n_bytes);
+	return r < 0 ? r : (int)n_bytes;
+}
 
-		r = read_block(packed, &inode, at - n_skipped, reader->block);
+static int read_from_block(struct packed *packed, const struct erofs_inode *inode,
+			   uint64_t offset_bytes, char *buffer, size_t n_bytes)
+{
+	struct erofs_reader *reader = packed->reader;
+	uint64_t n_skipped = offset_bytes % reader->block_bytes;
+	int r = read_block(packed, inode, offset_bytes - n_skipped, reader->block);
+
+	if (r < 0)
+		return r;
+	n_bytes = MIN(r - n_skipped, n_bytes);
+	memcpy(buffer, reader->block + n_skipped, n_bytes);
+	return n_bytes;
+}
+
+static int read_file(struct packed *packed, const struct erofs_inode *inode, uint64_t offset_bytes,
+		     char *buffer, size_t n_bytes)
+{
+	for (size_t n_done = 0; n_done < n_bytes;) {
+		int r = (erofs_is_compressed(inode) ? read_from_cluster : read_from_block)(
+			packed, inode, offset_bytes + n_done, buffer + n_done, n_bytes - n_done);
+
 		if (r < 0)
 			return r;
-		n_part = MIN(r - n_skipped, n_bytes - n_done);
-		memcpy(buffer + n_done, reader->block + n_skipped, n_part);
+		n_done += r;
 	}
 	return 0;
+}
+
+static int erofs_read_data(struct packed *packed, const struct packed_inode *file,
+			   uint64_t offset_bytes, char *buffer, size_t n_bytes)
+{
+	struct erofs_inode inode;
+
+	return erofs_read_inode(packed, file->id, &inode)
+		       ?: read_file(packed, &inode, offset_bytes, buffer, n_bytes);
 }
 
 static int erofs_read_link(struct packed *packed, const struct packed_inode *link, char *target)
@@ -315,7 +333,7 @@ static int erofs_read_link(struct packed *packed, const struct packed_inode *lin
 /* The checksum covers the rest of the superblock's block, with its own field as zeroes. */
 static int check_sum(struct packed *packed, uint32_t expected)
 {
-	struct reader *reader = packed->reader;
+	struct erofs_reader *reader = packed->reader;
 	size_t n_bytes = reader->block_bytes - SUPERBLOCK_OFFSET % reader->block_bytes;
 	int r = packed_read(packed, SUPERBLOCK_OFFSET, reader->block, n_bytes);
 
@@ -344,19 +362,21 @@ static int check_features(struct packed *packed, const struct superblock *super)
 
 static int read_superblock(struct packed *packed, struct superblock *super)
 {
-	struct reader *reader = packed->reader;
+	struct erofs_reader *reader = packed->reader;
 	__le32 start = 0;
 	int r = packed_read(packed, SUPERBLOCK_OFFSET, super, sizeof(*super))
 			?: packed_read(packed, 0, &start, sizeof(start));
 
 	if (r < 0)
 		return r;
-	if (super->block_bits < MIN_BLOCK_BITS || super->block_bits > MAX_BLOCK_BITS)
+	if (super->block_bits < MIN_BLOCK_BITS || super->block_bits > EROFS_MAX_BLOCK_BITS)
 		return packed_damaged(packed, "The block size is impossible");
 	reader->block_bytes = 1u << super->block_bits;
 	reader->inodes_offset_bytes = __le32_to_cpu(super->first_inode_block) * reader->block_bytes;
 	reader->has_other_devices =
 		__le32_to_cpu(super->features) & FEATURE_DEVICES && super->n_extra_devices;
+	reader->pads_lz4 = __le32_to_cpu(super->features) & FEATURE_PADDED_LZ4;
+	reader->fragments_slot = __le64_to_cpu(super->fragments_slot);
 	reader->is_composefs = __le32_to_cpu(start) == COMPOSEFS_MAGIC;
 	if (__le32_to_cpu(super->compatible_features) & HAS_CHECKSUM)
 		r = check_sum(packed, __le32_to_cpu(super->checksum));
@@ -365,9 +385,9 @@ static int read_superblock(struct packed *packed, struct superblock *super)
 
 static int erofs_open(struct packed *packed, struct fault *fault)
 {
-	struct reader *reader = packed->reader = calloc(1, sizeof(*reader));
+	struct erofs_reader *reader = packed->reader = calloc(1, sizeof(*reader));
 	struct superblock super;
-	struct inode root;
+	struct erofs_inode root;
 	bool is_wide;
 	int r;
 
@@ -381,14 +401,25 @@ static int erofs_open(struct packed *packed, struct fault *fault)
 	if (reader->n_blocks > packed->region.size_bytes / reader->block_bytes)
 		return fault_set(fault, -ENODATA, "it is cut short");
 
-	r = read_inode(packed,
-		       is_wide ? __le64_to_cpu(super.wide_root_slot)
-			       : __le16_to_cpu(super.root_slot),
-		       &root);
+	r = erofs_read_inode(packed,
+			     is_wide ? __le64_to_cpu(super.wide_root_slot)
+				     : __le16_to_cpu(super.root_slot),
+			     &root);
 	if (r >= 0)
 		packed->root = root.common;
 	return r;
 }
 
-const struct packed_format erofs_format = { erofs_open, free, erofs_read_directory, erofs_read_link,
-					    erofs_read_data };
+static void erofs_close(void *own)
+{
+	struct erofs_reader *reader = own;
+
+	for (struct erofs_clusters *row = NULL; (row = table_next(&reader->clusters, row));)
+		free(row->items);
+	table_done(&reader->clusters);
+	free(reader->unpacked);
+	free(reader);
+}
+
+const struct packed_format erofs_format = { erofs_open,	     erofs_close,     erofs_read_directory,
+					    erofs_read_link, erofs_read_data, erofs_find_runs };

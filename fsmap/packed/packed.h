@@ -9,6 +9,7 @@
 
 #include "fsmap/disk/probe.h"
 #include "base/table.h"
+#include "fsmap/packed/stored_runs.h"
 
 struct packed_inode {
 	uint64_t id; /* where the format finds the inode; hard links share it */
@@ -36,6 +37,9 @@ struct packed_format {
 	/* The bytes lie within the file. */
 	int (*read_data)(struct packed *packed, const struct packed_inode *file,
 			 uint64_t offset_bytes, char *buffer, size_t n_bytes);
+	/* Adds the runs of a regular file that is not empty. */
+	int (*find_runs)(struct packed *packed, const struct packed_inode *file,
+			 struct stored_runs *runs);
 };
 
 extern const struct packed_format erofs_format, squashfs_format;

@@ -3,10 +3,12 @@
 
 #include <dlfcn.h>
 #include <endian.h>
+#include <sqfs/block.h>
 #include <sqfs/compressor.h>
 #include <sqfs/data_reader.h>
 #include <sqfs/dir.h>
 #include <sqfs/error.h>
+#include <sqfs/frag_table.h>
 #include <sqfs/inode.h>
 #include <sqfs/io.h>
 #include <sqfs/meta_reader.h>
@@ -30,6 +32,11 @@
 	X(sqfs_data_reader_create)                                                                 \
 	X(sqfs_data_reader_load_fragment_table)                                                    \
 	X(sqfs_data_reader_read)                                                                   \
+	X(sqfs_frag_table_create)                                                                  \
+	X(sqfs_frag_table_read)                                                                    \
+	X(sqfs_frag_table_lookup)                                                                  \
+	X(sqfs_inode_get_file_block_start)                                                         \
+	X(sqfs_inode_get_frag_location)                                                            \
 	X(sqfs_inode_get_file_size)
 #define DECLARE(name) __typeof__(name) *(name);
 #define LOAD(name) &&(reader->name = dlsym(library, #name))
@@ -37,6 +44,7 @@
 /* No codec packs a metadata block of 8 KiB, with its header, into fewer than 8 bytes. */
 #define MAX_PACKING 1024
 
+#define BAD_FRAGMENTS "The table of fragments cannot be unpacked"
 #define UNKNOWN_COMPRESSION "libsquashfs lacks its compression" GIVE_SOURCE_TREE
 
 struct reader {
@@ -45,7 +53,8 @@ struct reader {
 	sqfs_super_t super;
 	sqfs_compressor_t *codec;
 	sqfs_meta_reader_t *inodes, *directories;
-	sqfs_data_reader_t *data; /* once a file was read */
+	sqfs_data_reader_t *data;     /* once a file was read */
+	sqfs_frag_table_t *fragments; /* once a file's runs were asked for */
 	FUNCTIONS(DECLARE)
 };
 
@@ -151,6 +160,12 @@ static int squashfs_read_link(struct packed *packed, const struct packed_inode *
 	return r;
 }
 
+/* Each fragment takes at least a byte of the image. libsquashfs would allocate before it checks. */
+static bool has_possible_fragments(const sqfs_super_t *super)
+{
+	return super->fragment_entry_count <= super->bytes_used;
+}
+
 static int open_data(struct reader *reader)
 {
 	const sqfs_super_t *super = &reader->super;
@@ -159,12 +174,11 @@ static int open_data(struct reader *reader)
 		reader->sqfs_data_reader_create(&reader->file, super->block_size, reader->codec, 0);
 	if (!reader->data)
 		return -ENOMEM;
-	/* Refuse an impossible count first: each fragment takes at least a byte of the image. */
-	if (super->fragment_entry_count <= super->bytes_used &&
+	if (has_possible_fragments(super) &&
 	    reader->sqfs_data_reader_load_fragment_table(reader->data, super) == 0)
 		return 0;
 	sqfs_destroy(TAKE_PTR(reader->data));
-	return packed_damaged(reader->packed, "The table of fragments cannot be unpacked");
+	return packed_damaged(reader->packed, BAD_FRAGMENTS);
 }
 
 static int squashfs_read_data(struct packed *packed, const struct packed_inode *file,
@@ -184,6 +198,51 @@ static int squashfs_read_data(struct packed *packed, const struct packed_inode *
 	    (sqfs_s32)n_bytes)
 		return packed_damaged(packed, "A file cannot be unpacked");
 	return 0;
+}
+
+static int find_fragment(struct reader *reader, uint32_t index, sqfs_fragment_t *ret)
+{
+	if (!reader->fragments) {
+		reader->fragments = reader->sqfs_frag_table_create(0);
+		if (!reader->fragments)
+			return -ENOMEM;
+		/* After a failure the table is empty, so each lookup fails. */
+		if (has_possible_fragments(&reader->super))
+			reader->sqfs_frag_table_read(reader->fragments, &reader->file,
+						     &reader->super, reader->codec);
+	}
+	if (reader->sqfs_frag_table_lookup(reader->fragments, index, ret) < 0)
+		return packed_damaged(reader->packed, BAD_FRAGMENTS);
+	return 0;
+}
+
+/* A file's blocks follow one another, and its end may lie in a block of fragments. */
+static int squashfs_find_runs(struct packed *packed, const struct packed_inode *file,
+			      struct stored_runs *runs)
+{
+	AUTO_FREE sqfs_inode_generic_t *inode = NULL;
+	struct reader *reader = packed->reader;
+	struct stored_run run = { .length_bytes = reader->super.block_size, .is_unit = true };
+	uint32_t fragment_index, fragment_offset;
+	sqfs_fragment_t fragment = { 0 };
+	int r = read_whole_inode(reader, file->id, &inode);
+
+	if (r < 0)
+		return r;
+	reader->sqfs_inode_get_file_block_start(inode, &run.physical_bytes);
+	for (size_t i = 0; r >= 0 && i < sqfs_inode_get_file_block_count(inode); i++) {
+		run.stored_bytes = SQFS_ON_DISK_BLOCK_SIZE(inode->extra[i]);
+		r = run.stored_bytes > 0 ? stored_runs_add(runs, run) : 0;
+		run.offset_bytes += run.length_bytes;
+		run.physical_bytes += run.stored_bytes;
+	}
+	if (r < 0 || run.offset_bytes >= file->size_bytes)
+		return r;
+	reader->sqfs_inode_get_frag_location(inode, &fragment_index, &fragment_offset);
+	r = find_fragment(reader, fragment_index, &fragment);
+	run.physical_bytes = fragment.start_offset;
+	run.stored_bytes = SQFS_ON_DISK_BLOCK_SIZE(fragment.size);
+	return r ?: stored_runs_add(runs, run);
 }
 
 static int open_tables(struct reader *reader, struct fault *fault)
@@ -241,12 +300,13 @@ static void squashfs_close(void *own)
 	struct reader *reader = own;
 
 	sqfs_destroy(reader->data);
+	sqfs_destroy(reader->fragments);
 	sqfs_destroy(reader->directories);
 	sqfs_destroy(reader->inodes);
 	sqfs_destroy(reader->codec);
 	free(reader);
 }
 
-const struct packed_format squashfs_format = { squashfs_open, squashfs_close,
+const struct packed_format squashfs_format = { squashfs_open,		squashfs_close,
 					       squashfs_read_directory, squashfs_read_link,
-					       squashfs_read_data };
+					       squashfs_read_data,	squashfs_find_runs };

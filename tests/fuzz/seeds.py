@@ -28,6 +28,8 @@ def erofs(work, seeds):
         "short": ["-Enosbcrc,force-inode-compact"],
         "long": ["-Enosbcrc,force-inode-extended"],
         "compressed": ["-Enosbcrc", "-zlz4"],
+        "large-clusters": ["-Enosbcrc,ztailpacking", "-zlz4", "-C8192"],
+        "full-index": ["-Enosbcrc,legacy-compress", "-zlz4"],
         "chunks": ["-Enosbcrc", "--chunksize=4096"],
         "indexes": ["-Enosbcrc,force-chunk-indexes", "--chunksize=8192"],
         "device": ["-Enosbcrc", "--chunksize=4096", f"--blobdev={work / 'blob'}"],

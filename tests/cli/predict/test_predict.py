@@ -271,7 +271,8 @@ def test_root(bootwarm, system, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["ext2 -b1024", "ext4 -Oinline_data", "squashfs -b 4096",
-                                  "squashfs -comp zstd", "erofs", "erofs -Enoinline_data"])
+                                  "squashfs -comp zstd", "erofs", "erofs -Enoinline_data",
+                                  "erofs -zlz4"])
 def test_image_gives_what_its_tree_gives(bootwarm, system, tmp_path, kind):
     result = bootwarm("predict", "--image", pack(kind, system, tmp_path / "image"), "script")
     assert result.stdout == bootwarm("predict", "--root", system, "script").stdout
@@ -282,12 +283,6 @@ def test_partition(predict, system, tmp_path):
     disk_of(tmp_path / "disk", "gpt", [(pack("ext4", system, tmp_path / "image"), "")])
     assert (predict("--image", tmp_path / "disk", "--partition", "1", "script") ==
             predict("--root", system, "script"))
-
-
-def test_compressed_erofs_is_refused(bootwarm, system, tmp_path):
-    result = bootwarm("predict", "--image", pack("erofs -zlz4", system, tmp_path / "image"),
-                      "script", status=1)
-    assert result.stdout == "" and "source tree with --root" in result.stderr
 
 
 @pytest.mark.parametrize("cache_format", ["new", "compat"])

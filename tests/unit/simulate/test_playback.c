@@ -128,7 +128,7 @@ static struct playback start_cold(const char *text, uint64_t read_ahead_bytes)
 
 	assert_int_equal(profile_parse(&profile, text, strlen(text), NULL), 0);
 	assert_int_equal(profile_normalize(&profile), 0);
-	assert_int_equal(disk_placement_make(&list, NULL, &placement), 0);
+	assert_int_equal(disk_placement_make(&list, NULL, NULL, &placement), 0);
 	assert_int_equal(cold_start_play(&placement, &profile, read_ahead_bytes, &player, &sources),
 			 0);
 	assert_int_equal(sources.recorded_bytes + sources.modelled_bytes, playback.n_bytes);
@@ -192,7 +192,7 @@ static void test_file_systems_follow_one_another(void **state UNUSED)
 	assert_int_equal(list_add_filesystem(&list, "/var", (struct list_filesystem){ 0 }), 1);
 	assert_int_equal(list_add_file(&list, "/var/g", (struct list_file){ .filesystem = 1 }), 1);
 	add_page(&list, 1, 0, MIB, 0);
-	assert_int_equal(disk_placement_make(&list, NULL, &placement), 0);
+	assert_int_equal(disk_placement_make(&list, NULL, NULL, &placement), 0);
 	assert_false(placement.made_up_addresses);
 	assert_int_equal(placement.list.extents[2].physical_bytes, 2 * GIB + PAGE + MIB);
 }
@@ -218,7 +218,7 @@ static void test_made_up_metadata_lies_near_its_folders_files(void **state UNUSE
 		add_path(&list, folders[i], FILE_DIRECTORY);
 	add_page(&list, add_path(&list, "/usr/bin/tool", FILE_REGULAR), 0, GIB, 0);
 	add_page(&list, add_path(&list, "/home/notes", FILE_REGULAR), 0, 400 * GIB, 0);
-	assert_int_equal(disk_placement_make(&list, NULL, &placement), 0);
+	assert_int_equal(disk_placement_make(&list, NULL, NULL, &placement), 0);
 	for (size_t i = 0; i < N_ELEMENTS(folders); i++) {
 		assert_int_equal(placement.list.extents[i].file, i);
 		assert_int_equal(placement.list.extents[i].physical_bytes,
@@ -258,7 +258,7 @@ static void test_an_empty_list_reads_nothing(void **state UNUSED)
 	struct player player = { .model = &rotating, .playback = &playback };
 	struct cold_sources sources;
 
-	assert_int_equal(disk_placement_make(&(struct list){ 0 }, NULL, &placement), 0);
+	assert_int_equal(disk_placement_make(&(struct list){ 0 }, NULL, NULL, &placement), 0);
 	assert_int_equal(cold_start_play(&placement, &(struct profile){ 0 }, 0, &player, &sources),
 			 0);
 	assert_int_equal(playback.n_reads, 0);
