@@ -95,6 +95,7 @@ cat >/dev/null
 %{_prefix}/lib/systemd/system/bootwarm-*.service
 %{_prefix}/lib/systemd/user/bootwarm-replay@.service
 %{_datadir}/bash-completion/completions/bootwarm
+%{_datadir}/bootwarm/
 %{_mandir}/man5/bootwarm*.5*
 %{_mandir}/man8/bootwarm.8*
 

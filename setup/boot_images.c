@@ -295,6 +295,19 @@ static void check_booted_kind_is_found(const struct search *search, struct check
 	}
 }
 
+bool boot_images_find_any(const struct root *root, char path[PATH_MAX], struct checks *checks)
+{
+	AUTO(boot_images_done) struct boot_images images = { 0 };
+	struct search search = { .root = root, .images = &images, .checks = checks };
+
+	search_kernels(&search);
+	for (size_t i = 0; i < images.n_items; i++)
+		if (root_has(root, images.items[i].path))
+			note_foreign(&search, images.items[i].path);
+	memcpy(path, search.foreign, PATH_MAX);
+	return path[0];
+}
+
 void boot_images_find(const struct root *root, struct boot_images *images, struct checks *checks)
 {
 	struct search search = { .root = root, .images = images, .checks = checks };

@@ -37,6 +37,9 @@ struct checks {
 void boot_images_find(const struct root *root, struct boot_images *images, struct checks *checks);
 void boot_images_done(struct boot_images *images);
 
+/* Finds an existing image of an installed kernel, whatever made it. Runs nothing in the root. */
+bool boot_images_find_any(const struct root *root, char path[PATH_MAX], struct checks *checks);
+
 /* True if this kernel has an image whose in_boot_folder is as given. */
 bool boot_images_include(const struct boot_images *images, const char *version,
 			 bool in_boot_folder);

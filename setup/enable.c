@@ -8,7 +8,6 @@
 #include "fsmap/mounts.h"
 #include "record/record.h"
 #include "setup/rebuild.h"
-#include "setup/setup.h"
 
 /* An upper layer that cannot be seen is assumed to be on a disk; each boot checks that again. */
 static void check_overlay(const struct mounts *mounts, struct checks *checks)
@@ -47,13 +46,44 @@ static void check_root_filesystem(struct checks *checks)
 			  ESCAPED(mounts.items[0].type));
 }
 
-static void check_can_enable(const struct root *root, struct checks *checks)
+/*
+ * A system that boots from an initramfs and has no generator has most likely lost it. Its user
+ * gains more by installing it again than by a start from init, so that takes --no-rebuild.
+ */
+static struct setup choose_setup(const struct root *root, bool rebuild, struct checks *checks)
+{
+	const struct generator *generator = NULL;
+	char image[PATH_MAX];
+	struct fault fault;
+	int r = generator_search(root, &generator, &fault);
+	const struct setup setup = setup_with(root, generator);
+
+	if (r == 0)
+		return setup;
+	if (r != -ENOENT)
+		check_failed(checks, "%s", fault.text);
+	else if (setup.init == INIT_UNKNOWN)
+		check_failed(checks,
+			     "%s. With none, init can start the replayer, but this system has "
+			     "neither systemd, a BusyBox inittab nor an rcS that runs S* scripts",
+			     fault.text);
+	else if (rebuild && boot_images_find_any(root, image, checks))
+		check_failed(
+			checks,
+			"%s cannot be rebuilt, since %s, or use --no-rebuild to have init start "
+			"the replayer, which is later",
+			ESCAPED(image), fault.text);
+	else
+		return setup;
+	return setup_with(root, generator_find_or_default(root));
+}
+
+static void check_can_enable(const struct root *root, const struct setup *setup,
+			     struct checks *checks)
 {
 	struct fault fault;
 
-	if (!generator_find(root, &fault))
-		check_failed(checks, "%s", fault.text);
-	checks->n_failed += setup_count_missing(root, checks->sink);
+	checks->n_failed += setup_count_missing(root, setup, checks->sink);
 	if (!root->running)
 		return;
 	/* Only root can open tracefs, so another user's failure says nothing about the kernel. */
@@ -63,18 +93,19 @@ static void check_can_enable(const struct root *root, struct checks *checks)
 }
 
 /* images is NULL for no rebuild. */
-static int change_or_roll_back(const struct root *root, bool enable,
+static int change_or_roll_back(const struct root *root, const struct setup *setup, bool enable,
 			       const struct boot_images *images, const struct message_sink *sink)
 {
 	/* Rolling back a repeated enable would disable a system that was enabled. */
 	bool may_undo = !enable || !setup_has_any_file(root), images_restored = true;
-	int r = (enable ? setup_add : setup_remove)(root, sink);
+	int r = enable ? setup_add(root, setup, sink) : setup_remove(root, sink);
 
 	if (r == 0 && images)
 		r = rebuild_images(root, images, enable, &images_restored, sink);
 	if (r == 0)
 		return 0;
-	if ((may_undo && (enable ? setup_remove : setup_add)(root, sink) < 0) || !images_restored)
+	if ((may_undo && (enable ? setup_remove(root, sink) : setup_add(root, setup, sink)) < 0) ||
+	    !images_restored)
 		return sink_error(sink, r,
 				  "not every change could be taken back; fix the faults above and "
 				  "run this again before you reboot");
@@ -82,43 +113,44 @@ static int change_or_roll_back(const struct root *root, bool enable,
 			  may_undo ? "the changes were taken back; " : "");
 }
 
-static int check_and_change(const struct root *root, bool enable, bool rebuild,
-			    const struct message_sink *sink)
+static int check_and_change(const struct root *root, const struct setup *setup, bool enable,
+			    bool rebuild, struct checks *checks)
 {
 	AUTO(boot_images_done) struct boot_images images = { 0 };
-	struct checks checks = { .sink = sink };
 
 	if (geteuid() != 0 && (root->running || rebuild))
-		check_failed(&checks, "changing the boot needs privilege; run this as root");
+		check_failed(checks, "changing the boot needs privilege; run this as root");
 	if (enable)
-		check_can_enable(root, &checks);
+		check_can_enable(root, setup, checks);
 	if (rebuild)
-		boot_images_find(root, &images, &checks);
-	if (checks.n_failed > 0)
-		return sink_error(sink, -ECANCELED,
+		boot_images_find(root, &images, checks);
+	if (checks->n_failed > 0)
+		return sink_error(checks->sink, -ECANCELED,
 				  "nothing was changed, because of the fault%s above",
-				  plural(checks.n_failed));
-	return change_or_roll_back(root, enable, rebuild ? &images : NULL, sink);
+				  plural(checks->n_failed));
+	return change_or_roll_back(root, setup, enable, rebuild ? &images : NULL, checks->sink);
 }
 
 int setup_enable(const struct root *root, bool rebuild, const struct message_sink *sink)
 {
-	return check_and_change(root, true, rebuild, sink);
+	struct checks checks = { .sink = sink };
+	const struct setup setup = choose_setup(root, rebuild, &checks);
+
+	return check_and_change(root, &setup, true, rebuild && setup.generator, &checks);
 }
 
 int setup_disable(const struct root *root, bool rebuild, const struct message_sink *sink)
 {
 	/* An unsupported generator may have taken over since enable. Leave its images alone. */
 	bool has_generator = generator_find(root, NULL);
+	const struct setup setup = setup_find(root);
+	struct checks checks = { .sink = sink };
+	int r;
 
 	if (!setup_has_any_file(root))
 		return WAS_NOT_ENABLED;
-	return check_and_change(root, false, rebuild && has_generator, sink)
-		       ?: has_generator ? DISABLED
-					: DISABLED_WITHOUT_GENERATOR;
-}
-
-bool setup_has_systemd(const struct root *root)
-{
-	return root_has(root, "/usr/lib/systemd/systemd") || root_has(root, "/lib/systemd/systemd");
+	r = check_and_change(root, &setup, false, rebuild && has_generator, &checks);
+	if (r < 0 || has_generator)
+		return r ?: DISABLED;
+	return setup.generator ? DISABLED_WITHOUT_GENERATOR : DISABLED_IN_INIT;
 }

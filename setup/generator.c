@@ -9,23 +9,30 @@
 FOR_EACH_GENERATOR(DECLARE)
 const struct generator *const generators[] = { FOR_EACH_GENERATOR(ADDRESS) NULL };
 
-const struct generator *generator_find(const struct root *root, struct fault *fault)
+int generator_search(const struct root *root, const struct generator **ret, struct fault *fault)
 {
 	const struct generator *const *found = generators;
 
 	while (*found && !(*found)->is_installed(root))
 		found++;
-	if ((!*found || *found == &dracut_generator) && root_has_program(root, "mkinitcpio")) {
-		fault_set(fault, -ENOTSUP,
-			  "mkinitcpio makes this system's initramfs, and is not served; "
-			  "replace it with dracut first");
-		return NULL;
-	}
+	if ((!*found || *found == &dracut_generator) && root_has_program(root, "mkinitcpio"))
+		return fault_set(fault, -ENOTSUP,
+				 "mkinitcpio makes this system's initramfs, and is not served; "
+				 "replace it with dracut first");
 	if (!*found)
-		fault_set(fault, -ENOENT,
-			  "neither dracut nor initramfs-tools is installed; install one, on "
-			  "Debian with 'apt install dracut'");
-	return *found;
+		return fault_set(fault, -ENOENT,
+				 "neither dracut nor initramfs-tools is installed; install one, on "
+				 "Debian with 'apt install dracut'");
+	*ret = *found;
+	return 0;
+}
+
+const struct generator *generator_find(const struct root *root, struct fault *fault)
+{
+	const struct generator *found = NULL;
+
+	generator_search(root, &found, fault);
+	return found;
 }
 
 const struct generator *generator_find_or_default(const struct root *root)

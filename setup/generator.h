@@ -26,5 +26,8 @@ extern const struct generator *const generators[];
 /* The generator that makes this root's initramfs, or NULL with the remedy in the fault. */
 const struct generator *generator_find(const struct root *root, struct fault *fault);
 
+/* The same, but tells a root with none, -ENOENT, from one whose generator is not served. */
+int generator_search(const struct root *root, const struct generator **ret, struct fault *fault);
+
 /* Never NULL: falls back on the generator that enable last configured, and then on dracut. */
 const struct generator *generator_find_or_default(const struct root *root);

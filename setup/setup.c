@@ -4,74 +4,135 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "setup/generator.h"
+#include "blocklist/escape.h"
+#include "setup/inittab.h"
 
 #define CONFIG_HEADING "# Written by 'bootwarm enable', and removed by 'bootwarm disable'.\n"
+#define INIT_CONFIG "# There is no initramfs generator, so init starts the replayer.\n"
 /* The configuration file notes each folder that enable made, so that disable removes only those. */
 #define MADE_PREFIX "# Made for bootwarm: "
 #define MADE_LINES_BYTES 1024
 #define INSTALL_REMEDY "install bootwarm there, from its package or with 'make install'"
+#define REPLAYER_REMEDY INSTALL_REMEDY " or 'make install-replayer'"
 
-static const char *const links[] = {
-	RECORD_UNIT_LINK,
-	"/etc/systemd/system/multi-user.target.wants/bootwarm-finished.service",
-	"/etc/systemd/system/multi-user.target.wants/bootwarm-refresh.service",
-};
-
-static size_t count_links(const struct root *root)
+/* Every generator's configuration, then the one for none, then NULL. */
+static const char *config_path_at(size_t index)
 {
-	size_t n_links = 0;
+	size_t n_generators = 0;
 
-	for (size_t i = 0; i < N_ELEMENTS(links); i++)
-		n_links += root_has_entry(root, links[i]);
-	return n_links;
+	while (generators[n_generators])
+		n_generators++;
+	if (index < n_generators)
+		return generators[index]->config_path;
+	return index == n_generators ? INIT_SWITCH_PATH : NULL;
+}
+
+struct setup setup_with(const struct root *root, const struct generator *generator)
+{
+	struct setup setup = { generator, init_system_find(root), false };
+	char path[PATH_MAX];
+
+	if (init_find_replayer(root, path) && root_has(root, path))
+		setup.only_replayer = !root_has(root, PATH_OF("%.*s" FULL_PROGRAM_NAME,
+							      (int)(basename(path) - path), path));
+	return setup;
+}
+
+struct setup setup_find(const struct root *root)
+{
+	bool by_init = !generator_find(root, NULL) && root_has_entry(root, INIT_SWITCH_PATH);
+
+	return setup_with(root, by_init ? NULL : generator_find_or_default(root));
+}
+
+const char *setup_config_path(const struct setup *setup)
+{
+	return setup->generator ? setup->generator->config_path : INIT_SWITCH_PATH;
+}
+
+const char *setup_start_path(const struct setup *setup)
+{
+	for (const struct init_link *link = init_links; link->path; link++)
+		if (link->init == setup->init && link->starts_replayer)
+			return link->path;
+	return INITTAB_PATH;
+}
+
+/* With a generator the units are linked whatever the init, since systemd may be installed later. */
+static bool wants_link(const struct setup *setup, const struct init_link *link)
+{
+	if (link->init != INIT_SYSTEMD)
+		return link->init == setup->init;
+	if (link->starts_replayer)
+		return !setup->generator && setup->init == INIT_SYSTEMD;
+	return setup->generator || (setup->init == INIT_SYSTEMD && !setup->only_replayer);
 }
 
 bool setup_is_enabled(const struct root *root)
 {
-	return count_links(root) == N_ELEMENTS(links) &&
-	       root_has_entry(root, generator_find_or_default(root)->config_path);
+	const struct setup setup = setup_find(root);
+
+	/* Beside a generator the scripts are optional: the init may run their commands itself. */
+	for (const struct init_link *link = init_links; link->path; link++)
+		if (wants_link(&setup, link) && !root_has_entry(root, link->path) &&
+		    (!setup.generator || link->init == INIT_SYSTEMD))
+			return false;
+	if (!setup.generator && (setup.init == INIT_UNKNOWN ||
+				 (setup.init == INIT_INITTAB && !inittab_has_lines(root))))
+		return false;
+	return root_has_entry(root, setup_config_path(&setup));
 }
 
 bool setup_has_any_file(const struct root *root)
 {
-	for (size_t i = 0; generators[i]; i++)
-		if (root_has_entry(root, generators[i]->config_path))
+	for (size_t i = 0; config_path_at(i); i++)
+		if (root_has_entry(root, config_path_at(i)))
 			return true;
-	return count_links(root) > 0;
+	for (const struct init_link *link = init_links; link->path; link++)
+		if (root_has_entry(root, link->path))
+			return true;
+	return inittab_has_lines(root);
 }
 
-/* Searches in systemd's order. */
-static bool find_unit(const struct root *root, const char *link, char path[PATH_MAX])
+static unsigned count_missing_path(const struct root *root, const char *path,
+				   const struct message_sink *sink)
 {
-	for (const char *const *prefix = WORDS("/usr/local", "/usr", ""); *prefix; prefix++)
-		if (root_has(root, format_whole_path(path, "%s/lib/systemd/system/%s", *prefix,
-						     basename(link))))
-			return true;
-	return false;
+	if (root_has(root, path))
+		return 0;
+	sink_send(sink, "%s is missing; " INSTALL_REMEDY, ESCAPED(path));
+	return 1;
 }
 
-unsigned setup_count_missing(const struct root *root, const struct message_sink *sink)
+static unsigned count_missing_file(const struct root *root, const struct setup *setup,
+				   const char *file, const struct message_sink *sink)
 {
-	const char *const *file = generator_find_or_default(root)->module_files;
+	const int folder_bytes = basename(file) - file - 1;
+
+	if (init_find_file(root, file, (char[PATH_MAX]){ 0 }))
+		return 0;
+	sink_send(sink, "%s is in neither /usr/local/%.*s nor /usr/%.*s; %s", basename(file),
+		  folder_bytes, file, folder_bytes, file,
+		  setup->generator ? INSTALL_REMEDY : REPLAYER_REMEDY);
+	return 1;
+}
+
+unsigned setup_count_missing(const struct root *root, const struct setup *setup,
+			     const struct message_sink *sink)
+{
+	char replayer[PATH_MAX];
 	unsigned n_missing = 0;
-	char unit[PATH_MAX];
 
-	for (; *file; file++) {
-		if (root_has(root, *file))
-			continue;
-		sink_send(sink, "%s is missing; " INSTALL_REMEDY, *file);
-		n_missing++;
-	}
-	for (size_t i = 0; i < N_ELEMENTS(links); i++) {
-		if (find_unit(root, links[i], unit))
-			continue;
-		sink_send(sink,
-			  "%s is in neither /usr/local/lib/systemd/system nor "
-			  "/usr/lib/systemd/system; " INSTALL_REMEDY,
-			  basename(links[i]));
-		n_missing++;
-	}
+	if (setup->generator)
+		for (const char *const *file = setup->generator->module_files; *file; file++)
+			n_missing += count_missing_path(root, *file, sink);
+	else if (init_find_replayer(root, replayer))
+		n_missing += count_missing_path(root, replayer, sink);
+	for (const struct init_link *link = init_links; link->path; link++)
+		if (link->init == INIT_SYSTEMD && wants_link(setup, link))
+			n_missing += count_missing_file(root, setup, link->file, sink);
+	if (init_runs_scripts(setup->init))
+		n_missing += count_missing_file(root, setup, START_SCRIPT, sink) +
+			     count_missing_file(root, setup, FINISH_SCRIPT, sink);
 	return n_missing;
 }
 
@@ -83,13 +144,13 @@ static void note_made_folder(char made[MADE_LINES_BYTES], struct text folder)
 		stpcpy(made + strlen(made), line);
 }
 
-/* Adds the folders that earlier runs of enable made, for any generator. */
+/* Adds the folders that earlier runs of enable made, for any set-up. */
 static void read_made_folders(const struct root *root, char made[MADE_LINES_BYTES])
 {
-	for (size_t i = 0; generators[i]; i++) {
+	for (size_t i = 0; config_path_at(i); i++) {
 		AUTO_FREE char *config = NULL;
 
-		root_read_text(root, generators[i]->config_path, &config);
+		root_read_text(root, config_path_at(i), &config);
 		for (struct text rest = text_of(config ?: ""); rest.at < rest.end;) {
 			struct text line = text_take_line(&rest);
 
@@ -127,77 +188,98 @@ static void remove_made_parents(const struct root *root, const char *path, const
 /* A folder that has gained other files is not empty, and so stays. */
 static void remove_made_folders(const struct root *root, const char *made)
 {
-	for (size_t i = 0; generators[i]; i++)
-		remove_made_parents(root, generators[i]->config_path, made);
-	for (size_t i = 0; i < N_ELEMENTS(links); i++)
-		remove_made_parents(root, links[i], made);
+	for (size_t i = 0; config_path_at(i); i++)
+		remove_made_parents(root, config_path_at(i), made);
+	for (const struct init_link *link = init_links; link->path; link++)
+		remove_made_parents(root, link->path, made);
 }
 
-static int add_folders_and_config(const struct root *root, const struct generator *generator,
+static int add_folders_and_config(const struct root *root, const struct setup *setup,
 				  const struct message_sink *sink)
 {
+	const char *config = setup->generator ? setup->generator->config : INIT_CONFIG;
+	const char *path = setup_config_path(setup);
 	char made_now[MADE_LINES_BYTES] = "", made[MADE_LINES_BYTES];
-	int r = make_parents(root, generator->config_path, made_now, sink);
+	int r = make_parents(root, path, made_now, sink);
 
-	for (size_t i = 0; r == 0 && i < N_ELEMENTS(links); i++)
-		r = make_parents(root, links[i], made_now, sink);
+	for (const struct init_link *link = init_links; link->path; link++)
+		if (r == 0 && wants_link(setup, link))
+			r = make_parents(root, link->path, made_now, sink);
 	if (r == 0) {
 		read_made_folders(root, memcpy(made, made_now, sizeof(made)));
-		r = root_write_text(root, generator->config_path,
-				    PATH_OF(CONFIG_HEADING "%s%s", generator->config, made));
+		r = root_write_text(root, path, PATH_OF(CONFIG_HEADING "%s%s", config, made));
 		if (r < 0)
-			sink_errno(sink, r, "cannot create %s", generator->config_path);
+			sink_errno(sink, r, "cannot create %s", path);
 	}
 	if (r < 0)
 		remove_made_folders(root, made_now);
 	return r;
 }
 
-static int add_link(const struct root *root, const char *link, const struct message_sink *sink)
+static int add_link(const struct root *root, const struct init_link *link,
+		    const struct message_sink *sink)
 {
-	char unit[PATH_MAX];
+	char target[PATH_MAX];
 	int r = -ENOENT;
 
-	if (find_unit(root, link, unit)) {
-		root_remove(root, link, 0);
-		r = root_symlink(root, unit, link);
+	if (init_find_file(root, link->file, target)) {
+		root_remove(root, link->path, 0);
+		r = root_symlink(root, target, link->path);
 	}
-	return r < 0 ? sink_errno(sink, r, "cannot create %s", link) : 0;
+	return r < 0 ? sink_errno(sink, r, "cannot create %s", link->path) : 0;
 }
 
 static int remove_entry(const struct root *root, const char *path, const struct message_sink *sink)
 {
-	int r = root_remove(root, path, 0);
+	/* Looks first, since unlink() fails on a read-only mount even for a missing name. */
+	AUTO_CLOSE int fd = root_open_path(root, path, O_PATH | O_NOFOLLOW);
+	int r = fd < 0 ? fd : root_remove(root, path, 0);
 
 	if (r == 0 || r == -ENOENT || r == -ENOTDIR)
 		return 0;
 	return sink_errno(sink, r, "cannot remove %s", path);
 }
 
-int setup_add(const struct root *root, const struct message_sink *sink)
+static int change_inittab(const struct root *root, bool add, const struct message_sink *sink)
 {
-	const struct generator *generator = generator_find_or_default(root);
-	int r = add_folders_and_config(root, generator, sink);
+	char start[PATH_MAX], finish[PATH_MAX];
+	int r = -ENOENT;
 
-	for (size_t i = 0; r == 0 && i < N_ELEMENTS(links); i++)
-		r = add_link(root, links[i], sink);
-	/* The system may have changed its generator since the last run. */
-	for (size_t i = 0; r == 0 && generators[i]; i++)
-		if (generators[i] != generator && root_has_entry(root, generators[i]->config_path))
-			r = remove_entry(root, generators[i]->config_path, sink);
+	if (!add)
+		r = inittab_remove_lines(root);
+	else if (init_find_file(root, START_SCRIPT, start) &&
+		 init_find_file(root, FINISH_SCRIPT, finish))
+		r = inittab_add_lines(root, start, finish);
+	return r < 0 ? sink_errno(sink, r, "cannot change %s", INITTAB_PATH) : 0;
+}
+
+/* Also removes the files of any other set-up, since the generator or the init may have changed. */
+int setup_add(const struct root *root, const struct setup *setup, const struct message_sink *sink)
+{
+	int r = add_folders_and_config(root, setup, sink);
+
+	for (const struct init_link *link = init_links; link->path; link++)
+		if (r == 0)
+			r = wants_link(setup, link) ? add_link(root, link, sink)
+						    : remove_entry(root, link->path, sink);
+	if (r == 0)
+		r = change_inittab(root, setup->init == INIT_INITTAB, sink);
+	for (size_t i = 0; r == 0 && config_path_at(i); i++)
+		if (strcmp(config_path_at(i), setup_config_path(setup)) != 0)
+			r = remove_entry(root, config_path_at(i), sink);
 	return r;
 }
 
 int setup_remove(const struct root *root, const struct message_sink *sink)
 {
 	char made[MADE_LINES_BYTES] = "";
-	int r = 0;
+	int r = change_inittab(root, false, sink);
 
 	read_made_folders(root, made);
-	for (size_t i = 0; generators[i]; i++)
-		r = remove_entry(root, generators[i]->config_path, sink) ?: r;
-	for (size_t i = 0; i < N_ELEMENTS(links); i++)
-		r = remove_entry(root, links[i], sink) ?: r;
+	for (size_t i = 0; config_path_at(i); i++)
+		r = remove_entry(root, config_path_at(i), sink) ?: r;
+	for (const struct init_link *link = init_links; link->path; link++)
+		r = remove_entry(root, link->path, sink) ?: r;
 	remove_made_folders(root, made);
 	return r;
 }

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "blocklist/escape.h"
-#include "setup/setup.h"
 #include "system/listed_mount.h"
 #include "upkeep/store.h"
 
@@ -89,15 +88,15 @@ static bool was_soft_rebooted(const struct root *root)
 	       number > 0;
 }
 
-/* enable makes the link, so its time shows when enable ran. */
-static bool was_enabled_since_boot(const struct root *root)
+/* enable writes the file, so its time shows when enable ran. */
+static bool was_enabled_since_boot(const struct root *root, const struct setup *setup)
 {
-	AUTO_CLOSE int fd = root_open_path(root, RECORD_UNIT_LINK, O_PATH | O_NOFOLLOW);
+	AUTO_CLOSE int fd = root_open_path(root, setup_config_path(setup), O_PATH | O_NOFOLLOW);
 	struct timespec uptime;
-	struct stat link;
+	struct stat file;
 
-	return fstat(fd, &link) == 0 && clock_gettime(CLOCK_BOOTTIME, &uptime) == 0 &&
-	       link.st_mtime >= time(NULL) - uptime.tv_sec && link.st_mtime <= time(NULL) + 1;
+	return fstat(fd, &file) == 0 && clock_gettime(CLOCK_BOOTTIME, &uptime) == 0 &&
+	       file.st_mtime >= time(NULL) - uptime.tv_sec && file.st_mtime <= time(NULL) + 1;
 }
 
 /* The guard and the recorder read this FIFO until they exit. */
@@ -202,10 +201,23 @@ void status_estimate_gathering(const struct root *root, struct status *status)
 		gathering_judge(root, &status->settings, &chosen.list, &gathering->prospect) >= 0;
 }
 
+static const char *obstacle_to_tracing(const struct status *status, struct fault *text)
+{
+	const struct missing_options *missing = &status->missing_options;
+
+	if (status->setup.only_replayer)
+		return ONLY_REPLAYER_TEXT;
+	if (missing->n_items == 0 || missing->items[0].need > NEED_TO_RECORD)
+		return NULL;
+	fault_set(text, 0, "this kernel lacks %s", missing->items[0].name);
+	return text->text;
+}
+
 void status_collect(const struct root *root, struct status *status)
 {
 	struct list_search search = { .root_fd = root->fd, .settings = &status->settings };
 	struct boot_facts facts;
+	struct fault obstacle;
 	enum list_state state;
 
 	status->running = root->running;
@@ -217,11 +229,15 @@ void status_collect(const struct root *root, struct status *status)
 	if (status->soft_rebooted && status_file_is(&status->refresh, "after", "boot"))
 		status->refresh.error = -ENOENT;
 
+	if (root->running)
+		status->missing_options = kernel_find_missing_options(root);
+	status->setup = setup_find(root);
 	status->enabled = setup_is_enabled(root);
 	status->partly_enabled = !status->enabled && setup_has_any_file(root);
-	status->enabled_since_boot = was_enabled_since_boot(root);
+	status->enabled_since_boot = was_enabled_since_boot(root, &status->setup);
 	status->bad_settings = root_settings(root, &status->settings, &status->settings_fault) < 0;
 	facts = boot_facts_of_next_boot(root->fd, &status->settings);
+	facts.trace_fault = obstacle_to_tracing(status, &obstacle);
 	status->requested = facts.requested;
 	status->update_pending = facts.marker == MARKER_OFFLINE_UPDATE;
 	status->read_only = facts.state_fault;
@@ -229,6 +245,12 @@ void status_collect(const struct root *root, struct status *status)
 	state = examine_lists(&search, status);
 	collect_gathering(root, status);
 	status->next_boot = predict_next_boot(status, facts, state, search.failure.text);
+}
+
+const char *status_recorder_log(const struct status *status)
+{
+	return init_runs_scripts(status->setup.init) ? "see " SCRIPT_LOG_PATH
+						     : "see 'journalctl -b -u bootwarm-record'";
 }
 
 const char *status_recording_state(const struct status *status)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "blocklist/totals.h"
+#include "setup/setup.h"
+#include "status/kernel_config.h"
 #include "status/measured.h"
 #include "system/boot_decision.h"
 #include "system/list_search.h"
@@ -32,6 +34,8 @@ struct status {
 	bool soft_rebooted;  /* if so, the status files are an earlier boot's, and ignored */
 	bool update_pending; /* the next boot installs updates offline */
 	bool recorder_runs, enabled_since_boot, running;
+	struct setup setup;
+	struct missing_options missing_options; /* none unless the root is running */
 	struct settings settings;
 	struct fault settings_fault;
 	enum list_state list_state; /* of the first list in the search order */
@@ -48,6 +52,9 @@ void status_collect(const struct root *root, struct status *status);
 /* Apart from the rest, since it loads the list whole and simulates it. */
 void status_estimate_gathering(const struct root *root, struct status *status);
 void status_done(struct status *status);
+
+/* Where the recorder's messages are, as "see ...". */
+const char *status_recorder_log(const struct status *status);
 
 /* NULL if this boot has had no recording. */
 const char *status_recording_state(const struct status *status);

@@ -11,7 +11,6 @@
 #define POOR_BOOTS 3
 #define FAST_PERCENT 90 /* of the recorded boot's time */
 #define NOTABLE_WAIT_MS 5000
-#define SEE_RECORDER "see 'journalctl -b -u bootwarm-record'"
 
 /* Each judge below returns one of these, having set the sentence, or 0 if it has no verdict. */
 enum health {
@@ -51,6 +50,21 @@ static int judge_setup(const struct status *status, struct fault *text)
 	return 0;
 }
 
+/* A kernel that cannot record is no fault on a device that has its list. */
+static int judge_kernel(const struct status *status, struct fault *text)
+{
+	const struct kernel_option *first = status->missing_options.items;
+	bool replayed = status_file_is(&status->boot, "action", "replay");
+	bool wants_recording = status->requested || status->settings.record ||
+			       (status->list_state == LIST_ABSENT && !replayed);
+
+	if (status->missing_options.n_items == 0 || first->need > NEED_TO_RECORD ||
+	    (first->need == NEED_TO_RECORD && !wants_recording))
+		return 0;
+	return problem(text, "This kernel lacks %s, which %s needs; boot one that has it.",
+		       first->name, kernel_need_text(first->need));
+}
+
 static int judge_recording(const struct status *status, struct fault *text)
 {
 	const char *state = status_recording_state(status) ?: "";
@@ -63,12 +77,12 @@ static int judge_recording(const struct status *status, struct fault *text)
 			       "read-only; make it writable, or set 'state' in " CONFIG_PATH ".");
 	if (status->recording.error >= 0)
 		return problem(text,
-			       "This boot's recording failed (%s); " SEE_RECORDER
-			       ", and reboot to try again.",
-			       reason_in(&status->recording));
+			       "This boot's recording failed (%s); %s, and reboot to try again.",
+			       reason_in(&status->recording), status_recorder_log(status));
 	if (!status->recorder_runs)
-		return problem(text, "This boot's recording was not saved; " SEE_RECORDER
-				     ", and reboot to try again.");
+		return problem(text,
+			       "This boot's recording was not saved; %s, and reboot to try again.",
+			       status_recorder_log(status));
 	return healthy(text, "This boot is being recorded, so that the next can be prefetched.");
 }
 
@@ -82,13 +96,17 @@ static int judge_list(const struct status *status, struct fault *text)
 			       "There is no list, and the state folder is read-only or volatile; "
 			       "set 'state' in " CONFIG_PATH
 			       ", or ship a list with 'bootwarm build'.");
+	if (status->list_state == LIST_ABSENT && status->setup.only_replayer && !replayed)
+		return problem(text, "There is no list, and " ONLY_REPLAYER_TEXT
+				     "; ship a list with 'bootwarm build'.");
 	if (status->list_state == LIST_UNUSABLE)
 		return problem(text, "The list %.200s is unusable (%.200s); %s.",
 			       ESCAPED(status->list_path), status->list_fault.text,
 			       strcmp(status->list_path, status->settings.list) == 0
 				       ? "replace it, or remove the 'list' setting"
-			       : status->read_only ? "replace it with one from 'bootwarm build'"
-						   : "reboot to record a new one");
+			       : status->read_only || status->setup.only_replayer
+				       ? "replace it with one from 'bootwarm build'"
+				       : "reboot to record a new one");
 	if (status->measured.backing_off)
 		return problem(text, "For now %s, and 'bootwarm reset' starts afresh.",
 			       status->measured.backoff_reason);
@@ -123,9 +141,13 @@ static int judge_no_replay(const struct status *status, struct fault *text)
 			       "measured; the next full boot %s.",
 			       next);
 	if (status->boot.error == -ENOENT && (!status->running || status->enabled_since_boot))
-		return healthy(
-			text, "bootwarm is enabled, and the next boot from a rebuilt initramfs %s.",
-			next);
+		return healthy(text, "bootwarm is enabled, and the next boot%s %s.",
+			       status->setup.generator ? " from a rebuilt initramfs" : "", next);
+	if (status->boot.error == -ENOENT && !status->settings.rescue && !status->setup.generator)
+		return problem(
+			text,
+			"bootwarm did not run in this boot; check that init runs %s, and reboot.",
+			setup_start_path(&status->setup));
 	if (status->boot.error == -ENOENT && !status->settings.rescue)
 		return problem(
 			text,
@@ -223,23 +245,21 @@ static bool most_files_are_stale(const struct status_file *boot)
 
 static int judge_replay(const struct status *status, struct fault *text)
 {
+	const char *kernel_log = init_runs_scripts(status->setup.init) ? "dmesg" : "journalctl -k";
 	const struct status_file *boot = &status->boot;
 
 	if (status_file_is(boot, "state", "stopped"))
 		return problem(text,
-			       "The prefetch stopped early (%s); see 'journalctl -k' for the "
-			       "disk's errors.",
-			       reason_in(boot));
+			       "The prefetch stopped early (%s); see '%s' for the disk's errors.",
+			       reason_in(boot), kernel_log);
 	if (status_file_is(boot, "state", "killed"))
-		return problem(
-			text,
-			"The replayer was killed before it had finished; see 'journalctl -k'.");
+		return problem(text, "The replayer was killed before it had finished; see '%s'.",
+			       kernel_log);
 	if (!status->measured.has_boot && !status->recorder_runs &&
 	    !status_file_text(boot, "unwatched"))
-		return problem(
-			text,
-			"This boot was prefetched, but not measured or learnt from; " SEE_RECORDER
-			".");
+		return problem(text,
+			       "This boot was prefetched, but not measured or learnt from; %s.",
+			       status_recorder_log(status));
 	if (status->read_only && most_files_are_stale(boot))
 		return problem(
 			text, "Most listed files have changed, and a read-only list cannot follow; "
@@ -308,7 +328,8 @@ struct verdict status_judge(const struct status *status)
 {
 	/* In order of cause: a fault that an earlier judge finds would explain the later ones. */
 	static int (*const judges[])(const struct status *status, struct fault *text) = {
-		judge_setup, judge_recording, judge_list, judge_no_replay, judge_replay, judge_gain,
+		judge_setup,	 judge_kernel, judge_recording, judge_list,
+		judge_no_replay, judge_replay, judge_gain,
 	};
 	struct verdict verdict = { 0 };
 	int health = 0;

@@ -25,9 +25,16 @@
 #define VENDOR_LIST_PATH VENDOR_FOLDER "/" LIST_NAME
 #define EMBEDDED_PREFIX "initramfs:" /* before an embedded list's path in logs and status files */
 
+/* The full program, which lies beside the replayer unless only that is installed. */
+#define FULL_PROGRAM_NAME "bootwarm"
+
 #define RUN_FOLDER "/run/bootwarm"
-/* Status files: what the initramfs, the recorder and the last refresh did in this boot. */
-#define BOOT_STATUS_PATH RUN_FOLDER "/boot"
+/* Stands in for RUN_FOLDER if the replayer starts before /run is mounted, and is bound on it later.
+ */
+#define EARLY_RUN_FOLDER "/dev/.bootwarm"
+/* Status files: what the replayer, the recorder and the last refresh did in this boot. */
+#define BOOT_STATUS_NAME "boot"
+#define BOOT_STATUS_PATH RUN_FOLDER "/" BOOT_STATUS_NAME
 #define RECORDING_STATUS_PATH RUN_FOLDER "/recording"
 #define REFRESH_STATUS_PATH RUN_FOLDER "/refresh"
 /* What was measured of this boot, and the three profiles that only root may read. */
@@ -41,6 +48,15 @@
 #define GUARD_FIFO_PATH RUN_FOLDER "/tracing"
 /* A FIFO that anyone may write a boot_signal to. */
 #define SIGNAL_FIFO_PATH RUN_FOLDER "/signal"
+
+/* What the recorder and the refresh print, where an init script runs them. */
+#define SCRIPT_LOG_PATH RUN_FOLDER "/log"
+
+/* Where init starts the replayer, programs already run from the root. */
+#define GATHERING_NEEDS_INITRAMFS_TEXT                                                             \
+	"gathering needs an initramfs that starts the replayer; for an image use 'bootwarm build " \
+	"--gather'"
+#define ONLY_REPLAYER_TEXT "only the replayer is installed"
 
 enum boot_signal {
 	BOOT_SIGNAL_FINISHED = 'f', /* stop after the settling time */

@@ -13,7 +13,7 @@
 #define BUFFER_SHARE_OF_MEMORY 32
 #define REQUIRED_EVENT_PATH "events/filemap/mm_filemap_add_to_page_cache"
 
-#define NO_TRACEFS_TEXT "this kernel has no tracefs (CONFIG_FTRACE)"
+#define NO_TRACEFS_TEXT "this kernel has no tracefs (CONFIG_FTRACE, CONFIG_ENABLE_DEFAULT_TRACERS)"
 #define LOCKED_DOWN_TEXT "tracefs is locked down or turned off (see the kernel option lockdown=)"
 #define NO_EVENT_TEXT "this kernel lacks the trace event filemap:mm_filemap_add_to_page_cache"
 
@@ -31,7 +31,7 @@ int trace_check_kernel(struct fault *fault)
 		return fault_set(fault, -ENODEV, NO_TRACEFS_TEXT);
 	if (file_mentions("/sys/kernel/security/lockdown", "[confidentiality]"))
 		return fault_set(fault, -EPERM, LOCKED_DOWN_TEXT);
-	/* An unmounted tracefs shows no events, but is no fault: the initramfs will mount it. */
+	/* An unmounted tracefs shows no events, but is no fault: the replayer will mount it. */
 	if (access(TRACEFS_PATH "/events", F_OK) == 0 &&
 	    access(TRACEFS_PATH "/" REQUIRED_EVENT_PATH, F_OK) < 0)
 		return fault_set(fault, -ENODEV, NO_EVENT_TEXT);

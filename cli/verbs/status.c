@@ -11,6 +11,7 @@ static const struct field boot_fields[] = {
 	{ "action", .unit = UNIT_TEXT },
 	{ "reason", UNIT_TEXT, .label = "Reason:" },
 	{ "state", UNIT_TEXT, .label = "State:" },
+	{ "started_by", UNIT_TEXT, .label = "Started by:" },
 	{ "list", UNIT_PATH, .label = "List:" },
 	{ "grain_bytes", UNIT_BYTES, .label = "Use seen to:" },
 	{ "mode", UNIT_TEXT, .label = "Mode:" },
@@ -85,6 +86,23 @@ static void add_gathering_json(json_object *object, const struct gathering_statu
 	json_add_text(last, "reason", status_file_text(record, GATHERING_REASON_KEY));
 }
 
+static void add_kernel_json(json_object *object, const struct status *status)
+{
+	const struct missing_options *missing = &status->missing_options;
+	json_object *array;
+
+	if (!status->running)
+		return json_add_null(object, "kernel_lacks");
+	array = json_add_array(object, "kernel_lacks");
+	for (size_t i = 0; i < missing->n_items; i++) {
+		json_object *item = json_object_new_object();
+
+		json_add_text(item, "option", missing->items[i].name);
+		json_add_text(item, "needed_for", kernel_need_text(missing->items[i].need));
+		json_object_array_add(array, item);
+	}
+}
+
 static int print_json(const struct status *status, const struct verdict *verdict)
 {
 	AUTO_JSON json_object *object = json_object_new_object();
@@ -121,6 +139,7 @@ static int print_json(const struct status *status, const struct verdict *verdict
 				     refresh_fields);
 
 	add_gathering_json(json_add_object(object, "gathering"), &status->gathering);
+	add_kernel_json(object, status);
 	json_add_text(object, "bad_setting",
 		      status->bad_settings ? status->settings_fault.text : NULL);
 	member = json_add_object(object, "next_boot");
@@ -198,13 +217,20 @@ static void print_settings(const struct status *status)
 		printf(HEADING "%s\n", "Bad setting:", PRINTABLE(status->settings_fault.text));
 }
 
+static void print_kernel(const struct missing_options *missing)
+{
+	for (size_t i = 0; i < missing->n_items; i++)
+		printf(HEADING "%s, for %s\n", "Kernel lacks:", missing->items[i].name,
+		       kernel_need_text(missing->items[i].need));
+}
+
 static void print_recording(const struct status *status, const char *state)
 {
 	printf(HEADING "%s", "Recording:", PRINTABLE(state));
 	if (status->tracing)
 		fputs("; 'bootwarm done' ends it", stdout);
 	else if (status->recording.error == -ENOENT)
-		fputs(" so far; see 'systemctl status bootwarm-record'", stdout);
+		printf(" so far; %s", status_recorder_log(status));
 	putchar('\n');
 	status_file_print(&status->recording, recording_fields);
 }
@@ -220,7 +246,7 @@ static void print_measured(const struct status *status)
 		printf(HEADING "not yet; 'bootwarm done' ends the measuring\n", "Measured:");
 	} else if (status_file_is(&status->boot, "action", "replay")) {
 		printf(HEADING "unknown: %s\n",
-		       "Measured:", PRINTABLE(why_not ?: "see 'systemctl status bootwarm-record'"));
+		       "Measured:", PRINTABLE(why_not ?: status_recorder_log(status)));
 	}
 }
 
@@ -273,6 +299,7 @@ static void print_text(const struct status *status)
 	measured_print_history(&status->measured);
 	print_gathering(&status->gathering);
 	print_settings(status);
+	print_kernel(&status->missing_options);
 	printf(HEADING "%s: %s\n", "Next boot:", strcmp(action, "none") == 0 ? "nothing" : action,
 	       next->reason.text);
 }

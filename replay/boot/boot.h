@@ -1,8 +1,25 @@
-/* What the parts of the initramfs program share. */
+/* What the parts of the replayer share. */
 #pragma once
 
 #include "blocklist/list.h"
 #include "system/settings.h"
+
+/* mounts.c. In a chroot on a plain folder, these mount nothing. */
+
+/* Mounts those of /proc, /sys and /dev that are not mounted yet, and detaches them again. */
+void boot_borrow_mounts(bool in_initramfs);
+void boot_return_mounts(void);
+
+/* RUN_FOLDER or EARLY_RUN_FOLDER. NULL if neither would be gone at the next boot. */
+const char *boot_choose_run_folder(void);
+
+/* Puts what an earlier run left where the recorder looks. Unless forced, waits for /run. */
+void boot_attach(bool forced);
+
+/* report.c */
+
+/* Prints the boot's status file. Returns the exit status. */
+int boot_print_status(void);
 
 /* process.c */
 
@@ -30,6 +47,9 @@ bool boot_switch_went_ahead(int hold_fd);
 void boot_status_append(const char *format, ...) PRINTF_LIKE(1);
 int boot_status_fd(void);
 
+/* Where a file in RUN_FOLDER is for this run, until the next call. "" if there is no folder. */
+const char *boot_run_path(const char *path);
+
 /* Removes a file in RUN_FOLDER, even after the root switch has moved /run away. */
 void boot_remove_run_file(const char *path);
 
@@ -40,8 +60,15 @@ void boot_leave_to_next_run(void);
 
 void boot_stay_out(const char *reason);
 
+struct boot_job {
+	const char *root, *cmdline;
+	char program[SETTING_PATH_BYTES]; /* the path that the replayer was started by */
+	bool early;
+	bool by_init; /* the root is the running one */
+};
+
 /* May write a new timeout to hold_fd, and closes it when the root switch may go ahead. */
-void boot_work(const char *root, const char *cmdline, bool early, int hold_fd);
+void boot_work(const struct boot_job *job, int hold_fd);
 
 /* probing.c */
 
@@ -54,6 +81,7 @@ struct boot_gathering {
 	const struct list *list;
 	const struct settings *settings;
 	int root_fd, hold_fd;
+	bool by_init;
 };
 
 bool boot_is_asked_to_gather(int root_fd, const struct settings *settings);

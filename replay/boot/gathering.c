@@ -54,6 +54,8 @@ static int plan(struct gathering *gathering, struct fault *fault)
 	int r = move_open_root(&fds, job->root_fd, job->list, &gathering->root, &gathering->facts,
 			       fault);
 
+	if (job->by_init)
+		return fault_set(fault, -EBUSY, GATHERING_NEEDS_INITRAMFS_TEXT);
 	if (r < 0)
 		return r;
 	if (!may_move || placement_choose(job->list, may_move, disk, &gathering->placement) < 0)

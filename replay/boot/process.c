@@ -1,4 +1,4 @@
-/* Lets the initramfs program outlive the root switch, and writes its log and status file. */
+/* Lets the replayer outlive the root switch, and writes its log and status file. */
 #include "replay/boot/boot.h"
 
 #include <fcntl.h>
@@ -14,6 +14,7 @@
 #define INITRAMFS_MARK "/etc/initrd-release"
 
 static int log_fd = -1, status_fd = -1, run_fd = -1;
+static const char *run_folder;
 static char *spared_name, replaced_letter;
 static volatile sig_atomic_t signalled;
 
@@ -40,13 +41,23 @@ void boot_process_outlive_switch(char *program_name)
 	}
 }
 
+const char *boot_run_path(const char *path)
+{
+	static char here[64];
+
+	if (run_folder)
+		snprintf(here, sizeof(here), "%s%s", run_folder, path + strlen(RUN_FOLDER));
+	return here;
+}
+
 int boot_process_init(char *program_name)
 {
 	umask(0);
-	if (mkdir(RUN_FOLDER, 0755) < 0 && errno == EEXIST)
+	run_folder = boot_choose_run_folder();
+	if (mkdir(boot_run_path(RUN_FOLDER), 0755) < 0 && errno == EEXIST)
 		return -EEXIST;
-	run_fd = open(RUN_FOLDER, O_RDONLY | O_DIRECTORY);
-	status_fd = open(BOOT_STATUS_PATH, O_WRONLY | O_CREAT | O_APPEND, 0644);
+	run_fd = open(boot_run_path(RUN_FOLDER), O_RDONLY | O_DIRECTORY);
+	status_fd = open(boot_run_path(BOOT_STATUS_PATH), O_WRONLY | O_CREAT | O_APPEND, 0644);
 	log_fd = open("/dev/kmsg", O_WRONLY);
 	boot_process_outlive_switch(program_name);
 	return 0;
@@ -155,5 +166,5 @@ void boot_remove_run_file(const char *path)
 void boot_leave_to_next_run(void)
 {
 	boot_remove_run_file(BOOT_STATUS_PATH);
-	rmdir(RUN_FOLDER);
+	rmdir(boot_run_path(RUN_FOLDER));
 }

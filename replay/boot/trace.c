@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -37,13 +38,18 @@ static void boot_trace_close(struct boot_trace *boot)
 /* debugfs is mounted only for a moment. The descriptor outlives the mount and the root switch. */
 static void open_fault_around(struct trace *trace)
 {
-	trace->fault_around_path = DEBUGFS_PATH "/" FAULT_AROUND_NAME;
-	mkdir(DEBUGFS_PATH, 0700);
-	if (mount("debugfs", DEBUGFS_PATH, "debugfs", 0, NULL) == 0) {
+	static char file[64];
+	const char *folder;
+
+	snprintf(file, sizeof(file), "%s", boot_run_path(DEBUGFS_PATH "/" FAULT_AROUND_NAME));
+	trace->fault_around_path = file;
+	folder = boot_run_path(DEBUGFS_PATH);
+	mkdir(folder, 0700);
+	if (mount("debugfs", folder, "debugfs", 0, NULL) == 0) {
 		trace_open_fault_around(trace);
-		umount2(DEBUGFS_PATH, MNT_DETACH);
+		umount2(folder, MNT_DETACH);
 	}
-	rmdir(DEBUGFS_PATH);
+	rmdir(folder);
 }
 
 /* Enables the optional events while a replay begins. Returns true if page use is traced. */
@@ -132,9 +138,9 @@ int boot_trace_start(const struct settings *settings, int root_fd, int hold_fd, 
 	if (r >= 0)
 		r = trace_set(trace, "tracing_on", "1");
 	if (r >= 0)
-		r = open_fifo(SIGNAL_FIFO_PATH, 0622, O_RDWR, &boot.signal_fd);
+		r = open_fifo(boot_run_path(SIGNAL_FIFO_PATH), 0622, O_RDWR, &boot.signal_fd);
 	if (r >= 0)
-		r = open_fifo(GUARD_FIFO_PATH, 0600, O_RDONLY, &boot.guard_fd);
+		r = open_fifo(boot_run_path(GUARD_FIFO_PATH), 0600, O_RDONLY, &boot.guard_fd);
 	if (r >= 0 && (pipe(boot.orders) < 0 || (r = fork()) < 0))
 		r = -errno;
 	if (r < 0) {

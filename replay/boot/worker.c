@@ -3,9 +3,11 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/syscalls.h"
+#include "base/text.h"
 #include "blocklist/totals.h"
 #include "replay/engine.h"
 #include "system/boot_decision.h"
@@ -19,6 +21,7 @@
 #define GRACE_SECONDS 60
 
 struct worker {
+	const struct boot_job *job;
 	struct settings settings;
 	struct boot_facts facts;
 	struct list_search search;
@@ -164,7 +167,7 @@ static int replay_next_list(struct worker *worker, struct fault *fault)
 	if (worker->gathers && boot_is_asked_to_gather(worker->root_fd, &worker->settings)) {
 		hold_for(worker, worker->settings.deadline_s + GRACE_SECONDS);
 		boot_gather(&(struct boot_gathering){ &list, &worker->settings, worker->root_fd,
-						      worker->hold_fd });
+						      worker->hold_fd, worker->job->by_init });
 		hold_for(worker, worker->settings.timeout_s);
 		start_ms = sys_uptime_ms();
 	}
@@ -228,26 +231,46 @@ static bool usr_awaits_mount(int root_fd)
 	return in_root_exists(root_fd, "/usr", 0) && !in_root_exists(root_fd, "/usr/lib", 0);
 }
 
-void boot_work(const char *root, const char *cmdline, bool early, int hold_fd)
+/* True if the root has this program without the full one, so that nothing would read a trace. */
+static bool has_only_replayer(const struct worker *worker)
 {
-	struct worker worker = { .start_ms = sys_uptime_ms(), .hold_fd = hold_fd, .orders_fd = -1 };
+	struct text program = text_of(worker->job->program);
+	const char *slash = strrchr(program.at, '/');
+	char full[sizeof(worker->job->program) + sizeof(FULL_PROGRAM_NAME)];
+
+	text_skip(&program, worker->job->root);
+	if (!slash || slash < program.at || !in_root_exists(worker->root_fd, program.at, 0))
+		return false;
+	snprintf(full, sizeof(full), "%.*s/" FULL_PROGRAM_NAME, (int)(slash - program.at),
+		 program.at);
+	return !in_root_exists(worker->root_fd, full, 0);
+}
+
+void boot_work(const struct boot_job *job, int hold_fd)
+{
+	struct worker worker = {
+		.job = job, .start_ms = sys_uptime_ms(), .hold_fd = hold_fd, .orders_fd = -1
+	};
 	struct settings *settings = worker.facts.settings = &worker.settings;
 	struct fault fault;
 	int r;
 
-	worker.root_fd = open(root, O_PATH | O_DIRECTORY);
+	worker.root_fd = open(job->root, O_PATH | O_DIRECTORY);
 	if (worker.root_fd < 0)
 		return boot_stay_out("the root is not mounted");
+	if (sys_fadvise(-1, 0, 0, ADVICE_WILL_NEED) == -ENOSYS)
+		return boot_stay_out("this kernel lacks CONFIG_ADVISE_SYSCALLS");
 	worker.io_fd = open("/proc/self/io", O_RDONLY);
-	boot_status_append("start_ms=%" PRIu64, worker.start_ms);
+	boot_status_append("started_by=%s\nstart_ms=%" PRIu64, job->by_init ? "init" : "initramfs",
+			   worker.start_ms);
 	note_earlier_reads();
 	settings_init(settings);
 	worker.facts.marker = boot_find_marker(worker.root_fd);
 	if (stay_out_if_decided(&worker))
 		return;
-	r = settings_load(worker.root_fd, cmdline, settings, &fault);
-	if (early && (usr_awaits_mount(worker.root_fd) ||
-		      state_folder_awaits_mount(worker.root_fd, settings)))
+	r = settings_load(worker.root_fd, job->cmdline, settings, &fault);
+	if (job->early && (usr_awaits_mount(worker.root_fd) ||
+			   state_folder_awaits_mount(worker.root_fd, settings)))
 		return boot_leave_to_next_run();
 	if (r < 0)
 		boot_log("ignoring a setting: %s", fault.text);
@@ -257,6 +280,12 @@ void boot_work(const char *root, const char *cmdline, bool early, int hold_fd)
 	if (settings->timeout_s == 0)
 		settings->wait = WAIT_NONE;
 	boot_read_state(&worker.facts, worker.root_fd);
-	worker.search = (struct list_search){ worker.root_fd, settings, .in_initramfs = true };
+	if (has_only_replayer(&worker))
+		worker.facts.trace_fault = ONLY_REPLAYER_TEXT;
+	else if (boot_status_fd() < 0)
+		worker.facts.trace_fault =
+			"neither /run nor devtmpfs (CONFIG_DEVTMPFS) can be written";
+	worker.search =
+		(struct list_search){ worker.root_fd, settings, .in_initramfs = !job->by_init };
 	record_or_replay(&worker);
 }

@@ -45,6 +45,7 @@ def test_it_holds_every_part(tree, pytestconfig):
     pages = [page.stem for page in (pytestconfig.rootpath / "docs/man").glob("*.scd")]
     programs = ["usr/bin/bootwarm", "usr/lib/bootwarm/bootwarm",
                 "usr/lib/bootwarm/bootwarm-replay",
+                "usr/share/bootwarm/bootwarm-start", "usr/share/bootwarm/bootwarm-finish",
                 "usr/lib/dracut/modules.d/50bootwarm/module-setup.sh",
                 "usr/share/initramfs-tools/hooks/bootwarm",
                 "usr/share/initramfs-tools/scripts/init-bottom/bootwarm",
@@ -55,7 +56,7 @@ def test_it_holds_every_part(tree, pytestconfig):
               "usr/lib/bootwarm/59-bootwarm.rules",
               *(f"usr/share/man/man{page[-1]}/{page}.gz" for page in pages),
               *(f"usr/lib/systemd/system/bootwarm-{unit}.service"
-                for unit in ("record", "finished", "refresh"))]
+                for unit in ("start", "record", "finished", "refresh"))]
     assert [path for path in programs + others if not (tree / path).is_file()] == []
     assert [path for path in programs if not (tree / path).stat().st_mode & 0o001] == []
     assert [path for path in tree.rglob("*")

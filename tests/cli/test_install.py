@@ -23,7 +23,7 @@ DEBIAN = APT | {
 def build(tmp_path_factory):
     """Another LIBDIR builds the small program again, which the other tests must not see."""
     folder = tmp_path_factory.mktemp("build")
-    for part in ("obj", "klibc"):
+    for part in ("obj", "klibc", "settings"):
         shutil.copytree(build_dir() / part, folder / part)
     return folder
 
@@ -51,6 +51,13 @@ def test_only_the_hooks_that_fit_are_installed(make, tmp_path, present, argument
         (tmp_path / path).touch()
     assert make("install", *arguments) & (KERNEL_INSTALL | DEBIAN) == hooks
     assert make("uninstall") == set()
+
+
+def test_a_shipped_device_gets_the_replayer_and_what_starts_it(make):
+    assert make("install-replayer", "PREFIX=/usr") == {
+        "usr/lib/bootwarm/bootwarm-replay", "usr/lib/systemd/system/bootwarm-start.service",
+        "usr/share/bootwarm/bootwarm-start", "usr/share/bootwarm/bootwarm-finish"}
+    assert make("uninstall", "PREFIX=/usr") == set()
 
 
 @pytest.mark.parametrize("setting", ["HOOKS=yum", "REPLAYER_LIBC=uclibc"])
