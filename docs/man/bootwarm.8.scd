@@ -27,8 +27,9 @@ A _block list_ says where those bytes are on one system or image; see
 
 _LIST_ defaults to the first of these that exists: the list in the *list*
 setting, the system's _own list_, and the _vendor list_ that was shipped with
-the image. *--name* chooses one of your _named lists_ instead. Each named list
-holds what one program reads.
+the image. With *--image* it defaults to the vendor list in that image, and an
+image or slot that holds none is an error. *--name* chooses one of your _named_
+_lists_ instead. Each named list holds what one program reads.
 
 Data goes to standard output and messages to standard error. Progress is shown
 only on a terminal. File names are escaped as in a profile.
@@ -121,7 +122,7 @@ only on a terminal. File names are escaped as in a profile.
 	desktop that knows when the boot is over. Needs no privilege, and succeeds
 	even if nothing is being traced.
 
-*build* _PROFILE_... *-o* _LIST_ [*--root* _DIR_ [*--unbound*] | *--image* _FILE_ [*--gather*] [*--embed*]] [*--sorted*] [*--json*]
+*build* _PROFILE_... *-o* _LIST_ [*--root* _DIR_ [*--unbound*] | *--image* _FILE_ [*--gather*] [*--embed*]] [*--sorted*] [*--min-fit* _PERCENT_] [*--json*]
 	Merges the profiles and maps them to blocks. A _PROFILE_ of *-* is standard
 	input. A path that cannot be mapped is skipped with a warning. If all paths
 	are skipped, no list is written.
@@ -130,32 +131,48 @@ only on a terminal. File names are escaped as in a profile.
 	list's owner can read the list. Any other _DIR_ is treated as a source tree.
 	That gives an _unbound_ list, with paths but no addresses.
 
-	A list for an image or a source tree does not contain the skipped paths. If a
-	missing path exists with another version number, or in another kernel's
-	modules, it is listed under that name. Naming a folder does not include the
-	files in it. Paths covered by the root's *exclude* settings are left out,
-	except with *--image*.
+	Renames are followed as in *refresh*: a path that is gone is listed under its
+	name with another version number, and each installed kernel gets the modules
+	that the profile names for another. A list for an image or a source tree does
+	not contain the skipped paths. Naming a folder does not include the files in
+	it, but a pattern can; see *bootwarm-profile*(5). Paths covered by the root's
+	*exclude* settings are left out, except with *--image*.
 
-*show* [_LIST_] [*--root* _DIR_] [*--json*]
+	If less than half of a recording is found, nothing is written; see *--min-fit*.
+
+*show* [_LIST_] [*--root* _DIR_ | *--image* _FILE_] [*--json*]
 	Prints a summary, then the extents in reading order. Addresses, lengths and
 	offsets are in bytes. For metadata, PATH is a file that needs it.
 
-*export* [_LIST_] [*--root* _DIR_] [*-o* _FILE_] [*--sort*]
+*export* [_LIST_] [*--root* _DIR_ | *--image* _FILE_] [*-o* _FILE_] [*--sort* | *--order*]
 	Prints the profile that the list was built from. _FILE_ is private unless the
 	list is world-readable.
 
 	With *--sort*, writes a file for *mksquashfs -sort* instead, which packs the
-	root's listed files first, in order of use. Names in that file are not
-	escaped, so it is never printed to a terminal.
+	listed files of the root and /usr first, in order of use. With *--order*, writes
+	their paths in that order, one a line, for tar's *--files-from* and
+	*--exclude-from*; mkfs.erofs can take the archive. Names in these files are not
+	escaped, so they are never printed to a terminal.
+
+*diff* _OLD_ _NEW_ [*--max-growth* _SIZE_] [*--json*] [_model option_...]
+	Prints the files that _NEW_ adds, removes and reads more or less of, largest
+	change first. Then prints the sums by folder, and the simulated disk time of
+	both. Each of _OLD_ and _NEW_ is a profile or a list, and one may be *-*.
+
+	A file whose path differs only in version numbers is one change. Of several
+	kernels' modules only the newest count, since a boot reads one kernel's. A
+	profile does not tell the size of a file that it names whole, and may have no
+	patterns here, so for a typed profile compare the lists that were built from it.
 
 *verify* [_LIST_] [*--root* _DIR_ | *--image* _FILE_] [*--json*]
 	Prints each stale entry and its cause, and exits with 3 if there are any. A
-	warning gives the number of unreadable paths. *--image* requires a _LIST_.
+	warning gives the number of unreadable paths.
 
 *refresh* [_LIST_] [*--root* _DIR_ | *--image* _FILE_] [*--json* | *--hook* | *--boot*]
 	Maps the stale entries again, follows renamed libraries and new kernels, and
 	drops files that are gone. If nothing is stale, the list is not rewritten. If
 	most of the list's files are missing, *refresh* fails and keeps the list.
+	*--image* requires a _LIST_.
 
 	The vendor list is never changed: its refreshed copy becomes the own list. A
 	rewritten list keeps its owner, group, mode, ACL and security label. If other
@@ -187,10 +204,13 @@ only on a terminal. File names are escaped as in a profile.
 	a shared object. A missing or damaged library is skipped with a warning. A
 	missing or damaged _PROGRAM_ is skipped too, and makes the exit status 1.
 
-*simulate* [_LIST_] [*--root* _DIR_] [*--json*] [_model option_...]
+*simulate* [_LIST_] [*--root* _DIR_ | *--image* _FILE_] [*--json*] [_model option_...]
 	Prints the disk time and seeks of reading the list on a model of a disk, in
 	three scenarios: a cold start in order of first use, a replay, and with all
 	blocks contiguous. The models have not been checked against real disks.
+
+	With an erofs or squashfs _FILE_, data has the places and the packed sizes that
+	it has there. Otherwise, and always in *report*, sizes are unpacked ones.
 
 	If the list has modules for several kernels, only one kernel's are simulated.
 	That is the running kernel if the list is this system's and includes it, and
@@ -243,23 +263,35 @@ to that command.
 *--image* _FILE_
 	Maps the ext2, ext3, ext4, erofs or squashfs file system in _FILE_, without
 	mounting it and without privilege. erofs and squashfs give the same list as
-	their source tree. squashfs needs libsquashfs, which does not read LZO. For
-	erofs with compressed directories or metadata, and for xfs, btrfs, f2fs, LUKS
-	and LVM, give the source tree with *--root* instead.
+	their source tree. squashfs needs libsquashfs, which does not read LZO. Reading
+	a file in erofs, such as the list, needs liblz4 or libzstd if it is packed with
+	those, and fails for LZMA. For erofs with compressed directories or metadata,
+	and for xfs, btrfs, f2fs, LUKS and LVM, give the source tree with *--root*.
+
+	_FILE_ must be a raw image. An Android sparse, qcow2 or compressed one, or an
+	archive, is refused with the command that converts it.
 
 	_FILE_ may be a whole disk with an MBR or a GPT. bootwarm then uses the
 	partition that the GPT marks as the root, or else the only one with /usr or
-	/etc. If several qualify, as with A/B slots, it prints them; choose one with
-	*--partition*.
+	/etc. A partition that the GPT marks as /usr is mapped too, and then there need
+	be no root. If several qualify, as with A/B slots, bootwarm prints them; choose
+	with *--partition*.
 
-*--partition* _PART_
-	Chooses the root of a whole disk, by its number, its GPT name, its file
-	system's label or its PARTUUID. Addresses count from the partition's start.
+*--partition* _PART_[*,*_USR_]
+	Chooses the root of a whole disk, and its /usr. Name each by its number, its GPT
+	name, its file system's label or its PARTUUID. A lone _PART_ that has the GPT
+	type of a /usr chooses that. Addresses count from their partition's start.
+
+*--usr*
+	Says that the image holds /usr and no root, or maps only the /usr of a whole
+	disk. Paths through /bin, /sbin, /lib and /lib64 lead into it, and all others
+	outside /usr are skipped.
 
 *--embed*
-	Also stores the list in the image, as /usr/lib/bootwarm/boot.list. It uses
-	only free blocks, so no listed block moves. The list inherits its folder's
-	SELinux label. Do this before the image is hashed or signed.
+	Also stores the list in the image, as /usr/lib/bootwarm/boot.list, and so in
+	the /usr partition if there is one. It uses only free blocks, so no listed block
+	moves. If there are too few, it says how many to add. The list inherits its
+	folder's SELinux label. Do this before the image is hashed or signed.
 
 	The image must be a regular file with an unmounted ext2, ext3 or ext4. It must
 	have no quotas, no dm-verity hash tree, and nothing but padding after the file
@@ -273,7 +305,8 @@ to that command.
 
 *--gather*
 	First moves the listed data and folders together in the image, in order of
-	first use. It uses the free blocks that there are, and says if more would help.
+	first use, and each within its own partition. It uses the free blocks that there
+	are, and says if more would help.
 	No file's contents, inode number, times or attributes change. The rules of
 	*--embed* apply, and bigalloc is refused too. If the image holds a list
 	already, give *--embed* as well.
@@ -288,6 +321,22 @@ to that command.
 *--unbound*
 	Makes *build* treat _DIR_ as a source tree even if it is a mount point, such
 	as a container's volume.
+
+*--min-fit* _PERCENT_
+	Makes *build* exit with 3 if it finds less than this share of the profile's
+	bytes. It then writes no list and changes no image, but still prints its JSON.
+
+	A renamed file counts as found. A file of unknown size counts as an average
+	one, and so does a pattern. Lookups, excluded paths and missing files that are
+	marked *written* do not count.
+
+	Without this option, the lines that come from a recording must reach 50, and
+	typed ones need not fit. *--min-fit 0* turns that off.
+
+*--max-growth* _SIZE_
+	Makes *diff* exit with 3 if _NEW_ reads more than _SIZE_ bytes of file data
+	beyond what _OLD_ reads. K, M and G are powers of 1024. If _NEW_ adds files of
+	unknown size and the rest is within the limit, *diff* fails with 1.
 
 *--json*
 	Prints one JSON object.
@@ -351,8 +400,8 @@ to that command.
 
 ## Model options
 
-For *simulate* and *report*. *--disk* chooses a model, and each other option
-changes one of its parameters. Where three defaults are given, they are for
+For *simulate*, *report* and *diff*. *--disk* chooses a model, and each other
+option changes one of its parameters. Where three defaults are given, they are for
 *hdd*, *emmc* and *ssd*.
 
 *--disk* *hdd*|*emmc*|*ssd*|*flash*
@@ -395,8 +444,9 @@ changes one of its parameters. Where three defaults are given, they are for
 
 # EXIT STATUS
 
-0 for success, 1 for a failure, 2 for a usage error, 3 if *verify* finds a stale
-entry or *status --check* finds something wrong.
+0 for success, 1 for a failure, 2 for a usage error. 3 if *verify* finds a stale
+entry, *status --check* finds something wrong, *build* finds too little of its
+profile, or *diff* finds more growth than *--max-growth* allows.
 
 With a _COMMAND_, the status is the command's: 127 if it is not found, and 126 if
 it cannot be executed. *record* gives 1 if the command succeeded but no list was
@@ -441,12 +491,48 @@ printed as it is. Any other is escaped as in a profile, and its object gets
 
 The _totals_ are *files* (regular files), *data_bytes*, *metadata_bytes* and
 *batches*. *build* prints them with the list's *path*, *skipped_paths*,
-*excluded_paths* and *partition* (null unless the image is a whole disk).
+*excluded_paths*, *partition* and *usr_partition* (null unless a whole disk has
+them).
 With *--gather* it adds *gathering*, which has *files*, *folders*, *moved_bytes*,
 *runs* (of blocks), *left_bytes* (not moved for lack of room) and *missing_bytes*
 (by how much a larger file system would do better).
 *replay* prints the totals of what it read, with *path*, *skipped_files*,
 *changed_files* (stale files) and *reason* (why it read less than the list).
+
+## build
+
+*written*
+	False if the fit was too low. The totals are then of the list that was refused.
+
+*fit*, *recorded_fit*
+	The share of the profile that was found, from 0 to 1, as *--min-fit* counts it.
+	The second is for the recorded lines alone, and null if there are none.
+
+*skipped*
+	Each has *path*, *reason* and *bytes* (what the profile asks for, or null).
+
+*followed*
+	Each has *path* and *successor*. Of several kernels, the newest is named.
+
+## diff
+
+*growth_bytes*, *metadata_growth_bytes*
+	How much more file data and metadata _NEW_ reads. They can be negative.
+	*unknown_sizes* counts the files whose growth is unknown and so left out.
+
+*old*, *new*
+	Each has *path*, *kind* (profile or list), *files*, *data_bytes*,
+	*metadata_bytes*, and the simulated disk times *cold_ms* and *replayed_ms* on
+	the disk *model*. *has_addresses* is false if places on the disk were made up.
+
+*added*, *removed*, *changed*
+	Largest change first. Each has *path*, *old_path* (if it was renamed, or else
+	null), *old_bytes*, *new_bytes*, *growth_bytes*, and *growth_ms* (of the
+	simulated replay).
+
+*folders*
+	The sums of those for the files directly in each folder: *path*, *files*,
+	*growth_bytes* and *growth_ms*.
 
 ## show
 
@@ -590,6 +676,9 @@ filesystem    the list was made for another file system
 	False if the list lacks this and *simulate* had to assume it. *modelled_bytes*
 	is the cold start's data with no recorded read. *notes* explains the
 	assumptions in sentences.
+
+*has_packed_sizes*
+	True if places and sizes were taken from an erofs or squashfs image.
 
 ## report
 
