@@ -38,6 +38,26 @@ static void read_sample(const struct walk *walk, const struct contents *file, ui
 		abort();
 }
 
+/* Runs ascend, and lie within the file. */
+static void check_runs(const struct walk *walk, const struct contents *file)
+{
+	const struct file_status *status = &file->file->status;
+	const struct packed_inode inode = { status->inode, status->size_bytes, status->mode };
+	struct packed *packed = status->volume->packed;
+	struct stored_runs runs = { 0 };
+	uint64_t end_bytes = 0;
+
+	if (inode.size_bytes > 0 && succeeded(walk, erofs_format.find_runs(packed, &inode, &runs)))
+		for (size_t i = 0; i < runs.n; i++) {
+			if (runs.items[i].offset_bytes < end_bytes)
+				abort();
+			end_bytes = runs.items[i].offset_bytes + runs.items[i].length_bytes;
+		}
+	if (end_bytes > inode.size_bytes)
+		abort();
+	free(runs.items);
+}
+
 static void visit(struct walk *walk, const char *path)
 {
 	AUTO(contents_done) struct contents file = NO_CONTENTS;
@@ -45,6 +65,7 @@ static void visit(struct walk *walk, const char *path)
 	int r = contents_open(walk->reader, path, &file);
 
 	if (succeeded(walk, r)) {
+		check_runs(walk, &file);
 		read_sample(walk, &file, 0);
 		read_sample(walk, &file, file.size_bytes - MIN(file.size_bytes, SAMPLE_BYTES / 2));
 	}
