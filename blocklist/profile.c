@@ -87,6 +87,18 @@ int profile_compare_use(const void *left, const void *right, void *context)
 	return COMPARE(a->first_use_ms, b->first_use_ms) ?: COMPARE(a->order, b->order) ?: compare_paths(a, b);
 }
 
+size_t *profile_order_of_use(const struct profile *profile)
+{
+	size_t *order = calloc(profile->n_entries + 1, sizeof(*order));
+
+	if (!order)
+		return NULL;
+	for (size_t i = 0; i < profile->n_entries; i++)
+		order[i] = i;
+	qsort_r(order, profile->n_entries, sizeof(*order), profile_compare_use, profile->entries);
+	return order;
+}
+
 static struct use_range range_of(struct span run)
 {
 	return (struct use_range){ run.start, run.end - run.start, run.rank };

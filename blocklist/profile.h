@@ -56,6 +56,9 @@ struct profile {
 	size_t n_merged; /* entries and ranges when it was last normalized */
 };
 
+/* A new array of the entries' indexes, sorted by profile_compare_use(). NULL when out of memory. */
+size_t *profile_order_of_use(const struct profile *profile);
+
 void profile_entry_done(struct profile_entry *entry);
 void profile_done(struct profile *profile);
 

@@ -119,10 +119,11 @@ static int check_given_option(const struct option_row *row, const struct verb *v
 int syntax_check(const struct verb *verb, const struct options *options)
 {
 	bool takes_many = verb->takes_command || strstr(verb->operands, "...");
-	size_t max_operands = takes_many ? SIZE_MAX : *verb->operands != '\0';
+	size_t n_named = !*verb->operands ? 0 : strchr(verb->operands, ' ') ? 2 : 1;
+	size_t max_operands = takes_many ? SIZE_MAX : n_named;
 	struct fault fault;
 
-	if (options->n_operands == 0 && *verb->operands && *verb->operands != '[')
+	if (options->n_operands < n_named && *verb->operands != '[')
 		return log_error(-EINVAL, "%s needs %s", verb->name, verb->operands);
 	if (options->n_operands > max_operands)
 		return log_error(-EINVAL, "'%s' is one operand too many for %s",

@@ -16,7 +16,8 @@ struct option_row {
 struct verb {
 	int (*function)(const struct options *options);
 	const char *name;
-	const char *operands; /* "" for none, "[ONE]" if optional, "MANY..." for one or more */
+	/* "" for none, "[ONE]" if optional, "ONE TWO" for two, "MANY..." for one or more */
+	const char *operands;
 	const char *allowed, *summary, *required;
 	bool takes_command; /* options after its first operand are the command's */
 	bool internal;	    /* left out of the help */

@@ -25,6 +25,8 @@ const struct option_row option_rows[] = {
 	{ "unbound", FLAG(unbound), "Take DIR for a source tree, even if it is a mount point",
 	  .needs = "--root" },
 	{ "min-fit", VALUE(min_fit, "PERCENT"), "Exit with 3 if less of the profile is found" },
+	{ "max-growth", VALUE(max_growth, "SIZE"),
+	  "Exit with 3 if NEW reads more than SIZE on top" },
 	{ "json", FLAG(json), "Print JSON" },
 	{ "check", FLAG(check), "Print one sentence; exit with 3 if something is wrong" },
 	{ "sort", FLAG(sort), "Give a file for mksquashfs -sort, not the profile" },

@@ -22,6 +22,8 @@ VERB(verb_build, "build", "PROFILE...",
 VERB(verb_show, "show", "[LIST]", "--name --json" SOURCE_OPTIONS, "Print a block list")
 VERB(verb_export, "export", "[LIST]", "--name --output --sort --order" SOURCE_OPTIONS,
      "Print the profile that a block list was built from")
+VERB(verb_diff, "diff", "OLD NEW", "--max-growth --json" MODEL_OPTIONS,
+     "Tell how two profiles or lists differ, and the cost")
 VERB(verb_verify, "verify", "[LIST]", "--name --json" SOURCE_OPTIONS,
      "Tell which entries of a block list are stale")
 VERB(verb_refresh, "refresh", "[LIST]", "--name --json --hook --boot" SOURCE_OPTIONS,

@@ -152,15 +152,11 @@ int fsmap_build_unplanned(struct fsmap *map, const struct profile *profile,
 			  const struct fsmap_listener *listener, struct entry_result *results,
 			  struct list *ret, struct fault *fault)
 {
-	AUTO_FREE size_t *order = calloc(profile->n_entries + 1, sizeof(*order));
+	AUTO_FREE size_t *order = profile_order_of_use(profile);
 	AUTO(build_done) struct build build = BUILD_OF(map);
 
 	if (!order || build_add_filesystem(&build, map->volumes) < 0)
 		return describe(-ENOMEM, fault);
-	for (size_t i = 0; i < profile->n_entries; i++)
-		order[i] = i;
-	qsort_r(order, profile->n_entries, sizeof(*order), profile_compare_use, profile->entries);
-
 	for (size_t i = 0; i < profile->n_entries; i++) {
 		const struct profile_entry *entry = &profile->entries[order[i]];
 		int r = map_entry(&build, entry, listener, &results[order[i]].file);

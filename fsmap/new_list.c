@@ -86,7 +86,7 @@ static void note_whole_folder(void *context, const struct profile_entry *entry)
 {
 	struct notes *notes = context;
 
-	notes->error = notes->error ?: fit_note_folder(&notes->job->fit, entry->path);
+	notes->error = notes->error ?: fit_note_uncounted(&notes->job->fit, entry->path);
 	if (entry->first_use_ms == TIME_UNKNOWN &&
 	    !has_parent_or_child(&notes->job->mapped, entry->path) && notes->n_lone_folders++ == 0)
 		notes->first_lone_folder = entry->path;

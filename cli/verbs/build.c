@@ -1,10 +1,10 @@
 /* The build verb: from profiles to a block list. */
-#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "cli/gates.h"
 #include "cli/message.h"
+#include "cli/operand.h"
 #include "cli/output.h"
 #include "fsmap/new_list.h"
 #include "gather/image.h"
@@ -25,28 +25,13 @@ static int open_output(struct output *output, const struct options *options)
 	return output_refuse_image(output, options->image);
 }
 
-static int read_profile(struct new_list *new, const char *operand, const struct output *output)
+static int read_profile(struct new_list *new, const char *word, const struct output *output)
 {
-	bool is_stdin = strcmp(operand, "-") == 0;
-	const char *name = is_stdin ? "standard input" : operand;
-	AUTO_CLOSE int fd = is_stdin ? dup(STDIN_FILENO) : open(operand, O_RDONLY | O_CLOEXEC);
-	AUTO_FREE char *text = NULL;
-	struct stat status;
-	size_t n_bytes;
-	int r;
+	AUTO(operand_done) struct operand profile = { 0 };
+	int r = operand_read(word, &profile)
+			?: output_refuse_file(output, &profile.status, "one of the profiles");
 
-	if (fd < 0 || fstat(fd, &status) < 0)
-		return log_errno(-errno, "cannot open %s", ESCAPED(name));
-	r = output_refuse_file(output, &status, "one of the profiles");
-	if (r < 0)
-		return r;
-	r = read_whole_fd(fd, MAX_INPUT_BYTES, &text, &n_bytes);
-	if (r == -EFBIG)
-		return log_error(r, "%s is larger than %s, the limit for a profile", ESCAPED(name),
-				 SIZE_TEXT(MAX_INPUT_BYTES));
-	if (r < 0)
-		return log_errno(r, "cannot read %s", ESCAPED(name));
-	return new_list_add_profile(new, name, text, n_bytes);
+	return r ?: new_list_add_profile(new, profile.name, profile.bytes, profile.n_bytes);
 }
 
 static void show_progress(void *context, size_t n_done, size_t n_total)

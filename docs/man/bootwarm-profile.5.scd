@@ -81,6 +81,9 @@ _OFFSET+LENGTH_[_@MS_]
 	been only read, predicted or written by hand. A path on several lines is
 	*used* only if all of its lines with data are.
 
+*glob*
+	The path is a pattern; see *PATTERNS*.
+
 *read=OFFSET+LENGTH*[_@MS_]
 	A read from the disk during the recording, including read-ahead. It is not
 	prefetched. Only *bootwarm simulate* and *report* use it.
@@ -111,6 +114,33 @@ UTF-8, line and paragraph separators, and bidirectional control characters. It
 escapes a space that ends the path or could be mistaken for the start of fields.
 It doubles a backslash only where it would be read as an escape.
 
+# PATTERNS
+
+On a line with the field *glob*, the path is a pattern. On any other line, every
+character is part of the name.
+
+```
+*      any part of one name, including a leading dot
+?      any one byte
+[a-z]  one of these bytes; [!a-z] is any other, and [*] is a star
+**     as a whole name: any number of folders, or at the end, all files beneath
+```
+
+A backslash does not quote, and braces have no meaning. The pattern must begin
+with _/_, since *find* prints no patterns. Symbolic links are followed, except
+to the folders of _\*\*_.
+
+A pattern matches regular files, and links to them. With *lookup* it matches
+every name. Each match gets the line's other fields and its place in the order,
+where the matches are sorted by path.
+
+Only *bootwarm build* takes patterns. The list holds the matches, so *export*
+prints those, and *refresh* follows their renames but finds no new ones. No
+rename is followed in a pattern itself: write _python3.\*_ for any version.
+
+A pattern with no match is skipped with a warning. For *--min-fit* a pattern
+counts as one file, which is found if anything matches.
+
 # TOLERATED AND REFUSED
 
 A byte order mark, CRLF or CR line ends, blank lines, white space around a path
@@ -132,6 +162,9 @@ and reads. A path may have up to 4,095 bytes, and no range may end past 2^62. A
 path counts once for each line that it appears on. Many profiles with the same
 paths can still be merged, since duplicates are dropped during the merge.
 
+Matches count as paths. The patterns of one build may be tried on 20,000,000
+names in all. Only names that begin like the pattern are tried.
+
 # EXAMPLE
 
 The white space after each path is a tab.
@@ -140,6 +173,7 @@ The white space after each path is a tab.
 # bootwarm profile, version 1: see bootwarm-profile(5)
 /etc/fstab
 /etc/nginx	at=900
+/opt/kiosk/**/*.qml	glob
 /usr/bin/sh	0+8192,65536+4096@1200	at=1000
 /usr/share/zoneinfo/UTC	lookup	at=1500
 /var/log/wtmp	0+4096	written	at=3000

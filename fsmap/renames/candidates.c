@@ -32,6 +32,12 @@ static int compare_versions(const void *left, const void *right)
 	return strverscmp(*(char *const *)left, *(char *const *)right);
 }
 
+void candidates_sort(struct candidates *group)
+{
+	if (!TAKE(group->sorted, true))
+		qsort(group->paths, group->n_paths, sizeof(*group->paths), compare_versions);
+}
+
 size_t common_prefix_bytes(const char *a, const char *b)
 {
 	size_t n_bytes = 0;
@@ -75,8 +81,7 @@ const char *candidates_most_alike(struct candidates *group, const char *path)
 
 	if (!group || group->n_paths == 0)
 		return NULL;
-	if (!TAKE(group->sorted, true))
-		qsort(group->paths, group->n_paths, sizeof(*group->paths), compare_versions);
+	candidates_sort(group);
 	n_lower = count_up_to(group, path, SIZE_MAX);
 	for (size_t i = n_lower - (n_lower > 0); i <= n_lower && i < group->n_paths; i++)
 		best = MAX(best, likeness(group->paths[i], path));

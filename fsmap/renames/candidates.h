@@ -17,6 +17,9 @@ struct candidates *candidates_find(const struct table *groups, const char *key);
 int candidates_add(struct table *groups, const char *key, const char *path);
 void candidates_done(struct table *groups);
 
+/* By version, the lowest first. */
+void candidates_sort(struct candidates *group);
+
 /* The highest version among those that share the longest prefix with path. group may be NULL. */
 const char *candidates_most_alike(struct candidates *group, const char *path);
 

@@ -14,7 +14,7 @@ void fit_done(struct fit *fit)
 	}
 	free(fit->skipped);
 	free(fit->followed);
-	table_done(&fit->folders);
+	table_done(&fit->uncounted);
 }
 
 int fit_note_skipped(struct fit *fit, const char *path, const char *cause)
@@ -38,9 +38,9 @@ int fit_note_followed(struct fit *fit, const char *path, const char *successor)
 	return 0;
 }
 
-int fit_note_folder(struct fit *fit, const char *path)
+int fit_note_uncounted(struct fit *fit, const char *path)
 {
-	return table_add_key(&fit->folders, path, strlen(path));
+	return table_add_key(&fit->uncounted, path, strlen(path));
 }
 
 /* For both kinds of note, which begin with their path. */
@@ -92,11 +92,11 @@ static uint64_t weight_of(const struct fit *fit, const struct profile *profile,
 {
 	const char *now = path_now(fit, entry->path);
 
+	if (table_find(&fit->uncounted, now, strlen(now)))
+		return 0;
 	if (known_bytes(entry) > 0 || !profile_entry_has_data(entry))
 		return known_bytes(entry);
-	if (table_find(&fit->folders, now, strlen(now)) || profile_has_child(profile, entry->path))
-		return 0;
-	return unknown_bytes;
+	return profile_has_child(profile, entry->path) ? 0 : unknown_bytes;
 }
 
 /* Typed lines can have times, and predicted ones ranges and sizes, but only recorded ones both. */

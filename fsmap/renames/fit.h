@@ -24,7 +24,7 @@ struct fit {
 	size_t n_skipped, skipped_capacity;
 	struct followed_path *followed; /* must be noted in the order of their paths */
 	size_t n_followed, followed_capacity;
-	struct table folders; /* keys: the whole entries that proved to be folders */
+	struct table uncounted; /* keys: whole folders, and paths outside an image of /usr */
 
 	struct share all;
 	struct share recorded; /* of the entries that come from a recording */
@@ -35,7 +35,7 @@ void fit_done(struct fit *fit);
 /* These copy the paths. The cause must outlive the fit. */
 int fit_note_skipped(struct fit *fit, const char *path, const char *cause);
 int fit_note_followed(struct fit *fit, const char *path, const char *successor);
-int fit_note_folder(struct fit *fit, const char *path);
+int fit_note_uncounted(struct fit *fit, const char *path);
 
 /* Sets the shares. profile is normalized, and as it was before any rename. */
 void fit_measure(struct fit *fit, const struct profile *profile, const struct profile *patterns);

@@ -62,7 +62,7 @@ static int presume_entry(struct follower *follower, const struct profile_entry *
 		file.size_bytes = entry->size_bytes ?: node->file->status.size_bytes;
 	}
 	/* libc.so.6 was a link to libc-2.31.so before it became the library itself. */
-	if (file.type == FILE_REGULAR && !profile_entry_has_data(entry) && is_soname(path))
+	if (file.type == FILE_REGULAR && entry->n_ranges == 0 && is_soname(path))
 		file.type = FILE_SYMLINK;
 	/* A list's paths lead through no symlink. */
 	if (r >= 0 || (r == -ENOENT && node && strcmp(node->name, basename(path)) == 0))
@@ -81,7 +81,6 @@ static int presume_entry(struct follower *follower, const struct profile_entry *
 			       (struct list_extent){ .file = r, .kind = EXTENT_DATA });
 }
 
-/* Nothing tells which links have changed, so all are checked. */
 static int check_link(struct follower *follower, const struct profile_entry *entry, size_t file)
 {
 	struct node *link;
@@ -89,11 +88,22 @@ static int check_link(struct follower *follower, const struct profile_entry *ent
 	if (follower->presumed.files[file].type != FILE_SYMLINK ||
 	    resolve_path(&follower->renames.scratch, entry->path, false, &link) < 0)
 		return 0;
-	/* If the link itself is read, the new version is listed already, and the old one may stay.
-	 */
+	/* A recording names a link's target too, so a lookup that leads elsewhere has changed. */
 	return renames_check_link(&follower->renames, file,
 				  S_ISLNK(link->file->status.mode) &&
 					  !profile_entry_has_data(entry));
+}
+
+/* What is read through a link is listed already, and so succeeds no other file. */
+static int presume_target(struct follower *follower, const struct profile_entry *entry, size_t file)
+{
+	struct node *target;
+
+	if (follower->presumed.files[file].type != FILE_SYMLINK || !profile_entry_has_data(entry) ||
+	    resolve_path(&follower->renames.scratch, entry->path, true, &target) < 0)
+		return 0;
+	return presume_file(follower, target->path,
+			    (struct list_file){ .type = FILE_TYPE_UNKNOWN });
 }
 
 static int follow_entry(struct renames *renames, const struct profile_entry *entry,
@@ -106,6 +116,9 @@ static int follow_entry(struct renames *renames, const struct profile_entry *ent
 
 	if (replacement)
 		return renames_add_successor(renames, entry, replacement);
+	if (result->error == ERROR_NOT_LOCAL && fsmap_is_image(renames->scratch.map) &&
+	    fit_note_uncounted(fit, entry->path) < 0)
+		return -ENOMEM;
 	if (!error_means_gone(result->error))
 		return profile_add_copy(&renames->updated, entry->path, entry);
 	r = renames_follow_gone(renames, entry, &successor);
@@ -135,6 +148,8 @@ int follow_renames(struct fsmap *map, const struct profile *profile, enum list_r
 		r = presume_entry(&follower, &entries[i], &follower.results[i]);
 	for (size_t i = 0; r >= 0 && i < profile->n_entries; i++)
 		r = check_link(&follower, &entries[i], follower.results[i].file);
+	for (size_t i = 0; r >= 0 && i < profile->n_entries; i++)
+		r = presume_target(&follower, &entries[i], follower.results[i].file);
 	if (r >= 0)
 		r = renames_add_kernels(renames, INT64_MIN);
 	for (size_t i = 0; r >= 0 && i < profile->n_entries; i++) {

@@ -59,6 +59,14 @@ static bool is_named_like(const char *path, const char *link)
 	       !(isdigit((unsigned char)rest.at[-1]) && isdigit((unsigned char)rest.at[0]));
 }
 
+/* As in libc-2.31.so, a name that tells nothing about its link. */
+static bool has_version_before_ending(const char *path)
+{
+	const char *ending = strrchr(basename(path), '.');
+
+	return ending && strcmp(ending, ".so") == 0 && has_dotted_version(path);
+}
+
 static int note_replacement(struct renames *renames, const char *path, struct replacement found)
 {
 	struct replacement *noted = table_find(&renames->replaced, path, strlen(path));
@@ -72,7 +80,7 @@ static int note_replacement(struct renames *renames, const char *path, struct re
 	return 0;
 }
 
-int renames_check_link(struct renames *renames, size_t link, bool may_supersede)
+int renames_check_link(struct renames *renames, size_t link, bool has_changed)
 {
 	const struct node *target = target_of(renames, link);
 	int listed = target ? list_index_find(&renames->old, target->path) : -ENOENT;
@@ -89,9 +97,12 @@ int renames_check_link(struct renames *renames, size_t link, bool may_supersede)
 	if (!replaced)
 		return 0;
 	found.is_named_like_link = is_named_like(replaced, list_file_path(renames->old.list, link));
-	/* A file that still exists is superseded only by a link that is named like it. */
+	/* A file that still exists is superseded only by a changed link that is named like it. */
 	if (!error_means_gone(resolve_path(&renames->scratch, replaced, false, &node)) &&
-	    !(may_supersede && found.is_named_like_link))
+	    !(has_changed && found.is_named_like_link))
+		return 0;
+	/* libxcb-shm.so.0 has the stem of libxcb-dri2.so.0, but never led to it. */
+	if (!has_changed && !found.is_named_like_link && !has_version_before_ending(replaced))
 		return 0;
 	return note_replacement(renames, replaced, found);
 }

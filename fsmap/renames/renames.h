@@ -63,9 +63,9 @@ int renames_follow_gone(struct renames *renames, const struct profile_entry *ent
 
 /*
  * Looks at a symlink of the old list, which may now lead to another version of a listed file.
- * Without may_supersede, only a file that is gone counts as replaced.
+ * Unless the link is known to have changed, that file must be gone and have a name that fits.
  */
-int renames_check_link(struct renames *renames, size_t link, bool may_supersede);
+int renames_check_link(struct renames *renames, size_t link, bool has_changed);
 
 /* What the checked links have put in the place of a file of the old list, or NULL. */
 const struct node *renames_replacement_of(const struct renames *renames, size_t file);

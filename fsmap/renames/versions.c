@@ -2,7 +2,10 @@
 #include "fsmap/renames/versions.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
+
+#include "blocklist/kernel_modules.h"
 
 #define DIGITS "0123456789"
 
@@ -41,12 +44,9 @@ int count_numbers(const char *path)
 	return n;
 }
 
-struct path shape_of(const char *path)
+/* Returns the end of what it has written, which is no longer than the name. */
+static char *write_shape(char *out, const char *name)
 {
-	const char *name = basename(path);
-	struct path shape = { "" };
-	char *out = mempcpy(shape.text, path, name - path);
-
 	while (*name) {
 		if (!isdigit((unsigned char)*name)) {
 			*out++ = *name++;
@@ -57,6 +57,15 @@ struct path shape_of(const char *path)
 			name += 1 + strspn(name + 1, DIGITS);
 		while (*name && strchr(".-_+", *name) && isdigit((unsigned char)name[1]));
 	}
+	return out;
+}
+
+struct path shape_of(const char *path)
+{
+	const char *name = basename(path);
+	struct path shape = { "" };
+
+	write_shape(mempcpy(shape.text, path, name - path), name);
 	return shape;
 }
 
@@ -66,4 +75,41 @@ struct path stem_of(const char *path)
 
 	memcpy(stem.text, path, basename(path) - path + strcspn(basename(path), DIGITS ".-"));
 	return stem;
+}
+
+/* "libc-0.so", "libc.so.0" and "libc.so.0k" all give "libc.so". */
+static void cut_library_version(char *shape)
+{
+	char *ending = strstr(shape, ".so");
+
+	if (!ending || (ending[strlen(".so")] && strncmp(ending, ".so.0", strlen(".so.0")) != 0))
+		return;
+	if (ending - shape > 2 && strncmp(ending - 2, "-0", 2) == 0)
+		ending -= 2;
+	memcpy(ending, ".so", sizeof(".so"));
+}
+
+struct path lineage_of(const char *path)
+{
+	const char *release = path_kernel_release(path);
+	struct path lineage = { "" }, start = { "" };
+	char *out = lineage.text;
+
+	/* A number in a module's name is no version, and its compression may change. */
+	if (release && strchr(release, '/')) {
+		snprintf(out, sizeof(lineage.text), "modules%s", strchr(release, '/'));
+		out = strstr(strrchr(out, '/'), ".ko");
+		if (out)
+			out[strlen(".ko")] = '\0';
+		return lineage;
+	}
+	for (const char *at = path, *end; *at; at = end) {
+		char *name = start.text + (at - path);
+
+		end = strchrnul(at + 1, '/');
+		memcpy(name, at, end - at);
+		out = has_version(start.text) ? write_shape(out, name) : stpcpy(out, name);
+	}
+	cut_library_version(strrchr(lineage.text, '/'));
+	return lineage;
 }

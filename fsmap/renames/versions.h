@@ -7,7 +7,7 @@ struct path {
 	char text[MAX_PATH_BYTES + 1];
 };
 
-/* Each of these is about the last name of an absolute path. */
+/* Paths are absolute. All but lineage_of() look at the last name alone. */
 
 /* Any number is a version in a library or under /usr/lib. Elsewhere it needs a dot. */
 bool has_version(const char *path);
@@ -26,3 +26,6 @@ struct path shape_of(const char *path);
 
 /* Cuts off the version: "/lib/libc-2.31.so" and "/lib/libc.so.6" both give "/lib/libc". */
 struct path stem_of(const char *path);
+
+/* What all versions of a file have in common, in every name of its path. */
+struct path lineage_of(const char *path);

@@ -12,7 +12,7 @@ _bootwarm_read_help() {
 			[[ -z ${BASH_REMATCH[2]} ]] || options[${BASH_REMATCH[2]}]=${BASH_REMATCH[5]}
 		elif [[ $line =~ $verb ]]; then
 			verbs+=("${BASH_REMATCH[1]}")
-		elif [[ $line =~ ^Usage:.*(LIST|PROFILE|PROGRAM) ]]; then
+		elif [[ $line =~ ^Usage:.*(LIST|PROFILE|PROGRAM|OLD) ]]; then
 			takes_files=yes
 		elif [[ $line =~ ^Usage:.*COMMAND ]]; then
 			takes_files=commands
@@ -57,7 +57,7 @@ _bootwarm() {
 	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
 		[[ $word != -- ]] || options_ended=yes
 		for known in "${verbs[@]}"; do
-			[[ -z $verb && $word == "$known" && $before != @(=|--root|--image|--name|--user) ]] && verb=$word
+			[[ -z $verb && $word == "$known" && $before != @(=|--root|--image|--name|--user|--partition) ]] && verb=$word
 		done
 		before=$word
 	done

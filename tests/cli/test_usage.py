@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-VERBS = """enable disable status reset gather record done build show export verify refresh replay
-run predict simulate report""".split()
+VERBS = """enable disable status reset gather record done build show export diff verify refresh
+replay run predict simulate report""".split()
 
 
 @pytest.mark.parametrize("args, fault", [
@@ -26,6 +26,15 @@ run predict simulate report""".split()
     (["build", "p", "-o", "l", "--gather"], "--gather needs --image"),
     (["verify", "list", "--partition", "2"], "--partition needs --image"),
     (["show", "--usr"], "--usr needs --image"),
+    (["build", "p", "-o", "l", "--min-fit", "101"], "from 0 to 100"),
+    (["build", "p", "-o", "l", "--min-fit", "nan"], "from 0 to 100"),
+    (["build", "p", "-o", "l", "--min-fit", "9,5"], "from 0 to 100"),
+    (["diff", "a"], "diff needs OLD NEW"),
+    (["diff", "a", "b", "c"], "'c' is one operand too many"),
+    (["diff", "-", "-"], "only one of OLD and NEW"),
+    (["diff", "a", "b", "--max-growth", "-1"], "optional K, M or G"),
+    (["diff", "a", "b", "--max-growth", "5%"], "optional K, M or G"),
+    (["diff", "a", "b", "--max-growth", "99999999999G"], "optional K, M or G"),
     (["run"], "run needs COMMAND"),
     (["run", "--"], "run needs COMMAND"),
     (["run", "--name"], "--name needs a NAME"),

@@ -55,14 +55,16 @@ static void check_normalized(const struct profile *profile)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t n_bytes)
 {
-	AUTO(profile_done) struct profile profile = { 0 };
+	AUTO(profile_done) struct profile profile = { 0 }, patterns = { 0 };
 	struct fault fault;
-	int r = profile_parse(&profile, (const char *)bytes, n_bytes, &fault);
+	int r = profile_parse_with_patterns(&profile, &patterns, (const char *)bytes, n_bytes,
+					    &fault);
 
 	if (r < 0) {
 		assert((r == -EBADMSG || r == -E2BIG) && strncmp(fault.text, "line ", 5) == 0);
 		return 0;
 	}
+	check_round_trip(&patterns, false);
 	check_round_trip(&profile, false);
 	assert(profile_normalize(&profile) == 0);
 	check_normalized(&profile);

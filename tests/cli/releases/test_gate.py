@@ -1,0 +1,87 @@
+"""The fit that `build` reports, and the gate on it."""
+import os
+
+import pytest
+
+
+def used(path, n_pages):
+    return f"{path}\t0+{4096 * n_pages}\tused\tsize={4096 * n_pages}\tat=5"
+
+
+@pytest.fixture(autouse=True)
+def files(tree):
+    tree.add("/a", "/b", "/opt/c")
+
+
+@pytest.mark.parametrize("lines, fit", [
+    (["/a", "/b"], 1),
+    (["/a", "/b", "/opt/c", "/gone"], 0.75),
+    ([used("/a", 1), used("/gone", 3)], 0.25),
+    (["/a\tsize=100", "/gone\tsize=900"], 0.1),
+    ([used("/a", 1), used("/b", 3), "/gone"], 4 / 6),
+    (["/a", "/gone\tlookup"], 1),
+    (["/", "/opt", "/opt/c", "/gone", "/gone/file"], 0.5),
+    ([used("/a", 1), "/var/log/journal\t0+8000000\twritten\tat=5"], 1),
+    (["/*\tglob", "/gone"], 0.5),
+    (["/a", "/gone*\tglob"], 0.5),
+])
+def test_the_fit_is_by_bytes_or_else_by_files(tree, lines, fit):
+    assert tree.report(lines, "--min-fit=0")["fit"] == fit
+
+
+def test_excluded_paths_do_not_count(tree):
+    tree.add("/etc/bootwarm.conf")
+    tree.at("/etc/bootwarm.conf").write_text("exclude = /opt\n")
+    report = tree.report([used("/a", 1), used("/opt/c", 9), used("/opt/gone", 9)])
+    assert (report["fit"], report["skipped"], report["excluded_paths"]) == (1, [], 2)
+
+
+def test_paths_outside_an_image_of_usr_do_not_count(tree):
+    tree.pack()
+    report = tree.report([used("/usr/a", 1), used("/usr/gone", 1), used("/etc/x", 9)], "--usr")
+    assert (report["fit"], report["skipped_paths"]) == (0.5, 2)
+
+
+def test_every_skipped_path_is_in_the_json(tree):
+    gone = [f"/gone/{number:02}" for number in range(25)]
+    report = tree.report(["/a", *gone, used("/odd\\xff", 1)], "--min-fit=0")
+    assert [item["path"] for item in report["skipped"][:-1]] == gone
+    assert report["skipped_paths"] == 26 and report["skipped"][-1] == {
+        "path": "/odd\\xff", "path_escaped": True, "reason": "No such file or directory",
+        "bytes": 4096}
+
+
+@pytest.mark.parametrize("lines, options, status", [
+    (["/a", "/gone"], ["--min-fit", "50"], 0),
+    (["/a", "/gone"], ["--min-fit", "50.1%"], 3),
+    (["/gone"], ["--min-fit", "1"], 3),
+    (["/a", "/gone", "/lost\tat=5", "/predicted\t0+4096\tsize=4096"], [], 0),
+    ([used("/a", 1), used("/gone", 1)], [], 0),
+    ([used("/a", 49), used("/gone", 51)], [], 3),
+    ([used("/a", 49), used("/gone", 51)], ["--min-fit", "0"], 0),
+    # By default, typed lines neither hide a recording's loss nor fail it.
+    ([used("/gone", 1), "/a", "/b", "/opt/c"], [], 3),
+    ([used("/a", 1), "/gone", "/lost", "/absent"], [], 0),
+])
+def test_the_gate_passes_and_fails(tree, lines, options, status):
+    result = tree.build(lines, *options, status=status)
+    assert tree.list.exists() == (status == 0)
+    assert ("nothing is written" in result.stderr) == (status == 3)
+
+
+def test_a_failed_gate_changes_nothing_and_says_why(tree, tmp_path):
+    tree.pack()
+    tree.build(["/b"])
+    before = {path: path.read_bytes() for path in (tree.list, tree.source[1])}
+    names = sorted(os.listdir(tmp_path))
+    report = tree.report([used("/a", 1), used("/gone", 3)], "--embed", "--gather", status=3)
+    assert (report["written"], report["fit"], report["recorded_fit"]) == (False, 0.25, 0.25)
+    assert [item["path"] for item in report["skipped"]] == ["/gone"]
+    assert {path: path.read_bytes() for path in before} == before
+    assert sorted(os.listdir(tmp_path)) == names
+
+
+def test_a_failed_gate_sends_no_list_down_a_pipe(bootwarm, tree):
+    result = bootwarm("build", "-", *tree.source, "-o", "-", "--min-fit=66.7", status=3,
+                      input="/a\n/b\n/gone\n")
+    assert result.stdout == "" and "only 66.6% of the profile" in result.stderr
