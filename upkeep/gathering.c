@@ -34,12 +34,16 @@ static int check_root(const struct root *root, const struct list *list, uint64_t
 /* From the file's settings alone, since kernel options hold for this boot only. */
 static int check_next_boot(const struct root *root, struct fault *fault)
 {
+	AUTO(status_file_done) struct status_file boot = status_file_load(root, BOOT_STATUS_PATH);
 	struct boot_decision decision;
 	struct settings settings;
 	struct boot_facts facts;
 
 	if (!setup_is_enabled(root))
 		return fault_set(fault, -ENOEXEC, "bootwarm is not enabled; run 'bootwarm enable'");
+	/* Only this boot can show that a hand-made initramfs starts the replayer. */
+	if (!setup_find(root).generator && !status_file_is(&boot, "started_by", "initramfs"))
+		return fault_set(fault, -EBUSY, GATHERING_NEEDS_INITRAMFS_TEXT);
 	settings_load(root->fd, NULL, &settings, &(struct fault){ "" });
 	facts = boot_facts_of_next_boot(root->fd, &settings);
 	decision = boot_decide(&facts);
