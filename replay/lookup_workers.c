@@ -53,6 +53,17 @@ static int compare_lookups(const void *left, const void *right)
 	return COMPARE(a->inode, b->inode) ?: strcmp(a->path, b->path);
 }
 
+/* The list of another OSTree deployment shares files with this one, but no folder. */
+static bool has_other_folders(const struct job *job)
+{
+	const struct list *list = job->list;
+	struct stat root;
+
+	return job->mounts->var_fd >= 0 && list->n_files > 0 &&
+	       strcmp(list_file_path(list, 0), "/") == 0 &&
+	       fstat(job->mounts->mount_fd, &root) == 0 && root.st_ino != list->files->inode;
+}
+
 static void collect_lookups(struct job *job, const struct schedule_rules *rules)
 {
 	const struct list *list = job->list;
@@ -61,6 +72,7 @@ static void collect_lookups(struct job *job, const struct schedule_rules *rules)
 	for (size_t i = 0; i < list->n_extents; i++)
 		has_metadata[list_extent_filesystem(list, &list->extents[i])] |=
 			list->extents[i].kind == EXTENT_METADATA;
+	has_metadata[0] &= !has_other_folders(job);
 	/* The list's files are in order of first use, which is the order for flash. */
 	for (size_t i = 0; i < list->n_files; i++) {
 		unsigned filesystem = list->files[i].filesystem;
@@ -153,7 +165,8 @@ static void close_other_fds(const struct job *job)
 		bool needed = false;
 
 		for (size_t i = 0; i < job->list->n_filesystems; i++)
-			needed |= job->mounts[i].mount_fd == fd || job->mounts[i].usr_fd == fd;
+			needed |= job->mounts[i].mount_fd == fd || job->mounts[i].usr_fd == fd ||
+				  job->mounts[i].var_fd == fd;
 		if (!needed)
 			close(fd);
 	}

@@ -9,6 +9,7 @@
 
 #include "base/limits.h"
 #include "base/syscalls.h"
+#include "system/deployment.h"
 #include "system/kernel_files.h"
 
 #define SAME_MOUNT (RESOLVE_IN_ROOT | RESOLVE_NO_XDEV)
@@ -16,6 +17,13 @@
 
 int in_root_open(int root_fd, const char *path, int flags)
 {
+	AUTO_CLOSE int sysroot_fd = path_is_under(path, OSTREE_SYSROOT "/ostree")
+					    ? deployment_open_sysroot_above(root_fd)
+					    : -ENOENT;
+
+	if (sysroot_fd >= 0)
+		return sys_open_resolving(sysroot_fd, path + strlen(OSTREE_SYSROOT), flags,
+					  RESOLVE_IN_ROOT);
 	return sys_open_resolving(root_fd, path, flags, RESOLVE_IN_ROOT);
 }
 

@@ -3,7 +3,10 @@
 
 #include "base/util.h"
 
-/* Both return a descriptor or a negative errno. The second refuses every symlink. */
+/*
+ * Both return a descriptor or a negative errno. The second refuses every symlink. In the folder of
+ * an OSTree deployment, the first lets /sysroot/ostree lead where it will once that is booted.
+ */
 int in_root_open(int root_fd, const char *path, int flags);
 int in_root_open_no_links(int root_fd, const char *path, int flags);
 

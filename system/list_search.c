@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "system/in_root.h"
+#include "system/kernel_files.h"
 #include "system/slot.h"
 
 /* Opens the vendor list for the slot at root_fd. holder_fd is that root, or the initramfs. */
@@ -26,6 +28,29 @@ static int open_vendor_list(int root_fd, const struct settings *settings, int ho
 	return in_root_open_file(holder_fd, path);
 }
 
+/* A deployment that has no list yet borrows another's: most of their files are the same. */
+static int open_newest_deployments_list(int root_fd, const struct settings *settings,
+					char path[STATE_PATH_BYTES])
+{
+	AUTO(closedirp) DIR *names = NULL;
+	AUTO_CLOSE int folder_fd = -1;
+	struct stat status, newest = { 0 };
+
+	if (!deployment_identify(root_fd, NULL))
+		return -ENOENT;
+	state_folder_path(root_fd, settings, path);
+	folder_fd = in_root_open(root_fd, path, O_PATH);
+	names = open_listing(folder_fd, ".");
+	for (struct dirent *entry; names && (entry = readdir(names));)
+		if (deployment_is_list_name(entry->d_name) &&
+		    fstatat(folder_fd, entry->d_name, &status, 0) == 0 &&
+		    status.st_mtim.tv_sec >= newest.st_mtim.tv_sec) {
+			state_folder_own_file(root_fd, settings, entry->d_name, path);
+			newest = status;
+		}
+	return newest.st_mode ? in_root_open_file(root_fd, path) : -ENOENT;
+}
+
 /* preferred is a path to try before the own list, or "". */
 static int open_first(int root_fd, const struct settings *settings, const char *preferred,
 		      char path[STATE_PATH_BYTES])
@@ -36,16 +61,19 @@ static int open_first(int root_fd, const struct settings *settings, const char *
 	snprintf(path, STATE_PATH_BYTES, "%s", preferred);
 	if (fd != -ENOENT)
 		return fd;
-	state_folder_own_file(root_fd, settings, LIST_NAME, path);
+	state_folder_own_list(root_fd, settings, path);
 	fd = in_root_open_file(root_fd, path);
 	if (fd != -ENOENT)
 		return fd;
 	/* A volatile root cannot save an own list, but its overlay's lower layer may hold one. */
-	snprintf(other, sizeof(other), "%s/" LIST_NAME, state_folder_path(root_fd, settings));
+	state_folder_path(root_fd, settings, other);
+	strcat(other, "/" LIST_NAME);
 	if (state_folder_is_volatile(root_fd, settings))
 		fd = in_root_open_file(root_fd, other);
 	if (fd == -ENOENT)
 		fd = open_vendor_list(root_fd, settings, root_fd, other);
+	if (fd == -ENOENT)
+		fd = open_newest_deployments_list(root_fd, settings, other);
 	if (fd != -ENOENT)
 		memcpy(path, other, sizeof(other));
 	return fd;

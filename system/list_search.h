@@ -1,4 +1,4 @@
-/* The search order for lists: the "list" setting, the own list, the vendor list. */
+/* The search order for lists: the "list" setting, the own list, the vendor's, a deployment's. */
 #pragma once
 
 #include "blocklist/list.h"

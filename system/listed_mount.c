@@ -7,9 +7,11 @@
 
 #include "base/key_value.h"
 #include "base/syscalls.h"
+#include "system/deployment.h"
 #include "system/in_root.h"
 
 #define USR "/usr"
+#define VAR "/var"
 #define DEFAULT_REQUEST_BYTES (128 * KIB)
 #define LARGEST_REQUEST_BYTES (4 * MIB)
 
@@ -114,11 +116,13 @@ int listed_mount_open(const struct kernel_fds *fds, int root_fd, const struct li
 	const char *mount_point = list->strings + listed->mount_point;
 	struct listed_mount mount = {
 		.usr_fd = -1,
+		.var_fd = -1,
 		.device_fd = -1,
 		.mount_point_length = filesystem == 0 ? 0 : strlen(mount_point),
 		.max_request_bytes = MAX(DEFAULT_REQUEST_BYTES, (uint64_t)getpagesize()),
 		.disk = DISK_HDD,
 	};
+	struct deployment deployment;
 	struct stat status;
 	int r;
 
@@ -139,8 +143,10 @@ int listed_mount_open(const struct kernel_fds *fds, int root_fd, const struct li
 		listed_mount_close(&mount);
 		return r;
 	}
-	if (listed->flags & FS_UNBOUND)
+	if (filesystem == 0 && (listed->flags & FS_UNBOUND))
 		mount.usr_fd = in_root_open_no_links(mount.mount_fd, USR, O_PATH);
+	if (filesystem == 0 && deployment_identify(root_fd, &deployment))
+		mount.var_fd = in_root_open(root_fd, deployment.var, O_PATH);
 	*ret = mount;
 	return 0;
 }
@@ -165,19 +171,26 @@ void listed_mount_close(struct listed_mount *mount)
 {
 	closep(&mount->mount_fd);
 	closep(&mount->usr_fd);
+	closep(&mount->var_fd);
 	closep(&mount->device_fd);
 }
 
 static int open_listed(const struct listed_mount *mount, const char *path, int flags)
 {
-	bool in_usr = mount->usr_fd >= 0 && path_is_under(path, USR);
-	size_t prefix_length = in_usr ? strlen(USR) : mount->mount_point_length;
+	size_t prefix_length = mount->mount_point_length;
+	int fd = mount->mount_fd;
 
+	if (mount->usr_fd >= 0 && path_is_under(path, USR)) {
+		fd = mount->usr_fd;
+		prefix_length = strlen(USR);
+	} else if (mount->var_fd >= 0 && path_is_under(path, VAR)) {
+		fd = mount->var_fd;
+		prefix_length = strlen(VAR);
+	}
 	if (strlen(path) < prefix_length)
 		return -ENOENT;
 	path += prefix_length;
-	return in_root_open_on_device(in_usr ? mount->usr_fd : mount->mount_fd, *path ? path : "/",
-				      flags);
+	return in_root_open_on_device(fd, *path ? path : "/", flags);
 }
 
 int listed_mount_look_up(const struct listed_mount *mount, const char *path, struct stat *ret)

@@ -9,6 +9,7 @@
 struct listed_mount {
 	int mount_fd;
 	int usr_fd;    /* for an unbound list, which does not know whether /usr is a mount */
+	int var_fd;    /* of an OSTree deployment, which the initramfs does not mount */
 	int device_fd; /* negative if there is none, or no right to read it */
 	size_t mount_point_length;  /* of the prefix to strip from listed paths */
 	uint32_t max_request_bytes; /* the kernel silently cuts a longer readahead */
@@ -16,7 +17,8 @@ struct listed_mount {
 	uint32_t magic;
 };
 
-#define LISTED_MOUNT_CLOSED ((struct listed_mount){ .mount_fd = -1, .usr_fd = -1, .device_fd = -1 })
+#define LISTED_MOUNT_CLOSED                                                                        \
+	((struct listed_mount){ .mount_fd = -1, .usr_fd = -1, .var_fd = -1, .device_fd = -1 })
 
 /* -ESTALE if another file system is mounted in its place, and -ENOENT if none is. */
 int listed_mount_open(const struct kernel_fds *fds, int root_fd, const struct list *list,

@@ -1,15 +1,51 @@
 /* Finds the state folder the same way in the initramfs and on the running system. */
 #include "system/state_folder.h"
 
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "system/block_device.h"
 #include "system/fstab.h"
 #include "system/in_root.h"
 #include "system/slot.h"
 
-const char *state_folder_path(int root_fd, const struct settings *settings)
+#define VAR "/var"
+#define READ_ONLY_TEXT "the state folder stays read-only"
+
+static bool is_same_folder(int root_fd, const char *path, const char *other_path)
+{
+	AUTO_CLOSE int fd = in_root_open(root_fd, path, O_PATH);
+	AUTO_CLOSE int other_fd = in_root_open(root_fd, other_path, O_PATH);
+	struct stat status, other;
+
+	return fstat(fd, &status) == 0 && fstat(other_fd, &other) == 0 &&
+	       status.st_dev == other.st_dev && status.st_ino == other.st_ino;
+}
+
+/*
+ * False unless the root is an OSTree deployment. Its /var is not mounted in the initramfs, and may
+ * be a file system of its own later, but its stateroot's is always in reach.
+ */
+static bool find_in_deployment(int root_fd, const struct settings *settings,
+			       char path[OWN_FOLDER_BYTES])
+{
+	const char *folder = settings->state[0] ? settings->state : STATE_FOLDER;
+	struct deployment deployment;
+
+	if (!deployment_identify(root_fd, &deployment))
+		return false;
+	if (path_is_under(folder, VAR) && !is_same_folder(root_fd, VAR, deployment.var))
+		snprintf(path, OWN_FOLDER_BYTES, "%s%s", deployment.var, folder + strlen(VAR));
+	else
+		snprintf(path, OWN_FOLDER_BYTES, "%s", folder);
+	return true;
+}
+
+static const char *find_in_plain_root(int root_fd, const struct settings *settings)
 {
 	if (settings->state[0])
 		return settings->state;
@@ -20,11 +56,20 @@ const char *state_folder_path(int root_fd, const struct settings *settings)
 	return STATE_FOLDER;
 }
 
+void state_folder_path(int root_fd, const struct settings *settings, char path[OWN_FOLDER_BYTES])
+{
+	if (!find_in_deployment(root_fd, settings, path))
+		snprintf(path, OWN_FOLDER_BYTES, "%s", find_in_plain_root(root_fd, settings));
+}
+
 void state_folder_own_path(int root_fd, const struct settings *settings,
 			   char path[OWN_FOLDER_BYTES])
 {
-	const char *folder = state_folder_path(root_fd, settings);
+	const char *folder;
 
+	if (find_in_deployment(root_fd, settings, path))
+		return;
+	folder = find_in_plain_root(root_fd, settings);
 	if (in_root_is_elsewhere(root_fd, folder) ||
 	    (settings->of_this_boot && slots_share_root(root_fd)))
 		snprintf(path, OWN_FOLDER_BYTES, "%s/" SLOT_FOLDER_PREFIX "%08x", folder,
@@ -38,6 +83,15 @@ void state_folder_own_file(int root_fd, const struct settings *settings, const c
 {
 	state_folder_own_path(root_fd, settings, path);
 	sprintf(path + strlen(path), "/%s", name);
+}
+
+void state_folder_own_list(int root_fd, const struct settings *settings,
+			   char path[STATE_PATH_BYTES])
+{
+	struct deployment deployment = { .list_name = LIST_NAME };
+
+	deployment_identify(root_fd, &deployment);
+	state_folder_own_file(root_fd, settings, deployment.list_name, path);
 }
 
 static bool is_in_memory(int fd)
@@ -87,10 +141,27 @@ static bool can_never_be_written(int root_fd)
 /* The default folder is on the root's mount, unless fstab binds one of its parents on itself. */
 static const char *folder_to_check(int root_fd, const struct settings *settings)
 {
-	const char *folder = state_folder_path(root_fd, settings);
+	const char *folder = find_in_plain_root(root_fd, settings);
 	struct fstab_entry entry = fstab_find_in_root(root_fd, folder);
 
 	return settings->state[0] || is_bound_on_itself(&entry) ? folder : "/";
+}
+
+/* True if the folder is an OSTree deployment's in /var, for which fstab is no guide. */
+static bool is_in_stateroot(int root_fd, const struct settings *settings,
+			    char path[OWN_FOLDER_BYTES])
+{
+	return (!settings->state[0] || path_is_under(settings->state, VAR)) &&
+	       find_in_deployment(root_fd, settings, path);
+}
+
+/* OSTree keeps a stateroot writable beneath a read-only root, if it was mounted so at first. */
+static bool stateroot_stays_read_only(int root_fd, const char *folder)
+{
+	AUTO_CLOSE int fd = in_root_open_nearest(root_fd, folder);
+
+	return can_never_be_written(root_fd) || (fstab_find_in_root(root_fd, "/").read_only &&
+						 faccessat(fd, ".", W_OK, 0) < 0 && errno == EROFS);
 }
 
 /* Most roots are mounted read-only at first, so only fstab shows whether they become writable. */
@@ -100,7 +171,10 @@ const char *state_folder_fault(int root_fd, const struct settings *settings)
 	struct fstab_entry entry = fstab_find_in_root(root_fd, folder);
 	bool on_root =
 		strcmp(entry.mount_point, "/") == 0 && !in_root_is_elsewhere(root_fd, folder);
+	char path[OWN_FOLDER_BYTES];
 
+	if (is_in_stateroot(root_fd, settings, path))
+		return stateroot_stays_read_only(root_fd, path) ? READ_ONLY_TEXT : NULL;
 	if (settings->of_this_boot && is_unmounted(root_fd, &entry))
 		return "the initramfs does not mount the state folder (add x-initrd.mount in "
 		       "fstab)";
@@ -111,15 +185,16 @@ const char *state_folder_fault(int root_fd, const struct settings *settings)
 		return NULL;
 	if (on_root ? entry.read_only || can_never_be_written(root_fd)
 		    : entry.read_only && strcmp(entry.mount_point, "/") != 0)
-		return "the state folder stays read-only";
+		return READ_ONLY_TEXT;
 	return NULL;
 }
 
 bool state_folder_awaits_mount(int root_fd, const struct settings *settings)
 {
+	char path[OWN_FOLDER_BYTES];
 	struct fstab_entry entry;
 
-	if (!settings->state[0])
+	if (!settings->state[0] || is_in_stateroot(root_fd, settings, path))
 		return false;
 	entry = fstab_find_in_root(root_fd, settings->state);
 	return is_unmounted(root_fd, &entry);

@@ -115,6 +115,7 @@ static int refresh_and_learn(struct refresh *refresh, const struct root *root,
 	if (r < 0)
 		return r;
 	save_evidence(refresh, state->evidence, &evidence);
+	state_forget_gone_deployments(root, state);
 	refresh_write_status_file(root, "boot", refresh);
 	r = gathering_follow_up(root, &refresh->chosen.settings, boot,
 				refresh->is_saved ? &refresh->saved : &refresh->chosen.list);

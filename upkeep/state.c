@@ -17,10 +17,11 @@
 
 struct state_paths state_find(const struct root *root, const struct settings *settings)
 {
-	struct state_paths state = { .shared_folder = state_folder_path(root->fd, settings) };
+	struct state_paths state;
 
+	state_folder_path(root->fd, settings, state.shared_folder);
 	state_folder_own_path(root->fd, settings, state.folder);
-	snprintf(state.list, sizeof(state.list), "%s/" LIST_NAME, state.folder);
+	state_folder_own_list(root->fd, settings, state.list);
 	snprintf(state.request, sizeof(state.request), "%s/" RECORD_REQUEST_NAME, state.folder);
 	snprintf(state.history, sizeof(state.history), "%s/" HISTORY_NAME, state.folder);
 	snprintf(state.evidence, sizeof(state.evidence), "%s/" EVIDENCE_NAME, state.folder);
@@ -43,6 +44,32 @@ void state_forget_boots(const struct root *root, const struct state_paths *state
 	root_remove(root, state->limit, 0);
 	root_remove(root, state->evidence, 0);
 	root_remove(root, state->history, 0);
+}
+
+static void forget_deployments(const struct root *root, const struct state_paths *state,
+			       bool only_if_gone)
+{
+	AUTO(folder_names_done) struct folder_names names = root_list_folder(root, state->folder);
+
+	for (size_t i = 0; i < names.n_entries; i++) {
+		const char *name = names.entries[i]->d_name;
+
+		if (deployment_is_list_name(name) &&
+		    !(only_if_gone && deployment_has_list_name(root->fd, name)))
+			root_remove(root, PATH_OF("%s/%s", state->folder, name), 0);
+	}
+}
+
+void state_forget_gone_deployments(const struct root *root, const struct state_paths *state)
+{
+	/* Until this deployment has a list, it needs another's. */
+	if (deployment_identify(root->fd, NULL) && root_has(root, state->list))
+		forget_deployments(root, state, true);
+}
+
+void state_forget_deployments(const struct root *root, const struct state_paths *state)
+{
+	forget_deployments(root, state, false);
 }
 
 static int is_slot_folder(const struct dirent *entry)

@@ -6,7 +6,7 @@
 #include "upkeep/backoff.h"
 
 struct state_paths {
-	const char *shared_folder; /* the same as folder, unless that is a slot's */
+	char shared_folder[OWN_FOLDER_BYTES]; /* the same as folder, unless that is a slot's */
 	char folder[OWN_FOLDER_BYTES];
 	char list[STATE_PATH_BYTES], request[STATE_PATH_BYTES];
 	char history[STATE_PATH_BYTES], evidence[STATE_PATH_BYTES], limit[STATE_PATH_BYTES];
@@ -20,6 +20,10 @@ int state_request_recording(const struct root *root, const struct state_paths *s
 
 /* Removes what was learnt and measured with a list that is gone. */
 void state_forget_boots(const struct root *root, const struct state_paths *state);
+
+/* Each removes lists of OSTree deployments: of those that are gone, or all. */
+void state_forget_gone_deployments(const struct root *root, const struct state_paths *state);
+void state_forget_deployments(const struct root *root, const struct state_paths *state);
 
 #define HISTORY_BOOTS 16
 
