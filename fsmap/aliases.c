@@ -68,11 +68,18 @@ static bool path_through(const struct mounts *mounts, const char *path,
 	return from != to && translate(path, from, to, ret) && find_mount(mounts, ret) == to;
 }
 
+static bool is_ostree_var(const struct mounts *mounts, const struct mount_info *mount)
+{
+	return mounts->is_ostree && strcmp(mount->mount_point, "/var") == 0;
+}
+
 static bool is_more_direct(const struct mounts *mounts, const struct mount_info *mount,
 			   const struct mount_info *other)
 {
 	if (mount == mounts->items || other == mounts->items)
 		return mount == mounts->items;
+	if (is_ostree_var(mounts, mount) || is_ostree_var(mounts, other))
+		return !is_ostree_var(mounts, other);
 	if (mount->unreachable != other->unreachable)
 		return other->unreachable;
 	return (COMPARE(strlen(mount->inner_path), strlen(other->inner_path))

@@ -1,7 +1,8 @@
 /*
  * Finds the other paths that bind mounts give to a file. A file is listed by its direct path: the
  * one through the root's mount, or else through the mount that shows most of its file system. That
- * path works both before and after the boot makes the bind mount.
+ * path works both before and after the boot makes the bind mount. Under OSTree /var comes next
+ * after the root, since its path is the same on every system.
  */
 #pragma once
 

@@ -11,7 +11,9 @@
 
 #include "base/range.h"
 #include "fsmap/extents.h"
+#include "system/deployment.h"
 #include "system/ima.h"
+#include "system/root.h"
 
 #define EXTENTS_PER_CALL 128
 
@@ -20,12 +22,27 @@
 	(FIEMAP_EXTENT_UNKNOWN | FIEMAP_EXTENT_DELALLOC | FIEMAP_EXTENT_ENCODED |                  \
 	 FIEMAP_EXTENT_NOT_ALIGNED | FIEMAP_EXTENT_DATA_TAIL | FIEMAP_EXTENT_DATA_INLINE)
 
+/* What a deployment's boot will mount at a node, as a path from its folder; or NULL. */
+static const char *find_future_mount(const struct fsmap *map, const struct node *node)
+{
+	if (!map->is_deployment || !node->parent)
+		return NULL;
+	if (map->mounts.n_items > 0)
+		return strcmp(mounts_find(&map->mounts, node->path)->mount_point, node->path) == 0
+			       ? node->path
+			       : NULL;
+	if (strcmp(node->path, "/var") == 0)
+		return DEPLOYMENT_TO_VAR;
+	return strcmp(node->path, OSTREE_SYSROOT) == 0 ? DEPLOYMENT_TO_SYSROOT : NULL;
+}
+
 /*
  * Returns a descriptor that the build owns. Each name is opened on its own, so that a symlink made
  * after the lookup cannot lead out of the root. O_PATH without O_DIRECTORY triggers no automount.
  */
 static int open_directory(struct build *build, const struct node *node)
 {
+	const char *mounted = find_future_mount(build->map, node);
 	int parent_fd, fd;
 
 	if (!node->parent)
@@ -35,7 +52,7 @@ static int open_directory(struct build *build, const struct node *node)
 	parent_fd = open_directory(build, node->parent);
 	if (parent_fd < 0)
 		return parent_fd;
-	fd = openat(parent_fd, node->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	fd = openat(parent_fd, mounted ?: node->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	if (fd < 0)
 		return -errno;
 	closep(&build->directory_fd);
@@ -53,7 +70,7 @@ static int find_volume(struct fsmap *map, const struct node *node, struct volume
 
 	if (map->mounts.n_items == 0) {
 		*ret = map->volumes;
-		*ret_is_mount_point = !node->parent;
+		*ret_is_mount_point = !node->parent || find_future_mount(map, node);
 		return 0;
 	}
 	mount = mounts_find(&map->mounts, node->path);
@@ -62,6 +79,9 @@ static int find_volume(struct fsmap *map, const struct node *node, struct volume
 	*ret_is_mount_point = strcmp(mount->mount_point, node->path) == 0;
 	if (alias_find_direct(&map->mounts, node->path, direct))
 		mount = mounts_find(&map->mounts, direct);
+	/* A replay reaches all of a sysroot from the start, so it can read it in one sweep. */
+	if (map->mounts.is_ostree && mounts_are_siblings(mount, map->mounts.items))
+		mount = map->mounts.items;
 	*ret = fsmap_volume(map, mount);
 	return 0;
 }
@@ -80,7 +100,8 @@ static int live_look_up(struct build *build, const struct node *node, struct fil
 	dir_fd = open_directory(build, node->parent ?: node);
 	if (dir_fd < 0)
 		return dir_fd;
-	if (statx(dir_fd, node->name, flags, STATX_BASIC_STATS, &status) < 0)
+	if (statx(dir_fd, find_future_mount(build->map, node) ?: node->name, flags,
+		  STATX_BASIC_STATS, &status) < 0)
 		return -errno;
 	/* Skip a mount inside a source tree, or one made after the mount table was read. */
 	if (!is_mount_point && !build->map->enters_all_mounts &&
@@ -148,7 +169,7 @@ static int live_open_file(struct build *build, const struct node *node)
 
 	if (dir_fd < 0)
 		return dir_fd;
-	fd = open_quietly(dir_fd, node->name, O_NOFOLLOW);
+	fd = open_quietly(dir_fd, find_future_mount(build->map, node) ?: node->name, O_NOFOLLOW);
 	if (fd < 0)
 		return fd;
 	if (fstat(fd, &status) < 0)
@@ -303,6 +324,9 @@ static struct fsmap *open_folder(const char *folder, size_t n_volumes)
 	struct fsmap *map = fd < 0 ? NULL : fsmap_new(n_volumes);
 
 	if (map) {
+		AUTO_CLOSE int sysroot_fd = deployment_open_sysroot_above(fd);
+
+		map->is_deployment = sysroot_fd >= 0;
 		map->backend = &live_backend;
 		map->root_fd = TAKE_FD(fd);
 	}
@@ -319,11 +343,45 @@ int fsmap_open_tree(const char *folder, struct fsmap **ret, struct fault *fault)
 	return 0;
 }
 
+static bool is_same_folder(const char *path, const char *other_path)
+{
+	struct stat status, other;
+
+	return stat(path, &status) == 0 && stat(other_path, &other) == 0 &&
+	       status.st_dev == other.st_dev && status.st_ino == other.st_ino;
+}
+
+/*
+ * Loads the mounts that a deployment will have. Beside the booted one, they are the same as now.
+ * Otherwise only its sysroot's is known, and *ret_are_known is false. -EINVAL if the folder is no
+ * deployment, or if its sysroot is no mount point.
+ */
+static int load_future_mounts(const char *folder, struct mounts *ret, bool *ret_are_known)
+{
+	AUTO_CLOSE int fd = open(folder, O_PATH | O_CLOEXEC);
+	AUTO_CLOSE int sysroot_fd = deployment_open_sysroot_above(fd);
+	AUTO_CLOSE int running_fd = open("/", O_PATH | O_CLOEXEC);
+	struct deployment booted;
+	int r;
+
+	if (sysroot_fd < 0)
+		return -EINVAL;
+	*ret_are_known = deployment_identify(running_fd, &booted) &&
+			 is_same_folder(booted.var, PATH_OF("%s/" DEPLOYMENT_TO_VAR, folder));
+	r = mounts_load(*ret_are_known ? "/" : PATH_OF("%s/" DEPLOYMENT_TO_SYSROOT, folder), ret);
+	mounts_drop_under(ret, "/etc");
+	mounts_drop_under(ret, "/usr");
+	return r;
+}
+
 int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
 {
 	AUTO(mounts_done) struct mounts mounts = { 0 };
 	int r = mounts_load(folder, &mounts);
+	bool are_known = true;
 
+	if (r == -EINVAL)
+		r = load_future_mounts(folder, &mounts, &are_known);
 	if (r == -EINVAL)
 		return fsmap_open_tree(folder, ret, fault);
 	if (r < 0 && access(folder, F_OK) < 0)
@@ -336,6 +394,8 @@ int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
 		return fault_from_errno(fault, -errno);
 	(*ret)->mounts = TAKE_STRUCT(mounts);
 	(*ret)->ima_checks_opens = ima_checks_opens(-1);
-	fsmap_volume(*ret, (*ret)->mounts.items);
+	fsmap_volume(*ret, (*ret)->mounts.items)->mount_point = "/";
+	if (!are_known)
+		mounts_done(&(*ret)->mounts);
 	return 0;
 }

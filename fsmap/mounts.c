@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "system/block_device.h"
+#include "system/deployment.h"
 #include "system/kernel_files.h"
 
 /* Properties that a device inherits from any device that it is built on. */
@@ -257,6 +258,15 @@ bool mounts_is_for_boot(const struct mounts *mounts, const struct mount_info *mo
 	       (mounts_are_siblings(mount, mounts->items) && !is_media_folder(mount->mount_point));
 }
 
+static bool shows_a_deployment(const struct mounts *mounts)
+{
+	const struct mount_info *root = mounts->items,
+				*sysroot = mounts_find(mounts, OSTREE_SYSROOT);
+
+	return sysroot != root && mounts_are_siblings(sysroot, root) &&
+	       strstr(root->inner_path, OSTREE_STATEROOTS "/");
+}
+
 static void table_unrefp(struct libmnt_table **table)
 {
 	mnt_unref_table(*table);
@@ -301,6 +311,7 @@ int mounts_load_from(const char *mountinfo_path, const char *devices_folder, con
 	if (mounts.items->upper_folder)
 		follow_roots_upper_layer(&mounts);
 	relate_mounts(&mounts);
+	mounts.is_ostree = shows_a_deployment(&mounts);
 	*ret = TAKE_STRUCT(mounts);
 	return 0;
 }
@@ -314,15 +325,31 @@ int mounts_load(const char *root, struct mounts *ret)
 	return mounts_load_from("/proc/self/mountinfo", BLOCK_DEVICES_PATH, real_root, ret);
 }
 
+static void mount_done(struct mount_info *mount)
+{
+	free(mount->mount_point);
+	free(mount->device_path);
+	free(mount->inner_path);
+	free(mount->overlay_options);
+	free(mount->upper_folder);
+}
+
+void mounts_drop_under(struct mounts *mounts, const char *folder)
+{
+	size_t n_kept = 0;
+
+	for (size_t i = 0; i < mounts->n_items; i++)
+		if (path_is_under(mounts->items[i].mount_point, folder))
+			mount_done(&mounts->items[i]);
+		else
+			mounts->items[n_kept++] = mounts->items[i];
+	mounts->n_items = n_kept;
+}
+
 void mounts_done(struct mounts *mounts)
 {
-	for (size_t i = 0; i < mounts->n_items; i++) {
-		free(mounts->items[i].mount_point);
-		free(mounts->items[i].device_path);
-		free(mounts->items[i].inner_path);
-		free(mounts->items[i].overlay_options);
-		free(mounts->items[i].upper_folder);
-	}
+	for (size_t i = 0; i < mounts->n_items; i++)
+		mount_done(&mounts->items[i]);
 	free(mounts->items);
 	*mounts = (struct mounts){ 0 };
 }

@@ -27,6 +27,7 @@ struct mount_info {
 struct mounts {
 	struct mount_info *items;
 	size_t n_items, capacity;
+	bool is_ostree; /* the root is a booted OSTree deployment, with its sysroot at /sysroot */
 };
 
 /* Gives the mounts at and under root. -EINVAL if root is no mount point. */
@@ -36,6 +37,9 @@ void mounts_done(struct mounts *mounts);
 /* For tests. root is spelled as in the table, and devices_folder stands for /sys/dev/block. */
 int mounts_load_from(const char *mountinfo_path, const char *devices_folder, const char *root,
 		     struct mounts *ret);
+
+/* Forgets the mounts at and under a folder other than the root. */
+void mounts_drop_under(struct mounts *mounts, const char *folder);
 
 /* The mount that holds an absolute path, by its spelling alone. Never NULL. */
 const struct mount_info *mounts_find(const struct mounts *mounts, const char *path);

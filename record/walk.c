@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "record/entries.h"
+#include "system/deployment.h"
 
 /* Each level of folders holds a descriptor open. */
 #define MAX_DEPTH 256
@@ -34,6 +35,9 @@ static enum listing listing_of(const struct walk *walk, const struct walk_node *
 	    exclusions_cover(walk->exclusions, walk->path) ||
 	    walk_is_in(walk, (const char *[]){ walk->state_folder, NULL }) ||
 	    layers_hold_path(walk->mounts, walk->path))
+		return LIST_NOTHING;
+	/* OSTree's own names are checksums, which no other release has. */
+	if (walk->mounts->is_ostree && path_is_under(walk->path, OSTREE_SYSROOT "/ostree"))
 		return LIST_NOTHING;
 	return walk_is_in(walk, volatile_folders) ? MAX(above, LIST_FOLDERS) : above;
 }

@@ -77,6 +77,11 @@ static int check_writable(const struct editing *editing, struct fault *fault)
 	const struct image_edit *edit = editing->edit;
 	struct stat status;
 
+	if (edit->embeds_list && editing->map->is_deployment)
+		return fault_set(fault, -EROFS,
+				 "it holds an OSTree deployment, which must match its commit; put "
+				 "the list in the source tree as " VENDOR_LIST_PATH
+				 ", and commit that");
 	if (edit->move_blocks && !editing->map->volumes->ext && !editing->holder->ext)
 		return fault_set(
 			fault, -EROFS,
@@ -186,7 +191,8 @@ static int stage_edit(const struct editing *editing, struct fault *fault)
 	const struct image_edit *edit = editing->edit;
 	int r;
 
-	if (!edit->embeds_list && editing->holder->ext &&
+	/* A list in an OSTree commit has no addresses, so it fits whatever moves. */
+	if (!edit->embeds_list && editing->holder->ext && !editing->map->is_deployment &&
 	    image_may_have(editing->map, VENDOR_LIST_PATH))
 		return fault_set(fault, -EEXIST,
 				 "it holds a list, which would no longer fit; give --embed too");

@@ -7,6 +7,7 @@
 #include "fsmap/disk/wrappers.h"
 #include "fsmap/image/assemble.h"
 #include "fsmap/image/formats.h"
+#include "fsmap/image/ostree_grafts.h"
 #include "fsmap/image/partitions.h"
 
 static int open_image_file(const char *path, struct fault *fault)
@@ -78,6 +79,7 @@ static int open_contents(int fd, const struct image_choice *choice, struct fsmap
 int fsmap_open_image(const struct image_choice *image, struct fsmap **ret, struct fault *fault)
 {
 	AUTO_CLOSE int fd = open_image_file(image->path, fault);
+	AUTO(fsmap_freep) struct fsmap *map = NULL;
 	struct fault lock_fault;
 	int r;
 
@@ -85,6 +87,8 @@ int fsmap_open_image(const struct image_choice *image, struct fsmap **ret, struc
 		return fd;
 	/* The map's copy of the descriptor keeps the lock. */
 	image_lock_for_reading(fd, image->path, &lock_fault);
-	r = open_contents(fd, image, ret, fault);
+	r = open_contents(fd, image, &map, fault) ?: image_enter_ostree(map, fault);
+	if (r >= 0)
+		*ret = TAKE_PTR(map);
 	return r == ERROR_HALF_CHANGED ? fault_set(fault, r, "%s", lock_fault.text) : r;
 }

@@ -205,13 +205,17 @@ static void test_a_bind_of_a_whole_disk_is_excluded(void **state UNUSED)
 static void test_ostree_layout(void **state UNUSED)
 {
 	AUTO(mounts_done)
-	struct mounts mounts = load_table("1 0 8:17 /ostree/os/1 / rw - ext4 /dev/sdb1 rw\n"
-					  "2 1 8:17 /ostree/os/1/usr /usr ro - ext4 /dev/sdb1 rw\n"
-					  "3 1 8:17 / /sysroot ro - ext4 /dev/sdb1 rw\n"
-					  "4 1 8:17 /ostree/os/var /var rw - ext4 /dev/sdb1 rw\n");
+	struct mounts mounts =
+		load_table("1 0 8:17 /ostree/deploy/os/1 / rw - ext4 /dev/sdb1 rw\n"
+			   "2 1 8:17 /ostree/deploy/os/1/usr /usr ro - ext4 /dev/sdb1 rw\n"
+			   "3 1 8:17 / /sysroot ro - ext4 /dev/sdb1 rw\n"
+			   "4 1 8:17 /ostree/deploy/os/var /var rw - ext4 /dev/sdb1 rw\n"
+			   "5 1 8:17 /ostree/deploy/os/var/home /home rw - ext4 /dev/sdb1 rw\n");
 
-	assert_direct(&mounts, "/sysroot/ostree/os/1/usr/lib", "/usr/lib");
-	assert_direct(&mounts, "/var/lib", "/sysroot/ostree/os/var/lib");
+	assert_direct(&mounts, "/sysroot/ostree/deploy/os/1/usr/lib", "/usr/lib");
+	assert_direct(&mounts, "/sysroot/ostree/deploy/os/var/lib", "/var/lib");
+	assert_direct(&mounts, "/var/lib", "/var/lib");
+	assert_direct(&mounts, "/home/me", "/var/home/me");
 	/* The root's disk counts even if it is removable, and so do its bind mounts. */
 	assert_true(mounts_find(&mounts, "/usr")->local_disk);
 }
