@@ -4,9 +4,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/syscalls.h"
+#include "fsmap/ostree.h"
 #include "setup/setup.h"
 #include "upkeep/named.h"
 #include "upkeep/state.h"
@@ -36,7 +38,7 @@ static void refresh_named_list(const char *name, const void *context)
 
 static void refresh_boot_list(const struct hook *hook, const struct root *root)
 {
-	const struct list_choice choice = { .root = hook->root, .warnings = hook->warnings };
+	const struct list_choice choice = { .root = root->folder, .warnings = hook->warnings };
 	AUTO(refresh_done) struct refresh refresh = REFRESH_OF(choice);
 	struct fault fault;
 	int r = refresh_if_stale(&refresh, &fault);
@@ -57,17 +59,43 @@ static bool has_boot_list(const struct root *root, const struct settings *settin
 	       !root_is_read_only(root, state_find(root, settings).folder);
 }
 
+/*
+ * Gives the folder of the system that an update has changed. Under OSTree that is the deployment
+ * that boots next, and NULL if this is the running one.
+ */
+static char *find_updated_system(const struct hook *hook)
+{
+	AUTO(root_done) struct root given = ROOT_CLOSED, next = ROOT_CLOSED;
+	AUTO_FREE char *folder = NULL;
+	struct fault fault;
+
+	if (root_open(hook->root, &given, &fault) < 0 ||
+	    ostree_find_default_folder(given.folder,
+				       given.running && deployment_identify(given.fd, NULL),
+				       &folder, &fault) < 0) {
+		sink_send(hook->warnings, "%s", fault.text);
+		return NULL;
+	}
+	if (!folder)
+		return strdup(given.folder);
+	return root_open(folder, &next, NULL) >= 0 && next.running ? NULL : TAKE_PTR(folder);
+}
+
 /* A stalled disk can make the worker unkillable, so it keeps none of the updater's descriptors. */
 static void work(const struct hook *hook, int output_fd)
 {
 	AUTO(root_done) struct root root = ROOT_CLOSED;
+	AUTO_FREE char *folder = NULL;
 	struct settings settings;
 	struct fault fault;
 
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		dup2(output_fd, fd);
 	closefrom(STDERR_FILENO + 1);
-	if (root_open(hook->root, &root, &fault) < 0)
+	folder = find_updated_system(hook);
+	if (!folder)
+		return;
+	if (root_open(folder, &root, &fault) < 0)
 		return sink_send(hook->warnings, "%s", fault.text);
 	root_settings(&root, &settings, &fault);
 	if (!settings.hooks)
