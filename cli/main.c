@@ -5,6 +5,20 @@
 
 #include "cli/message.h"
 #include "cli/syntax.h"
+#include "fsmap/ostree.h"
+
+/* To every verb, an OSTree sysroot stands for the deployment that it boots. A hook never fails. */
+static int run_verb(const struct verb *verb, struct options options)
+{
+	AUTO_FREE char *deployment = NULL;
+	struct fault fault;
+	int r = options.root && !options.hook
+			? ostree_find_default_folder(options.root, false, &deployment, &fault)
+			: 0;
+
+	options.root = deployment ?: options.root;
+	return log_fault(r, &fault) ?: verb->function(&options);
+}
 
 static int dispatch(const struct verb *verb, const struct options *options)
 {
@@ -17,7 +31,7 @@ static int dispatch(const struct verb *verb, const struct options *options)
 	else if (!verb)
 		return log_error(VERB_BAD_USAGE, "no verb is given");
 	else
-		return syntax_check(verb, options) < 0 ? VERB_BAD_USAGE : verb->function(options);
+		return syntax_check(verb, options) < 0 ? VERB_BAD_USAGE : run_verb(verb, *options);
 	return 0;
 }
 

@@ -106,6 +106,9 @@ int move_open_root(const struct kernel_fds *fds, int root_fd, const struct list 
 		return fault_set(fault, -ESTALE, "the list was made for another file system");
 	if (mount->magic != EXT4_SUPER_MAGIC)
 		return fault_set(fault, -EOPNOTSUPP, "the root is not ext4");
+	if (mount->var_fd >= 0)
+		return fault_set(fault, -EROFS,
+				 "the root is an OSTree deployment, whose files are read-only");
 	uname(&kernel);
 	*ret = (struct move_facts){ .kernel_release = kernel.release,
 				    .kernel_version = kernel.version,

@@ -214,7 +214,8 @@ static int write_own(const struct root *root, const struct state_paths *state,
 	AUTO_CLOSE int folder_fd = root_make_folder(root, state->folder)
 					   ?: root_open_path(root, state->folder, O_PATH);
 	const char *path =
-		root->running ? state->list : PATH_OF("/proc/self/fd/%d/" LIST_NAME, folder_fd);
+		root->running ? state->list
+			      : PATH_OF("/proc/self/fd/%d/%s", folder_fd, basename(state->list));
 	const struct list_location turn = { .path = PATH_OF("%s.lock", path),
 					    .more_flags = O_CREAT | O_NOFOLLOW };
 	AUTO_CLOSE int turn_fd = lock_list(&turn);
@@ -231,19 +232,27 @@ static int write_own(const struct root *root, const struct state_paths *state,
 	return r;
 }
 
+static bool is_another_deployments(const struct chosen_list *chosen,
+				   const struct state_paths *state)
+{
+	return chosen->origin == ORIGIN_SEARCH && !chosen_is_from_setting(chosen) &&
+	       deployment_is_list_name(basename(chosen->path)) &&
+	       strcmp(chosen->path, state->list) != 0;
+}
+
 int store_replace(struct chosen_list *chosen, const struct list *list,
 		  const struct message_sink *warnings, struct fault *fault)
 {
 	const struct file_access access = { chosen->status.st_mode & 0777, &chosen->status,
 					    .old_fd = chosen->fd };
+	const struct state_paths state = state_find(&chosen->root, &chosen->settings);
 	const struct file_place *place = &chosen->place;
 	AUTO_FREE void *bytes = NULL;
 	struct stat status;
 	size_t n_bytes = 0;
 	int r;
 
-	if (chosen_is_vendors(chosen)) {
-		struct state_paths state = state_find(&chosen->root, &chosen->settings);
+	if (chosen_is_vendors(chosen) || is_another_deployments(chosen, &state)) {
 		bool own_was_absent = !chosen_is_from_setting(chosen);
 
 		memcpy(chosen->found_path, state.list, sizeof(state.list));
@@ -302,6 +311,7 @@ int store_remove_own(const struct root *root, const struct settings *settings, s
 
 	if (r >= 0) {
 		state_forget_boots(root, &state);
+		state_forget_deployments(root, &state);
 		root_remove(root, state.gather_request, 0);
 		root_remove(root, state.gather_record, 0);
 	}

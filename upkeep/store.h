@@ -52,7 +52,7 @@ void chosen_list_done(struct chosen_list *chosen);
 bool chosen_is_vendors(const struct chosen_list *chosen);
 bool chosen_is_from_setting(const struct chosen_list *chosen);
 
-/* Replaces a locked list. A vendor list is never written: the new one becomes the own list. */
+/* Replaces a locked list. One from the vendor or another deployment becomes the own list. */
 int store_replace(struct chosen_list *chosen, const struct list *list,
 		  const struct message_sink *warnings, struct fault *fault);
 

@@ -7,6 +7,7 @@
 
 #include "fsmap/image/assemble.h"
 #include "fsmap/image/formats.h"
+#include "system/deployment.h"
 
 #define MAX_REFUSAL_BYTES 512 /* keeps a long list of partitions readable */
 
@@ -39,8 +40,9 @@ static bool may_hold_a_root(const struct partition *partition, const char *unuse
 static bool shows_a_root(const struct partition *partition, const char *unused)
 {
 	(void)unused;
-	return image_type_is_readable(partition->type) && may_have_folder(partition, "/usr") &&
-	       may_have_folder(partition, "/etc");
+	return image_type_is_readable(partition->type) &&
+	       ((may_have_folder(partition, "/usr") && may_have_folder(partition, "/etc")) ||
+		may_have_folder(partition, OSTREE_STATEROOTS));
 }
 
 static bool is_marked_as_root(const struct partition *partition, const char *unused)
