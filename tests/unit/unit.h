@@ -12,6 +12,15 @@
 
 #define UNUSED __attribute__((unused))
 
+/* For tests that replace these calls, whose parameters differ between glibc and musl. */
+#ifdef __GLIBC__
+#define IOCTL_REQUEST unsigned long
+#define RUSAGE_WHO __rusage_who_t
+#else
+#define IOCTL_REQUEST int
+#define RUSAGE_WHO int
+#endif
+
 static inline uint32_t random_below(uint64_t *state, uint32_t limit)
 {
 	*state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);

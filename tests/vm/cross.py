@@ -65,17 +65,20 @@ def toolchain(name):
     }
 
 
+def settings(name):
+    return [f"{variable}={value}" for variable, value in toolchain(name).items()]
+
+
 def build_folder(name):
     return build_dir() / f"cross-{name}"
 
 
 def make(name, *arguments):
     """Any warning is an error."""
-    settings = [f"{variable}={value}" for variable, value in toolchain(name).items()]
     build_dir().mkdir(exist_ok=True)
     with locked(f"{build_folder(name)}.lock"):
         return run("make", "--silent", "-C", SOURCE, f"BUILD={build_folder(name)}",
-                   "WERROR=-Werror", *settings, *arguments, umask=0o022)
+                   "WERROR=-Werror", *settings(name), *arguments, umask=0o022)
 
 
 @functools.cache

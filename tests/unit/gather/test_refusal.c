@@ -1,7 +1,10 @@
 /* When a live gathering is refused. */
-#include <ext2fs/ext2fs.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/types.h>
+
+/* It needs sys/types.h, which only glibc includes by the way. */
+#include <ext2fs/ext2fs.h>
 
 #include "gather/refusal.h"
 #include "tests/unit/unit.h"

@@ -37,12 +37,6 @@ int getpagesize(void)
 	return kernel.page_bytes ?: (int)(4 * KIB);
 }
 
-#ifdef __GLIBC__
-#define RUSAGE_WHO __rusage_who_t
-#else
-#define RUSAGE_WHO int
-#endif
-
 int getrusage(RUSAGE_WHO who UNUSED, struct rusage *usage)
 {
 	*usage = (struct rusage){ .ru_inblock = kernel.has_all_cached ? 0 : kernel.n_started };

@@ -59,7 +59,7 @@ static void serve_search(struct btrfs_ioctl_search_args *args)
 	}
 }
 
-int ioctl(int fd, unsigned long request, ...)
+int ioctl(int fd, IOCTL_REQUEST request, ...)
 {
 	va_list rest;
 	void *argument;
@@ -68,7 +68,7 @@ int ioctl(int fd, unsigned long request, ...)
 	argument = va_arg(rest, void *);
 	va_end(rest);
 	assert_int_equal(fd, file.fd);
-	if (request == FS_IOC_FIEMAP)
+	if (request == (IOCTL_REQUEST)FS_IOC_FIEMAP)
 		((struct fiemap *)argument)->fm_extents[0].fe_physical = FIEMAP_PLACE;
 	else if (file.refuses_search)
 		return -1;
