@@ -11,7 +11,7 @@ $(foreach a,$(CROSS_ARCHITECTURES),$(eval KLCC_$a ?= $(BUILD)/$a/klcc))
 DEBIAN_ARCH_arm := armhf
 CROSS_REPLAYERS := $(CROSS_ARCHITECTURES:%=replayer-%)
 
-.PHONY: $(CROSS_REPLAYERS) cross-packages
+.PHONY: $(CROSS_REPLAYERS)
 
 # A klcc of the user's own needs nothing fetched or installed.
 $(foreach a,$(CROSS_ARCHITECTURES),$(eval replayer-$a: $(filter $(BUILD)/$a/klcc,$(KLCC_$a))))
@@ -19,12 +19,10 @@ $(CROSS_REPLAYERS): replayer-%:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/$* REPLAYER_LIBC=klibc KLCC='$(KLCC_$*)' \
 		$(BUILD)/$*/bootwarm-replay
 
-cross-packages:
-	@tests/install-packages cross
-
 # The packages are only unpacked, so none of their code runs. Their klcc already calls the cross
 # compiler, but looks for klibc under /usr and would call this machine's own strip.
-$(CROSS_ARCHITECTURES:%=$(BUILD)/%/klcc): $(BUILD)/%/klcc: | cross-packages
+$(CROSS_ARCHITECTURES:%=$(BUILD)/%/klcc): $(BUILD)/%/klcc:
+	@tests/install-packages $(if $(filter arm%,$*),cross,cross-$*)
 	rm -rf $(@D)/debian && mkdir -p $(@D)
 	mmdebstrap --quiet --mode=chrootless --variant=extract --include=libklibc-dev \
 		--architectures=$(or $(DEBIAN_ARCH_$*),$*) $(CROSS_SUITE) $(@D)/debian $(CROSS_MIRROR) </dev/null

@@ -41,7 +41,8 @@ $(BUILD)/fuzzed/%.o: %.c
 
 # Only the readers are built again for the fuzzers. What they call comes from the ordinary objects.
 FUZZED_SOURCES := $(call sources_in,base blocklist predict) system/settings.c trace/btf.c \
-	$(addprefix fsmap/,contents.c packed/backend.c packed/packed.c packed/erofs.c resolve.c)
+	$(addprefix fsmap/,contents.c packed/backend.c packed/packed.c resolve.c) \
+	$(wildcard $(addprefix fsmap/,packed/erofs*.c packed/stored_runs.c image/grafts.c))
 
 $(BUILD)/fuzzed/library.a: $(patsubst %.c,$(BUILD)/fuzzed/%.o,$(FUZZED_SOURCES)) \
 		$(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(FUZZED_SOURCES),$(LIBRARY_SOURCES)))
@@ -99,7 +100,8 @@ check-gathering:
 	@$(MAKE) --no-print-directory check TESTS=tests/gathering
 
 check-pipelines:
-	@tests/install-packages storage cross arm-guest
+	@tests/install-packages storage cross cross-i386 cross-riscv64 arm-guest riscv-guest musl \
+		counting
 	@$(MAKE) --no-print-directory check TESTS=tests/pipelines
 
 FRESH_SUITES ?= bookworm trixie

@@ -16,6 +16,8 @@ from vm.host import SOURCE, run
 from vm.launcher import DiskFaults, Hardware
 from vm.measures import between_marks
 
+NAMES = ("arm64", "arm")
+REPLAY_ALL = "rd.bootwarm.wait=all rd.bootwarm.timeout=300"
 LISTED_PAGES = pages_of(LISTED)
 LIST_AND_FOLDERS = ("/usr", "/usr/lib", "/usr/lib/bootwarm", "/usr/lib/bootwarm/boot.list")
 
@@ -26,17 +28,19 @@ def root_for(tmp_path_factory):
     return functools.cache(lambda name: Root(tmp_path_factory.mktemp(name), name))
 
 
+def with_a_late_page(root):
+    """The page is cached at the switch only if the replayer waits for it."""
+    late = root.address(*max(LISTED_PAGES, key=lambda listed: listed[1]))
+    return Hardware(root.disk, faults=DiskFaults(slow=((late, PAGE_BYTES),)))
+
+
 # A 32-bit system on a 64-bit kernel is common on small boards.
 @pytest.fixture(scope="module", params=[("arm64", "arm64"), ("arm", "arm"), ("arm64", "arm")],
                 ids=["arm64", "arm", "arm-on-arm64"])
 def replayed(request, root_for):
     name, replayer_name = request.param
     root = root_for(name)
-    # This page is late, so that it is cached at the switch only if the replayer waits for it.
-    late = root.address(*max(LISTED_PAGES, key=lambda listed: listed[1]))
-    hardware = Hardware(root.disk, faults=DiskFaults(slow=((late, PAGE_BYTES),)))
-    return root, arm.boot(name, hardware, "rd.bootwarm.wait=all rd.bootwarm.timeout=300",
-                          replayer_name)
+    return root, arm.boot(name, with_a_late_page(root), REPLAY_ALL, replayer_name)
 
 
 @pytest.fixture(scope="module")
@@ -118,14 +122,14 @@ def test_the_report_agrees_with_the_list(replayed):
     assert facts["replay_ms"] != "0"
 
 
-@pytest.mark.parametrize("name", arm.ARCHITECTURES)
+@pytest.mark.parametrize("name", NAMES)
 def test_without_a_replay_init_reads_the_pages_itself(recorded_on, name):
     root, boot = recorded_on(name)
     assert cached_pages(boot) == dict.fromkeys(WRITTEN, 0)
     assert set(root.pages_in(blocks_read(boot, "switch", "ready"))) >= set(LISTED_PAGES)
 
 
-@pytest.mark.parametrize("name", arm.ARCHITECTURES)
+@pytest.mark.parametrize("name", NAMES)
 def test_a_recording_traces_the_files_that_init_reads(recorded_on, name):
     root, boot = recorded_on(name)
     traced = {int(inode, 16) for inode in boot.lines("traced")}

@@ -1,10 +1,12 @@
-"""Tiny arm guests: Debian's kernel and dracut for the architecture, on QEMU's virt machine.
+"""Tiny guests of arm and other architectures, with Debian's kernel for each.
 
-Their packages are only unpacked on the host. Whatever has to run, runs in a guest.
+Their packages are only unpacked on the host. Whatever has to run, runs in a guest. The arm guests
+boot through dracut, and the others through a hand-made initramfs.
 """
 
 import contextlib
 import functools
+import lzma
 import shutil
 import tarfile
 import tempfile
@@ -12,6 +14,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from .cross import MERGE_USR
 from .host import FILES, SOURCE, build_dir, cached, progress, run, tree_contents
 from .initramfs import archive
 from .launcher import Hardware, Machine, option_text
@@ -19,11 +22,15 @@ from .measures import DISK_BYTES, MARKS, parse_disk_log
 from .product import REPLAYER
 
 PAGE_BYTES = 4096
-KERNEL_OPTIONS = "console=ttyAMA0 quiet panic=-1 mitigations=off cryptomgr.notests norandmaps"
-PACKAGES = ("dracut-core busybox-static util-linux-extra base-files bash coreutils dash findutils "
-            "grep libc-bin mawk mount sed tar util-linux").split()
+KERNEL_OPTIONS = "quiet panic=-1 mitigations=off cryptomgr.notests norandmaps"
+DRACUT_PACKAGES = tuple(
+    "dracut-core busybox-static util-linux-extra base-files bash coreutils dash findutils "
+    "grep libc-bin mawk mount sed tar util-linux".split())
+BUSYBOX_PACKAGES = ("busybox-static", "util-linux-extra")
 MODULES = ("virtio_mmio", "virtio_blk", "ext4", "jbd2", "mbcache", "crc16", "crc32c_generic")
-MERGE_USR = 'for d in bin lib sbin; do mkdir -p "$1/usr/$d" && ln -s "usr/$d" "$1/$d"; done'
+PCI_MODULES = ("virtio_pci", "virtio_pci_legacy_dev", "virtio_pci_modern_dev", "virtio",
+               "virtio_ring")
+ROOT_FLAGS = "inode_readahead_blks=0"
 HOOKS = "usr/lib/dracut/hooks/pre-pivot"
 
 
@@ -33,11 +40,23 @@ class Architecture:
     kernel_package: str
     emulator: str
     cpu: str
+    board: str = "virt,highmem=off"
+    disk_device: str = "virtio-blk-device"
+    options: str = "console=ttyAMA0"
+    suite: str = "bookworm"
+    packages: tuple = DRACUT_PACKAGES
+    modules: tuple = MODULES
 
 
 ARCHITECTURES = {
     "arm64": Architecture("arm64", "linux-image-arm64", "qemu-system-aarch64", "cortex-a53"),
     "arm": Architecture("armhf", "linux-image-armmp", "qemu-system-arm", "cortex-a15"),
+    # Debian 12 is the last release with a kernel for i386, and 13 the first for riscv64.
+    "i386": Architecture("i386", "linux-image-686-pae", "qemu-system-i386", "qemu32", "q35",
+                         "virtio-blk-pci", "console=ttyS0 no_timer_check tsc=reliable",
+                         packages=BUSYBOX_PACKAGES, modules=MODULES + PCI_MODULES),
+    "riscv64": Architecture("riscv64", "linux-image-riscv64", "qemu-system-riscv64", "rv64", "virt",
+                            options="console=ttyS0", suite="trixie", packages=BUSYBOX_PACKAGES),
 }
 
 
@@ -55,15 +74,15 @@ class ArmMachine(Machine):
         with contextlib.ExitStack() as self._cleanup:
             self._start_disk(hardware)
             self._qemu = self._spawn(
-                architecture.emulator, "-machine", "virt,highmem=off", "-cpu", architecture.cpu,
+                architecture.emulator, "-machine", architecture.board, "-cpu", architecture.cpu,
                 "-accel", "tcg,thread=single", "-m", hardware.memory_mb, "-nodefaults",
                 "-nic", "none", "-display", "none", "-no-reboot",
                 "-blockdev", "nbd,node-name=root,server.type=unix,"
                 f"server.path={option_text(folder / 'disk.sock')}",
-                "-device", "virtio-blk-device,drive=root",
+                "-device", f"{architecture.disk_device},drive=root",
                 "-serial", f"file:{folder / 'console.log'}",
                 "-kernel", unpacked(name) / "vmlinuz", "-initrd", initramfs,
-                "-append", f"{KERNEL_OPTIONS} {options}")
+                "-append", f"{architecture.options} {KERNEL_OPTIONS} {options}")
             self._cleanup = self._cleanup.pop_all()
 
 
@@ -105,21 +124,24 @@ def unpacked(name):
     """A folder with the kernel as vmlinuz, and the packages in root. Treat it as read-only."""
     architecture = ARCHITECTURES[name]
     options = ["--mode=chrootless", "--variant=extract", f"--architectures={architecture.debian}",
-               f"--include={architecture.kernel_package},{','.join(PACKAGES)}",
-               f"--setup-hook={MERGE_USR}", "bookworm"]
+               f"--include={architecture.kernel_package},{','.join(architecture.packages)}",
+               f"--setup-hook={MERGE_USR}", architecture.suite]
 
     def build(folder):
         progress(f"Unpacking Debian for the {name} guest (once)")
         root = folder / "root"
         run("mmdebstrap", *options, root)
-        next(root.glob("boot/vmlinuz-*")).rename(folder / "vmlinuz")
-        for module in list(root.glob("usr/lib/modules/**/*.ko")):
-            if module.stem not in MODULES:
+        next(root.glob("boot/vmlinu[xz]-*")).rename(folder / "vmlinuz")
+        for module in list(root.glob("usr/lib/modules/**/*.ko*")):
+            if module.name.partition(".")[0] not in architecture.modules:
+                module.unlink()
+            elif module.suffix == ".xz":
+                module.with_suffix("").write_bytes(lzma.decompress(module.read_bytes()))
                 module.unlink()
         for unused in (root / "usr/share", *root.glob("usr/lib/linux-image-*")):
             shutil.rmtree(unused)
 
-    return cached(f"{name}-root", (options, MODULES), build)
+    return cached(f"{name}-root", (options, architecture.modules), build)
 
 
 def tree_archive(root):
@@ -174,5 +196,13 @@ def boot(name, hardware, options="", replayer_name=None):
     appended = archive({REPLAYER: replayer(replayer_name or name),
                         f"{HOOKS}/00-before-replay.sh": guest_script("before-replay.sh"),
                         f"{HOOKS}/99-after-replay.sh": guest_script("after-replay.sh")})
-    root = "root=/dev/vda ro rootfstype=ext4 rootflags=inode_readahead_blks=0"
+    root = f"root=/dev/vda ro rootfstype=ext4 rootflags={ROOT_FLAGS}"
     return run_to_power_off(name, hardware, image + appended, f"{root} {options}", timeout=600)
+
+
+def boot_without_dracut(name, hardware, options, program):
+    """Boots the disk's root through a hand-made initramfs, whose replayer is the program."""
+    files = {script: guest_script(script) for script in ("before-replay.sh", "after-replay.sh")}
+    image = tree_archive(unpacked(name) / "root") + archive(
+        {**files, "init": guest_script("hand-made-init"), REPLAYER: program})
+    return run_to_power_off(name, hardware, image, f"flags={ROOT_FLAGS} {options}", timeout=600)

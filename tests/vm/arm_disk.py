@@ -1,4 +1,4 @@
-"""An arm guest's root, whose data lies on both sides of 4 GiB in its files and on the disk.
+"""A tiny guest's root, whose data lies on both sides of 4 GiB in its files and on the disk.
 
 Every page of data holds its path and number, so the disk alone tells a test what was read.
 """
