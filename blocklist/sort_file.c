@@ -67,10 +67,11 @@ static void print_for_mksquashfs(FILE *stream, const char *path, unsigned priori
 	fprintf(stream, " %u\n", priority);
 }
 
-int sort_file_format(const struct list *list, enum sort_reader reader,
+int sort_file_format(const struct list *list, enum sort_reader reader, const char *folder,
 		     const struct message_sink *sink, char **ret, size_t *ret_bytes)
 {
 	AUTO_FREE struct used_file *files = calloc(list->n_files + 1, sizeof(*files));
+	size_t folder_bytes = folder[1] ? strlen(folder) : 0;
 	FILE *stream = files ? open_memstream(ret, ret_bytes) : NULL;
 
 	if (!stream)
@@ -78,12 +79,14 @@ int sort_file_format(const struct list *list, enum sort_reader reader,
 	for (size_t i = 0, n_used = order_by_use(list, files); i < n_used; i++) {
 		const char *path = list_file_path(list, files[i].file);
 
+		if (!path_is_under(path, folder) || !path[folder_bytes])
+			continue;
 		if (!can_name(reader, path))
 			sink_send(sink, "warning: a sort file cannot name %s", ESCAPED(path));
 		else if (reader == SORT_FOR_TAR)
-			fprintf(stream, ".%s\n", path);
+			fprintf(stream, ".%s\n", path + folder_bytes);
 		else
-			print_for_mksquashfs(stream, path,
+			print_for_mksquashfs(stream, path + folder_bytes,
 					     TOP_PRIORITY -
 						     i * TOP_PRIORITY / MAX(n_used, TOP_PRIORITY));
 	}

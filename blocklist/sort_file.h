@@ -8,6 +8,6 @@ enum sort_reader {
 	SORT_FOR_TAR,	     /* both its --files-from and its --exclude-from */
 };
 
-/* Warns of each name that the reader cannot take, and leaves it out. */
-int sort_file_format(const struct list *list, enum sort_reader reader,
+/* For the files in a folder, by their paths from there. Warns of names that cannot be written. */
+int sort_file_format(const struct list *list, enum sort_reader reader, const char *folder,
 		     const struct message_sink *sink, char **ret, size_t *ret_bytes);

@@ -181,15 +181,19 @@ static int make_up_addresses(struct disk_placement *placement)
 /* Where no metadata is listed, one block for each folder stands for its entries and inodes. */
 static void make_up_metadata(const struct list *list, struct disk_placement *placement)
 {
-	bool listed[MAX_FILESYSTEMS] = { 0 };
+	bool is_read[MAX_FILESYSTEMS] = { 0 }, listed[MAX_FILESYSTEMS] = { 0 };
 
-	for (size_t i = 0; i < list->n_extents; i++)
-		listed[list_extent_filesystem(list, &list->extents[i])] |=
-			list->extents[i].kind == EXTENT_METADATA;
-	for (size_t i = 0; list->n_extents > 0 && i < list->n_files; i++) {
+	for (size_t i = 0; i < list->n_extents; i++) {
+		unsigned filesystem = list_extent_filesystem(list, &list->extents[i]);
+
+		is_read[filesystem] = true;
+		listed[filesystem] |= list->extents[i].kind == EXTENT_METADATA;
+	}
+	for (size_t i = 0; i < list->n_files; i++) {
 		const struct list_file *file = &list->files[i];
 
-		if (file->type != FILE_DIRECTORY || listed[file->filesystem])
+		if (file->type != FILE_DIRECTORY || !is_read[file->filesystem] ||
+		    listed[file->filesystem])
 			continue;
 		placement->made_up_metadata[file->filesystem] = true;
 		placement->list.extents[placement->list.n_extents++] =

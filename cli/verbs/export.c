@@ -31,7 +31,7 @@ int verb_export(const struct options *options)
 		return output_write(&output, list->profile, list->profile_bytes,
 				    output_readers_of(&chosen));
 	if (sort_file_format(list, options->order ? SORT_FOR_TAR : SORT_FOR_MKSQUASHFS,
-			     &stderr_sink, &sort_file, &n_bytes) < 0)
+			     options->usr ? "/usr" : "/", &stderr_sink, &sort_file, &n_bytes) < 0)
 		return log_out_of_memory();
 	return output_write(&output, sort_file, n_bytes, output_readers_of(&chosen));
 }

@@ -280,12 +280,15 @@ to that command.
 *--partition* _PART_[*,*_USR_]
 	Chooses the root of a whole disk, and its /usr. Name each by its number, its GPT
 	name, its file system's label or its PARTUUID. A lone _PART_ that has the GPT
-	type of a /usr chooses that. Addresses count from their partition's start.
+	type of a /usr chooses that. If _PART_ has its own /usr/bin, or the comma has no
+	_USR_ after it, no /usr partition is used. Addresses count from their
+	partition's start.
 
 *--usr*
 	Says that the image holds /usr and no root, or maps only the /usr of a whole
 	disk. Paths through /bin, /sbin, /lib and /lib64 lead into it, and all others
-	outside /usr are skipped.
+	outside /usr are skipped. *export --sort* and *--order* then name the files from
+	/usr on, for packing it by itself, and need no *--image*.
 
 *--embed*
 	Also stores the list in the image, as /usr/lib/bootwarm/boot.list, and so in

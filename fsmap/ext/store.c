@@ -190,7 +190,7 @@ int ext_store(struct ext *ext, const char *path, const void *bytes, size_t n_byt
 	if (code == EXT2_ET_BLOCK_ALLOC_FAIL || code == EXT2_ET_INODE_ALLOC_FAIL)
 		return fault_set(fault, -ENOSPC,
 				 "it has no room for the list's %zu bytes; add %" PRIu64
-				 " blocks of %u bytes, as 'resize2fs IMAGE %" PRIu64 "' does",
+				 " blocks of %u bytes, as 'resize2fs FILESYSTEM %" PRIu64 "' does",
 				 n_bytes,
 				 n_blocks_to_fit - (uint64_t)ext2fs_blocks_count(fs->super),
 				 fs->blocksize, n_blocks_to_fit);

@@ -43,6 +43,10 @@ int image_assemble(const struct partition *root, const struct partition *usr, st
 			r = open_partition(map, partitions[i], volume, fault);
 		else
 			absent_root_open(volume);
+		if (r == -EMEDIUMTYPE && i == 0 && usr && fault)
+			return fault_set(
+				fault, r, "%s; or give --usr, for /usr alone",
+				(struct fault[]) { *fault } -> text);
 		if (r < 0)
 			return r;
 		if (graft_volume(map, volume) < 0)

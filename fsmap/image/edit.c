@@ -39,13 +39,12 @@ static bool is_written(const struct editing *editing, const struct volume *volum
 	return volume->ext && (editing->edit->move_blocks || volume == editing->holder);
 }
 
-/* Says which partition a fault is about, if there are two. */
-static int blame(const struct editing *editing, const struct volume *volume, int error,
-		 struct fault *fault)
+/* Says which partition a fault is about, if the image is a whole disk. */
+static int blame(const struct volume *volume, int error, struct fault *fault)
 {
 	struct fault cause;
 
-	if (error >= 0 || editing->map->n_volumes == 1 || volume->partition_number == 0)
+	if (error >= 0 || volume->partition_number == 0)
 		return error;
 	cause = *fault;
 	return fault_set(fault, error, "partition %d (%s): %s", volume->partition_number,
@@ -57,19 +56,21 @@ static bool usr_lies_elsewhere(const struct editing *editing)
 {
 	AUTO(fsmap_reader_freep) struct fsmap_reader *reader = NULL;
 	AUTO(table_done) struct table names = { 0 };
-	bool is_needed = false;
+	bool is_needed;
 
+	if (editing->map->n_volumes > 1 || fsmap_reader_new(editing->map, &reader) < 0 ||
+	    fsmap_reader_list(reader, "/usr", &names) < 0)
+		return false;
+	/* With a merged /usr, /bin is then a link to nothing. */
+	is_needed =
+		image_may_have(editing->map, "/bin") && !fsmap_reader_has_folder(reader, "/bin");
 	for (size_t i = 0; i < editing->profile->n_entries; i++)
 		is_needed |=
 			strncmp(editing->profile->entries[i].path, "/usr/", strlen("/usr/")) == 0;
-	if (!is_needed || editing->map->n_volumes > 1 ||
-	    fsmap_reader_new(editing->map, &reader) < 0 ||
-	    fsmap_reader_list(reader, "/usr", &names) < 0)
-		return false;
 	for (void *name = NULL; (name = table_next(&names, name));)
 		if (*(const char *)table_key(name) != '.')
 			return false;
-	return true;
+	return is_needed;
 }
 
 static int check_writable(const struct editing *editing, struct fault *fault)
@@ -88,7 +89,7 @@ static int check_writable(const struct editing *editing, struct fault *fault)
 			"erofs and squashfs cannot be written; 'bootwarm export' with --order "
 			"or --sort gives an order to pack the files in");
 	if (edit->embeds_list && !editing->holder->ext)
-		return blame(editing, editing->holder,
+		return blame(editing->holder,
 			     fault_set(fault, -EROFS,
 				       "erofs and squashfs cannot be written; put the list in the "
 				       "source tree as " VENDOR_LIST_PATH ", and pack that"),
@@ -148,7 +149,7 @@ static int stage_moves(const struct editing *editing, struct fault *fault)
 			r = editing->edit->move_blocks(editing->edit->context, volume->ext, list, i,
 						       fault)
 				    ?: reopen(editing, volume, fault);
-		r = blame(editing, volume, r, fault);
+		r = blame(volume, r, fault);
 	}
 	return r;
 }
@@ -176,7 +177,7 @@ static int stage_list(const struct editing *editing, struct fault *fault)
 		r = ext_store(holder->ext, path, bytes, n_bytes, fault)
 			    ?: reopen(editing, holder, fault);
 		if (r < 0)
-			return blame(editing, holder, r, fault);
+			return blame(holder, r, fault);
 		free(stored);
 		stored = TAKE_PTR(bytes);
 		stored_bytes = n_bytes;
@@ -192,10 +193,11 @@ static int stage_edit(const struct editing *editing, struct fault *fault)
 	int r;
 
 	/* A list in an OSTree commit has no addresses, so it fits whatever moves. */
-	if (!edit->embeds_list && editing->holder->ext && !editing->map->is_deployment &&
+	if (!edit->embeds_list && !editing->map->is_deployment &&
 	    image_may_have(editing->map, VENDOR_LIST_PATH))
-		return fault_set(fault, -EEXIST,
-				 "it holds a list, which would no longer fit; give --embed too");
+		return fault_set(fault, -EEXIST, "it holds a list, which would no longer fit; %s",
+				 editing->holder->ext ? "give --embed too"
+						      : "gather the root before /usr is packed");
 	r = edit->move_blocks ? stage_moves(editing, fault) : 0;
 	if (r < 0)
 		return r;
@@ -218,7 +220,7 @@ int fsmap_edit_image(struct fsmap *map, const struct profile *profile,
 		return fault_set(fault, r, "%s", lock_fault.text);
 	for (struct volume *volume = map->volumes; r >= 0 && volume <= editing.holder; volume++)
 		if (is_written(&editing, volume))
-			r = blame(&editing, volume, make_writable(&editing, volume, fault), fault);
+			r = blame(volume, make_writable(&editing, volume, fault), fault);
 	if (r == ERROR_HALF_CHANGED)
 		fault_set(fault, r, "%s", lock_fault.text);
 	return r ?: stage_edit(&editing, fault) ?: image_change_commit(editing.change, fault);

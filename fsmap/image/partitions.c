@@ -45,6 +45,11 @@ static bool shows_a_root(const struct partition *partition, const char *unused)
 		may_have_folder(partition, OSTREE_STATEROOTS));
 }
 
+static bool has_own_usr(const struct partition *partition)
+{
+	return image_type_is_readable(partition->type) && may_have_folder(partition, "/usr/bin");
+}
+
 static bool is_marked_as_root(const struct partition *partition, const char *unused)
 {
 	(void)unused;
@@ -132,7 +137,7 @@ static int find_roots(struct partitions *candidates, bool has_usr, struct fault 
 	return 0;
 }
 
-/* What --partition says of each. NULL leaves it to be found. */
+/* What --partition says of each. NULL leaves it to be found, and "" means that there is none. */
 struct names {
 	const char *root, *usr;
 };
@@ -164,9 +169,9 @@ static int keep_named(struct partitions *candidates, const char *name, struct fa
 static int choose_usrs(struct partitions *usrs, const char *name, bool is_needed,
 		       struct fault *fault)
 {
-	if (name)
+	if (name && *name)
 		return keep_named(usrs, name, fault);
-	if (narrow(usrs, is_marked_as_usr, NULL))
+	if (!name && narrow(usrs, is_marked_as_usr, NULL))
 		return 0;
 	if (is_needed)
 		return refuse_with_candidates(
@@ -219,6 +224,9 @@ int partitions_open(struct partition *partitions, size_t n_partitions,
 	else if (r >= 0)
 		r = names.root ? keep_named(&roots, names.root, fault)
 			       : find_roots(&roots, usrs.n > 0, fault);
+	/* A rescue system, say, has a /usr of its own, and the partition is another root's. */
+	if (r >= 0 && names.root && !names.usr && roots.n == 1 && has_own_usr(roots.items))
+		usrs.n = 0;
 	return r ?: refuse_several(&roots, &usrs, fault)
 			    ?: image_assemble(roots.n ? roots.items : NULL, usrs.n ? usrs.items : NULL,
 					      ret, fault);

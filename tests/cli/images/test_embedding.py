@@ -150,7 +150,7 @@ def test_the_blocks_that_a_refusal_asks_for_are_enough(options, size, fills_inod
     tool("e2fsck", "-fy", image.path, statuses=(0, 1))
     n_had = int(re.search(r"Block count: +(\d+)", tool("dumpe2fs", "-h", image.path))[1])
     n_more, block_bytes, n_all = map(int, re.search(
-        r"add (\d+) blocks of (\d+) bytes, as 'resize2fs IMAGE (\d+)'",
+        r"add (\d+) blocks of (\d+) bytes, as 'resize2fs FILESYSTEM (\d+)'",
         embed(image.path, status=1)).groups())
     assert (block_bytes, n_all) == (image.block_bytes, n_had + n_more)
     assert fills_inodes or n_more < 1000

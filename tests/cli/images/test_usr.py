@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from ext_images import Image, disk_of, read_at, tool
-from signatures import verity_tree
+from signatures import CLOSED, verity_tree
 
 TYPES = {"root": "4f68bce3-e8cd-4db1-96e7-fbcaf984b709",
          "usr": "8484680c-9521-48c6-9c11-b0720656f69e",
@@ -33,6 +33,7 @@ def parts(tmp_path_factory):
                        "usr2": "tree/usr"}.items():
         Image.make(work / name, work / tree, f"-t ext4 -b 4096 -O ^has_journal -L {name}", "8M")
     tool("mkfs.erofs", work / "erofs", work / "tree/usr")
+    (work / "LUKS").write_bytes(CLOSED["LUKS"])
     (work / "blank").write_bytes(bytes(1 << 20))
     (work / "hashes").write_bytes(verity_tree(PART_BYTES))
     return work
@@ -138,6 +139,9 @@ def test_another_usr_makes_the_list_stale(disk, build, bootwarm, tmp_path):
     (["root", "usr", "root2"], "3", (3, 2)),
     (["root", "usr", "root2", "usr2"], "root2,4", (3, 4)),
     (["root:plain", "usr:plain"], "1,2", (1, 2)),
+    (["whole:root", "root", "usr"], "1", (1, None)),
+    (["whole:root", "root", "usr"], "1,3", (1, 3)),
+    (["root", "LUKS:usr"], "1,", (1, None)),
 ])
 def test_the_partitions_are_found_or_chosen(partitions, choice, numbers, disk, build):
     built = build(disk(*partitions), *(["--partition", choice] if choice else []))
@@ -148,13 +152,34 @@ def test_the_partitions_are_found_or_chosen(partitions, choice, numbers, disk, b
     (["root", "usr", "usr2"], [], "USR is one of: 2 (ext4, usr), 3 (ext4, usr2)"),
     (["root", "usr", "root2"], [], "ROOT is one of: 1 (ext4, root), 3 (ext4, root2)"),
     (["root", "usr"], ["--partition=1,7"], "no such partition"),
-    (["root", "usr"], ["--partition=1,"], "no such partition"),
+    (["LUKS:root", "usr"], [], "or give --usr"),
     (["root", "usr"], ["--partition=1,1"], "both the root and /usr"),
     (["root", "usr:plain"], ["--usr"], "no partition has the type of a /usr"),
     (["root", "usr:plain"], ["--embed", "--min-fit=0"], "/usr is an empty mount point"),
 ])
 def test_doubt_is_refused_with_the_choices(partitions, options, cause, disk, build):
     assert cause in build(disk(*partitions), *options, status=1)
+
+
+def test_a_list_is_not_hidden_beneath_the_mount_point(bootwarm, parts, tmp_path):
+    image = shutil.copy(parts / "root", tmp_path / "image")
+    refusal = bootwarm("build", "-", "-o", tmp_path / "list", "--image", image, "--embed",
+                       input="/etc/settings\n/bin/program\n", status=1).stderr
+    assert "/usr is an empty mount point" in refusal
+
+
+def test_a_root_is_not_gathered_away_from_the_list_in_a_packed_usr(build, bootwarm, parts, tmp_path):
+    usr = pack_with_list("mkfs.erofs image tree/usr", bootwarm, parts, tmp_path)
+    image = disk_of(tmp_path / "disk", "gpt", [(parts / "root", ""), (usr, f"type={TYPES['usr']}")])
+    assert "before /usr is packed" in build(image, "--gather", status=1)
+
+
+def test_a_usr_that_is_packed_by_itself_gets_its_own_order(bootwarm, parts, tmp_path):
+    bootwarm("build", "-", "-o", tmp_path / "list", "--root", parts / "tree", input=PROFILE)
+    used = ["bin/program", *(path.removeprefix("/usr/") for path in LIBRARIES[::-2])]
+    order, sort = (bootwarm("export", tmp_path / "list", "--usr", kind).stdout.splitlines()
+                   for kind in ("--order", "--sort"))
+    assert order == [f"./{path}" for path in used] and [line.split()[0] for line in sort] == used
 
 
 def test_a_bare_usr_is_named_as_one(build, show, bootwarm, parts, tmp_path):
@@ -167,6 +192,7 @@ def test_a_bare_usr_is_named_as_one(build, show, bootwarm, parts, tmp_path):
     assert {extent["path"] for extent in data_of(shown)} == USED - {"/etc/settings"}
     assert "boot.list" in Image(image).ask("ls /lib/bootwarm")
     bootwarm("verify", "--image", image, "--usr")
+    assert json.loads(bootwarm("simulate", "--json", "--image", image, "--usr").stdout)["has_metadata"]
 
 
 def pack_with_list(command, bootwarm, parts, tmp_path):
