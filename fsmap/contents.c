@@ -25,6 +25,7 @@ int fsmap_reader_new(struct fsmap *map, struct fsmap_reader **ret)
 		reader->volume.mount_point = "/";
 		reader->tree = (struct fsmap){ .backend = map->backend,
 					       .root_fd = map->root_fd,
+					       .is_deployment = map->is_deployment,
 					       .protected = map->protected,
 					       .volumes = &reader->volume,
 					       .enters_all_mounts = true };
