@@ -26,6 +26,10 @@ int parse_min_fit(const char *text, double *ret_percent)
 		return log_error(VERB_BAD_USAGE,
 				 "--min-fit takes a percentage from 0 to 100, not '%s'",
 				 ESCAPED(text));
+	/* The JSON gives the fit from 0 to 1, which invites this mistake. */
+	if (!*unit && *ret_percent > 0 && *ret_percent < 1)
+		log_note("warning: --min-fit %s means %s%%, which nearly any build passes", text,
+			 text);
 	return 0;
 }
 

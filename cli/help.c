@@ -13,9 +13,9 @@ static void print_options(const char *set)
 			continue;
 		snprintf(spelling, sizeof(spelling), "--%s %s", row->name, row->value ?: "");
 		if (row->letter)
-			printf("  -%c, %-16s %s\n", row->letter, spelling, row->summary);
+			printf("  -%c, %-17s %s\n", row->letter, spelling, row->summary);
 		else
-			printf("      %-16s %s\n", spelling, row->summary);
+			printf("      %-17s %s\n", spelling, row->summary);
 	}
 }
 

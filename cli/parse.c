@@ -135,6 +135,8 @@ int syntax_check(const struct verb *verb, const struct options *options)
 			return log_error(-EINVAL, "%s needs --%s %s", verb->name, row->name,
 					 row->value);
 	}
+	if (options->usr && !options->image && !options->sort && !options->order)
+		return log_error(-EINVAL, "--usr needs --image");
 	if (options->name && named_check(options->name, &fault) < 0)
 		return log_fault(-EINVAL, &fault);
 	if (verb->takes_command && options->n_operands == 0 && (options->name || options->user))

@@ -16,7 +16,7 @@ const struct option_row option_rows[] = {
 	  .excludes = "--root" },
 	{ "partition", VALUE(partition, "PART"), "The image's root, by number, name, label or UUID",
 	  .needs = "--image" },
-	{ "usr", FLAG(usr), "The image holds /usr alone, and no root", .needs = "--image" },
+	{ "usr", FLAG(usr), "The image holds /usr alone, and no root" },
 	{ "embed", FLAG(embed), "Also put the list into the image, where a boot finds it",
 	  .needs = "--image" },
 	{ "gather", FLAG(gather), "First move the listed blocks together in the image",

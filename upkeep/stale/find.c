@@ -281,6 +281,17 @@ static int collect_entries(struct comparison *comparison)
 	return r;
 }
 
+static int refuse_unbound(const struct fsmap *map, struct fault *fault)
+{
+	if (fsmap_is_image(map))
+		return fault_set(fault, -EINVAL,
+				 "the list was made for a root with addresses, and this image has "
+				 "none; give the image that it was made for, without --usr");
+	return fault_set(fault, -EINVAL,
+			 "the list was made for a file system, and this is only a folder in one; "
+			 "give its mount point, or its image");
+}
+
 int staleness_find(struct fsmap *map, const struct list *list, struct list_kind kind,
 		   struct profile *profile, struct staleness *ret, struct fault *fault)
 {
@@ -294,9 +305,7 @@ int staleness_find(struct fsmap *map, const struct list *list, struct list_kind 
 	int r;
 
 	if ((map->volumes->identity.flags & FS_UNBOUND) && !(list->filesystems->flags & FS_UNBOUND))
-		return fault_set(fault, -EINVAL,
-				 "the list was made for a file system, and this is only a folder "
-				 "in one; give its mount point, or its image");
+		return refuse_unbound(map, fault);
 	if (!comparison.results)
 		return fault_from_errno(fault, -ENOMEM);
 	comparison.renames.learns = kind.learns;

@@ -69,6 +69,10 @@ def test_the_gate_passes_and_fails(tree, lines, options, status):
     assert ("nothing is written" in result.stderr) == (status == 3)
 
 
+def test_a_fraction_in_the_place_of_a_percentage_gets_a_warning(tree):
+    assert "means 0.9%" in tree.build(["/a"], "--min-fit", "0.9").stderr
+
+
 def test_a_failed_gate_changes_nothing_and_says_why(tree, tmp_path):
     tree.pack()
     tree.build(["/b"])
