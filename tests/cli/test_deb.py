@@ -56,7 +56,7 @@ def test_it_holds_every_part(tree, pytestconfig):
               "usr/lib/bootwarm/59-bootwarm.rules",
               *(f"usr/share/man/man{page[-1]}/{page}.gz" for page in pages),
               *(f"usr/lib/systemd/system/bootwarm-{unit}.service"
-                for unit in ("start", "record", "finished", "refresh"))]
+                for unit in ("start", "record", "finished", "refresh", "ostree"))]
     assert [path for path in programs + others if not (tree / path).is_file()] == []
     assert [path for path in programs if not (tree / path).stat().st_mode & 0o001] == []
     assert [path for path in tree.rglob("*")
