@@ -6,7 +6,7 @@ DRACUT_MODULES ?= /usr/lib/dracut/modules.d
 MODULE_FOLDER := $(DESTDIR)$(DRACUT_MODULES)/50bootwarm
 UNIT_FOLDER := $(DESTDIR)$(PREFIX)/lib/systemd/system
 MODULE_FILES := module-setup.sh bootwarm-replay.service bootwarm-replay-late.service bootwarm-pre-pivot.sh
-UNITS := bootwarm-record.service bootwarm-finished.service bootwarm-refresh.service
+UNITS := bootwarm-record.service bootwarm-finished.service bootwarm-refresh.service bootwarm-ostree.service
 USER_UNIT := $(DESTDIR)$(PREFIX)/lib/systemd/user/bootwarm-replay@.service
 PROGRAM_FOLDER := $(DESTDIR)$(LIBDIR)/bootwarm
 # With these, init starts the replayer where no initramfs does.

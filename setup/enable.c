@@ -7,6 +7,7 @@
 #include "fsmap/disk/probe.h"
 #include "fsmap/mounts.h"
 #include "record/record.h"
+#include "setup/ostree.h"
 #include "setup/rebuild.h"
 
 /* An upper layer that cannot be seen is assumed to be on a disk; each boot checks that again. */
@@ -120,10 +121,12 @@ static int check_and_change(const struct root *root, const struct setup *setup, 
 
 	if (geteuid() != 0 && (root->running || rebuild))
 		check_failed(checks, "changing the boot needs privilege; run this as root");
-	if (enable)
-		check_can_enable(root, setup, checks);
-	if (rebuild)
-		boot_images_find(root, &images, checks);
+	if (ostree_allows_setup(root, enable, rebuild, checks)) {
+		if (enable)
+			check_can_enable(root, setup, checks);
+		if (rebuild)
+			boot_images_find(root, &images, checks);
+	}
 	if (checks->n_failed > 0)
 		return sink_error(checks->sink, -ECANCELED,
 				  "nothing was changed, because of the fault%s above",
