@@ -27,7 +27,8 @@ struct journal_header {
 static bool is_since_start(const struct walk *walk, struct statx_timestamp stamp)
 {
 	const struct timespec *start = &walk->start_time;
-	int order = COMPARE(stamp.tv_sec, start->tv_sec) ?: COMPARE(stamp.tv_nsec, start->tv_nsec);
+	int order = COMPARE(stamp.tv_sec, start->tv_sec)
+			    ?: COMPARE((long)stamp.tv_nsec, start->tv_nsec);
 
 	return order >= 0 && stamp.tv_sec <= time(NULL) + 1;
 }
@@ -138,12 +139,22 @@ static bool journal_is_active(const char *path)
 	       !strchr(path, '@');
 }
 
+/* A first boot makes its journal and never reads it. The next will, at about that time. */
+static uint32_t journal_read_time(const struct walk *walk, const struct walk_node *node)
+{
+	const struct statx_timestamp made = node->status.stx_btime;
+
+	if ((node->status.stx_mask & STATX_BTIME) && is_since_start(walk, made))
+		return (made.tv_sec - walk->start_time.tv_sec) * 1000;
+	return page_log_read_time(walk->log, node->traced->key, 0);
+}
+
 /* Logs are left out, but on every boot journald reads the hash tables at its journal's head. */
 static int add_journal_index(struct walk *walk, const struct walk_node *node, const char *real_path)
 {
 	AUTO_CLOSE int fd =
 		open(real_path, O_RDONLY | O_NOATIME | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	uint32_t read_ms = page_log_read_time(walk->log, node->traced->key, 0);
+	uint32_t read_ms = journal_read_time(walk, node);
 	struct use_range index = { .first_use_ms = read_ms };
 	struct journal_header header;
 	struct profile_entry *entry;

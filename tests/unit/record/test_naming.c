@@ -265,6 +265,16 @@ static void test_only_the_index_of_an_active_journal_is_listed(void **state UNUS
 				     "/var/log/journal/id/a.journal[0+3@5]");
 }
 
+static void test_a_journal_that_the_boot_made_is_listed_for_the_next(void **state UNUSED)
+{
+	const char *path = "var/log/journal/id/a.journal";
+
+	make_journal(path);
+	rig.walk.start_time.tv_sec = status_of(path).stx_btime.tv_sec - 2;
+	assert_int_equal(name_pages(), 0);
+	expect_entries(&rig.profile, "/var/log/journal/id/a.journal[0+3@2000]");
+}
+
 static void test_excluded_paths_are_neither_listed_nor_unnamed(void **state UNUSED)
 {
 	const struct settings settings = { .exclude = { "/private", "/home/*.key" },
@@ -363,6 +373,7 @@ int main(void)
 		TEST(test_new_files_and_files_that_were_only_written_are_left_out),
 		TEST(test_logs_temporary_files_and_the_state_folder_are_left_out),
 		TEST(test_only_the_index_of_an_active_journal_is_listed),
+		TEST(test_a_journal_that_the_boot_made_is_listed_for_the_next),
 		TEST(test_excluded_paths_are_neither_listed_nor_unnamed),
 		TEST(test_an_encrypted_mount_gives_no_names_to_a_plain_state_folder),
 		TEST(test_ranges_hold_the_used_pages_up_to_the_files_end),
