@@ -29,8 +29,7 @@
 #define FULL_PROGRAM_NAME "bootwarm"
 
 #define RUN_FOLDER "/run/bootwarm"
-/* Stands in for RUN_FOLDER if the replayer starts before /run is mounted, and is bound on it later.
- */
+/* Stands in for RUN_FOLDER until /run is mounted, and is then bound on it. */
 #define EARLY_RUN_FOLDER "/dev/.bootwarm"
 /* Status files: what the replayer, the recorder and the last refresh did in this boot. */
 #define BOOT_STATUS_NAME "boot"
@@ -53,9 +52,8 @@
 #define SCRIPT_LOG_PATH RUN_FOLDER "/log"
 
 /* Where init starts the replayer, programs already run from the root. */
-#define GATHERING_NEEDS_INITRAMFS_TEXT                                                             \
-	"gathering needs an initramfs that starts the replayer; for an image use 'bootwarm build " \
-	"--gather'"
+#define GATHERING_NEEDS_INITRAMFS_TEXT "it needs an initramfs that starts the replayer"
+
 #define ONLY_REPLAYER_TEXT "only the replayer is installed"
 
 enum boot_signal {

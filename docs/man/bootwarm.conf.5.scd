@@ -64,7 +64,8 @@ are a whole number from 0 to 86400.
 	The state folder, which holds the own list and its history. Default, or if
 	empty: _/var/lib/bootwarm_, or _/.bootwarm_ if _/var_ is a separate file
 	system. If the folder is not on the root file system, the initramfs must mount
-	it, for example through *x-initrd.mount* in _/etc/fstab_. If it is in a
+	it, for example through *x-initrd.mount* in _/etc/fstab_. Where init starts
+	the replayer, it must be mounted before that. If it is in a
 	writable bind mount from _/etc/fstab_ that is mounted later, bootwarm uses the
 	same folder at the bind mount's source.
 
@@ -112,9 +113,9 @@ are a whole number from 0 to 86400.
 	read is recorded. Default: *yes*.
 
 *timeout* = _SECONDS_
-	The longest time that a replay may delay the root switch. With 0 the switch
-	waits for no reads, but starting the replayer may still take up to a second.
-	Default: 30.
+	The longest time that a replay may delay the root switch, or the init that
+	started it. With 0 the boot waits for no reads, but starting the replayer may
+	still take up to a second. Default: 30.
 
 *settle* = _SECONDS_
 	After the default target, tracing continues until the boot needs less than

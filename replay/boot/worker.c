@@ -243,7 +243,10 @@ static bool has_only_replayer(const struct worker *worker)
 		return false;
 	snprintf(full, sizeof(full), "%.*s/" FULL_PROGRAM_NAME, (int)(slash - program.at),
 		 program.at);
-	return !in_root_exists(worker->root_fd, full, 0);
+	/* The path may be that of a link or a copy. */
+	return !in_root_exists(worker->root_fd, full, 0) &&
+	       !in_root_exists(worker->root_fd, "/usr/bin/bootwarm", 0) &&
+	       !in_root_exists(worker->root_fd, "/usr/local/bin/bootwarm", 0);
 }
 
 void boot_work(const struct boot_job *job, int hold_fd)
