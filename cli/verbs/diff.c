@@ -51,10 +51,8 @@ static void add_growth(json_object *item, const struct growth *growth, bool know
 static void fill_file(json_object *item, const struct diff *diff, enum change_kind kind,
 		      size_t index)
 {
-	const struct changed_file *file = diff->files + index;
+	const struct changed_file *file = &diff->files[diff->of_kind[kind][index]];
 
-	for (enum change_kind earlier = 0; earlier < kind; earlier++)
-		file += diff->n_of_kind[earlier];
 	json_add_path(item, "path", file->growth.path);
 	json_add_path(item, "old_path", file->old_path);
 	json_add_number_or_null(item, "old_bytes", !file->old.is_unsized, file->old.data_bytes);
@@ -94,8 +92,7 @@ static void add_side(json_object *object, const struct diff_side *side, bool has
 	json_add_number(object, "unknown_sizes", side->n_unsized);
 	json_add_number(object, "data_bytes", side->data_bytes);
 	json_add_number_or_null(object, "metadata_bytes", has_metadata, side->metadata_bytes);
-	json_add_decimal(object, "cold_ms", true, (double)side->cold_nsec / MILLION);
-	json_add_decimal(object, "replayed_ms", true, (double)side->replayed_nsec / MILLION);
+	json_add_decimal(object, "disk_ms", true, (double)side->replayed_nsec / MILLION);
 	json_add_bool(object, "has_addresses", side->has_addresses);
 }
 
@@ -170,17 +167,12 @@ static void print_sizes(const char *label, int64_t growth_bytes, uint64_t old_by
 	       SIZE_TEXT(old_bytes), SIZE_TEXT(new_bytes));
 }
 
-static void print_times(const char *label, uint64_t old_nsec, uint64_t new_nsec)
-{
-	double old_s = (double)old_nsec / MILLION / 1000, new_s = (double)new_nsec / MILLION / 1000;
-
-	printf("%-11s %+.3f s, from %.3f s to %.3f s\n", label, new_s - old_s, old_s, new_s);
-}
-
 static void print_text(const struct comparison *comparison)
 {
 	const struct diff_side *old = &comparison->old, *new = &comparison->new;
 	const struct diff *diff = &comparison->diff;
+	double old_s = (double)old->replayed_nsec / MILLION / 1000;
+	double new_s = (double)new->replayed_nsec / MILLION / 1000;
 
 	if (diff->n_files > 0)
 		print_tables(diff);
@@ -190,10 +182,8 @@ static void print_text(const struct comparison *comparison)
 	if (knows_metadata(comparison) && old->metadata_bytes + new->metadata_bytes > 0)
 		print_sizes("Metadata:", metadata_growth_bytes(comparison), old->metadata_bytes,
 			    new->metadata_bytes);
-	print_times("Cold:", old->cold_nsec, new->cold_nsec);
-	print_times("Replayed:", old->replayed_nsec, new->replayed_nsec);
-	printf("\nThe times are those for which a simulated %s is busy.\n",
-	       comparison->parameters.model.name);
+	printf("Disk time:  %+.3f s, from %.3f s to %.3f s, for a replay on a simulated %s\n",
+	       new_s - old_s, old_s, new_s, comparison->parameters.model.name);
 	if (!old->has_addresses || !new->has_addresses)
 		puts("For lack of addresses, places on the disk are made up.");
 	if (old->n_unsized + new->n_unsized > 0)

@@ -9,6 +9,8 @@
 void diff_done(struct diff *diff)
 {
 	free(diff->files);
+	for (enum change_kind kind = 0; kind < N_CHANGE_KINDS; kind++)
+		free(diff->of_kind[kind]);
 	free(diff->folders);
 	table_done(&diff->folder_sums);
 }
@@ -68,7 +70,6 @@ static int add_change(struct diff *diff, const struct file_cost *old, const stru
 	if (ARRAY_RESERVE(diff->files, diff->files_capacity, diff->n_files + 1) < 0)
 		return -ENOMEM;
 	diff->files[diff->n_files++] = change;
-	diff->n_of_kind[change.kind]++;
 	diff->growth_bytes += change.growth.n_bytes;
 	diff->n_unbounded += change.new.is_unsized && !change.old.is_unsized;
 	return add_to_folder(diff, &change.growth);
@@ -112,11 +113,17 @@ static int compare_growth(const void *left, const void *right)
 	return COMPARE(llabs(b->n_bytes), llabs(a->n_bytes)) ?: strcmp(a->path, b->path);
 }
 
-static int compare_files(const void *left, const void *right)
+static int index_by_kind(struct diff *diff)
 {
-	const struct changed_file *a = left, *b = right;
-
-	return COMPARE(a->kind, b->kind) ?: compare_growth(a, b);
+	for (enum change_kind kind = 0; kind < N_CHANGE_KINDS; kind++) {
+		diff->of_kind[kind] = calloc(diff->n_files, sizeof(size_t));
+		if (!diff->of_kind[kind])
+			return -ENOMEM;
+		for (size_t i = 0; i < diff->n_files; i++)
+			if (diff->files[i].kind == kind)
+				diff->of_kind[kind][diff->n_of_kind[kind]++] = i;
+	}
+	return 0;
 }
 
 int diff_compare(const struct diff_side *old, const struct diff_side *new,
@@ -133,7 +140,7 @@ int diff_compare(const struct diff_side *old, const struct diff_side *new,
 		return -ENOMEM;
 	for (struct changed_folder *sum = NULL; (sum = table_next(&diff->folder_sums, sum));)
 		diff->folders[diff->n_folders++] = *sum;
-	qsort(diff->files, diff->n_files, sizeof(*diff->files), compare_files);
+	qsort(diff->files, diff->n_files, sizeof(*diff->files), compare_growth);
 	qsort(diff->folders, diff->n_folders, sizeof(*diff->folders), compare_growth);
-	return 0;
+	return index_by_kind(diff);
 }

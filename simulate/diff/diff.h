@@ -31,10 +31,10 @@ struct changed_folder {
 
 /* All zeroes is an empty one. It points into its sides. */
 struct diff {
-	/* By kind, and then the largest change first. */
-	struct changed_file *files;
-	size_t n_files, files_capacity, n_of_kind[N_CHANGE_KINDS];
-	struct changed_folder *folders; /* the largest change first */
+	struct changed_file *files; /* the largest change first */
+	size_t n_files, files_capacity;
+	size_t *of_kind[N_CHANGE_KINDS], n_of_kind[N_CHANGE_KINDS]; /* indexes into files */
+	struct changed_folder *folders;				    /* the largest change first */
 	size_t n_folders;
 	struct table folder_sums;
 	const struct disk_model *model;

@@ -96,19 +96,15 @@ static int measure(struct diff_side *side, const struct size_hints *hints,
 	const struct list *list = hints ? &made_up : &side->list;
 	int r = hints ? made_up_list(&side->profile, hints, &made_up, &unsized) : 0;
 	struct fault cause = { "" };
-	struct list played = *list;
 
-	/* Recorded reads do not outlast an update, so read-ahead is modelled on both sides. */
-	played.profile_bytes = 0;
 	parameters.list_bytes = hints ? PAGE_BYTES : side->input_bytes;
 	if (r >= 0)
-		r = simulation_run(&played, &parameters, &simulation, &cause);
+		r = simulation_run(list, &parameters, &simulation, &cause);
 	if (r >= 0)
 		r = add_files(side, list, &unsized, &simulation);
 	if (r < 0)
 		return refuse(side, r, &cause, fault);
 	side->metadata_bytes = totals_of_list(list).metadata_bytes;
-	side->cold_nsec = simulation_total(&simulation, SCENARIO_COLD).disk_nsec;
 	side->replayed_nsec = simulation_total(&simulation, SCENARIO_REPLAYED).disk_nsec;
 	side->has_addresses = simulation.has_addresses;
 	return 0;

@@ -21,7 +21,7 @@ struct diff_side {
 	struct table files; /* a struct file_cost for each path with data */
 	size_t n_unsized;
 	uint64_t data_bytes, metadata_bytes;
-	uint64_t cold_nsec, replayed_nsec;
+	uint64_t replayed_nsec;
 	bool has_addresses;
 };
 

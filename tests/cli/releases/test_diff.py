@@ -68,8 +68,7 @@ def test_the_cost_is_that_of_simulate(bootwarm, diff, side):
     report = diff(*lists.values(), "--disk", "emmc")
     for name, path in lists.items():
         simulated = json.loads(bootwarm("simulate", "--json", "--disk", "emmc", path).stdout)
-        assert report[name]["cold_ms"] == simulated["cold"]["disk_ms"]
-        assert report[name]["replayed_ms"] == simulated["replayed"]["disk_ms"]
+        assert report[name]["disk_ms"] == simulated["replayed"]["disk_ms"]
 
 
 @pytest.mark.parametrize("limit, status", [("996K", 0), ("1019903", 3), ("0.9 MiB", 3), ("1m", 0),
@@ -78,6 +77,8 @@ def test_the_gate_passes_and_fails(bootwarm, side, limit, status):
     result = bootwarm("diff", side("old", "profile", OLD), side("new", "profile", NEW),
                       "--max-growth", limit, status=status)
     assert "/usr/lib/libz.so.1.3 (was /usr/lib/libz.so.1.2.13)\n" in result.stdout
+    assert [line.split()[4] for line in result.stdout.splitlines()[1:5]] == [
+        "added", "changed", "removed", "changed"]
     assert "Data:       +996.0 KiB" in result.stdout and "simulated" in result.stdout
     assert ("--max-growth allows" in result.stderr) == (status == 3)
 

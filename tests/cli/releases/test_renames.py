@@ -25,7 +25,8 @@ NEW_MODULES = [f"{MODULES}/6.12.1/{name}" for name in ("modules.dep.bin", "kerne
 # The names of one release, and of the next.
 UPDATES = {
     "library": (library("libz.so.1.2.13", "libz.so.1"), library("libz.so.1.3", "libz.so.1")),
-    "soname": (library("libffi.so.7.1.0", "libffi.so.7"), library("libffi.so.8.1.2", "libffi.so.8")),
+    "soname": (library("libffi.so.7.1.0", "libffi.so.7"),
+               library("libffi.so.8.1.2", "libffi.so.8")),
     "shape": (library("libssl.so.1.1.1k", "libssl.so.1.1"),
               library("libssl.so.1.1n", "libssl.so.1.1")),
     "link becomes file": (library("libc-2.31.so", "libc.so.6"), [f"{LIB}/libc.so.6"]),
