@@ -2,9 +2,9 @@
 #include "status/kernel_config.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/file.h>
-#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/syscalls.h"
 #include "trace/trace.h"
@@ -36,10 +36,7 @@ static bool lacks_type(const char *filesystems, const char *type)
 
 static bool lacks_signalfd(void)
 {
-	sigset_t none;
-
-	sigemptyset(&none);
-	return signalfd(-1, &none, -1) < 0 && errno == ENOSYS;
+	return syscall(SYS_signalfd4, -1, NULL, 0, -1) < 0 && errno == ENOSYS;
 }
 
 static void note(struct missing_options *missing, bool is_missing, enum kernel_need need,
