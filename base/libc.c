@@ -43,6 +43,15 @@ int libc_execvp(const char *file, char *const *words)
 	return -1;
 }
 
+int libc_getopt_long(int argc, char *const *argv, const char *letters, const struct option *options,
+		     int *ret_index)
+{
+	if (*letters != '-' || optind >= argc || strcmp(argv[optind], "-") != 0)
+		return (getopt_long)(argc, argv, letters, options, ret_index);
+	optarg = argv[optind++];
+	return 1;
+}
+
 long libc_count_cpus(void)
 {
 	FILE *ranges = fopen("/sys/devices/system/cpu/possible", "re");

@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <getopt.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -21,6 +22,9 @@ char *libc_basename(const char *path);
 void libc_closefrom(int first_fd);
 /* musl's execvp() does not hand a script without "#!" to the shell. */
 int libc_execvp(const char *file, char *const *words);
+/* musl's getopt_long() stops at the operand "-", even if it was asked to return operands. */
+int libc_getopt_long(int argc, char *const *argv, const char *letters, const struct option *options,
+		     int *ret_index);
 /* musl's sysconf() counts only the CPUs that the caller may run on. */
 long libc_count_cpus(void);
 int libc_scandirat(int dir_fd, const char *path, struct dirent ***ret,
@@ -38,6 +42,7 @@ int libc_statx(int dir_fd, const char *path, int flags, unsigned mask, struct st
 #define basename(path) libc_basename(path)
 #define closefrom(first_fd) libc_closefrom(first_fd)
 #define execvp(file, words) libc_execvp(file, words)
+#define getopt_long(...) libc_getopt_long(__VA_ARGS__)
 #define scandirat(...) libc_scandirat(__VA_ARGS__)
 #define sched_getscheduler(pid) libc_sched_getscheduler(pid)
 #define statx(...) libc_statx(__VA_ARGS__)

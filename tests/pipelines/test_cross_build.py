@@ -8,6 +8,7 @@ import pytest
 
 from vm import cross
 from vm.arm_disk import Root
+from vm.cross import make_in
 from vm.host import SOURCE, GuestError, run
 
 MACHINES = {"arm64": "AArch64", "i386": "Intel 80386"}
@@ -20,10 +21,6 @@ def readelf(option, program):
 
 def machine_of(program):
     return re.search(r"Machine: +(.*)", readelf("--file-header", program))[1]
-
-
-def plain_make(folder, *arguments, **options):
-    return run("make", "--silent", "-C", SOURCE, f"BUILD={folder}", *arguments, **options)
 
 
 @pytest.mark.parametrize("name", cross.TARGETS)
@@ -55,8 +52,8 @@ def test_a_plain_install_keeps_the_cross_build_and_needs_no_scdoc(tmp_path):
         if program.name != "scdoc":
             (tools / program.name).symlink_to(program)
     stage = tmp_path / "stage"
-    plain_make(cross.build_folder("arm64"), "install", "PREFIX=/usr", f"DESTDIR={stage}",
-               env={"PATH": str(tools)})
+    make_in(cross.build_folder("arm64"), "install", "PREFIX=/usr", f"DESTDIR={stage}",
+            env={"PATH": str(tools)})
     for program in PROGRAMS:
         assert (stage / program).read_bytes() == (built / program).read_bytes()
     assert not (stage / "usr/share/man").exists()
@@ -64,17 +61,17 @@ def test_a_plain_install_keeps_the_cross_build_and_needs_no_scdoc(tmp_path):
 
 def test_a_new_compiler_leaves_nothing_of_the_old_one(tmp_path):
     goals = [tmp_path / "obj/base/range.o", tmp_path / "bootwarm-replay"]
-    plain_make(tmp_path, *goals)
+    make_in(tmp_path, *goals)
     assert MACHINES["arm64"] not in map(machine_of, goals)
-    plain_make(tmp_path, *goals, *cross.settings("arm64"))
+    make_in(tmp_path, *goals, *cross.settings("arm64"))
     assert set(map(machine_of, goals)) == {MACHINES["arm64"]}
 
 
 @pytest.mark.parametrize("libc, variable", [("klibc", "KLCC"), ("musl", "MUSL_CC")])
 def test_this_machines_wrapper_is_refused_for_another_system(tmp_path, libc, variable):
     with pytest.raises(GuestError, match=f"CC builds for another system.*give {variable}"):
-        plain_make(tmp_path, tmp_path / "bootwarm-replay", f"REPLAYER_LIBC={libc}",
-                   *cross.settings("arm64"))
+        make_in(tmp_path, tmp_path / "bootwarm-replay", f"REPLAYER_LIBC={libc}",
+                *cross.settings("arm64"))
 
 
 def test_the_32_bit_program_maps_an_image_past_4_gib_as_this_machines_does(tmp_path):

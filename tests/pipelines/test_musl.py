@@ -6,12 +6,12 @@ import subprocess
 import pytest
 
 from vm import musl
-from vm.host import SOURCE, build_dir, run
+from vm.host import SOURCE, GuestError, build_dir, run
 
 UNIT_TESTS = sorted(f"{path.parent.name}/{path.stem}"
                     for path in SOURCE.glob("tests/unit/*/test_*.c"))
 # musl has these, but not with glibc's meaning. base/libc.h must have replaced every call.
-MISLEADING = {"basename", "execvp", "sched_getscheduler"}
+MISLEADING = {"basename", "execvp", "getopt_long", "sched_getscheduler"}
 
 
 @pytest.fixture(scope="module", params=musl.SUITES)
@@ -78,10 +78,19 @@ def test_an_image_gets_the_same_list_as_with_glibc(built, tree, tmp_path, image,
 
 @pytest.mark.parametrize("words", [
     ["--no-such"], ["show", "-Z"], ["show", "--json=1"], ["build", "-o"], ["build", "--output"],
-    ["show", "--", "--json"], ["run", "sh", "-c", "exit 7"],
+    ["show", "--", "--json"], ["show", "-", "--no-such"], ["run", "sh", "-c", "exit 7"],
 ], ids=" ".join)
 def test_options_are_parsed_as_with_glibc(built, words):
     with_musl, with_glibc = (subprocess.run([folder / "bootwarm", *words], capture_output=True)
                              for folder in (built, build_dir()))
     assert with_musl.returncode == with_glibc.returncode != 0
     assert with_musl.stderr == with_glibc.stderr
+
+
+def test_squashfs_needs_its_library_only_when_it_is_read(built, tree, tmp_path):
+    run("mksquashfs", tree / "root", tmp_path / "image", "-quiet")
+    has_headers = built == musl.build_folder(musl.VERSION_WITH_SQUASHFS)
+    cause = "needs libsquashfs" if has_headers else "built without libsquashfs"
+    with pytest.raises(GuestError, match=f"{cause}.*source tree"):
+        run(built / "bootwarm", "build", tree / "profile", "--image", tmp_path / "image",
+            "-o", tmp_path / "list")

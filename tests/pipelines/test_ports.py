@@ -31,7 +31,7 @@ def replayer(name, libc):
         return program
     folder = build_dir() / f"musl-{name}"
     compiler = musl.compiler(max(musl.SUITES), name, f"{cross.TARGETS[name][1]}-gcc")
-    arm.make(f"BUILD={folder}", f"CC={compiler}", "WERROR=-Werror", folder / "bootwarm-replay")
+    cross.make_in(folder, f"CC={compiler}", "WERROR=-Werror", folder / "bootwarm-replay")
     return folder / "bootwarm-replay"
 
 

@@ -14,8 +14,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from .cross import MERGE_USR
-from .host import FILES, SOURCE, build_dir, cached, progress, run, tree_contents
+from .cross import MERGE_USR, make_in
+from .host import FILES, build_dir, cached, progress, run, tree_contents
 from .initramfs import archive
 from .launcher import Hardware, Machine, option_text
 from .measures import DISK_BYTES, MARKS, parse_disk_log
@@ -108,15 +108,9 @@ def run_to_power_off(name, hardware, initramfs, options, timeout):
         return Boot(machine.console, parse_disk_log((folder / "disk.log").read_text()))
 
 
-def make(*arguments):
-    # make tells targets apart by their spelling, so a build inside the tree keeps its short name.
-    build = build_dir().relative_to(SOURCE) if build_dir().is_relative_to(SOURCE) else build_dir()
-    run("make", "-C", SOURCE, f"BUILD={build}", *arguments, umask=0o022)
-
-
 @functools.cache
 def replayer(name):
-    make("WERROR=-Werror", f"replayer-{name}")
+    make_in(build_dir(), "WERROR=-Werror", f"replayer-{name}")
     return build_dir() / name / "bootwarm-replay"
 
 
@@ -161,7 +155,7 @@ def dracut_image(name):
     """What the guest's own dracut makes with bootwarm's module."""
     with tempfile.TemporaryDirectory(prefix="bootwarm-stage-") as work:
         stage = Path(work)
-        make("install", f"DESTDIR={stage}", "PREFIX=/usr")
+        make_in(build_dir(), "install", f"DESTDIR={stage}", "PREFIX=/usr")
         shutil.copy(replayer(name), stage / REPLAYER)
         root = unpacked(name) / "root"
         script = FILES / "arm/run-dracut"

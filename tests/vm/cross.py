@@ -73,12 +73,21 @@ def build_folder(name):
     return build_dir() / f"cross-{name}"
 
 
+def make_in(folder, *arguments, **options):
+    """make tells targets apart by their spelling, so a Path in the tree keeps its short name."""
+    def short(word):
+        in_tree = isinstance(word, Path) and word.is_relative_to(SOURCE)
+        return word.relative_to(SOURCE) if in_tree else word
+
+    return run("make", "--silent", "-C", SOURCE, f"BUILD={short(folder)}", *map(short, arguments),
+               umask=0o022, **options)
+
+
 def make(name, *arguments):
     """Any warning is an error."""
     build_dir().mkdir(exist_ok=True)
     with locked(f"{build_folder(name)}.lock"):
-        return run("make", "--silent", "-C", SOURCE, f"BUILD={build_folder(name)}",
-                   "WERROR=-Werror", *settings(name), *arguments, umask=0o022)
+        return make_in(build_folder(name), "WERROR=-Werror", *settings(name), *arguments)
 
 
 @functools.cache

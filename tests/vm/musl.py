@@ -9,12 +9,14 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from .cross import MERGE_USR
+from .cross import MERGE_USR, make_in
 from .debian import archive_address
-from .host import FILES, SOURCE, build_dir, cached, progress, run, tree_contents
+from .host import FILES, build_dir, cached, progress, run, tree_contents
 
 # What is built with the first also links with the second.
 SUITES = {"1.2.3": "bookworm", "1.2.5": "trixie"}
+# libsquashfs is loaded on demand, so a build needs only its headers, and can do without them.
+VERSION_WITH_SQUASHFS = "1.2.5"
 SOURCES_SUITE = "trixie"
 # In the order of their dependencies.
 SOURCE_PACKAGES = ("zlib", "cmocka", "json-c", "libtraceevent", "libtracefs", "elfutils",
@@ -72,8 +74,6 @@ def libraries():
                 run(BUILD_LIBRARIES, package, folder, cwd=Path(work, package), env=environment)
         for file in folder.glob("lib/pkgconfig/*.pc"):
             file.write_text(file.read_text().replace(str(folder), str(finished(folder))))
-        # libsquashfs is loaded only when it is needed, so its headers are enough.
-        shutil.copytree("/usr/include/sqfs", folder / "include/sqfs")
 
     return cached("musl-libraries", (SOURCES_SUITE, tree_contents(BUILD_LIBRARIES)), build)
 
@@ -85,6 +85,9 @@ def build_folder(version):
 def make(version, *arguments):
     """Any warning is an error. The sanitizers need glibc, so the tests are built without them."""
     search = f"PKG_CONFIG_LIBDIR={libraries()}/lib/pkgconfig"
-    return run("make", "--silent", "-C", SOURCE, f"BUILD={build_folder(version)}",
-               f"CC={compiler(version)}", f"PKG_CONFIG=env {search} pkg-config --static",
-               "WERROR=-Werror", "CFLAGS=-O2", "SANITIZE=", *arguments)
+    headers = build_folder(version) / "include"
+    if version == VERSION_WITH_SQUASHFS and not headers.exists():
+        shutil.copytree("/usr/include/sqfs", headers / "sqfs")
+    return make_in(build_folder(version), f"CC={compiler(version)}", f"CPPFLAGS=-I{headers}",
+                   f"PKG_CONFIG=env {search} pkg-config --static", "WERROR=-Werror", "CFLAGS=-O2",
+                   "SANITIZE=", *arguments)

@@ -91,6 +91,18 @@ static void test_execvp_runs_a_script_without_an_interpreter_line(void **state U
 	assert_int_equal(errno, ENOENT);
 }
 
+static void test_getopt_long_goes_on_after_a_dash(void **state UNUSED)
+{
+	static const struct option none[] = { { 0 } };
+	char *words[] = { "program", "-", "-o", "-", "-", NULL };
+
+	for (const char *code = "\1o\1"; *code; code++) {
+		assert_int_equal(libc_getopt_long(5, words, "-o:", none, NULL), *code);
+		assert_string_equal(optarg, "-");
+	}
+	assert_int_equal(libc_getopt_long(5, words, "-o:", none, NULL), -1);
+}
+
 static int count_cpus_from_one(void)
 {
 	long n_allowed = sysconf(_SC_NPROCESSORS_ONLN);
@@ -154,6 +166,7 @@ int main(void)
 		cmocka_unit_test(test_basename_points_into_the_path),
 		cmocka_unit_test(test_closefrom_keeps_the_lower_descriptors),
 		cmocka_unit_test(test_execvp_runs_a_script_without_an_interpreter_line),
+		cmocka_unit_test(test_getopt_long_goes_on_after_a_dash),
 		cmocka_unit_test(test_the_count_of_cpus_ignores_affinity),
 		cmocka_unit_test(test_scandirat_filters_and_sorts),
 		cmocka_unit_test(test_sched_getscheduler_asks_the_kernel),
