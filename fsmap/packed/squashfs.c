@@ -1,6 +1,9 @@
 /* Reads the directories, symlinks and files of a squashfs image, through libsquashfs. */
 #include "fsmap/packed/packed.h"
 
+/* A device has no images to read, so its toolchain need not have the library. */
+#if __has_include(<sqfs/super.h>)
+
 #include <dlfcn.h>
 #include <endian.h>
 #include <sqfs/block.h>
@@ -310,3 +313,16 @@ static void squashfs_close(void *own)
 const struct packed_format squashfs_format = { squashfs_open,		squashfs_close,
 					       squashfs_read_directory, squashfs_read_link,
 					       squashfs_read_data,	squashfs_find_runs };
+
+#else
+
+static int refuse(struct packed *packed, struct fault *fault)
+{
+	(void)fault;
+	return packed_unsupported(packed,
+				  "bootwarm was built without libsquashfs" GIVE_SOURCE_TREE);
+}
+
+const struct packed_format squashfs_format = { .open = refuse };
+
+#endif
