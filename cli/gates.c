@@ -6,8 +6,7 @@
 
 #include "cli/message.h"
 
-/* Returns what follows the number, or NULL. strtod() alone would take signs, exponents and "nan".
- */
+/* Returns what follows the number, or NULL. strtod() alone would take signs and "nan". */
 static const char *take_decimal(const char *text, double *ret)
 {
 	char *end;

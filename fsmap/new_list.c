@@ -262,8 +262,7 @@ static int map_and_check(struct new_list *job, struct fsmap *map)
 		job->usr_partition_number = map->volumes[1].partition_number;
 	fit_measure(&job->fit, &job->profile, &job->patterns);
 	log_followed_and_skipped(job);
-	/* A list that fails both checks needs the advice of the first, and the status of the gate.
-	 */
+	/* If both checks fail, the user needs the advice of one and the status of the other. */
 	r = check_list(job, &notes);
 	return check_fit(job) ?: r;
 }

@@ -122,8 +122,8 @@ character is part of the name.
 ```
 *      any part of one name, including a leading dot
 ?      any one byte
-[a-z]  one of these bytes; [!a-z] is any other, and [*] is a star
-**     as a whole name: any number of folders, or at the end, all files beneath
+[a-z]  one of these bytes; [!a-z] is any other, [*] a star
+**     as a whole name: any number of folders; last: all beneath
 ```
 
 A backslash does not quote, and braces have no meaning. The pattern must begin

@@ -127,16 +127,14 @@ void fit_measure(struct fit *fit, const struct profile *profile, const struct pr
 		share_add(&paths, 1, !skipped);
 		if (skipped)
 			skipped->n_bytes = known_bytes(entry);
-		/* A device makes its own journal and databases, so no image is expected to hold
-		 * them. */
+		/* A device makes its own journal, so no image is expected to hold it. */
 		if (skipped && (entry->flags & USE_WRITTEN))
 			continue;
 		share_add(&fit->all, weight, !skipped);
 		if (is_recorded(entry))
 			share_add(&fit->recorded, weight, !skipped);
 	}
-	/* However much a pattern matches, it counts as one file, so that it hides no other's loss.
-	 */
+	/* A pattern counts as one file, so that its matches hide no loss. */
 	for (size_t i = 0; i < patterns->n_entries; i++)
 		share_add(&fit->all, unknown_bytes, !find_skipped(fit, patterns->entries[i].path));
 	if (fit->all.total == 0)

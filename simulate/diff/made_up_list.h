@@ -16,6 +16,5 @@ struct size_hints {
 int made_up_list(const struct profile *profile, const struct size_hints *hints, struct list *ret,
 		 struct table *unsized);
 
-/* A list's normalized profile, in which each file that the list has by that path has its extents.
- */
+/* A list's normalized profile, with the list's own extents as the ranges of its files. */
 int profile_as_mapped(const struct list_index *list, struct profile *ret, struct fault *fault);
