@@ -1,8 +1,5 @@
 /* Tests choosing the initramfs generator, and enabling with each one, on a scratch root. */
-#include "tests/unit/unit.h"
-
-#include <stdio.h>
-#include <stdlib.h>
+#include "tests/unit/temporary_root.h"
 
 #include "setup/enable.h"
 #include "setup/generator.h"
@@ -11,8 +8,6 @@
 #define DRACUT_CONFIG "/etc/dracut.conf.d/50-bootwarm.conf"
 #define TOOLS_CONFIG "/etc/initramfs-tools/conf.d/bootwarm"
 
-static char folder[32];
-static struct root root;
 static size_t n_messages;
 
 static void count_message(void *context UNUSED, const char *format UNUSED, va_list arguments UNUSED)
@@ -21,32 +16,6 @@ static void count_message(void *context UNUSED, const char *format UNUSED, va_li
 }
 
 static const struct message_sink sink = { .receive = count_message };
-
-static int make_root(void **state UNUSED)
-{
-	n_messages = 0;
-	snprintf(folder, sizeof(folder), "/tmp/bootwarm-XXXXXX");
-	return mkdtemp(folder) ? root_open(folder, &root, NULL) : -1;
-}
-
-static int remove_root(void **state UNUSED)
-{
-	AUTO(root_done) struct root parent = ROOT_CLOSED;
-
-	root_done(&root);
-	if (root_open("/tmp", &parent, NULL) < 0)
-		return -1;
-	root_remove_tree(&parent, strrchr(folder, '/'));
-	return 0;
-}
-
-static void put(const char *path, const char *text)
-{
-	int folder_bytes = strrchr(path, '/') - path;
-
-	assert_int_equal(root_make_folder(&root, PATH_OF("%.*s", folder_bytes, path)), 0);
-	assert_int_equal(root_write_text(&root, path, text), 0);
-}
 
 static void add_initramfs_tools(void)
 {
@@ -113,6 +82,7 @@ static void every_generator_has_the_required_fields(void **state UNUSED)
 
 static void every_failed_check_reaches_the_sink(void **state UNUSED)
 {
+	n_messages = 0;
 	assert_int_equal(setup_enable(&root, false, &sink), -ECANCELED);
 	/* The generator, its module, three units, and the conclusion. */
 	assert_int_equal(n_messages, 6);
@@ -121,6 +91,7 @@ static void every_failed_check_reaches_the_sink(void **state UNUSED)
 
 static void disable_removes_the_folders_made_for_both_generators(void **state UNUSED)
 {
+	n_messages = 0;
 	for (const char *const *unit = WORDS("record", "finished", "refresh"); *unit; unit++)
 		put(PATH_OF("/usr/lib/systemd/system/bootwarm-%s.service", *unit), "");
 	for (size_t i = 0; generators[i]; i++)
@@ -138,8 +109,6 @@ static void disable_removes_the_folders_made_for_both_generators(void **state UN
 	assert_int_equal(setup_disable(&root, false, &sink), WAS_NOT_ENABLED);
 	assert_int_equal(n_messages, 0);
 }
-
-#define ON_ROOT(test) cmocka_unit_test_setup_teardown(test, make_root, remove_root)
 
 int main(void)
 {

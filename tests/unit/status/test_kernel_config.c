@@ -1,11 +1,9 @@
 /* Tests the naming of missing kernel options, with a scratch /proc and /sys and a seccomp filter.
  */
-#include "tests/unit/unit.h"
+#include "tests/unit/temporary_root.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -16,38 +14,6 @@
 #include "trace/trace.h"
 
 #define ALL_TYPES "nodev\tsysfs\nnodev\tdebugfs\nnodev\ttracefs\n\text4\n"
-
-static char folder[32];
-static struct root root;
-
-static void put(const char *path, const char *text)
-{
-	int folder_bytes = strrchr(path, '/') - path;
-
-	assert_int_equal(root_make_folder(&root, PATH_OF("%.*s", folder_bytes, path)), 0);
-	assert_int_equal(root_write_text(&root, path, text), 0);
-}
-
-static int make_root(void **state UNUSED)
-{
-	snprintf(folder, sizeof(folder), "/tmp/bootwarm-XXXXXX");
-	if (!mkdtemp(folder) || root_open(folder, &root, NULL) < 0)
-		return -1;
-	put("/proc/filesystems", ALL_TYPES);
-	put("/proc/self/io", "");
-	return 0;
-}
-
-static int remove_root(void **state UNUSED)
-{
-	AUTO(root_done) struct root parent = ROOT_CLOSED;
-
-	root_done(&root);
-	if (root_open("/tmp", &parent, NULL) < 0)
-		return -1;
-	root_remove_tree(&parent, strrchr(folder, '/'));
-	return 0;
-}
 
 static const char *missing_names(void)
 {
@@ -63,6 +29,8 @@ static const char *missing_names(void)
 
 static void file_systems_are_named(void **state UNUSED)
 {
+	put("/proc/filesystems", ALL_TYPES);
+	put("/proc/self/io", "");
 	assert_string_equal(missing_names(), "");
 	put("/proc/filesystems", "\text4\n");
 	root_remove(&root, "/proc/self/io", 0);
@@ -132,8 +100,6 @@ static void the_verdict_names_an_option_only_if_this_system_needs_it(void **stat
 	assert_false(is_blamed(NEED_TO_RECORD, LIST_USABLE));
 	assert_false(is_blamed(NEED_FOR_EXACT, LIST_ABSENT));
 }
-
-#define ON_ROOT(test) cmocka_unit_test_setup_teardown(test, make_root, remove_root)
 
 int main(void)
 {
