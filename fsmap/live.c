@@ -11,9 +11,9 @@
 
 #include "base/range.h"
 #include "fsmap/extents.h"
+#include "fsmap/future_mounts.h"
 #include "system/deployment.h"
 #include "system/ima.h"
-#include "system/root.h"
 
 #define EXTENTS_PER_CALL 128
 
@@ -22,18 +22,10 @@
 	(FIEMAP_EXTENT_UNKNOWN | FIEMAP_EXTENT_DELALLOC | FIEMAP_EXTENT_ENCODED |                  \
 	 FIEMAP_EXTENT_NOT_ALIGNED | FIEMAP_EXTENT_DATA_TAIL | FIEMAP_EXTENT_DATA_INLINE)
 
-/* What a deployment's boot will mount at a node, as a path from its folder; or NULL. */
 static const char *find_future_mount(const struct fsmap *map, const struct node *node)
 {
-	if (!map->is_deployment || !node->parent)
-		return NULL;
-	if (map->mounts.n_items > 0)
-		return strcmp(mounts_find(&map->mounts, node->path)->mount_point, node->path) == 0
-			       ? node->path
-			       : NULL;
-	if (strcmp(node->path, "/var") == 0)
-		return DEPLOYMENT_TO_VAR;
-	return strcmp(node->path, OSTREE_SYSROOT) == 0 ? DEPLOYMENT_TO_SYSROOT : NULL;
+	return map->is_deployment && node->parent ? future_mounts_find(&map->mounts, node->path)
+						  : NULL;
 }
 
 /*
@@ -317,6 +309,14 @@ static int live_read_data(const struct fsmap *map, const struct file *file, int 
 static const struct backend live_backend = { live_look_up,    live_read_link, live_map_data,
 					     live_list_names, live_open_file, live_read_data };
 
+static bool is_deployments_folder(const char *folder)
+{
+	AUTO_CLOSE int fd = open(folder, O_PATH | O_CLOEXEC);
+	AUTO_CLOSE int sysroot_fd = deployment_open_sysroot_above(fd);
+
+	return sysroot_fd >= 0;
+}
+
 /* Returns NULL with errno set. */
 static struct fsmap *open_folder(const char *folder, size_t n_volumes)
 {
@@ -324,9 +324,7 @@ static struct fsmap *open_folder(const char *folder, size_t n_volumes)
 	struct fsmap *map = fd < 0 ? NULL : fsmap_new(n_volumes);
 
 	if (map) {
-		AUTO_CLOSE int sysroot_fd = deployment_open_sysroot_above(fd);
-
-		map->is_deployment = sysroot_fd >= 0;
+		map->is_deployment = is_deployments_folder(folder);
 		map->backend = &live_backend;
 		map->root_fd = TAKE_FD(fd);
 	}
@@ -343,45 +341,13 @@ int fsmap_open_tree(const char *folder, struct fsmap **ret, struct fault *fault)
 	return 0;
 }
 
-static bool is_same_folder(const char *path, const char *other_path)
-{
-	struct stat status, other;
-
-	return stat(path, &status) == 0 && stat(other_path, &other) == 0 &&
-	       status.st_dev == other.st_dev && status.st_ino == other.st_ino;
-}
-
-/*
- * Loads the mounts that a deployment will have. Beside the booted one, they are the same as now.
- * Otherwise only its sysroot's is known, and *ret_are_known is false. -EINVAL if the folder is no
- * deployment, or if its sysroot is no mount point.
- */
-static int load_future_mounts(const char *folder, struct mounts *ret, bool *ret_are_known)
-{
-	AUTO_CLOSE int fd = open(folder, O_PATH | O_CLOEXEC);
-	AUTO_CLOSE int sysroot_fd = deployment_open_sysroot_above(fd);
-	AUTO_CLOSE int running_fd = open("/", O_PATH | O_CLOEXEC);
-	struct deployment booted;
-	int r;
-
-	if (sysroot_fd < 0)
-		return -EINVAL;
-	*ret_are_known = deployment_identify(running_fd, &booted) &&
-			 is_same_folder(booted.var, PATH_OF("%s/" DEPLOYMENT_TO_VAR, folder));
-	r = mounts_load(*ret_are_known ? "/" : PATH_OF("%s/" DEPLOYMENT_TO_SYSROOT, folder), ret);
-	mounts_drop_under(ret, "/etc");
-	mounts_drop_under(ret, "/usr");
-	return r;
-}
-
 int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
 {
 	AUTO(mounts_done) struct mounts mounts = { 0 };
-	int r = mounts_load(folder, &mounts);
 	bool are_known = true;
+	int r = is_deployments_folder(folder) ? future_mounts_load(folder, &mounts, &are_known)
+					      : mounts_load(folder, &mounts);
 
-	if (r == -EINVAL)
-		r = load_future_mounts(folder, &mounts, &are_known);
 	if (r == -EINVAL)
 		return fsmap_open_tree(folder, ret, fault);
 	if (r < 0 && access(folder, F_OK) < 0)
@@ -394,6 +360,7 @@ int fsmap_open_root(const char *folder, struct fsmap **ret, struct fault *fault)
 		return fault_from_errno(fault, -errno);
 	(*ret)->mounts = TAKE_STRUCT(mounts);
 	(*ret)->ima_checks_opens = ima_checks_opens(-1);
+	/* The table's own text may be freed now. */
 	fsmap_volume(*ret, (*ret)->mounts.items)->mount_point = "/";
 	if (!are_known)
 		mounts_done(&(*ret)->mounts);

@@ -11,7 +11,7 @@
 #define CONFIG_NAME "/ostree/prepare-root.conf"
 #define PREPARE_ROOT_PATH "/usr/lib/ostree/ostree-prepare-root"
 
-/* OSTree reads only the first of these files. A tree that is to be committed has /usr/etc. */
+/* The first of these files counts. A tree that is to be committed has /usr/etc. */
 static char *read_config(const struct root *root, const char **ret_path)
 {
 	static const char *const paths[] = { "/etc" CONFIG_NAME, "/usr/etc" CONFIG_NAME,
@@ -56,9 +56,10 @@ static const char *find_composefs(const struct root *root)
 	AUTO_FREE char *config = read_config(root, &path);
 	struct text value = find_composefs_setting(config ?: "");
 
+	if (root->running && filesystem_magic(root->fd) != OVERLAYFS_SUPER_MAGIC)
+		return NULL;
 	if (root->running && root_has(root, BOOTED_MARK_PATH))
-		return filesystem_magic(root->fd) == OVERLAYFS_SUPER_MAGIC ? "the mount of /"
-									   : NULL;
+		return "the mount of /";
 	if (text_is(value, "maybe"))
 		return ostree_is_built_with_composefs(root) ? path : NULL;
 	if (text_is(value, "") || text_is(value, "no") || text_is(value, "false") ||

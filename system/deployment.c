@@ -51,11 +51,20 @@ struct search {
 	struct deployment found;
 };
 
+static bool is_sought(const struct search *search, int folder_fd, const char *name)
+{
+	struct stat status;
+
+	if (search->list_name)
+		return strcmp(search->list_name, search->found.list_name) == 0;
+	return fstatat(folder_fd, name, &status, 0) == 0 && status.st_dev == search->root.st_dev &&
+	       status.st_ino == search->root.st_ino;
+}
+
 static bool search_stateroot(int stateroots_fd, const char *stateroot, struct search *search)
 {
 	AUTO(closedirp) DIR *names = NULL;
 	char folder[STATEROOT_VAR_BYTES];
-	struct stat status;
 
 	if (snprintf(search->found.var, STATEROOT_VAR_BYTES,
 		     OSTREE_SYSROOT OSTREE_STATEROOTS "/%s/var", stateroot) >= STATEROOT_VAR_BYTES)
@@ -68,10 +77,7 @@ static bool search_stateroot(int stateroots_fd, const char *stateroot, struct se
 		sprintf(search->found.list_name, LIST_PREFIX "%.*s%.*s" LIST_SUFFIX,
 			LIST_CHECKSUM_DIGITS, entry->d_name, 1 + MAX_SERIAL_DIGITS,
 			entry->d_name + CHECKSUM_DIGITS);
-		if (search->list_name ? strcmp(search->list_name, search->found.list_name) == 0
-				      : fstatat(dirfd(names), entry->d_name, &status, 0) == 0 &&
-						status.st_dev == search->root.st_dev &&
-						status.st_ino == search->root.st_ino)
+		if (is_sought(search, dirfd(names), entry->d_name))
 			return true;
 	}
 	return false;

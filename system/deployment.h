@@ -31,5 +31,5 @@ bool deployment_identify(int root_fd, struct deployment *ret);
 /* True if the sysroot of the root's deployment still holds the one that a list is named after. */
 bool deployment_has_list_name(int root_fd, const char *list_name);
 
-/* Opens the sysroot above a deployment's folder. -ENOENT for any other folder. */
+/* Opens the sysroot above a deployment's folder. -ENOENT if it is booted, or no deployment. */
 int deployment_open_sysroot_above(int root_fd);

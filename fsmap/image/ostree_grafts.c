@@ -9,22 +9,22 @@
 
 static int graft_deployment(struct fsmap *map, const char *deployment, struct fault *fault)
 {
+	const char *const mount_points[] = { "/", "/var", OSTREE_SYSROOT };
+	const char *const folders[] = { PATH_OF("%s/.", deployment),
+					PATH_OF("%s/" DEPLOYMENT_TO_VAR "/.", deployment), "/" };
 	AUTO(build_done) struct build build = BUILD_OF(map);
-	struct node *sysroot, *root, *var;
-	int r = resolve_path(&build, "/", true, &sysroot)
-			?: resolve_path(&build, PATH_OF("%s/.", deployment), true, &root)
-				   ?: resolve_path(&build,
-						   PATH_OF("%s/" DEPLOYMENT_TO_VAR "/.", deployment),
-						   true, &var);
+	struct node *found[N_ELEMENTS(folders)];
+	int r = 0;
 
+	for (size_t i = 0; r >= 0 && i < N_ELEMENTS(folders); i++)
+		r = resolve_path(&build, folders[i], true, &found[i]);
+	for (size_t i = 0; r >= 0 && i < N_ELEMENTS(folders); i++)
+		r = graft_folder(map, mount_points[i], &found[i]->file->status);
 	if (r < 0)
 		return fault_set(fault, r, "its OSTree deployment or its /var cannot be read: %s",
 				 error_text(r));
-	r = graft_folder(map, "/", &root->file->status)
-		    ?: graft_folder(map, "/var", &var->file->status)
-			       ?: graft_folder(map, OSTREE_SYSROOT, &sysroot->file->status);
 	map->is_deployment = true;
-	return r < 0 ? fault_from_errno(fault, r) : 0;
+	return 0;
 }
 
 int image_enter_ostree(struct fsmap *map, struct fault *fault)
