@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from .appliance import lay_over, write_ext4
+from .ext4 import Image
 from .guest import Guest
 from .host import FILES, SOURCE, GuestError, cached, locked, remove_tree, run_as_root, tree_contents
 from .images import write_overlay
@@ -92,7 +93,7 @@ def build_image(project, disk, commands):
     with (locked(cache.with_suffix(".lock")), tempfile.TemporaryDirectory() as stage,
           Guest(BUILDER, product=False, disk=builder_disk()) as guest):
         shutil.copytree(project, Path(stage, "project"), symlinks=True)
-        guest._image().put_tree(Path(stage))
+        Image(guest.disk).put_tree(Path(stage))
         with guest.boot(initramfs="plain", model="instant", observe=False, cpus=1,
                         extra_disks=(cache, disk), timeout=BUILD_SECONDS) as boot:
             status = boot.wait_ready().run(f"set -e\n{BUILD.format(commands=commands)}").status
