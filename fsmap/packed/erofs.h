@@ -1,10 +1,15 @@
 /* What the parts of the erofs reader share. */
 #pragma once
 
+#include <asm/byteorder.h>
+
 #include "fsmap/packed/packed.h"
 
 #define EROFS_MAX_BLOCK_BITS 16
 #define EROFS_HOLE UINT64_MAX /* as a block's number */
+
+#define OTHER_DEVICE "This erofs image keeps files on another device" GIVE_SOURCE_TREE
+#define UNKNOWN_LAYOUT "An erofs inode has a layout that bootwarm does not know" GIVE_SOURCE_TREE
 
 enum erofs_layout {
 	LAYOUT_PLAIN,
@@ -60,8 +65,9 @@ struct erofs_reader {
 	char block[1 << EROFS_MAX_BLOCK_BITS];
 };
 
-/* erofs.c */
+/* erofs_inode.c */
 
+uint64_t erofs_block_number(__le32 low, __le16 high, bool has_high);
 int erofs_read_inode(struct packed *packed, uint64_t slot, struct erofs_inode *ret);
 uint64_t erofs_chunk_bytes(const struct erofs_reader *reader, const struct erofs_inode *inode);
 int erofs_find_chunk(struct packed *packed, const struct erofs_inode *inode, uint64_t index,
