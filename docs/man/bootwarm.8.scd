@@ -40,10 +40,11 @@ only on a terminal. File names are escaped as in a profile.
 	Adds the replayer and three systemd units to the boot, and rebuilds each
 	image that an installed kernel boots from. Running it again only rebuilds.
 
-	It first checks that dracut or initramfs-tools builds the initramfs, and that
-	bootwarm is installed. On the running system it also checks that the kernel
-	can record, and that the root, or the upper layer of an overlay root, is on a
-	local disk. If a check fails, nothing is changed.
+	It first checks that bootwarm is installed. On the running system it also
+	checks that the kernel can record, and that the root, or the upper layer of an
+	overlay root, is on a local disk. Under OSTree it refuses composefs, and a
+	deployment takes *--no-rebuild*, since its initramfs is part of the commit. If
+	a check fails, nothing is changed.
 
 	The images are /boot/initrd.img-VERSION, /boot/initramfs-VERSION.img and
 	/boot/initrd-VERSION; the initrds and unified kernel images (UKIs) that
@@ -61,9 +62,16 @@ only on a terminal. File names are escaped as in a profile.
 	update-initramfs are installed. After a switch to the other generator, *status*
 	shows bootwarm as enabled "in part" until *enable* is run again.
 
-	Without systemd, init must start *bootwarm record --boot* in the background
-	early in the boot. At the end of the boot it must run *bootwarm done --settle*,
-	and start *bootwarm refresh --boot* in the background.
+	With no initramfs generator, nothing is rebuilt and init starts the replayer,
+	which is later. *enable* then links bootwarm-start.service for systemd, links
+	two scripts into /etc/init.d or /etc/rcS.d and the runlevels, or adds three
+	lines to BusyBox's /etc/inittab. It prints the line for a hand-made initramfs.
+	If a kernel has an initramfs all the same, this takes *--no-rebuild*.
+
+	With a generator, BusyBox's init and sysvinit get the same scripts. Any other
+	init must start *bootwarm record --boot* in the background early in the boot.
+	At the end of the boot it must run *bootwarm done --settle*, and start
+	*bootwarm refresh --boot* in the background.
 
 *disable* [*--root* _DIR_] [*--no-rebuild*]
 	Undoes everything that *enable* did. If dracut or initramfs-tools still builds
@@ -75,7 +83,8 @@ only on a terminal. File names are escaped as in a profile.
 	do. Then shows whether bootwarm is enabled, what the list holds, and what this
 	boot prefetched, used, missed and wasted. It ends with recent boots, and what
 	the next boot will do if the kernel command line stays the same. After a soft
-	reboot it shows no figures for this boot.
+	reboot it shows no figures for this boot. On the running system it names the
+	CONFIG\_ options that the kernel lacks.
 
 	Needs no privilege. However, only root can read a recorded list, see the names
 	of missed files, or detect that a list was made for another file system. To
@@ -84,7 +93,7 @@ only on a terminal. File names are escaped as in a profile.
 *reset* [*--root* _DIR_ | *--name* _NAME_]
 	Removes the own list, and everything learnt and measured with it. The
 	next boot is recorded, even if another list could be used. With *--name*,
-	removes only that list.
+	removes only that list. Under OSTree it removes the lists of all deployments.
 
 *gather* [*--dry-run*] [*--json*]
 	Prints how much listed data of system files could be moved together on the
@@ -98,7 +107,8 @@ only on a terminal. File names are escaped as in a profile.
 	It fails, with the cause, unless the root is a writable ext4 on which a move is
 	known to be safe. That needs a journal with data=ordered and barriers, no
 	fast_commit, no recorded errors, no IMA policy, and Linux 6.1 from 6.1.191,
-	6.12 from 6.12.75, or 7.0 or later.
+	6.12 from 6.12.75, or 7.0 or later. It also fails on an OSTree deployment, and
+	where init, and not an initramfs, starts the replayer.
 
 *record* [*--exact*] [*--boot*]
 	If this boot is being recorded, collects the trace until the recording ends.
@@ -157,7 +167,7 @@ only on a terminal. File names are escaped as in a profile.
 *diff* _OLD_ _NEW_ [*--max-growth* _SIZE_] [*--json*] [_model option_...]
 	Prints the files that _NEW_ adds, removes and reads more or less of, largest
 	change first. Then prints the sums by folder, and the simulated disk time of
-	both. Each of _OLD_ and _NEW_ is a profile or a list, and one may be *-*.
+	each replay. Each of _OLD_ and _NEW_ is a profile or a list, and one may be *-*.
 
 	A file whose path differs only in version numbers is one change. Of several
 	kernels' modules only the newest count, since a boot reads one kernel's. A
@@ -260,6 +270,9 @@ to that command.
 	leads out of _DIR_. The initramfs generator runs in a chroot, so a rebuild
 	needs /proc and /dev mounted in _DIR_.
 
+	An OSTree sysroot, here or in *--image*, stands for the deployment that it boots
+	by default. A deployment is mapped with its stateroot's /var.
+
 *--image* _FILE_
 	Maps the ext2, ext3, ext4, erofs or squashfs file system in _FILE_, without
 	mounting it and without privilege. erofs and squashfs give the same list as
@@ -298,7 +311,8 @@ to that command.
 
 	The image must be a regular file with an unmounted ext2, ext3 or ext4. It must
 	have no quotas, no dm-verity hash tree, and nothing but padding after the file
-	system. For erofs and squashfs, build the list into the source tree instead.
+	system. For erofs, squashfs and OSTree, build the list into the source tree
+	instead.
 
 	The image is changed completely or not at all, by one run at a time. During
 	the change the old blocks are kept in _FILE_.bootwarm-undo, so the image's
@@ -330,8 +344,8 @@ to that command.
 	bytes. It then writes no list and changes no image, but still prints its JSON.
 
 	A renamed file counts as found. A file of unknown size counts as an average
-	one, and so does a pattern. Lookups, excluded paths and missing files that are
-	marked *written* do not count.
+	one, and so does a pattern. Lookups, excluded paths, missing files that are
+	marked *written*, and paths outside an image that holds only /usr do not count.
 
 	Without this option, the lines that come from a recording must reach 50, and
 	typed ones need not fit. *--min-fit 0* turns that off.
@@ -377,6 +391,10 @@ to that command.
 	Refreshes the boot's list if bootwarm is enabled and has a writable state
 	folder. On the running system it also refreshes every user's named lists,
 	each as its owner.
+
+	On a booted OSTree system it refreshes only the list of the deployment that
+	boots next, and does nothing if that is the running one. bootwarm-ostree.service
+	runs it at shutdown.
 
 *--exact*
 	Makes the next recording list only the pages that are really used, whatever
@@ -521,12 +539,13 @@ With *--gather* it adds *gathering*, which has *files*, *folders*, *moved_bytes*
 
 *growth_bytes*, *metadata_growth_bytes*
 	How much more file data and metadata _NEW_ reads. They can be negative.
-	*unknown_sizes* counts the files whose growth is unknown and so left out.
+	The second is null unless both are lists.
 
 *old*, *new*
-	Each has *path*, *kind* (profile or list), *files*, *data_bytes*,
-	*metadata_bytes*, and the simulated disk times *cold_ms* and *replayed_ms* on
-	the disk *model*. *has_addresses* is false if places on the disk were made up.
+	Each has *path*, *kind* (profile or list), *files*, *unknown_sizes* (whole
+	files that are left out of the sums), *data_bytes*, *metadata_bytes* and
+	*disk_ms*, the time of a replay on the simulated disk *model*.
+	*has_addresses* is false if places on the disk were made up.
 
 *added*, *removed*, *changed*
 	Largest change first. Each has *path*, *old_path* (if it was renamed, or else
@@ -605,8 +624,8 @@ filesystem    the list was made for another file system
 
 *boot*
 	Null if bootwarm did not run in this boot. Otherwise *action* (replay,
-	record or none), *reason*, *list*, *mode* and *disk*. *grain_bytes* is the
-	granularity at which use of mapped files is tracked.
+	record or none), *reason*, *list*, *mode*, *disk* and *started_by* (initramfs
+	or init). *grain_bytes* is the granularity at which use of mapped files is tracked.
 
 	A replay also has *state* (running, finished, stopped or killed), the totals of
 	what was read, *listed_files* and *listed_bytes* (what the list asked for),
@@ -650,6 +669,10 @@ filesystem    the list was made for another file system
 	prints it, with the cause in *refusal* if there is one; it is null except for
 	root on the running system. *last* is null, or has the last gathering's *state*
 	(finished, stopped, refused, failed or interrupted), *moved_bytes* and *reason*.
+
+*kernel_lacks*
+	Null with *--root*. Otherwise an array of *option* and *needed_for* (replaying,
+	recording, exact recording or measuring).
 
 *bad_setting*
 	The first setting that was ignored and why, or null.
@@ -729,6 +752,10 @@ A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
 	has a file named _record-next-boot_, boots are recorded. _gather-next-boot_ asks
 	for a gathering, and _gathering_ holds the result of the last.
 
+/var/lib/bootwarm/boot-_CHECKSUM_._SERIAL_.list
+	The own list of an OSTree deployment, always in the stateroot's /var. A
+	deployment with no own list and no vendor list uses the newest of these.
+
 /usr/lib/bootwarm/boot.list
 	The vendor list. The same path in the initramfs is tried last. To put a list
 	there, use dracut's *install_items*, or *copy_file* in an initramfs-tools
@@ -741,6 +768,19 @@ A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
 /usr/lib/bootwarm/bootwarm
 	The full program. /usr/bin/bootwarm finds it by a relative path, and executes
 	it for everything but the replay of a named list in *run*.
+
+/usr/lib/bootwarm/bootwarm-replay
+	The replayer. *bootwarm-replay* [*--early*] _ROOT_ prefetches or traces the boot of the root
+	mounted at _ROOT_, once in a boot. *--status* prints what it did as KEY=VALUE
+	lines, and exits with 3 if it did nothing or stopped early. If it ran before
+	/run was mounted, its files are in /dev/.bootwarm, and *--attach* binds that
+	folder on /run/bootwarm.
+
+/usr/share/bootwarm/bootwarm-start, /usr/share/bootwarm/bootwarm-finish
+	The init scripts. What they start prints to /run/bootwarm/log.
+
+/etc/bootwarm.enabled
+	Written by *enable* where init starts the replayer.
 
 /usr/lib/bootwarm/59-bootwarm.rules
 	A udev rule for the initramfs. It runs *bootwarm-replay --probes* _DISK_ for
