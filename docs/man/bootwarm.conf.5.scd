@@ -71,10 +71,14 @@ are a whole number from 0 to 86400.
 
 	A/B slots may share a state folder on another file system, so each slot keeps
 	its files in a subfolder, _slot-KEY_. Subfolders are also used on an overlay
-	root, and with the kernel options *usrhash=*, *mount.usr=* or *ostree=*. _KEY_
-	is derived from the root's partition or volume, *IMAGE_VERSION*, those options,
-	*roothash=* and *rauc.slot=*. The four most recently written subfolders are
-	kept.
+	root, and with the kernel options *usrhash=* or *mount.usr=*. _KEY_ is derived
+	from the root's partition or volume, *IMAGE_VERSION*, those options,
+	*roothash=*, *ostree=* and *rauc.slot=*. The four most recently written
+	subfolders are kept.
+
+	OSTree deployments share the folder, with no subfolders, and each has its own
+	list in it. A folder in _/var_ is the stateroot's, and needs no mount in the
+	initramfs.
 
 *mode* = *auto*|*device*
 	*auto*, the default, reads metadata into the block device's page cache, and

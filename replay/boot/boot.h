@@ -18,8 +18,8 @@ void boot_attach(bool forced);
 
 /* report.c */
 
-/* Prints the boot's status file. Returns the exit status. */
-int boot_print_status(void);
+/* Gives KEY=VALUE lines of the boot's status file. False if the boot needs attention. */
+bool boot_sum_up(struct fault *summary);
 
 /* process.c */
 

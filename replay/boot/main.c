@@ -10,6 +10,8 @@
 #include "replay/boot/cmdline.h"
 #include "system/boot_decision.h"
 
+#define EXIT_NEEDS_ATTENTION 3
+
 /* Even with timeout=0, the worker needs a moment to open its files before the root switch. */
 static uint64_t hold_limit_ms(uint32_t timeout_s)
 {
@@ -49,6 +51,16 @@ static int usage(FILE *stream, int status)
 	      "See bootwarm(8).\n",
 	      stream);
 	return status;
+}
+
+static int print_status(void)
+{
+	struct fault summary;
+	bool is_healthy = boot_sum_up(&summary);
+
+	if (fputs(summary.text, stdout) < 0 || fflush(stdout) != 0)
+		return 1;
+	return is_healthy ? 0 : EXIT_NEEDS_ATTENTION;
 }
 
 static struct boot_decision decide_by_cmdline(char cmdline[MAX_CMDLINE_BYTES],
@@ -117,7 +129,7 @@ int main(int argc, char *argv[])
 	if (argc == 2 && strcmp(option, "--help") == 0)
 		return usage(stdout, 0);
 	if (argc == 2 && strcmp(option, "--status") == 0)
-		return boot_print_status();
+		return print_status();
 	if (argc == 3 && strcmp(option, "--probes") == 0) {
 		serve_probes(argv[0], argv[2]);
 		return 0;

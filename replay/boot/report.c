@@ -1,4 +1,4 @@
-/* Prints what the replayer did in this boot, for a device that has no 'bootwarm status'. */
+/* Sums up what the replayer did in this boot, for a device that has no 'bootwarm status'. */
 #include "replay/boot/boot.h"
 
 #include <fcntl.h>
@@ -6,8 +6,6 @@
 
 #include "base/key_value.h"
 #include "system/kernel_files.h"
-
-#define EXIT_NEEDS_ATTENTION 3
 
 /* The file has more, and some keys more than once. */
 static const char *const keys[] = {
@@ -17,25 +15,23 @@ static const char *const keys[] = {
 	"listed_bytes",	 "start_ms",	  "replay_ms",	"held_ms",
 };
 
-int boot_print_status(void)
+bool boot_sum_up(struct fault *summary)
 {
 	AUTO_FREE char *lines =
 		read_small_file(AT_FDCWD, BOOT_STATUS_PATH)
 			?: read_small_file(AT_FDCWD, EARLY_RUN_FOLDER "/" BOOT_STATUS_NAME);
 	const struct text action = key_value_find(lines, "action");
 
-	if (!lines)
-		puts("action=none\nreason=the replayer did not run in this boot");
+	fault_set(summary, 0, "%s",
+		  lines ? "" : "action=none\nreason=the replayer did not run in this boot\n");
 	for (size_t i = 0; i < N_ELEMENTS(keys); i++) {
 		const struct text value = key_value_find(lines, keys[i]);
+		const size_t length = strlen(summary->text);
 
 		if (text_bytes(value) > 0)
-			printf("%s=%.*s\n", keys[i], (int)text_bytes(value), value.at);
+			snprintf(summary->text + length, sizeof(summary->text) - length,
+				 "%s=%.*s\n", keys[i], (int)text_bytes(value), value.at);
 	}
-	if (fflush(stdout) != 0)
-		return 1;
-	if (text_is(action, "record") ||
-	    (text_is(action, "replay") && !text_is(key_value_find(lines, "state"), "stopped")))
-		return 0;
-	return EXIT_NEEDS_ATTENTION;
+	return text_is(action, "record") ||
+	       (text_is(action, "replay") && !text_is(key_value_find(lines, "state"), "stopped"));
 }
