@@ -29,7 +29,7 @@ def project_files():
         # A build folder, whatever its name, has the settings that it was built with.
         subfolders[:] = [name for name in subfolders if not name.startswith((".", "__"))
                          and name != "build" and not Path(folder, name, "settings").is_dir()]
-        yield from (Path(folder, name) for name in sorted(names))
+        yield from filter(Path.is_file, (Path(folder, name) for name in sorted(names)))
 
 
 def read_includes(source):
