@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from vm import cross
+from vm import arm, cross
 from vm.arm_disk import Root
 from vm.cross import make_in
-from vm.host import SOURCE, GuestError, run
+from vm.host import SOURCE, GuestError, build_dir, run
 
 MACHINES = {"arm64": "AArch64", "i386": "Intel 80386"}
 PROGRAMS = ("usr/bin/bootwarm", "usr/lib/bootwarm/bootwarm", "usr/lib/bootwarm/bootwarm-replay")
@@ -83,3 +83,10 @@ def test_the_32_bit_program_maps_an_image_past_4_gib_as_this_machines_does(tmp_p
     shown = run(*program, "show", "--json", tmp_path / "list-32").stdout
     assert json.loads(shown)["extents"] == root.extents
     assert max(extent["physical"] for extent in root.extents) > 2**32
+
+
+def test_a_plain_install_keeps_the_klibc_replayer_of_another_architecture(tmp_path):
+    built = arm.replayer("arm64").read_bytes()
+    make_in(build_dir() / "arm64", "install-replayer", "PREFIX=/usr", f"DESTDIR={tmp_path}")
+    assert (tmp_path / PROGRAMS[2]).read_bytes() == built
+    assert machine_of(tmp_path / PROGRAMS[2]) == MACHINES["arm64"]
