@@ -2,7 +2,7 @@
 
 C_FILES := $(call sources_in,$(LIBRARY_FOLDERS) cli tests tests/unit)
 H_FILES := $(wildcard $(addsuffix *.h,$(sort $(dir $(C_FILES))) replay/no-zlib/))
-SHELL_FILES = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci debian dracut-module integration tests) \
+SHELL_FILES = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci debian dracut-module examples integration tests) \
 	integration/completion/bootwarm.bash
 
 .PHONY: lint lint-layers
