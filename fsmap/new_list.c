@@ -272,7 +272,8 @@ int new_list_build(struct new_list *job)
 	AUTO(exclusions_done) struct exclusions exclusions = { 0 };
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
 	struct fault fault;
-	int r = log_merge_result(job, profile_normalize(&job->profile));
+	int r = log_merge_result(job, profile_normalize(&job->profile)
+					      ?: profile_normalize(&job->patterns));
 
 	if (r < 0)
 		return r;

@@ -178,7 +178,12 @@ static void print_text(const struct comparison *comparison)
 		print_tables(diff);
 	printf("Files:      %zu added, %zu removed, %zu changed\n", diff->n_of_kind[CHANGE_ADDED],
 	       diff->n_of_kind[CHANGE_REMOVED], diff->n_of_kind[CHANGE_CHANGED]);
-	print_sizes("Data:", diff->growth_bytes, old->data_bytes, new->data_bytes);
+	if (diff->n_unknown > 0)
+		printf("Data:       %s, and %zu change%s of unknown size\n",
+		       more_bytes(diff->growth_bytes).text, diff->n_unknown,
+		       plural(diff->n_unknown));
+	else
+		print_sizes("Data:", diff->growth_bytes, old->data_bytes, new->data_bytes);
 	if (knows_metadata(comparison) && old->metadata_bytes + new->metadata_bytes > 0)
 		print_sizes("Metadata:", metadata_growth_bytes(comparison), old->metadata_bytes,
 			    new->metadata_bytes);
@@ -193,16 +198,19 @@ static void print_text(const struct comparison *comparison)
 
 static int check_growth(const struct diff *diff, uint64_t max_bytes)
 {
-	if (diff->growth_bytes > (int64_t)max_bytes)
+	bool is_over = diff->growth_bytes > (int64_t)max_bytes;
+	size_t n_in_doubt = is_over ? diff->n_unknown : diff->n_unbounded;
+
+	if (is_over && !diff->may_have_shrunk)
 		return log_error(
 			VERB_FAILED_GATE,
 			"the data has grown by %s (%" PRId64 " bytes), and --max-growth allows %s",
 			SIZE_TEXT(diff->growth_bytes), diff->growth_bytes, SIZE_TEXT(max_bytes));
-	if (diff->n_unbounded > 0)
+	if (n_in_doubt > 0)
 		return log_error(-ENODATA,
 				 "cannot check --max-growth, since the size of %zu whole file%s is "
 				 "unknown; build a list from each profile, and compare those",
-				 diff->n_unbounded, plural(diff->n_unbounded));
+				 n_in_doubt, plural(n_in_doubt));
 	return 0;
 }
 

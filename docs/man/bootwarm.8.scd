@@ -352,8 +352,8 @@ to that command.
 
 *--max-growth* _SIZE_
 	Makes *diff* exit with 3 if _NEW_ reads more than _SIZE_ bytes of file data
-	beyond what _OLD_ reads. K, M and G are powers of 1024. If _NEW_ adds files of
-	unknown size and the rest is within the limit, *diff* fails with 1.
+	beyond what _OLD_ reads. K, M and G are powers of 1024. If an added, removed or
+	renamed file of unknown size could turn the verdict, *diff* fails with 1.
 
 *--json*
 	Prints one JSON object.

@@ -136,6 +136,20 @@ static int choose_file(struct renames *renames, const struct profile_entry *entr
 	return choose_version(renames, missing, (struct wanted){ type, false }, ret);
 }
 
+/* An upgrade can leave a version's folder behind, nearly empty. Moves *old up to that folder. */
+static int choose_newer_folder(struct renames *renames, struct node **old, struct node **ret)
+{
+	int r;
+
+	do
+		*old = (*old)->parent;
+	while (*old && !has_dotted_version((*old)->path));
+	if (!*old)
+		return -ENOENT;
+	r = choose_version(renames, *old, (struct wanted){ FILE_DIRECTORY, false }, ret);
+	return r >= 0 && strverscmp((*ret)->path, (*old)->path) <= 0 ? -ENOENT : r;
+}
+
 /* The rest of a path after a name. NULL if the name came from a symlink's target instead. */
 static const char *path_after(const char *path, const char *name)
 {
@@ -165,11 +179,14 @@ static int find_successor(struct renames *renames, const struct profile_entry *e
 		}
 		if (r != -ENOENT || !path_after(tried.text, missing->name))
 			break;
+		r = *path_after(tried.text, missing->name)
+			    ? choose_folder(renames, missing, &version)
+			    : choose_file(renames, entry, missing, &version);
+		if (r == -ENOENT && i == 0)
+			r = choose_newer_folder(renames, &missing, &version);
+		if (r < 0 || !path_after(tried.text, missing->name))
+			return r ?: -ENOENT;
 		snprintf(rest.text, sizeof(rest.text), "%s", path_after(tried.text, missing->name));
-		r = rest.text[0] ? choose_folder(renames, missing, &version)
-				 : choose_file(renames, entry, missing, &version);
-		if (r < 0)
-			return r;
 		if (snprintf(tried.text, sizeof(tried.text), "%s%s", version->path, rest.text) >
 		    (int)MAX_PATH_BYTES)
 			break;

@@ -22,7 +22,8 @@ bool has_version(const char *path)
 	const char *name = basename(path);
 
 	return strpbrk(name, DIGITS) &&
-	       (strstr(name, ".so") || has_dotted_version(path) || path_is_under(path, "/usr/lib"));
+	       (strstr(name, ".so") || strstr(name, ".cpython-") || has_dotted_version(path) ||
+		path_is_under(path, "/usr/lib"));
 }
 
 bool is_soname(const char *path)

@@ -71,7 +71,9 @@ static int add_change(struct diff *diff, const struct file_cost *old, const stru
 		return -ENOMEM;
 	diff->files[diff->n_files++] = change;
 	diff->growth_bytes += change.growth.n_bytes;
-	diff->n_unbounded += change.new.is_unsized && !change.old.is_unsized;
+	diff->n_unbounded += new && !change_is_known(&change);
+	diff->n_unknown += !change_is_known(&change);
+	diff->may_have_shrunk |= change.old.is_unsized;
 	return add_to_folder(diff, &change.growth);
 }
 

@@ -40,7 +40,9 @@ struct diff {
 	const struct disk_model *model;
 
 	int64_t growth_bytes;
-	size_t n_unbounded; /* files that may have grown by any amount */
+	size_t n_unknown;     /* changes that growth_bytes leaves out, for lack of a size */
+	size_t n_unbounded;   /* those of them that may be a growth */
+	bool may_have_shrunk; /* by more than growth_bytes shows */
 };
 
 /* For measured sides. Fails only if memory runs out. */

@@ -135,6 +135,19 @@ def test_an_unknown_size_never_passes_the_gate(bootwarm, diff, side):
     assert "size of 1 whole file is unknown" in result.stderr
 
 
+def test_the_gate_gives_no_verdict_that_an_unknown_size_could_turn(bootwarm, tmp_path):
+    def status_of(old, new):
+        (tmp_path / "old").write_text(old)
+        return bootwarm("diff", tmp_path / "old", "-", "--max-growth=8K", input=new,
+                        status=(0, 1, 3)).returncode
+
+    assert status_of("/libz.so.1\n", "/libz.so.2\n") == 1
+    assert status_of("/libz.so.1\n", "/libz.so.2\tsize=4096\n") == 1
+    assert status_of("/gone\n", "/new\tsize=99999\n") == 1
+    assert status_of("/gone\n", "/new\tsize=4096\n") == 0
+    assert status_of("/a\n", "/a\n/b\n/new\tsize=99999\n") == 3
+
+
 def test_odd_names_stay_text(bootwarm, diff, side):
     operands = side("old", "profile", OLD), side("new", "profile", {"/\\x1b\\xff/\\n": 1})
     assert "\x1b" not in bootwarm("diff", *operands).stdout

@@ -24,6 +24,7 @@ def files(tree):
     ([used("/a", 1), "/var/log/journal\t0+8000000\twritten\tat=5"], 1),
     (["/*\tglob", "/gone"], 0.5),
     (["/a", "/gone*\tglob"], 0.5),
+    ([*["/a*\tglob"] * 3, "/gone*\tglob"], 0.5),
 ])
 def test_the_fit_is_by_bytes_or_else_by_files(tree, lines, fit):
     assert tree.report(lines, "--min-fit=0")["fit"] == fit

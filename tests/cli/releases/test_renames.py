@@ -123,3 +123,18 @@ def test_a_successors_ranges_move_with_its_growth(bootwarm, tree):
     tree.add("/usr/lib/libq.so.2", size=2**22 + 65536)
     tree.build([f"/usr/lib/libq.so.1\t0+4096\tsize={2**22}"])
     assert f"\t0+{100 * 1024}\t" in bootwarm("export", tree.list).stdout
+
+
+@pytest.mark.parametrize("folder", ["/usr/lib64", "/usr/local/lib", "/opt/app"])
+@pytest.mark.parametrize("leftover", [[], ["python3.11/__pycache__/stray"]], ids=["clean", "leftover"])
+def test_python_is_followed_anywhere_and_past_its_old_folder(folder, leftover, tree):
+    old = [f"{folder}/python3.11/os.py", f"{folder}/python3.11/__pycache__/os.cpython-311.pyc"]
+    new = [path.replace("3.11", "3.12").replace("311", "312") for path in old]
+    tree.add(*new, *(f"{folder}/{path}" for path in leftover))
+    followed = tree.report(old)["followed"]
+    assert {item["path"]: item["successor"] for item in followed} == dict(zip(old, new))
+
+
+def test_a_removed_file_is_not_sought_in_an_older_folder(tree):
+    tree.add("/opt/tool-2.0/kept", "/opt/tool-1.0/removed")
+    assert tree.report(["/opt/tool-2.0/kept", "/opt/tool-2.0/removed"])["followed"] == []
