@@ -1,12 +1,14 @@
 """The whole program and every unit test, built against two releases of musl."""
 
 import re
+import shutil
 import subprocess
 
 import pytest
 
-from vm import musl
+from vm import SERVER, Guest, musl, run_cycle, share_prefetched
 from vm.host import SOURCE, GuestError, build_dir, run
+from vm.product import REPLAYER
 
 UNIT_TESTS = sorted(f"{path.parent.name}/{path.stem}"
                     for path in SOURCE.glob("tests/unit/*/test_*.c"))
@@ -94,3 +96,19 @@ def test_squashfs_needs_its_library_only_when_it_is_read(built, tree, tmp_path):
     with pytest.raises(GuestError, match=f"{cause}.*source tree"):
         run(built / "bootwarm", "build", tree / "profile", "--image", tmp_path / "image",
             "-o", tmp_path / "list")
+
+
+def test_a_static_build_records_a_boot_and_prefetches_the_next(tmp_path):
+    version = min(musl.SUITES)
+    musl.make(version, "all")
+    for part in ("settings", "obj", "cc"):
+        shutil.copytree(musl.build_folder(version) / part, tmp_path / part)
+    musl.make(version, "all", "LDFLAGS=-static", folder=tmp_path)
+    with Guest(SERVER) as guest:
+        guest.put("/usr/bin/bootwarm", tmp_path / "bootwarm", 0o755)
+        guest.put("/usr/lib/bootwarm/bootwarm", tmp_path / "full/bootwarm", 0o755)
+        cycle = run_cycle(guest, initramfs_files={REPLAYER: tmp_path / "bootwarm-replay"},
+                          timeout=1800)
+        share = share_prefetched(cycle.cold, cycle.prefetched)
+    print(f"{share:.1%} prefetched")
+    assert share >= 0.9

@@ -82,12 +82,12 @@ def build_folder(version):
     return build_dir() / f"musl-{version}"
 
 
-def make(version, *arguments):
+def make(version, *arguments, folder=None):
     """Any warning is an error. The sanitizers need glibc, so the tests are built without them."""
     search = f"PKG_CONFIG_LIBDIR={libraries()}/lib/pkgconfig"
     headers = build_folder(version) / "include"
     if version == VERSION_WITH_SQUASHFS and not headers.exists():
         shutil.copytree("/usr/include/sqfs", headers / "sqfs")
-    return make_in(build_folder(version), f"CC={compiler(version)}", f"CPPFLAGS=-I{headers}",
-                   f"PKG_CONFIG=env {search} pkg-config --static", "WERROR=-Werror", "CFLAGS=-O2",
-                   "SANITIZE=", *arguments)
+    return make_in(folder or build_folder(version), f"CC={compiler(version)}", "CFLAGS=-O2",
+                   f"CPPFLAGS=-I{headers}", f"PKG_CONFIG=env {search} pkg-config --static",
+                   "WERROR=-Werror", "SANITIZE=", *arguments)
