@@ -7,6 +7,7 @@
 #include "fsmap/disk/probe.h"
 #include "fsmap/mounts.h"
 #include "record/record.h"
+#include "setup/inittab.h"
 #include "setup/ostree.h"
 #include "setup/rebuild.h"
 
@@ -47,6 +48,16 @@ static void check_root_filesystem(struct checks *checks)
 			  ESCAPED(mounts.items[0].type));
 }
 
+/* An inittab of ours would replace all of BusyBox's defaults, such as its shell on the console. */
+static struct setup refuse_without_inittab(struct setup setup, struct checks *checks)
+{
+	check_failed(checks,
+		     "BusyBox's init has no " INITTAB_PATH
+		     " to add the replayer to; write one with "
+		     "the line '::sysinit:/etc/init.d/rcS', or have rcS run /etc/init.d/S*");
+	return setup;
+}
+
 /*
  * A system that boots from an initramfs and has no generator has most likely lost it. Its user
  * gains more by installing it again than by a start from init, so that takes --no-rebuild.
@@ -63,6 +74,9 @@ static struct setup choose_setup(const struct root *root, bool rebuild, struct c
 		return setup;
 	if (r != -ENOENT)
 		check_failed(checks, "%s", fault.text);
+	else if (setup.init == INIT_UNKNOWN && !root_has_entry(root, INITTAB_PATH) &&
+		 root_has(root, "/etc/init.d/rcS") && !root_has_program(root, "insserv"))
+		return refuse_without_inittab(setup, checks);
 	else if (setup.init == INIT_UNKNOWN)
 		check_failed(checks,
 			     "%s. With none, init can start the replayer, but this system has "
@@ -85,6 +99,7 @@ static void check_can_enable(const struct root *root, const struct setup *setup,
 	struct fault fault;
 
 	checks->n_failed += setup_count_missing(root, setup, checks->sink);
+	checks->n_failed += setup_count_in_the_way(root, setup, checks->sink);
 	if (!root->running)
 		return;
 	/* Only root can open tracefs, so another user's failure says nothing about the kernel. */

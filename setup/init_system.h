@@ -3,10 +3,6 @@
 
 #include "system/root.h"
 
-/* Relative to the prefix that bootwarm is installed under. */
-#define START_SCRIPT "share/bootwarm/bootwarm-start"
-#define FINISH_SCRIPT "share/bootwarm/bootwarm-finish"
-
 enum init_system {
 	INIT_UNKNOWN,
 	INIT_SYSTEMD,

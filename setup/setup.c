@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "blocklist/escape.h"
 #include "setup/inittab.h"
@@ -68,6 +69,16 @@ static bool wants_link(const struct setup *setup, const struct init_link *link)
 	return setup->generator || (setup->init == INIT_SYSTEMD && !setup->only_replayer);
 }
 
+/* The name may be taken by a script or link of the user's own. */
+static bool has_our_link(const struct root *root, const struct init_link *link)
+{
+	AUTO_CLOSE int fd = root_open_path(root, link->path, O_PATH | O_NOFOLLOW);
+	char target[PATH_MAX] = "";
+
+	return readlinkat(fd, "", target, sizeof(target) - 1) > 0 &&
+	       strcmp(basename(target), basename(link->file)) == 0;
+}
+
 bool setup_is_enabled(const struct root *root)
 {
 	const struct setup setup = setup_find(root);
@@ -89,7 +100,7 @@ bool setup_has_any_file(const struct root *root)
 		if (root_has_entry(root, config_path_at(i)))
 			return true;
 	for (const struct init_link *link = init_links; link->path; link++)
-		if (root_has_entry(root, link->path))
+		if (has_our_link(root, link))
 			return true;
 	return inittab_has_lines(root);
 }
@@ -134,6 +145,22 @@ unsigned setup_count_missing(const struct root *root, const struct setup *setup,
 		n_missing += count_missing_file(root, setup, START_SCRIPT, sink) +
 			     count_missing_file(root, setup, FINISH_SCRIPT, sink);
 	return n_missing;
+}
+
+unsigned setup_count_in_the_way(const struct root *root, const struct setup *setup,
+				const struct message_sink *sink)
+{
+	unsigned n_found = 0;
+
+	for (const struct init_link *link = init_links; link->path; link++) {
+		if (!wants_link(setup, link) || !root_has_entry(root, link->path) ||
+		    has_our_link(root, link))
+			continue;
+		sink_send(sink, "%s exists, and is not bootwarm's link; rename or remove it",
+			  link->path);
+		n_found++;
+	}
+	return n_found;
 }
 
 static void note_made_folder(char made[MADE_LINES_BYTES], struct text folder)
@@ -240,6 +267,14 @@ static int remove_entry(const struct root *root, const char *path, const struct 
 	return sink_errno(sink, r, "cannot remove %s", path);
 }
 
+static int remove_link(const struct root *root, const struct init_link *link,
+		       const struct message_sink *sink)
+{
+	bool is_anothers = root_has_entry(root, link->path) && !has_our_link(root, link);
+
+	return is_anothers ? 0 : remove_entry(root, link->path, sink);
+}
+
 static int change_inittab(const struct root *root, bool add, const struct message_sink *sink)
 {
 	char start[PATH_MAX], finish[PATH_MAX];
@@ -261,7 +296,7 @@ int setup_add(const struct root *root, const struct setup *setup, const struct m
 	for (const struct init_link *link = init_links; link->path; link++)
 		if (r == 0)
 			r = wants_link(setup, link) ? add_link(root, link, sink)
-						    : remove_entry(root, link->path, sink);
+						    : remove_link(root, link, sink);
 	if (r == 0)
 		r = change_inittab(root, setup->init == INIT_INITTAB, sink);
 	for (size_t i = 0; r == 0 && config_path_at(i); i++)
@@ -279,7 +314,7 @@ int setup_remove(const struct root *root, const struct message_sink *sink)
 	for (size_t i = 0; config_path_at(i); i++)
 		r = remove_entry(root, config_path_at(i), sink) ?: r;
 	for (const struct init_link *link = init_links; link->path; link++)
-		r = remove_entry(root, link->path, sink) ?: r;
+		r = remove_link(root, link, sink) ?: r;
 	remove_made_folders(root, made);
 	return r;
 }

@@ -36,6 +36,10 @@ bool setup_has_any_file(const struct root *root);
 unsigned setup_count_missing(const struct root *root, const struct setup *setup,
 			     const struct message_sink *sink);
 
+/* Logs each file of the user's that has the name of a link to be made, and returns how many. */
+unsigned setup_count_in_the_way(const struct root *root, const struct setup *setup,
+				const struct message_sink *sink);
+
 /* Both log any failure, and may be repeated. setup_remove() also cleans up after a failed add. */
 int setup_add(const struct root *root, const struct setup *setup, const struct message_sink *sink);
 int setup_remove(const struct root *root, const struct message_sink *sink);

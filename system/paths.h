@@ -48,6 +48,9 @@
 /* A FIFO that anyone may write a boot_signal to. */
 #define SIGNAL_FIFO_PATH RUN_FOLDER "/signal"
 
+/* The init scripts, relative to the prefix that bootwarm is installed under. */
+#define START_SCRIPT "share/bootwarm/bootwarm-start"
+#define FINISH_SCRIPT "share/bootwarm/bootwarm-finish"
 /* What the recorder and the refresh print, where an init script runs them. */
 #define SCRIPT_LOG_PATH RUN_FOLDER "/log"
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from setup_roots import CONFIG, MAY_CHROOT, OLD_IMAGE, put, snapshot
+from setup_roots import CONFIG, IS_ROOT, MAY_CHROOT, OLD_IMAGE, put, snapshot
 from vm.host import SOURCE, build_dir, run
 
 START, FINISH = "/usr/share/bootwarm/bootwarm-start", "/usr/share/bootwarm/bootwarm-finish"
@@ -89,7 +89,10 @@ def test_each_init_gets_its_own_links(on_root, root, status, fill, system, goal,
 
 
 @pytest.mark.parametrize("before, after", [
-    (MOUNTS, REST), ("", REST), ("", "::respawn:/bin/sh"),
+    (MOUNTS, REST), ("", REST), ("", "::respawn:/bin/sh"), ("", "::sysinit:/bin/mount -a"),
+    ("::sysinit:/bin/mount -t tmpfs \\\n tmpfs /run\nnull::sysinit:ln -s a b\n", REST),
+    (MOUNTS, REST + "::sysinit:/bin/mount /data\n"), ("", "::sysinit:mount -a; app\n"),
+    ("", f"::sysinit:{START} start; /bin/app\n"),
     ("\ufeff# \u00e9\r\n" + MOUNTS.replace("\n", "\r\n"), REST.replace("\n", "\r\n")),
 ])
 def test_an_inittab_gets_its_line_after_the_mounts(on_root, root, fill, before, after):
@@ -119,6 +122,50 @@ def test_a_system_that_needs_a_generator_is_refused(on_root, root, fill, system,
     assert words in on_root("enable", status=1).stderr
     assert snapshot(root) == before
     on_root("enable", "--no-rebuild", status=0 if "rebuilt" in words else 1)
+
+
+def test_an_inittab_keeps_its_owner_and_may_be_saved_with_crlf(on_root, root, fill):
+    fill("hand-made")
+    inittab = root / "etc/inittab"
+    owner = (1234, 56) if IS_ROOT else (os.getuid(), os.getgid())
+    os.chown(inittab, *owner)
+    on_root("enable")
+    inittab.write_bytes(inittab.read_bytes().replace(b"\n", b"\r\n"))
+    on_root("disable")
+    assert inittab.read_bytes() == (MOUNTS + REST).replace("\n", "\r\n").encode()
+    assert (inittab.stat().st_uid, inittab.stat().st_gid) == owner
+
+
+@pytest.mark.parametrize("system, status", [("buildroot", 1), ("systemd", 0)])
+def test_a_users_own_script_is_kept(on_root, root, fill, system, status):
+    fill(system, **{"etc/init.d/S00bootwarm": "mine"})
+    before = snapshot(root)
+    assert ("S00bootwarm exists" in on_root("enable", status=status).stderr) == bool(status)
+    on_root("disable")
+    assert snapshot(root) == before
+
+
+def test_busybox_with_no_inittab_gets_one_remedy(on_root, root, fill):
+    fill("hand-made", "install-replayer")
+    (root / "etc/inittab").unlink()
+    remedy, _ = on_root("enable", status=1).stderr.splitlines()
+    assert "::sysinit:/etc/init.d/rcS" in remedy
+
+
+@pytest.mark.parametrize("call", [". $i", "$i", "$i start"])
+def test_an_rcs_may_source_the_scripts_or_give_no_argument(tmp_path, call):
+    """A script that only prints its arguments stands in for the replayer."""
+    files = {"lib/bootwarm/bootwarm-replay": '#!/bin/sh\necho "replayer $*"\n'}
+    for name in (START, FINISH):
+        text = (SOURCE / "integration/init" / os.path.basename(name)).read_text()
+        files[name.removeprefix("/usr/")] = text.replace("@PREFIX@", str(tmp_path)).replace(
+            "@LIBDIR@", f"{tmp_path}/lib").replace("=/run/bootwarm", f"={tmp_path}/run")
+    for path, text in files.items():
+        put(tmp_path, path, text)
+        (tmp_path / path).chmod(0o755)
+    script = f"for i in ./bootwarm-start ./bootwarm-finish; do {call}; done; echo next ${{run-}}"
+    printed = run("sh", "-euc", script, cwd=tmp_path / "share/bootwarm").stdout
+    assert printed == b"replayer /\nreplayer --attach\nnext\n"
 
 
 def test_a_kernel_with_no_initramfs_is_no_reason_to_refuse(on_root, fill):
@@ -173,6 +220,7 @@ def replayer_in(root, argument):
     ("action=replay\nstate=running\npid=9\nfiles=3\nstate=finished\n",
      "action=replay\nstate=finished\nfiles=3\n", 0),
     ("action=replay\nstate=stopped\n", "action=replay\nstate=stopped\n", 3),
+    ("action=replay\nstate=running\npid=9\n", "action=replay\nstate=killed\n", 3),
     ("reason=why\naction=none\n", "action=none\nreason=why\n", 3),
 ])
 def test_the_replayer_tells_what_the_boot_did(root, fill, folder, lines, printed, status):
