@@ -95,10 +95,17 @@ static char *device_path_of(struct libmnt_fs *fs, const char *sysfs_path)
 	return path;
 }
 
-static bool is_media_folder(const char *mount_point)
+static bool shows_ostree_folder(const struct mount_info *root)
+{
+	return strstr(root->inner_path, OSTREE_STATEROOTS "/");
+}
+
+/* Under OSTree, /mnt is a link to /var/mnt. */
+static bool is_media_folder(const struct mounts *mounts, const char *mount_point)
 {
 	return path_is_under(mount_point, "/media") || path_is_under(mount_point, "/mnt") ||
-	       path_is_under(mount_point, "/run/media");
+	       path_is_under(mount_point, "/run/media") ||
+	       (path_is_under(mount_point, "/var/mnt") && shows_ostree_folder(mounts->items));
 }
 
 struct overlay_reader mount_read_layers(const struct mount_info *mount)
@@ -174,7 +181,7 @@ static int add_mount(struct mounts *mounts, struct libmnt_fs *fs, const char *mo
 	gather_traits(AT_FDCWD, sysfs_path, 0, &traits);
 	mount->encrypted = traits.encrypted;
 	mount->local_disk = (!traits.removable || mount->device == mounts->items->device) &&
-			    !is_media_folder(mount_point);
+			    !is_media_folder(mounts, mount_point);
 	mount->device_path = device_path_of(fs, sysfs_path);
 	return mount->device_path ? 0 : -ENOMEM;
 }
@@ -254,8 +261,8 @@ bool mounts_are_siblings(const struct mount_info *mount, const struct mount_info
 
 bool mounts_is_for_boot(const struct mounts *mounts, const struct mount_info *mount)
 {
-	return mount->local_disk ||
-	       (mounts_are_siblings(mount, mounts->items) && !is_media_folder(mount->mount_point));
+	return mount->local_disk || (mounts_are_siblings(mount, mounts->items) &&
+				     !is_media_folder(mounts, mount->mount_point));
 }
 
 static bool shows_a_deployment(const struct mounts *mounts)
@@ -263,8 +270,7 @@ static bool shows_a_deployment(const struct mounts *mounts)
 	const struct mount_info *root = mounts->items,
 				*sysroot = mounts_find(mounts, OSTREE_SYSROOT);
 
-	return sysroot != root && mounts_are_siblings(sysroot, root) &&
-	       strstr(root->inner_path, OSTREE_STATEROOTS "/");
+	return sysroot != root && mounts_are_siblings(sysroot, root) && shows_ostree_folder(root);
 }
 
 static void table_unrefp(struct libmnt_table **table)

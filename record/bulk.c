@@ -8,7 +8,7 @@
 /* The root and folders such as /etc are searched before the trace starts. */
 #define EARLY_DEPTH 2
 
-static const char *const home_folders[] = { "/home", "/root", "/var/home", NULL };
+static const char *const home_folders[] = { "/home", "/root", "/var/home", "/var/roothome", NULL };
 
 static bool was_searched(const struct walk *walk, const struct walk_node *folder)
 {

@@ -55,9 +55,13 @@ static int open_newest_deployments_list(int root_fd, const struct settings *sett
 static int open_first(int root_fd, const struct settings *settings, const char *preferred,
 		      char path[STATE_PATH_BYTES])
 {
-	int fd = preferred[0] ? in_root_open_file(root_fd, preferred) : -ENOENT;
 	char other[STATE_PATH_BYTES];
+	int fd = -ENOENT;
 
+	if (preferred[0]) {
+		state_folder_reach(root_fd, preferred, other);
+		fd = in_root_open_file(root_fd, other);
+	}
 	snprintf(path, STATE_PATH_BYTES, "%s", preferred);
 	if (fd != -ENOENT)
 		return fd;

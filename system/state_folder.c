@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "system/block_device.h"
 #include "system/fstab.h"
 #include "system/in_root.h"
@@ -26,23 +27,48 @@ static bool is_same_folder(int root_fd, const char *path, const char *other_path
 	       status.st_dev == other.st_dev && status.st_ino == other.st_ino;
 }
 
+/* OSTree's top folders, such as /home, are links into /var, which lead nowhere without it. */
+static void follow_link_into_var(int root_fd, const char *path, char ret[OWN_FOLDER_BYTES])
+{
+	const char *rest = path + 1 + strcspn(path + 1, "/");
+	char target[32] = "";
+	struct text folder;
+
+	snprintf(ret, OWN_FOLDER_BYTES, "%.*s", (int)(rest - path - 1), path + 1);
+	(void)!readlinkat(root_fd, ret, target, sizeof(target) - 1);
+	folder = text_of(target);
+	text_skip(&folder, "/");
+	if (text_skip(&folder, "var/") && strlen(target) < sizeof(target) - 1)
+		snprintf(ret, OWN_FOLDER_BYTES, VAR "/%s%s", folder.at, rest);
+	else
+		snprintf(ret, OWN_FOLDER_BYTES, "%s", path);
+}
+
 /*
- * False unless the root is an OSTree deployment. Its /var is not mounted in the initramfs, and may
- * be a file system of its own later, but its stateroot's is always in reach.
+ * A deployment's /var is not mounted in the initramfs, and may be a file system of its own later,
+ * but its stateroot's is always in reach.
  */
+bool state_folder_reach(int root_fd, const char *path, char ret[OWN_FOLDER_BYTES])
+{
+	char followed[OWN_FOLDER_BYTES];
+	struct deployment deployment;
+
+	snprintf(ret, OWN_FOLDER_BYTES, "%s", path);
+	if (!deployment_identify(root_fd, &deployment))
+		return false;
+	follow_link_into_var(root_fd, path, followed);
+	if (path_is_under(followed, VAR) && !is_same_folder(root_fd, VAR, deployment.var))
+		snprintf(ret, OWN_FOLDER_BYTES, "%s%.*s", deployment.var, SETTING_PATH_BYTES,
+			 followed + strlen(VAR));
+	return true;
+}
+
+/* False unless the root is an OSTree deployment. */
 static bool find_in_deployment(int root_fd, const struct settings *settings,
 			       char path[OWN_FOLDER_BYTES])
 {
-	const char *folder = settings->state[0] ? settings->state : STATE_FOLDER;
-	struct deployment deployment;
-
-	if (!deployment_identify(root_fd, &deployment))
-		return false;
-	if (path_is_under(folder, VAR) && !is_same_folder(root_fd, VAR, deployment.var))
-		snprintf(path, OWN_FOLDER_BYTES, "%s%s", deployment.var, folder + strlen(VAR));
-	else
-		snprintf(path, OWN_FOLDER_BYTES, "%s", folder);
-	return true;
+	return state_folder_reach(root_fd, settings->state[0] ? settings->state : STATE_FOLDER,
+				  path);
 }
 
 static const char *find_in_plain_root(int root_fd, const struct settings *settings)
@@ -151,8 +177,8 @@ static const char *folder_to_check(int root_fd, const struct settings *settings)
 static bool is_in_stateroot(int root_fd, const struct settings *settings,
 			    char path[OWN_FOLDER_BYTES])
 {
-	return (!settings->state[0] || path_is_under(settings->state, VAR)) &&
-	       find_in_deployment(root_fd, settings, path);
+	return find_in_deployment(root_fd, settings, path) &&
+	       (path_is_under(path, VAR) || path_is_under(path, OSTREE_SYSROOT OSTREE_STATEROOTS));
 }
 
 /* OSTree keeps a stateroot writable beneath a read-only root, if it was mounted so at first. */

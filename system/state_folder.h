@@ -7,6 +7,10 @@
 #define OWN_FOLDER_BYTES (SETTING_PATH_BYTES + STATEROOT_VAR_BYTES)
 #define STATE_PATH_BYTES (OWN_FOLDER_BYTES + 1 + DEPLOYMENT_LIST_BYTES)
 
+/* Gives a setting's path as it can be opened now. Returns true if the root is an OSTree deployment.
+ */
+bool state_folder_reach(int root_fd, const char *path, char ret[OWN_FOLDER_BYTES]);
+
 /* The state folder's path inside the root. The folder need not exist yet. */
 void state_folder_path(int root_fd, const struct settings *settings, char path[OWN_FOLDER_BYTES]);
 

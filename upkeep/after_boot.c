@@ -9,6 +9,7 @@
 #include "record/record.h"
 #include "system/status_file.h"
 #include "upkeep/changes.h"
+#include "upkeep/deployments.h"
 #include "upkeep/end_of_boot.h"
 #include "upkeep/gathering.h"
 
@@ -110,12 +111,12 @@ static int refresh_and_learn(struct refresh *refresh, const struct root *root,
 		return fault_set(fault, r, "cannot learn from this boot: %s", error_text(r));
 	/* A comparison cannot see every block that a gathering has moved. */
 	if (changes.worth_rewrite || refresh->learnt.worth_saving ||
-	    gathering_needs_mapping(&gathering))
+	    gathering_needs_mapping(&gathering) || chosen_is_borrowed(&refresh->chosen))
 		r = refresh_save(refresh, fault);
 	if (r < 0)
 		return r;
 	save_evidence(refresh, state->evidence, &evidence);
-	state_forget_gone_deployments(root, state);
+	deployments_tidy_lists(root, state, &refresh->exclusions);
 	refresh_write_status_file(root, "boot", refresh);
 	r = gathering_follow_up(root, &refresh->chosen.settings, boot,
 				refresh->is_saved ? &refresh->saved : &refresh->chosen.list);

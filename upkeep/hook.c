@@ -86,6 +86,7 @@ static void work(const struct hook *hook, int output_fd)
 {
 	AUTO(root_done) struct root root = ROOT_CLOSED;
 	AUTO_FREE char *folder = NULL;
+	struct state_paths state;
 	struct settings settings;
 	struct fault fault;
 
@@ -100,6 +101,11 @@ static void work(const struct hook *hook, int output_fd)
 	root_settings(&root, &settings, &fault);
 	if (!settings.hooks)
 		return;
+	state = state_find(&root, &settings);
+	if (state_is_out_of_reach(&root, &state))
+		return sink_send(hook->warnings,
+				 "cannot use %s: " STATE_OUT_OF_REACH_TEXT "; " LEFT_TO_BOOT,
+				 ESCAPED(state.folder));
 	refresh_lower_priority();
 	if (has_boot_list(&root, &settings))
 		refresh_boot_list(hook, &root);

@@ -9,6 +9,7 @@
 #include "base/syscalls.h"
 #include "system/paths.h"
 #include "upkeep/changes.h"
+#include "upkeep/deployments.h"
 #include "upkeep/embedded.h"
 
 void refresh_done(struct refresh *refresh)
@@ -161,9 +162,17 @@ int refresh_save(struct refresh *refresh, struct fault *fault)
 
 int refresh_if_stale(struct refresh *refresh, struct fault *fault)
 {
+	const struct chosen_list *chosen = &refresh->chosen;
 	int r = refresh_compare(refresh, LOAD_LOCKED, fault);
 
-	return r >= 0 && refresh->staleness.n_entries > 0 ? refresh_save(refresh, fault) : r;
+	if (r >= 0 && (refresh->staleness.n_entries > 0 || chosen_is_borrowed(chosen)))
+		r = refresh_save(refresh, fault);
+	if (r >= 0 && chosen->origin == ORIGIN_SEARCH) {
+		const struct state_paths state = state_find(&chosen->root, &chosen->settings);
+
+		deployments_tidy_lists(&chosen->root, &state, &refresh->exclusions);
+	}
+	return r;
 }
 
 int refresh_if_worthwhile(struct refresh *refresh, struct fault *fault)

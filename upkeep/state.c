@@ -33,8 +33,18 @@ struct state_paths state_find(const struct root *root, const struct settings *se
 	return state;
 }
 
+bool state_is_out_of_reach(const struct root *root, const struct state_paths *state)
+{
+	AUTO_CLOSE int sysroot_fd = deployment_open_sysroot_above(root->fd);
+
+	return sysroot_fd >= 0 && !path_is_under(state->folder, "/etc") &&
+	       !path_is_under(state->folder, OSTREE_SYSROOT OSTREE_STATEROOTS);
+}
+
 int state_request_recording(const struct root *root, const struct state_paths *state, bool exact)
 {
+	if (state_is_out_of_reach(root, state))
+		return -EROFS;
 	return root_make_folder(root, state->folder)
 		       ?: root_write_text(root, state->request, exact ? "exact = yes\n" : "");
 }
@@ -44,32 +54,6 @@ void state_forget_boots(const struct root *root, const struct state_paths *state
 	root_remove(root, state->limit, 0);
 	root_remove(root, state->evidence, 0);
 	root_remove(root, state->history, 0);
-}
-
-static void forget_deployments(const struct root *root, const struct state_paths *state,
-			       bool only_if_gone)
-{
-	AUTO(folder_names_done) struct folder_names names = root_list_folder(root, state->folder);
-
-	for (size_t i = 0; i < names.n_entries; i++) {
-		const char *name = names.entries[i]->d_name;
-
-		if (deployment_is_list_name(name) &&
-		    !(only_if_gone && deployment_has_list_name(root->fd, name)))
-			root_remove(root, PATH_OF("%s/%s", state->folder, name), 0);
-	}
-}
-
-void state_forget_gone_deployments(const struct root *root, const struct state_paths *state)
-{
-	/* Until this deployment has a list, it needs another's. */
-	if (deployment_identify(root->fd, NULL) && root_has(root, state->list))
-		forget_deployments(root, state, true);
-}
-
-void state_forget_deployments(const struct root *root, const struct state_paths *state)
-{
-	forget_deployments(root, state, false);
 }
 
 static int is_slot_folder(const struct dirent *entry)

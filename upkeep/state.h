@@ -15,15 +15,16 @@ struct state_paths {
 
 struct state_paths state_find(const struct root *root, const struct settings *settings);
 
+/* True if the folder lies on a mount that this root, an OSTree deployment, has only when booted. */
+bool state_is_out_of_reach(const struct root *root, const struct state_paths *state);
+#define STATE_OUT_OF_REACH_TEXT                                                                    \
+	"an OSTree deployment that is not booted has only /etc and /var to write to"
+
 /* Makes the next boot a recorded one. */
 int state_request_recording(const struct root *root, const struct state_paths *state, bool exact);
 
 /* Removes what was learnt and measured with a list that is gone. */
 void state_forget_boots(const struct root *root, const struct state_paths *state);
-
-/* Each removes lists of OSTree deployments: of those that are gone, or all. */
-void state_forget_gone_deployments(const struct root *root, const struct state_paths *state);
-void state_forget_deployments(const struct root *root, const struct state_paths *state);
 
 #define HISTORY_BOOTS 16
 

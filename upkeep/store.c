@@ -10,7 +10,7 @@
 #include "blocklist/escape.h"
 #include "system/caller.h"
 #include "system/paths.h"
-#include "upkeep/state.h"
+#include "upkeep/deployments.h"
 
 /* A FIFO in a list's place must be refused, not waited for. */
 #define LIST_OPEN_FLAGS (O_RDONLY | O_NONBLOCK | O_CLOEXEC)
@@ -232,12 +232,11 @@ static int write_own(const struct root *root, const struct state_paths *state,
 	return r;
 }
 
-static bool is_another_deployments(const struct chosen_list *chosen,
-				   const struct state_paths *state)
+bool chosen_is_borrowed(const struct chosen_list *chosen)
 {
 	return chosen->origin == ORIGIN_SEARCH && !chosen_is_from_setting(chosen) &&
 	       deployment_is_list_name(basename(chosen->path)) &&
-	       strcmp(chosen->path, state->list) != 0;
+	       strcmp(chosen->path, state_find(&chosen->root, &chosen->settings).list) != 0;
 }
 
 int store_replace(struct chosen_list *chosen, const struct list *list,
@@ -245,16 +244,19 @@ int store_replace(struct chosen_list *chosen, const struct list *list,
 {
 	const struct file_access access = { chosen->status.st_mode & 0777, &chosen->status,
 					    .old_fd = chosen->fd };
-	const struct state_paths state = state_find(&chosen->root, &chosen->settings);
 	const struct file_place *place = &chosen->place;
 	AUTO_FREE void *bytes = NULL;
 	struct stat status;
 	size_t n_bytes = 0;
 	int r;
 
-	if (chosen_is_vendors(chosen) || is_another_deployments(chosen, &state)) {
+	if (chosen_is_vendors(chosen) || chosen_is_borrowed(chosen)) {
+		struct state_paths state = state_find(&chosen->root, &chosen->settings);
 		bool own_was_absent = !chosen_is_from_setting(chosen);
 
+		if (state_is_out_of_reach(&chosen->root, &state))
+			return fault_set(fault, -EROFS, "cannot write %s: " STATE_OUT_OF_REACH_TEXT,
+					 ESCAPED(state.list));
 		memcpy(chosen->found_path, state.list, sizeof(state.list));
 		return write_own(&chosen->root, &state, list, own_was_absent, fault);
 	}
@@ -311,7 +313,8 @@ int store_remove_own(const struct root *root, const struct settings *settings, s
 
 	if (r >= 0) {
 		state_forget_boots(root, &state);
-		state_forget_deployments(root, &state);
+		if (deployments_remove_lists(root, &state) > 0)
+			r |= REMOVED_OTHERS;
 		root_remove(root, state.gather_request, 0);
 		root_remove(root, state.gather_record, 0);
 	}

@@ -50,6 +50,7 @@ int store_load(struct chosen_list *chosen, const struct list_choice *choice, enu
 	       enum list_lock lock, struct fault *fault);
 void chosen_list_done(struct chosen_list *chosen);
 bool chosen_is_vendors(const struct chosen_list *chosen);
+bool chosen_is_borrowed(const struct chosen_list *chosen); /* from another OSTree deployment */
 bool chosen_is_from_setting(const struct chosen_list *chosen);
 
 /* Replaces a locked list. One from the vendor or another deployment becomes the own list. */
@@ -60,7 +61,13 @@ int store_replace(struct chosen_list *chosen, const struct list *list,
 int store_save_own(const struct root *root, const struct settings *settings,
 		   const struct list *list, struct fault *fault);
 int store_save_named(const char *path, const struct list *list, struct fault *fault);
-/* These return 1 if there was a list to remove. */
+
+enum removal {
+	REMOVED_LIST = 1 << 0,
+	REMOVED_OTHERS = 1 << 1, /* the lists of other OSTree deployments */
+};
+
+/* These return what they found to remove. */
 int store_remove_own(const struct root *root, const struct settings *settings, struct fault *fault);
 int store_remove_named(const char *path, struct fault *fault);
 

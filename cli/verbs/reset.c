@@ -6,9 +6,15 @@
 
 static int print_removal(int removed, const char *path, const struct fault *fault)
 {
-	if (removed >= 0)
-		printf(removed ? "Removed %s.\n" : "There is no list at %s.\n", ESCAPED(path));
-	return log_fault(MIN(removed, 0), fault);
+	if (removed < 0)
+		return log_fault(removed, fault);
+	if (removed == 0)
+		printf("There is no list at %s.\n", ESCAPED(path));
+	if (removed & REMOVED_LIST)
+		printf("Removed %s.\n", ESCAPED(path));
+	if (removed & REMOVED_OTHERS)
+		puts("Removed the lists of the other OSTree deployments.");
+	return 0;
 }
 
 int verb_reset(const struct options *options)

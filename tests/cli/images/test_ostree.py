@@ -191,8 +191,48 @@ def test_the_hook_gives_the_next_deployment_a_list_of_its_own(bootwarm, sysroot,
     assert not os.listdir(folder_of(sysroot, NEW) / "var")
     assert not os.listdir(folder_of(sysroot, NEW) / "sysroot")
 
-    bootwarm("reset", "--root", sysroot)
+    assert "other OSTree deployments" in bootwarm("reset", "--root", sysroot).stdout
     assert not os.listdir(sysroot / STATE)
+
+
+def test_a_borrowed_list_that_fits_becomes_the_own_and_outlives_its_deployment(bootwarm, sysroot,
+                                                                               build):
+    build("--root", sysroot, output=sysroot / STATE / LIST_OF[OLD])
+    shutil.rmtree(folder_of(sysroot, OLD))
+    bootwarm("refresh", "--root", sysroot)
+    assert os.listdir(sysroot / STATE) == [LIST_OF[NEW]]
+
+
+@pytest.mark.parametrize("excluded, kept", [("/srv", {OLD, NEW}), ("/home", {NEW}),
+                                            ("/usr/lib/libz.so.1.2", {NEW})])
+def test_no_deployments_list_keeps_an_excluded_name(bootwarm, sysroot, build, excluded, kept):
+    for name in (OLD, NEW):
+        build("--root", folder_of(sysroot, name), output=sysroot / STATE / LIST_OF[name])
+    put(folder_of(sysroot, NEW) / "etc/bootwarm.conf", f"exclude = {excluded}\n")
+    bootwarm("refresh", "--root", sysroot)
+    assert set(os.listdir(sysroot / STATE)) == {LIST_OF[name] for name in kept}
+
+
+@pytest.mark.parametrize("folder", ["/var/home/kept", "/home/kept"])
+def test_settings_reach_the_stateroot(bootwarm, sysroot, build, listed, folder):
+    kept, config = sysroot / STATEROOT / "var/home/kept", "etc/bootwarm.conf"
+    build("--root", folder_of(sysroot, OLD), output=kept / LIST_OF[OLD])
+    put(folder_of(sysroot, NEW) / config, f"list = {folder}/{LIST_OF[OLD]}\n")
+    assert set(listed("--root", sysroot)) == paths_with("libz.so.1.2")
+    put(folder_of(sysroot, NEW) / config, f"state = {folder}\n")
+    bootwarm("refresh", "--root", sysroot)
+    assert set(listed(kept / LIST_OF[NEW])) == paths_with("libz.so.1.3")
+
+
+def test_no_state_is_written_into_a_checkout(bootwarm, sysroot, build):
+    root = folder_of(sysroot, NEW)
+    build("--root", folder_of(sysroot, OLD), output=root / VENDOR_LIST)
+    put(root / "etc/bootwarm.conf", "state = /data/bootwarm\n")
+    bootwarm("enable", "--root", sysroot, "--no-rebuild")
+    assert "is not booted" in bootwarm("refresh", "--hook", "--root", sysroot).stderr
+    assert "is not booted" in bootwarm("refresh", "--root", sysroot, status=1).stderr
+    bootwarm("reset", "--root", sysroot, status=1)
+    assert not (root / "data").exists()
 
 
 def test_the_hook_does_not_fail_on_a_broken_sysroot(bootwarm, sysroot):

@@ -210,12 +210,14 @@ static void test_ostree_layout(void **state UNUSED)
 			   "2 1 8:17 /ostree/deploy/os/1/usr /usr ro - ext4 /dev/sdb1 rw\n"
 			   "3 1 8:17 / /sysroot ro - ext4 /dev/sdb1 rw\n"
 			   "4 1 8:17 /ostree/deploy/os/var /var rw - ext4 /dev/sdb1 rw\n"
-			   "5 1 8:17 /ostree/deploy/os/var/home /home rw - ext4 /dev/sdb1 rw\n");
+			   "5 1 8:17 /ostree/deploy/os/var/home /home rw - ext4 /dev/sdb1 rw\n"
+			   "6 4 8:1 / /var/mnt/disk rw - ext4 /dev/sda1 rw\n");
 
 	assert_direct(&mounts, "/sysroot/ostree/deploy/os/1/usr/lib", "/usr/lib");
 	assert_direct(&mounts, "/sysroot/ostree/deploy/os/var/lib", "/var/lib");
 	assert_direct(&mounts, "/var/lib", "/var/lib");
 	assert_direct(&mounts, "/home/me", "/var/home/me");
+	assert_false(mounts_is_for_boot(&mounts, mounts_find(&mounts, "/var/mnt/disk")));
 	/* The root's disk counts even if it is removable, and so do its bind mounts. */
 	assert_true(mounts_find(&mounts, "/usr")->local_disk);
 }
