@@ -130,7 +130,7 @@ int ostree_find_default_folder(const char *folder, bool is_booted, char **ret, s
 	AUTO(fsmap_reader_freep) struct fsmap_reader *reader = NULL;
 	int n_bytes = strlen(folder), r;
 	struct fault cause;
-	const char *path;
+	const char *path = "";
 
 	*ret = NULL;
 	/* The caller reports a folder that cannot be opened, in its own words. */

@@ -71,7 +71,7 @@ static int open_first(int root_fd, const struct settings *settings, const char *
 		return fd;
 	/* A volatile root cannot save an own list, but its overlay's lower layer may hold one. */
 	state_folder_path(root_fd, settings, other);
-	strcat(other, "/" LIST_NAME);
+	sprintf(other + strlen(other), "/" LIST_NAME);
 	if (state_folder_is_volatile(root_fd, settings))
 		fd = in_root_open_file(root_fd, other);
 	if (fd == -ENOENT)
