@@ -115,8 +115,8 @@ def test_unpacked_sizes_are_called_so(sized, simulate, bootwarm, tmp_path):
 def documented_commands():
     """The walk-through's own, after the export of the order."""
     page = (SOURCE / "docs/fixed-images.md").read_text()
-    section = page[page.index("\nfirst="):page.index("### ext4")]
-    return "".join(re.findall(r"^(?:first=|rest=|tar --|mkfs.erofs --).*\n", section, re.MULTILINE))
+    section = page[page.index("mkfs.erofs 1.8"):page.index("### ext4")]
+    return "".join(re.findall(r"^```sh\n(.*?)^```", section, re.MULTILINE | re.DOTALL))
 
 
 def test_mkfs_erofs_puts_the_used_files_first(bootwarm, tmp_path):
