@@ -66,7 +66,8 @@ only on a terminal. File names are escaped as in a profile.
 	which is later. *enable* then links bootwarm-start.service for systemd, links
 	two scripts into /etc/init.d or /etc/rcS.d and the runlevels, or adds three
 	lines to BusyBox's /etc/inittab. It prints the line for a hand-made initramfs.
-	If a kernel has an initramfs all the same, this takes *--no-rebuild*.
+	If a kernel has an initramfs all the same, this takes *--no-rebuild*. It refuses
+	if a file of your own has the name of one of its links.
 
 	With a generator, BusyBox's init and sysvinit get the same scripts. Any other
 	init must start *bootwarm record --boot* in the background early in the boot.
@@ -772,7 +773,7 @@ A _cost_ is *disk_us*, *data_bytes*, *metadata_bytes*, *used_bytes* and
 /usr/lib/bootwarm/bootwarm-replay
 	The replayer. *bootwarm-replay* [*--early*] _ROOT_ prefetches or traces the boot of the root
 	mounted at _ROOT_, once in a boot. *--status* prints what it did as KEY=VALUE
-	lines, and exits with 3 if it did nothing or stopped early. If it ran before
+	lines, and exits with 3 if it did nothing, stopped early or was killed. If it ran before
 	/run was mounted, its files are in /dev/.bootwarm, and *--attach* binds that
 	folder on /run/bootwarm.
 

@@ -44,7 +44,8 @@ def cold(work):
 def test_the_embedded_list_is_found_and_used(row, options, least_share, work, cold, tmp_path):
     disk = tmp_path / "disk"
     copy_disk(work / "disk", disk)
-    bootwarm("build", work / "profile", "--image", disk, "--embed", *options, "-o", tmp_path / "list")
+    bootwarm("build", work / "profile", "--image", disk, "--embed", *options,
+             "-o", tmp_path / "list")
     with Appliance(disk, OPTIONS) as guest, guest.boot() as boot:
         boot.wait_ready().check(WAIT_FOR_REPLAY)
         replayed = status(boot)["boot"]

@@ -59,7 +59,7 @@ def test_the_list_is_read_from_a_compressed_erofs(options, tree_with_list, bootw
     assert bootwarm("export", "--image", image).stdout == bootwarm("export", listed).stdout
 
 
-def test_a_compression_that_cannot_be_read_is_named_as_the_cause(tree_with_list, bootwarm, tmp_path):
+def test_a_compression_that_cannot_be_read_is_named(tree_with_list, bootwarm, tmp_path):
     image = pack("-zlzma", tree_with_list, tmp_path / "image")
     assert "only LZ4, deflate and zstd" in bootwarm("show", "--image", image, status=1).stderr
 

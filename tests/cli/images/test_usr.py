@@ -41,7 +41,7 @@ def parts(tmp_path_factory):
 
 @pytest.fixture
 def disk(parts, tmp_path):
-    """disk("root", "erofs:usr"): each partition's contents, and its type if that has no such name."""
+    """disk("root", "erofs:usr"): each partition's contents, and its type if that differs."""
     def make(*partitions):
         contents = [text.partition(":")[0] for text in partitions]
         types = [TYPES.get(text.split(":")[-1].rstrip("2"), TYPES["plain"]) for text in partitions]
@@ -127,7 +127,8 @@ def test_a_hashed_usr_is_not_written(disk, build):
 
 def test_another_usr_makes_the_list_stale(disk, build, bootwarm, tmp_path):
     build(disk("root", "usr"))
-    found = bootwarm("verify", tmp_path / "list", "--json", "--image", disk("root", "usr2"), status=3)
+    other = disk("root", "usr2")
+    found = bootwarm("verify", tmp_path / "list", "--json", "--image", other, status=3)
     assert "/usr" in [entry["path"] for entry in json.loads(found.stdout)["stale"]]
 
 
@@ -168,7 +169,7 @@ def test_a_list_is_not_hidden_beneath_the_mount_point(bootwarm, parts, tmp_path)
     assert "/usr is an empty mount point" in refusal
 
 
-def test_a_root_is_not_gathered_away_from_the_list_in_a_packed_usr(build, bootwarm, parts, tmp_path):
+def test_a_root_is_not_gathered_away_from_a_packed_list(build, bootwarm, parts, tmp_path):
     usr = pack_with_list("mkfs.erofs image tree/usr", bootwarm, parts, tmp_path)
     image = disk_of(tmp_path / "disk", "gpt", [(parts / "root", ""), (usr, f"type={TYPES['usr']}")])
     assert "before /usr is packed" in build(image, "--gather", status=1)
@@ -192,7 +193,8 @@ def test_a_bare_usr_is_named_as_one(build, show, bootwarm, parts, tmp_path):
     assert {extent["path"] for extent in data_of(shown)} == USED - {"/etc/settings"}
     assert "boot.list" in Image(image).ask("ls /lib/bootwarm")
     bootwarm("verify", "--image", image, "--usr")
-    assert json.loads(bootwarm("simulate", "--json", "--image", image, "--usr").stdout)["has_metadata"]
+    simulated = json.loads(bootwarm("simulate", "--json", "--image", image, "--usr").stdout)
+    assert simulated["has_metadata"]
 
 
 def pack_with_list(command, bootwarm, parts, tmp_path):
@@ -216,7 +218,8 @@ def test_an_image_alone_stands_for_its_list(command, disk, build, bootwarm, part
     for verb in ("verify", "simulate", "report"):
         alone, named = (bootwarm(verb, "--json", "--image", image, *more).stdout
                         for more in ([], [tmp_path / "list"]))
-        assert alone.replace(f"{image}:/usr/lib/bootwarm/boot.list", str(tmp_path / "list")) == named
+        inside = f"{image}:/usr/lib/bootwarm/boot.list"
+        assert alone.replace(inside, str(tmp_path / "list")) == named
 
 
 @pytest.mark.parametrize("verb", ["show", "export", "verify", "simulate", "report --json"])

@@ -126,7 +126,7 @@ def test_a_successors_ranges_move_with_its_growth(bootwarm, tree):
 
 
 @pytest.mark.parametrize("folder", ["/usr/lib64", "/usr/local/lib", "/opt/app"])
-@pytest.mark.parametrize("leftover", [[], ["python3.11/__pycache__/stray"]], ids=["clean", "leftover"])
+@pytest.mark.parametrize("leftover", [[], ["python3.11/__pycache__/stray"]], ids=["clean", "left"])
 def test_python_is_followed_anywhere_and_past_its_old_folder(folder, leftover, tree):
     old = [f"{folder}/python3.11/os.py", f"{folder}/python3.11/__pycache__/os.cpython-311.pyc"]
     new = [path.replace("3.11", "3.12").replace("311", "312") for path in old]
