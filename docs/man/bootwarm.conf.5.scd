@@ -67,7 +67,8 @@ are a whole number from 0 to 86400.
 	it, for example through *x-initrd.mount* in _/etc/fstab_. Where init starts
 	the replayer, it must be mounted before that. If it is in a
 	writable bind mount from _/etc/fstab_ that is mounted later, bootwarm uses the
-	same folder at the bind mount's source.
+	same folder at the bind mount's source. Under OSTree a path in _/var_, or behind
+	a link such as _/home_, is the stateroot's. The same goes for *list*.
 
 	A/B slots may share a state folder on another file system, so each slot keeps
 	its files in a subfolder, _slot-KEY_. Subfolders are also used on an overlay
