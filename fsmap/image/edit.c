@@ -158,7 +158,7 @@ static int stage_list(const struct editing *editing, struct fault *fault)
 {
 	struct volume *holder = editing->holder;
 	const char *path =
-		VENDOR_LIST_PATH + (holder->mount_point[1] ? strlen(holder->mount_point) : 0);
+		&VENDOR_LIST_PATH[holder->mount_point[1] ? strlen(holder->mount_point) : 0];
 	AUTO_FREE void *stored = NULL;
 	size_t stored_bytes = 0;
 
