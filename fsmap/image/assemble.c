@@ -29,8 +29,8 @@ int image_assemble(const struct partition *root, const struct partition *usr, st
 	AUTO(fsmap_freep) struct fsmap *map = fsmap_new(usr ? 2 : 1);
 	const struct partition *partitions[] = { root, usr };
 
-	if (!map)
-		return fault_from_errno(fault, -ENOMEM);
+	if (!map || (!root && !usr))
+		return fault_from_errno(fault, map ? -EINVAL : -ENOMEM);
 	map->image_fd = fcntl((root ?: usr)->region.fd, F_DUPFD_CLOEXEC, 0);
 	if (map->image_fd < 0)
 		return fault_from_errno(fault, -errno);
