@@ -99,11 +99,11 @@ static uint64_t weight_of(const struct fit *fit, const struct profile *profile,
 	return profile_has_child(profile, entry->path) ? 0 : unknown_bytes;
 }
 
-/* Typed lines can have times, and predicted ones ranges and sizes, but only recorded ones both. */
+/* Typed lines can have times, and predicted ones sizes, but only recorded ones both. */
 static bool is_recorded(const struct profile_entry *entry)
 {
 	return (entry->flags & USE_SEEN) || entry->n_reads > 0 ||
-	       (entry->first_use_ms != TIME_UNKNOWN && known_bytes(entry) > 0);
+	       (entry->first_use_ms != TIME_UNKNOWN && entry->size_bytes > 0);
 }
 
 static void share_add(struct share *share, uint64_t weight, bool is_found)
@@ -116,6 +116,7 @@ void fit_measure(struct fit *fit, const struct profile *profile, const struct pr
 {
 	uint64_t unknown_bytes = average_bytes(profile);
 	struct share paths = { 0 };
+	bool has_timed_ranges = false;
 
 	if (fit->n_skipped > 1)
 		qsort(fit->skipped, fit->n_skipped, sizeof(*fit->skipped), compare_notes);
@@ -131,6 +132,7 @@ void fit_measure(struct fit *fit, const struct profile *profile, const struct pr
 		if (skipped && (entry->flags & USE_WRITTEN))
 			continue;
 		share_add(&fit->all, weight, !skipped);
+		has_timed_ranges |= entry->first_use_ms != TIME_UNKNOWN && entry->n_ranges > 0;
 		if (is_recorded(entry))
 			share_add(&fit->recorded, weight, !skipped);
 	}
@@ -139,4 +141,7 @@ void fit_measure(struct fit *fit, const struct profile *profile, const struct pr
 		share_add(&fit->all, unknown_bytes, !find_skipped(fit, patterns->entries[i].path));
 	if (fit->all.total == 0)
 		fit->all = paths;
+	/* In a recording that has lost its sizes, nothing tells typed lines from recorded ones. */
+	if (fit->recorded.total == 0 && has_timed_ranges)
+		fit->recorded = fit->all;
 }

@@ -60,6 +60,9 @@ def test_every_skipped_path_is_in_the_json(tree):
     ([used("/a", 1), used("/gone", 1)], [], 0),
     ([used("/a", 49), used("/gone", 51)], [], 3),
     ([used("/a", 49), used("/gone", 51)], ["--min-fit", "0"], 0),
+    # With times but no sizes, the whole profile counts as recorded.
+    (["/a\t0+4096@5", "/gone\t0+8192@6"], [], 3),
+    (["/a", "/gone\t0+4096@6"], [], 0),
     # By default, typed lines neither hide a recording's loss nor fail it.
     ([used("/gone", 1), "/a", "/b", "/opt/c"], [], 3),
     ([used("/a", 1), "/gone", "/lost", "/absent"], [], 0),
