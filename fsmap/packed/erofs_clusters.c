@@ -162,8 +162,8 @@ static int read_pack(struct index *index, unsigned n_entries, size_t pack_bytes)
 	unsigned entry_bits = (pack_bytes - sizeof(__le32)) * 8 / n_entries;
 	uint8_t pack[SHORT_PACK_BYTES] = { 0 };
 	int r = read_next(index, pack, pack_bytes);
-	uint64_t block = little_endian_at(pack + pack_bytes - sizeof(__le32)) +
-			 (uint64_t) !(index->flags & HAS_LARGE_CLUSTERS);
+	uint32_t block = little_endian_at(pack + pack_bytes - sizeof(__le32)) +
+			 (index->flags & HAS_LARGE_CLUSTERS ? 0 : 1);
 
 	if (value_bits + 2 > entry_bits)
 		return packed_damaged(index->packed, BAD_INDEX);
@@ -172,7 +172,7 @@ static int read_pack(struct index *index, unsigned n_entries, size_t pack_bytes)
 		uint32_t value = bits & ((1u << value_bits) - 1);
 		enum entry_type type = bits >> value_bits & 3;
 
-		r = add_entry(index, type, value, (uint32_t)block);
+		r = add_entry(index, type, value, block);
 		if (type != NO_HEAD)
 			block++;
 		else if (value & IS_BLOCK_COUNT) /* its head has counted one, if in this pack */

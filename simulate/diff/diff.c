@@ -61,9 +61,9 @@ static int add_change(struct diff *diff, const struct file_cost *old, const stru
 		change.old = *old;
 	if (new)
 		change.new = *new;
-	if (old && new &&strcmp(table_key(old), table_key(new)) != 0)
+	if (change.kind == CHANGE_CHANGED && strcmp(table_key(old), table_key(new)) != 0)
 		change.old_path = table_key(old);
-	else if (old && new && old->data_bytes == new->data_bytes)
+	else if (change.kind == CHANGE_CHANGED && change.old.data_bytes == change.new.data_bytes)
 		return 0;
 	if (change_is_known(&change))
 		set_growth(&change, diff->model);
