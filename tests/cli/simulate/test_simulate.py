@@ -69,7 +69,7 @@ def test_the_table_tells_what_was_guessed(simulate, bootwarm, tmp_path):
     result = simulate("\n".join(FILES), bound=False)
     text = bootwarm("simulate", tmp_path / "list").stdout
     assert not any(result[f"has_{part}"] for part in ("times", "addresses", "metadata", "reads"))
-    assert len(result["notes"]) == 4 and all(note in text for note in result["notes"])
+    assert len(result["notes"]) == 5 and all(note in text for note in result["notes"])
     assert "simulated" in text
     rows = {line.split()[0]: line.split() for line in text.splitlines() if line}
     for name in SCENARIOS:
