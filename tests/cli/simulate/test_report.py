@@ -99,11 +99,15 @@ def test_only_one_kernels_modules_count(figures, tree, tmp_path, bound):
     # The list is not this system's, so the running kernel is not preferred.
     modules = [f"/usr/lib/modules/{release}/a.ko"
                for release in (newest, "999.9.0", os.uname().release)]
-    for path in modules:
-        (tree / path[1:]).parent.mkdir(parents=True)
-        (tree / path[1:]).write_bytes(b"x" * 64 * PAGE)
-    source = ("--image", Image.make(tmp_path / "image", tree).path) if bound else ("--root", tree)
-    one, three = (figures("\n".join(paths), source=source) for paths in (modules[:1], modules))
+
+    def with_installed(paths):
+        for path in paths:
+            (tree / path[1:]).parent.mkdir(parents=True, exist_ok=True)
+            (tree / path[1:]).write_bytes(b"x" * 64 * PAGE)
+        return figures("\n".join(paths), source=(
+            ("--image", Image.make(tmp_path / "image", tree).path) if bound else ("--root", tree)))
+
+    one, three = with_installed(modules[:1]), with_installed(modules)
     played = three["simulation"]
 
     assert one["simulation"]["kernel_release"] is None and played["kernel_release"] == newest
