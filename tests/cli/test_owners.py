@@ -5,18 +5,26 @@ import subprocess
 import pytest
 
 USER, GROUP = 1234, 5678
-# Runs a command at the first statx(), which comes when the list is loaded and mapping begins.
+# Runs a command at the first statx() after the list is locked, which comes when mapping begins.
 INTERRUPTER = r"""
 #define _GNU_SOURCE
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static int is_locked;
+
+int flock(int fd, int operation)
+{
+    is_locked = 1;
+    return syscall(SYS_flock, fd, operation);
+}
+
 int statx(int fd, const char *path, int flags, unsigned mask, void *status)
 {
     static int n_calls;
 
-    if (n_calls++ == 0 && (unsetenv("LD_PRELOAD") || system(getenv("MEANWHILE"))))
+    if (is_locked && n_calls++ == 0 && (unsetenv("LD_PRELOAD") || system(getenv("MEANWHILE"))))
         abort();
     return syscall(SYS_statx, fd, path, flags, mask, status);
 }
