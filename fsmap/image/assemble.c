@@ -11,6 +11,7 @@
 static int open_partition(const struct fsmap *map, const struct partition *partition,
 			  struct volume *volume, struct fault *fault)
 {
+	bool is_root_beside_usr = volume == map->volumes && map->n_volumes > 1;
 	struct fault cause = { "it is cut short" };
 	int r;
 
@@ -19,7 +20,10 @@ static int open_partition(const struct fsmap *map, const struct partition *parti
 	volume->partition_number = partition->number;
 	r = partition->past_end ? -EUCLEAN : image_open_volume(volume, &cause);
 	if (r < 0 && partition->number > 0)
-		return fault_set(fault, r, "partition %d: %s", partition->number, cause.text);
+		return fault_set(fault, r, "partition %d: %s%s", partition->number, cause.text,
+				 r == -EMEDIUMTYPE && is_root_beside_usr
+					 ? "; or give --usr, for /usr alone"
+					 : "");
 	return r < 0 ? fault_set(fault, r, "%s", cause.text) : 0;
 }
 
@@ -43,10 +47,6 @@ int image_assemble(const struct partition *root, const struct partition *usr, st
 			r = open_partition(map, partitions[i], volume, fault);
 		else
 			absent_root_open(volume);
-		if (r == -EMEDIUMTYPE && i == 0 && usr && fault)
-			return fault_set(
-				fault, r, "%s; or give --usr, for /usr alone",
-				(struct fault[]) { *fault } -> text);
 		if (r < 0)
 			return r;
 		if (graft_volume(map, volume) < 0)
