@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from vm.boot import MAX_OBSERVER_ERROR
-from vm.measures import MAX_READ_GROWTH
+from vm.measures import MAX_OBSERVER_ERROR, MAX_READ_GROWTH
 
 from .drawing import draw
 from .figures import load_rows, saved_reads, spread

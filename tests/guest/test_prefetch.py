@@ -18,7 +18,9 @@ def test_prefetched_boot_spares_the_disk(cycle_on, system, most_time, most_seeks
     _, (cold, _, prefetched) = cycle_on(system)
     share = share_prefetched(cold, prefetched)
     print(f"\n{system}: {share:.1%} prefetched\n{cold.figures()}\n{prefetched.figures()}")
-    assert share >= 0.95
+    # khugepaged runs by the clock, so only a boot on a slow host has its reads.
+    assert (prefetched.bytes_read_by_others(awaited_only=True)
+            <= 0.05 * cold.bytes_read_by_others(awaited_only=True))
     assert prefetched.figures().disk_seconds <= most_time * cold.figures().disk_seconds
     assert prefetched.figures().seeks <= most_seeks * cold.figures().seeks
     assert prefetched.figures().bytes_read <= 0.9 * cold.figures().bytes_read

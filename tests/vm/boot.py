@@ -11,7 +11,6 @@ from .launcher import Machine
 BOOT_OPTIONS = "root=/dev/sda ro systemd.wants=guest-agent.service"
 READY = r"guest: ready after ([\d.]+) s"
 OBSERVER_BUFFER_KB = 8192  # for all CPUs together; about 130,000 reads
-MAX_OBSERVER_ERROR = 0.01
 READ_TRACE = """unshare --mount sh -ec '
     mount -t tracefs tracefs /run/guest-tracefs
     cat /run/guest-tracefs/instances/observer/trace'"""
@@ -125,8 +124,10 @@ class Boot:
 
     def reads_between(self, after, before):
         """The disk's reads between two marks; None is the start or the end of the log."""
-        reads = [request for request in self.requests if request.kind in ("read", "mark")]
-        return measures.between_marks(reads, after, before)
+        return measures.between_marks(self._reads_and_marks(), after, before)
+
+    def _reads_and_marks(self):
+        return [request for request in self.requests if request.kind in ("read", "mark")]
 
     def figures(self):
         """The boot's figures up to the ready mark. Waits for that mark if the guest still runs."""
@@ -142,13 +143,16 @@ class Boot:
     def _read_trace(self):
         self._trace = measures.parse_trace(self.check(READ_TRACE))
 
-    def observed(self, after=None, before="ready"):
-        """The observer's reads between two marks, each with the name of its process."""
+    def _whole_trace(self):
         if self._observe and self.running:
             self._read_trace()
         if self._trace is None:
             raise GuestError("no trace: the boot was not observed, or its power was cut")
-        return measures.between_marks(self._trace, after, before)
+        return self._trace
+
+    def observed(self, after=None, before="ready"):
+        """The observer's reads between two marks, each with the name of its process."""
+        return measures.between_marks(self._whole_trace(), after, before)
 
     def bytes_read_by_others(self, awaited_only=False):
         """What all but bootwarm read, from the root mount to the ready mark.
@@ -161,8 +165,4 @@ class Boot:
             read for read in self.observed("mounted") if read.comm not in left_out)
 
     def check_observer(self):
-        """Returns the bytes that the observer and the disk saw, which must agree within 1%."""
-        observed, served = measures.total_bytes(self.observed()), self.figures().bytes_read
-        if abs(observed - served) > MAX_OBSERVER_ERROR * served:
-            raise GuestError(f"the observer saw {observed} bytes read, but the disk {served}")
-        return observed, served
+        measures.check_agreement(self._whole_trace(), self._reads_and_marks())

@@ -13,7 +13,6 @@ from pathlib import Path
 
 from . import measures
 from .arm import ARCHITECTURES, KERNEL_OPTIONS, PAGE_BYTES
-from .boot import MAX_OBSERVER_ERROR
 from .device_root import unpacked
 from .host import GuestError
 from .launcher import Hardware, Machine, option_text
@@ -70,12 +69,17 @@ class DeviceBoot:
     def output(self):
         return self.section("output")
 
+    def _whole_trace(self):
+        return measures.parse_trace(self.section("trace"))
+
+    def _reads_and_marks(self):
+        return [request for request in self.requests if request.kind in ("read", "mark")]
+
     def observed(self):
-        return measures.between_marks(measures.parse_trace(self.section("trace")), None, "ready")
+        return measures.between_marks(self._whole_trace(), None, "ready")
 
     def figures(self):
-        reads = [request for request in self.requests if request.kind in ("read", "mark")]
-        reads = measures.between_marks(reads, None, "ready")
+        reads = measures.between_marks(self._reads_and_marks(), None, "ready")
         return measures.Figures(
             measures.busy_seconds(reads), sum(read.seek for read in reads),
             measures.total_bytes(reads), float(re.search(r"ready after ([\d.]+)", self.console)[1]))
@@ -85,9 +89,7 @@ class DeviceBoot:
             read for read in self.observed() if read.comm != measures.REPLAYER_COMM)
 
     def check_observer(self):
-        observed, served = measures.total_bytes(self.observed()), self.figures().bytes_read
-        if abs(observed - served) > MAX_OBSERVER_ERROR * served:
-            raise GuestError(f"the observer saw {observed} bytes read, but the disk {served}")
+        measures.check_agreement(self._whole_trace(), self._reads_and_marks())
 
 
 def boot(image, commands="", options="", initramfs=None):

@@ -1,6 +1,7 @@
 """The disk's log, the observer's trace, and the figures that come from them."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from .host import GuestError
@@ -14,6 +15,8 @@ MARKS = {FILE_SYSTEM_BYTES + 4096 * slot: name
 
 REPLAYER_COMM, PROBER_COMM = "bootwarm-replay", "bootwarm-probes"
 MAX_READ_GROWTH = 1.25
+MAX_OBSERVER_ERROR = 0.01
+SECTOR_BYTES = 512
 
 TRACE_COUNTS = re.compile(r"entries-in-buffer/entries-written: (\d+)/(\d+)")
 TRACE_READ = re.compile(r" (\d+\.\d+): block_bio_queue: \d+,\d+ R\w* (\d+) \+ (\d+) \[(.*)\]$",
@@ -74,7 +77,7 @@ def parse_trace(text):
     kept, written = TRACE_COUNTS.search(text).groups()
     if kept != written:
         raise GuestError(f"the observer kept only {kept} of {written} reads")
-    return [ObservedRead(float(time), comm, int(sector) * 512, int(sectors) * 512)
+    return [ObservedRead(float(time), comm, int(sector) * SECTOR_BYTES, int(sectors) * SECTOR_BYTES)
             for time, sector, sectors, comm in TRACE_READ.findall(text)]
 
 
@@ -102,6 +105,26 @@ def busy_seconds(requests):
 
 def total_bytes(reads):
     return sum(read.length for read in reads)
+
+
+def unmatched_bytes(reads, others):
+    """The bytes of the reads before the ready mark that the others do not have at any time.
+
+    A read that is queued just before the mark can reach the disk after it, and the reverse.
+    """
+    def sectors(span):
+        return Counter(sector for read in span for sector in range(
+            read.offset // SECTOR_BYTES, (read.offset + read.length) // SECTOR_BYTES))
+
+    return SECTOR_BYTES * (sectors(between_marks(reads, None, "ready")) - sectors(others)).total()
+
+
+def check_agreement(observed, served):
+    """Takes the observer's whole trace and all the disk's reads, each with its marks."""
+    unserved, unseen = unmatched_bytes(observed, served), unmatched_bytes(served, observed)
+    if unserved + unseen > MAX_OBSERVER_ERROR * total_bytes(between_marks(served, None, "ready")):
+        raise GuestError(f"the observer missed {unseen} bytes that the disk served, "
+                         f"and saw {unserved} that it did not")
 
 
 def share_prefetched(cold, warm):

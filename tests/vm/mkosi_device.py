@@ -32,8 +32,8 @@ class DeviceBoot(Boot):
             "-smbios", f"type=11,value=io.systemd.stub.kernel-cmdline-extra={OPTIONS} {options}"))
         super().__init__(folder, hardware, None, observe=True, timeout=BOOT_SECONDS)
 
-    def reads_between(self, after, before):
+    def _reads_and_marks(self):
         """Without the firmware's reads, which the observer cannot see."""
-        reads = super().reads_between(after, before)
-        return reads if after else list(itertools.dropwhile(
-            lambda read: (read.offset, read.length) != KERNELS_FIRST_READ, reads))
+        return list(itertools.dropwhile(
+            lambda read: (read.offset, read.length) != KERNELS_FIRST_READ,
+            super()._reads_and_marks()))
