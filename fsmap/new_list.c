@@ -260,7 +260,9 @@ static int map_and_check(struct new_list *job, struct fsmap *map)
 	job->partition_number = map->volumes->partition_number;
 	if (fsmap_is_image(map) && map->n_volumes > 1)
 		job->usr_partition_number = map->volumes[1].partition_number;
-	fit_measure(&job->fit, &job->profile, &job->patterns);
+	r = fit_measure(&job->fit, &job->profile, &job->patterns);
+	if (r < 0)
+		return log_map_error(job, fault_from_errno(&fault, r), &fault);
 	log_followed_and_skipped(job);
 	/* If both checks fail, the user needs the advice of one and the status of the other. */
 	r = check_list(job, &notes);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SUCCESSOR_TAKEN "Gone, and the most similar file succeeds another"
+
 void fit_done(struct fit *fit)
 {
 	for (size_t i = 0; i < fit->n_skipped; i++)
@@ -99,6 +101,61 @@ static uint64_t weight_of(const struct fit *fit, const struct profile *profile,
 	return profile_has_child(profile, entry->path) ? 0 : unknown_bytes;
 }
 
+/* The heaviest of the entries that were followed to one successor. */
+struct claim {
+	size_t followed;
+	uint64_t weight;
+};
+
+/* Sets is_lost for each followed entry that has data, and whose successor a heavier one has too. */
+static int find_lesser_claims(const struct fit *fit, const struct profile *profile,
+			      uint64_t unknown_bytes, bool *is_lost)
+{
+	AUTO(table_done) struct table claims = { 0 };
+
+	for (size_t i = 0; i < fit->n_followed; i++) {
+		const char *path = fit->followed[i].path, *successor = fit->followed[i].successor;
+		struct claim own = { i, weight_of(fit, profile, profile_find(profile, path),
+						  unknown_bytes) };
+		struct claim *best = table_find(&claims, successor, strlen(successor));
+
+		if (own.weight == 0)
+			continue;
+		if (best)
+			is_lost[own.weight > best->weight ? best->followed : i] = true;
+		else
+			best = table_add(&claims, successor, strlen(successor), sizeof(*best));
+		if (!best)
+			return -ENOMEM;
+		if (own.weight > best->weight)
+			*best = own;
+	}
+	return 0;
+}
+
+/* One new file must not hide the loss of many that had similar names. */
+static int skip_lesser_claims(struct fit *fit, const struct profile *profile,
+			      uint64_t unknown_bytes)
+{
+	AUTO_FREE bool *is_lost = calloc(fit->n_followed + 1, sizeof(*is_lost));
+	int r = is_lost ? find_lesser_claims(fit, profile, unknown_bytes, is_lost) : -ENOMEM;
+	size_t n_kept = 0;
+
+	if (r < 0)
+		return r;
+	for (size_t i = 0; i < fit->n_followed; i++) {
+		if (!is_lost[i]) {
+			fit->followed[n_kept++] = fit->followed[i];
+			continue;
+		}
+		r = r ?: fit_note_skipped(fit, fit->followed[i].path, SUCCESSOR_TAKEN);
+		free(fit->followed[i].path);
+		free(fit->followed[i].successor);
+	}
+	fit->n_followed = n_kept;
+	return r;
+}
+
 /* Typed lines can have times, and predicted ones sizes, but only recorded ones both. */
 static bool is_recorded(const struct profile_entry *entry)
 {
@@ -112,12 +169,15 @@ static void share_add(struct share *share, uint64_t weight, bool is_found)
 	share->found += is_found ? (double)weight : 0;
 }
 
-void fit_measure(struct fit *fit, const struct profile *profile, const struct profile *patterns)
+int fit_measure(struct fit *fit, const struct profile *profile, const struct profile *patterns)
 {
 	uint64_t unknown_bytes = average_bytes(profile);
 	struct share paths = { 0 };
 	bool has_timed_ranges = false;
+	int r = skip_lesser_claims(fit, profile, unknown_bytes);
 
+	if (r < 0)
+		return r;
 	if (fit->n_skipped > 1)
 		qsort(fit->skipped, fit->n_skipped, sizeof(*fit->skipped), compare_notes);
 	for (size_t i = 0; i < profile->n_entries; i++) {
@@ -144,4 +204,5 @@ void fit_measure(struct fit *fit, const struct profile *profile, const struct pr
 	/* In a recording that has lost its sizes, nothing tells typed lines from recorded ones. */
 	if (fit->recorded.total == 0 && has_timed_ranges)
 		fit->recorded = fit->all;
+	return 0;
 }

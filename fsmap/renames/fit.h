@@ -38,7 +38,7 @@ int fit_note_followed(struct fit *fit, const char *path, const char *successor);
 int fit_note_uncounted(struct fit *fit, const char *path);
 
 /* Sets the shares. profile is normalized, and as it was before any rename. */
-void fit_measure(struct fit *fit, const struct profile *profile, const struct profile *patterns);
+int fit_measure(struct fit *fit, const struct profile *profile, const struct profile *patterns);
 
 /* From 0 to 1. Nothing is missing from an empty share. */
 static inline double share_value(struct share share)

@@ -30,6 +30,18 @@ def test_the_fit_is_by_bytes_or_else_by_files(tree, lines, fit):
     assert tree.report(lines, "--min-fit=0")["fit"] == fit
 
 
+def test_one_new_file_does_not_hide_the_loss_of_many(tree):
+    tree.add("/usr/lib/app/part-9.bin")
+    lines = [used(f"/usr/lib/app/part-{number}.bin", n_pages)
+             for number, n_pages in enumerate([2, 4, 3, 1])]
+    report = tree.report(lines, "--min-fit=0")
+    assert report["fit"] == 0.4
+    assert [item["path"] for item in report["followed"]] == ["/usr/lib/app/part-1.bin"]
+    assert [item["bytes"] // 4096 for item in report["skipped"]] == [2, 3, 1]
+    assert report["skipped_paths"] == 3
+    tree.build(lines, status=3)
+
+
 def test_excluded_paths_do_not_count(tree):
     tree.add("/etc/bootwarm.conf")
     tree.at("/etc/bootwarm.conf").write_text("exclude = /opt\n")
