@@ -2,9 +2,9 @@
 #include "cli/gates.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 #include "cli/message.h"
+#include "system/settings.h"
 
 /* Returns what follows the number, or NULL. strtod() alone would take signs and "nan". */
 static const char *take_decimal(const char *text, double *ret)
@@ -34,22 +34,15 @@ int parse_min_fit(const char *text, double *ret_percent)
 
 int parse_max_growth(const char *text, uint64_t *ret_bytes)
 {
-	/* As in the settings, each power of 1024 has three spellings. */
-	static const char *const units[] = { "",  "B",	"B",   "K", "KB", "KiB",
-					     "M", "MB", "MiB", "G", "GB", "GiB" };
 	double number;
 	const char *unit = take_decimal(text, &number);
+	int shift = unit ? settings_size_unit_shift(text_of(unit)) : -EINVAL;
 
-	for (size_t i = 0; unit && i < N_ELEMENTS(units); i++) {
-		double n_bytes = number * (double)(UINT64_C(1) << 10 * (i / 3));
-
-		if (strcasecmp(unit, units[i]) == 0 && n_bytes <= (double)MAX_OFFSET) {
-			*ret_bytes = (uint64_t)n_bytes;
-			return 0;
-		}
-	}
-	return log_error(
-		VERB_BAD_USAGE,
-		"--max-growth takes a number of bytes with an optional K, M or G, not '%s'",
-		ESCAPED(text));
+	if (shift < 0 || number > (double)(MAX_OFFSET >> shift))
+		return log_error(
+			VERB_BAD_USAGE,
+			"--max-growth takes a number of bytes with an optional K, M or G, not '%s'",
+			ESCAPED(text));
+	*ret_bytes = (uint64_t)(number * (double)(UINT64_C(1) << shift));
+	return 0;
 }

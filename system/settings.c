@@ -90,11 +90,18 @@ static const char *parse_seconds(const struct key *key, struct text value, void 
 	return NULL;
 }
 
+int settings_size_unit_shift(struct text name)
+{
+	int unit = find_choice(name, "|B|b|K|KB|KiB|M|MB|MiB|G|GB|GiB", strncasecmp);
+
+	/* Each power of 1024 has three spellings. */
+	return unit < 0 ? unit : 10 * (unit / 3);
+}
+
 static const char *parse_size(const struct key *key, struct text value, void *field)
 {
-	static const char units[] = "|B|b|K|KB|KiB|M|MB|MiB|G|GB|GiB";
 	uint64_t number;
-	int unit = -EINVAL;
+	int shift = -EINVAL;
 
 	(void)key;
 	if (find_choice(value, "auto", strncasecmp) == 0) {
@@ -102,11 +109,10 @@ static const char *parse_size(const struct key *key, struct text value, void *fi
 		return NULL;
 	}
 	if (text_take_number(&value, MAX_OFFSET, &number) >= 0)
-		unit = find_choice(text_trim(value), units, strncasecmp);
-	/* Each power of 1024 has three spellings. */
-	if (unit < 0 || number > MAX_OFFSET >> 10 * (unit / 3))
+		shift = settings_size_unit_shift(text_trim(value));
+	if (shift < 0 || number > MAX_OFFSET >> shift)
 		return "auto, or a whole number of bytes with an optional K, M or G";
-	*(uint64_t *)field = number << 10 * (unit / 3);
+	*(uint64_t *)field = number << shift;
 	return NULL;
 }
 

@@ -1,7 +1,7 @@
 /* The settings, from /etc/bootwarm.conf and from kernel options. */
 #pragma once
 
-#include "base/limits.h"
+#include "base/text.h"
 #include "system/paths.h"
 
 enum replay_mode {
@@ -82,3 +82,6 @@ int settings_apply_file(struct settings *settings, int root_fd, const char *path
 
 /* Loads the defaults, the root's /etc/bootwarm.conf and cmdline (or NULL). Always sets *ret. */
 int settings_load(int root_fd, const char *cmdline, struct settings *ret, struct fault *fault);
+
+/* The power of two that a size's unit stands for, as 20 for "M" and 0 for none. Else -ENOENT. */
+int settings_size_unit_shift(struct text name);

@@ -56,10 +56,10 @@ int image_assemble(const struct partition *root, const struct partition *usr, st
 	return 0;
 }
 
-bool image_may_have(struct fsmap *map, const char *path)
+int image_look_up(struct fsmap *map, const char *path)
 {
 	AUTO(build_done) struct build build = BUILD_OF(map);
 	struct node *node;
 
-	return resolve_path(&build, path, false, &node) != -ENOENT;
+	return resolve_path(&build, path, false, &node);
 }

@@ -10,5 +10,11 @@
 int image_assemble(const struct partition *root, const struct partition *usr, struct fsmap **ret,
 		   struct fault *fault);
 
+/* Negative unless the path is there. */
+int image_look_up(struct fsmap *map, const char *path);
+
 /* False only if the path is known to be missing. */
-bool image_may_have(struct fsmap *map, const char *path);
+static inline bool image_may_have(struct fsmap *map, const char *path)
+{
+	return image_look_up(map, path) != -ENOENT;
+}

@@ -9,7 +9,6 @@
 #include "fsmap/image/formats.h"
 #include "fsmap/image/ostree_grafts.h"
 #include "fsmap/image/partitions.h"
-#include "fsmap/resolve.h"
 
 static int open_image_file(const char *path, struct fault *fault)
 {
@@ -27,14 +26,6 @@ static int open_image_file(const char *path, struct fault *fault)
 	return fd < 0 ? fault_from_errno(fault, fd) : fd;
 }
 
-static bool surely_has(struct fsmap *map, const char *path)
-{
-	AUTO(build_done) struct build build = BUILD_OF(map);
-	struct node *node;
-
-	return resolve_path(&build, path, false, &node) >= 0;
-}
-
 /* Taken for a root, it would fit no recorded path, and --embed would put the list in /usr/usr. */
 static int open_bare(struct region whole, bool is_usr, struct fsmap **ret, struct fault *fault)
 {
@@ -44,10 +35,10 @@ static int open_bare(struct region whole, bool is_usr, struct fsmap **ret, struc
 
 	if (r < 0)
 		return r;
-	if (!is_usr && !image_may_have(map, "/usr") && surely_has(map, "/lib/os-release"))
+	if (!is_usr && !image_may_have(map, "/usr") && image_look_up(map, "/lib/os-release") >= 0)
 		return fault_set(fault, -EINVAL, "it holds a /usr, not a root; give --usr");
 	if (is_usr && !image_may_have(map, "/usr/lib/os-release") &&
-	    surely_has(map, "/usr/usr/lib/os-release"))
+	    image_look_up(map, "/usr/usr/lib/os-release") >= 0)
 		return fault_set(fault, -EINVAL, "it holds a whole root; leave out --usr");
 	*ret = TAKE_PTR(map);
 	return 0;
