@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "fsmap/resolve.h"
+#include "system/root.h"
 
 #define WILDCARDS "*?["
 /* Limits the time that many patterns can take in large folders. */
@@ -186,6 +187,17 @@ static int search_folder(struct search *search, const struct node *folder, const
 	return r < 0 ? r : try_names(search, folder, "*", rest, false);
 }
 
+/* True if all that the pattern can match lies outside an image of /usr. */
+static bool is_outside_image(struct search *search, const char *pattern)
+{
+	const char *end = memrchr(pattern, '/', strcspn(pattern, WILDCARDS));
+	struct node *folder;
+
+	return end > pattern && fsmap_is_image(search->scratch.map) &&
+	       resolve_path(&search->scratch, PATH_OF("%.*s", (int)(end - pattern), pattern), true,
+			    &folder) == ERROR_NOT_LOCAL;
+}
+
 static int expand(struct search *search, const struct profile_entry *pattern, struct fit *fit)
 {
 	int r;
@@ -198,6 +210,8 @@ static int expand(struct search *search, const struct profile_entry *pattern, st
 	r = profile_merge_if_large(&search->matches) ?: go_on(search, pattern->path, true);
 	if (r < 0 || search->has_match)
 		return r;
+	if (is_outside_image(search, pattern->path) && fit_note_uncounted(fit, pattern->path) < 0)
+		return -ENOMEM;
 	return fit_note_skipped(fit, pattern->path, "No file matches this pattern");
 }
 

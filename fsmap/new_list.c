@@ -201,6 +201,7 @@ static int leave_out_excluded(struct new_list *job, struct fsmap *map,
 			    ?: exclusions_enforce(exclusions, matches, &fault);
 	if (r < 0)
 		return log_map_error(job, r, &fault);
+	exclusions_drop(exclusions, &job->patterns);
 	n_left = job->profile.n_entries + matches->n_entries;
 	if (n_left == 0 && n_before > 0)
 		return sink_error(job->sink, -ENODATA,

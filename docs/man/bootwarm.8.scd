@@ -344,9 +344,11 @@ to that command.
 	Makes *build* exit with 3 if it finds less than this share of the profile's
 	bytes. It then writes no list and changes no image, but still prints its JSON.
 
-	A renamed file counts as found. A file of unknown size counts as an average
-	one, and so does a pattern. Lookups, excluded paths, missing files that are
-	marked *written*, and paths outside an image that holds only /usr do not count.
+	A renamed file counts as found, but only one for each successor. A file that
+	is now empty does not. A file of unknown size counts as an average one, and so
+	does a pattern. The modules of a second kernel that is gone, lookups,
+	excluded paths, missing files that are marked *written*, and paths outside an
+	image that holds only /usr do not count.
 
 	Without this option, the lines that come from a recording must reach 50, and
 	typed ones need not fit. *--min-fit 0* turns that off.
@@ -544,7 +546,8 @@ With *--gather* it adds *gathering*, which has *files*, *folders*, *moved_bytes*
 
 *old*, *new*
 	Each has *path*, *kind* (profile or list), *files*, *unknown_sizes* (whole
-	files that are left out of the sums), *data_bytes*, *metadata_bytes* and
+	files that are left out of the sums), *assumed_sizes* (whole files that are
+	given the other side's size), *data_bytes*, *metadata_bytes* and
 	*disk_ms*, the time of a replay on the simulated disk *model*.
 	*has_addresses* is false if places on the disk were made up.
 

@@ -4,16 +4,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "blocklist/kernel_modules.h"
+
 #define SUCCESSOR_TAKEN "Gone, and the most similar file succeeds another"
+
+static void followed_path_done(struct followed_path *followed)
+{
+	free(followed->path);
+	free(followed->origin);
+	free(followed->successor);
+}
 
 void fit_done(struct fit *fit)
 {
 	for (size_t i = 0; i < fit->n_skipped; i++)
 		free(fit->skipped[i].path);
-	for (size_t i = 0; i < fit->n_followed; i++) {
-		free(fit->followed[i].path);
-		free(fit->followed[i].successor);
-	}
+	for (size_t i = 0; i < fit->n_followed; i++)
+		followed_path_done(&fit->followed[i]);
 	free(fit->skipped);
 	free(fit->followed);
 	table_done(&fit->uncounted);
@@ -29,14 +36,15 @@ int fit_note_skipped(struct fit *fit, const char *path, const char *cause)
 	return 0;
 }
 
-int fit_note_followed(struct fit *fit, const char *path, const char *successor)
+int fit_note_followed(struct fit *fit, const char *path, const char *origin, const char *successor)
 {
-	AUTO_FREE char *from = strdup(path), *to = strdup(successor);
+	AUTO(followed_path_done)
+	struct followed_path followed = { strdup(path), strdup(origin), strdup(successor) };
 
-	if (!from || !to ||
+	if (!followed.path || !followed.origin || !followed.successor ||
 	    ARRAY_RESERVE(fit->followed, fit->followed_capacity, fit->n_followed + 1) < 0)
 		return -ENOMEM;
-	fit->followed[fit->n_followed++] = (struct followed_path){ TAKE_PTR(from), TAKE_PTR(to) };
+	fit->followed[fit->n_followed++] = TAKE_STRUCT(followed);
 	return 0;
 }
 
@@ -89,71 +97,15 @@ static uint64_t average_bytes(const struct profile *profile)
 	return n_known > 0 ? (uint64_t)(sum_bytes / (double)n_known) : 1;
 }
 
+/* now is the entry's path after any rename. */
 static uint64_t weight_of(const struct fit *fit, const struct profile *profile,
-			  const struct profile_entry *entry, uint64_t unknown_bytes)
+			  const struct profile_entry *entry, const char *now)
 {
-	const char *now = path_now(fit, entry->path);
-
 	if (table_find(&fit->uncounted, now, strlen(now)))
 		return 0;
 	if (known_bytes(entry) > 0 || !profile_entry_has_data(entry))
 		return known_bytes(entry);
-	return profile_has_child(profile, entry->path) ? 0 : unknown_bytes;
-}
-
-/* The heaviest of the entries that were followed to one successor. */
-struct claim {
-	size_t followed;
-	uint64_t weight;
-};
-
-/* Sets is_lost for each followed entry that has data, and whose successor a heavier one has too. */
-static int find_lesser_claims(const struct fit *fit, const struct profile *profile,
-			      uint64_t unknown_bytes, bool *is_lost)
-{
-	AUTO(table_done) struct table claims = { 0 };
-
-	for (size_t i = 0; i < fit->n_followed; i++) {
-		const char *path = fit->followed[i].path, *successor = fit->followed[i].successor;
-		struct claim own = { i, weight_of(fit, profile, profile_find(profile, path),
-						  unknown_bytes) };
-		struct claim *best = table_find(&claims, successor, strlen(successor));
-
-		if (own.weight == 0)
-			continue;
-		if (best)
-			is_lost[own.weight > best->weight ? best->followed : i] = true;
-		else
-			best = table_add(&claims, successor, strlen(successor), sizeof(*best));
-		if (!best)
-			return -ENOMEM;
-		if (own.weight > best->weight)
-			*best = own;
-	}
-	return 0;
-}
-
-/* One new file must not hide the loss of many that had similar names. */
-static int skip_lesser_claims(struct fit *fit, const struct profile *profile,
-			      uint64_t unknown_bytes)
-{
-	AUTO_FREE bool *is_lost = calloc(fit->n_followed + 1, sizeof(*is_lost));
-	int r = is_lost ? find_lesser_claims(fit, profile, unknown_bytes, is_lost) : -ENOMEM;
-	size_t n_kept = 0;
-
-	if (r < 0)
-		return r;
-	for (size_t i = 0; i < fit->n_followed; i++) {
-		if (!is_lost[i]) {
-			fit->followed[n_kept++] = fit->followed[i];
-			continue;
-		}
-		r = r ?: fit_note_skipped(fit, fit->followed[i].path, SUCCESSOR_TAKEN);
-		free(fit->followed[i].path);
-		free(fit->followed[i].successor);
-	}
-	fit->n_followed = n_kept;
-	return r;
+	return profile_has_child(profile, entry->path) ? 0 : fit->unknown_bytes;
 }
 
 /* Typed lines can have times, and predicted ones sizes, but only recorded ones both. */
@@ -163,42 +115,146 @@ static bool is_recorded(const struct profile_entry *entry)
 	       (entry->first_use_ms != TIME_UNKNOWN && entry->size_bytes > 0);
 }
 
+/* An old file's claim to its successor. A recorded one beats a typed one, and then the larger. */
+struct claim {
+	const char *origin;
+	bool is_recorded;
+	uint64_t weight;
+};
+
+static struct claim claim_of(const struct fit *fit, const struct profile *profile,
+			     const struct followed_path *followed)
+{
+	const struct profile_entry *entry = profile_find(profile, followed->path);
+
+	return (struct claim){ followed->origin, is_recorded(entry),
+			       weight_of(fit, profile, entry, followed->successor) };
+}
+
+static int find_best_claims(const struct fit *fit, const struct profile *profile,
+			    struct table *by_successor)
+{
+	for (size_t i = 0; i < fit->n_followed; i++) {
+		const char *successor = fit->followed[i].successor;
+		struct claim own = claim_of(fit, profile, &fit->followed[i]);
+		struct claim *best = table_find(by_successor, successor, strlen(successor))
+					     ?: table_add(by_successor, successor,
+							  strlen(successor), sizeof(*best));
+
+		if (!best)
+			return -ENOMEM;
+		if (own.weight > 0 && (COMPARE(own.is_recorded, best->is_recorded)
+					       ?: COMPARE(own.weight, best->weight)) > 0)
+			*best = own;
+	}
+	return 0;
+}
+
+/* One new file must not hide the loss of many that had similar names. */
+static int skip_lesser_claims(struct fit *fit, const struct profile *profile)
+{
+	AUTO(table_done) struct table claims = { 0 };
+	int r = find_best_claims(fit, profile, &claims);
+	size_t n_kept = 0;
+
+	if (r < 0)
+		return r;
+	for (size_t i = 0; i < fit->n_followed; i++) {
+		struct followed_path followed = fit->followed[i];
+		struct claim own = claim_of(fit, profile, &followed);
+		const struct claim *best =
+			table_find(&claims, followed.successor, strlen(followed.successor));
+
+		if (own.weight == 0 || strcmp(own.origin, best->origin) == 0) {
+			fit->followed[n_kept++] = followed;
+			continue;
+		}
+		r = r ?: fit_note_skipped(fit, followed.path, SUCCESSOR_TAKEN);
+		followed_path_done(&followed);
+	}
+	fit->n_followed = n_kept;
+	return r;
+}
+
+/* Gives a table whose keys are the releases of the kernels of which some module was found. */
+static int find_kernels(const struct fit *fit, const struct profile *profile, struct table *ret)
+{
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < profile->n_entries; i++) {
+		const struct profile_entry *entry = &profile->entries[i];
+		const char *release = path_kernel_release(entry->path);
+
+		if (release && profile_entry_has_data(entry) &&
+		    !find_skipped(fit, path_now(fit, entry->path)))
+			r = table_add_key(ret, release, strcspn(release, "/"));
+	}
+	return r;
+}
+
+/* A boot reads one kernel's modules, so a profile's second kernel is no loss. */
+static bool is_of_spare_kernel(const struct table *kernels, const char *path)
+{
+	const char *release = path_kernel_release(path);
+
+	return release && kernels->n_rows > 0 &&
+	       !table_find(kernels, release, strcspn(release, "/"));
+}
+
 static void share_add(struct share *share, uint64_t weight, bool is_found)
 {
 	share->total += (double)weight;
 	share->found += is_found ? (double)weight : 0;
 }
 
+/* A device makes its own journal, so no image is expected to hold it. */
+static bool may_be_missing(const struct profile_entry *entry)
+{
+	return entry->flags & USE_WRITTEN;
+}
+
+/* A pattern counts as one file, so that its matches hide no loss. */
+static void add_pattern(struct fit *fit, const struct profile_entry *pattern)
+{
+	bool is_found = !find_skipped(fit, pattern->path);
+
+	if (profile_entry_has_data(pattern) && (is_found || !may_be_missing(pattern)) &&
+	    !table_find(&fit->uncounted, pattern->path, strlen(pattern->path)))
+		share_add(&fit->all, fit->unknown_bytes, is_found);
+}
+
 int fit_measure(struct fit *fit, const struct profile *profile, const struct profile *patterns)
 {
-	uint64_t unknown_bytes = average_bytes(profile);
+	AUTO(table_done) struct table kernels = { 0 };
 	struct share paths = { 0 };
 	bool has_timed_ranges = false;
-	int r = skip_lesser_claims(fit, profile, unknown_bytes);
+	int r;
 
-	if (r < 0)
-		return r;
+	fit->unknown_bytes = average_bytes(profile);
+	r = skip_lesser_claims(fit, profile);
 	if (fit->n_skipped > 1)
 		qsort(fit->skipped, fit->n_skipped, sizeof(*fit->skipped), compare_notes);
+	r = r ?: find_kernels(fit, profile, &kernels);
+	if (r < 0)
+		return r;
 	for (size_t i = 0; i < profile->n_entries; i++) {
 		const struct profile_entry *entry = &profile->entries[i];
-		struct skipped_path *skipped = find_skipped(fit, path_now(fit, entry->path));
-		uint64_t weight = weight_of(fit, profile, entry, unknown_bytes);
+		const char *now = path_now(fit, entry->path);
+		struct skipped_path *skipped = find_skipped(fit, now);
+		uint64_t weight = weight_of(fit, profile, entry, now);
 
 		share_add(&paths, 1, !skipped);
 		if (skipped)
 			skipped->n_bytes = known_bytes(entry);
-		/* A device makes its own journal, so no image is expected to hold it. */
-		if (skipped && (entry->flags & USE_WRITTEN))
+		if (skipped && (may_be_missing(entry) || is_of_spare_kernel(&kernels, entry->path)))
 			continue;
 		share_add(&fit->all, weight, !skipped);
 		has_timed_ranges |= entry->first_use_ms != TIME_UNKNOWN && entry->n_ranges > 0;
 		if (is_recorded(entry))
 			share_add(&fit->recorded, weight, !skipped);
 	}
-	/* A pattern counts as one file, so that its matches hide no loss. */
 	for (size_t i = 0; i < patterns->n_entries; i++)
-		share_add(&fit->all, unknown_bytes, !find_skipped(fit, patterns->entries[i].path));
+		add_pattern(fit, &patterns->entries[i]);
 	if (fit->all.total == 0)
 		fit->all = paths;
 	/* In a recording that has lost its sizes, nothing tells typed lines from recorded ones. */

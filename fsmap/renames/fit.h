@@ -11,7 +11,9 @@ struct skipped_path {
 };
 
 struct followed_path {
-	char *path, *successor;
+	char *path;
+	char *origin; /* the same for all spellings of one old file, as under /lib and /usr/lib */
+	char *successor;
 };
 
 struct share {
@@ -26,6 +28,7 @@ struct fit {
 	size_t n_followed, followed_capacity;
 	struct table uncounted; /* keys: whole folders, and paths outside an image of /usr */
 
+	uint64_t unknown_bytes; /* what a file of unknown size counts as */
 	struct share all;
 	struct share recorded; /* of the entries that come from a recording */
 };
@@ -34,7 +37,7 @@ void fit_done(struct fit *fit);
 
 /* These copy the paths. The cause must outlive the fit. */
 int fit_note_skipped(struct fit *fit, const char *path, const char *cause);
-int fit_note_followed(struct fit *fit, const char *path, const char *successor);
+int fit_note_followed(struct fit *fit, const char *path, const char *origin, const char *successor);
 int fit_note_uncounted(struct fit *fit, const char *path);
 
 /* Sets the shares. profile is normalized, and as it was before any rename. */

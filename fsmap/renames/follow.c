@@ -10,6 +10,7 @@
 
 #include "fsmap/renames/renames.h"
 #include "fsmap/renames/versions.h"
+#include "system/root.h"
 
 struct follower {
 	struct renames renames;
@@ -129,6 +130,34 @@ static int follow_entry(struct renames *renames, const struct profile_entry *ent
 	return fit_note_skipped(fit, entry->path, strerror(-result->error));
 }
 
+static int note_followed(struct build *scratch, const char *path, const char *successor,
+			 struct fit *fit)
+{
+	struct node *reached = NULL;
+	int r = resolve_path(scratch, path, false, &reached);
+
+	if (error_is_shortage(r))
+		return r;
+	/* The path may break off at a missing folder, so its last name is added. */
+	return fit_note_followed(fit, path,
+				 reached ? PATH_OF("%s/%s", reached->path, basename(path)) : path,
+				 successor);
+}
+
+/* Only files have a size in a profile. The mapper would find the name, and list no data. */
+static int note_if_emptied(struct build *scratch, const struct profile_entry *entry,
+			   const char *now, struct fit *fit)
+{
+	struct node *node;
+
+	if (entry->size_bytes == 0 || !profile_entry_has_data(entry) ||
+	    (entry->flags & USE_WRITTEN) || resolve_path(scratch, now, true, &node) < 0)
+		return 0;
+	if (!S_ISREG(node->file->status.mode))
+		return fit_note_skipped(fit, now, "No longer a regular file");
+	return node->file->status.size_bytes > 0 ? 0 : fit_note_skipped(fit, now, "Now empty");
+}
+
 int follow_renames(struct fsmap *map, const struct profile *profile, enum list_readers readers,
 		   struct fit *fit, struct profile *ret)
 {
@@ -158,7 +187,10 @@ int follow_renames(struct fsmap *map, const struct profile *profile, enum list_r
 		r = follow_entry(renames, &entries[i], &follower.results[i], readers, fit);
 		successor = renames_successor_of(renames, entries[i].path);
 		if (r >= 0 && successor)
-			r = fit_note_followed(fit, entries[i].path, successor);
+			r = note_followed(&renames->scratch, entries[i].path, successor, fit);
+		if (r >= 0)
+			r = note_if_emptied(&renames->scratch, &entries[i],
+					    successor ?: entries[i].path, fit);
 	}
 	if (r >= 0)
 		r = profile_normalize(&renames->updated);

@@ -25,6 +25,7 @@ def files(tree):
     (["/*\tglob", "/gone"], 0.5),
     (["/a", "/gone*\tglob"], 0.5),
     ([*["/a*\tglob"] * 3, "/gone*\tglob"], 0.5),
+    (["/a", "/gone*\tglob written", "/lost*\tglob lookup"], 1),
 ])
 def test_the_fit_is_by_bytes_or_else_by_files(tree, lines, fit):
     assert tree.report(lines, "--min-fit=0")["fit"] == fit
@@ -40,6 +41,52 @@ def test_one_new_file_does_not_hide_the_loss_of_many(tree):
     assert [item["bytes"] // 4096 for item in report["skipped"]] == [2, 3, 1]
     assert report["skipped_paths"] == 3
     tree.build(lines, status=3)
+
+
+@pytest.mark.parametrize("old, new", [("libz.so.1.2", "libz.so.1.3"),
+                                      ("python3.11/os.py", "python3.12/os.py")])
+def test_two_spellings_of_a_renamed_file_are_both_found(tree, old, new):
+    tree.add(f"/usr/lib/{new}")
+    tree.link("/lib", "usr/lib")
+    report = tree.report([used(f"/usr/lib/{old}", 1), f"/lib/{old}"])
+    assert (report["fit"], report["skipped"]) == (1, [])
+
+
+def test_a_typed_line_takes_no_successor_from_a_recorded_one(tree):
+    tree.add("/usr/lib/libz.so.1.3")
+    report = tree.report([used("/usr/lib/libz.so.1.2", 1), "/usr/lib/libz.so.1.1\tsize=999999"])
+    assert [item["path"] for item in report["skipped"]] == ["/usr/lib/libz.so.1.1"]
+
+
+def test_a_file_that_has_lost_its_data_is_not_found(tree):
+    tree.add("/empty", "/libz.so.1.3", "/typed", size=0)
+    report = tree.report([used("/a", 1), used("/empty", 2), used("/libz.so.1.2", 3), used("/opt", 4),
+                          "/typed\tlookup\tsize=9"], "--min-fit=0")
+    assert report["fit"] == 0.1
+    assert {item["path"]: item["reason"] for item in report["skipped"]} == {
+        "/empty": "Now empty", "/libz.so.1.3": "Now empty", "/opt": "No longer a regular file"}
+
+
+@pytest.mark.parametrize("present, fit", [(["6.3/a.ko", "6.3/b.ko"], 1), (["6.3/a.ko"], 0.75),
+                                          (["6.1/a.ko", "6.1/b.ko"], 1), ([], 1 / 3)])
+def test_the_modules_of_one_kernel_count(tree, present, fit):
+    tree.add(*(f"/usr/lib/modules/{path}" for path in present))
+    modules = [used(f"/usr/lib/modules/{release}/{name}.ko", 1)
+               for release in ("6.1", "6.2") for name in "ab"]
+    assert tree.report([used("/a", 2), *modules], "--min-fit=0")["fit"] == pytest.approx(
+        fit, abs=0.001)
+
+
+def test_excluded_patterns_do_not_count(tree):
+    tree.add("/etc/bootwarm.conf")
+    tree.at("/etc/bootwarm.conf").write_text("exclude = /opt\n")
+    assert tree.report(["/a", "/gone", "/opt/*\tglob", "/opt/x*\tglob", "/opt/y*\tglob",
+                        "/opt/z*\tglob"])["fit"] == 0.5
+
+
+def test_patterns_outside_an_image_of_usr_do_not_count(tree):
+    tree.pack()
+    assert tree.report(["/usr/a", "/etc/*\tglob", "/usr/gone*\tglob"], "--usr")["fit"] == 0.5
 
 
 def test_excluded_paths_do_not_count(tree):
