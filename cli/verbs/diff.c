@@ -90,6 +90,7 @@ static void add_side(json_object *object, const struct diff_side *side, bool has
 	json_add_text(object, "kind", side->is_list ? "list" : "profile");
 	json_add_number(object, "files", side->files.n_rows);
 	json_add_number(object, "unknown_sizes", side->n_unsized);
+	json_add_number(object, "assumed_sizes", side->n_borrowed);
 	json_add_number(object, "data_bytes", side->data_bytes);
 	json_add_number_or_null(object, "metadata_bytes", has_metadata, side->metadata_bytes);
 	json_add_decimal(object, "disk_ms", true, (double)side->replayed_nsec / MILLION);
@@ -194,6 +195,10 @@ static void print_text(const struct comparison *comparison)
 	if (old->n_unsized + new->n_unsized > 0)
 		puts("Whole files of unknown size are left out of the sums; to count them, compare "
 		     "two lists.");
+	if (old->n_borrowed + new->n_borrowed > 0)
+		puts("Whole files with a size on one side only are taken to be unchanged; to check "
+		     "them, "
+		     "compare two lists.");
 }
 
 static int check_growth(const struct diff *diff, uint64_t max_bytes)

@@ -12,7 +12,7 @@ struct maker {
 	bool has_reads;
 	struct list list;
 	struct table folders; /* keys: those in the list */
-	struct table *unsized;
+	struct missing_sizes *missing;
 };
 
 static void maker_done(struct maker *maker)
@@ -44,6 +44,24 @@ static bool is_file(const struct maker *maker, const struct profile_entry *entry
 	       !profile_has_child(maker->hints->profile, entry->path);
 }
 
+static uint64_t end_of_ranges(const struct profile_entry *entry)
+{
+	const struct use_range *last = entry->n_ranges ? &entry->ranges[entry->n_ranges - 1] : NULL;
+
+	return last ? last->offset_bytes + last->length_bytes : 0;
+}
+
+/* A range past the end of the list's file shows a growth, unless the list was asked for it too. */
+static bool outgrows_hint(const struct maker *maker, const struct profile_entry *entry,
+			  const struct list_file *hint)
+{
+	const uint64_t *asked =
+		table_find(&maker->hints->asked_ends, entry->path, strlen(entry->path));
+
+	return end_of_ranges(entry) >
+	       round_up(MAX(hint->size_bytes, asked ? *asked : 0), PAGE_BYTES);
+}
+
 /* MAX_OFFSET if it is unknown. */
 static uint64_t size_of(const struct maker *maker, const struct profile_entry *entry)
 {
@@ -53,7 +71,8 @@ static uint64_t size_of(const struct maker *maker, const struct profile_entry *e
 	if (entry->size_bytes > 0)
 		return entry->size_bytes;
 	if (hint && hint->type == FILE_REGULAR)
-		return MIN(hint->size_bytes, MAX_OFFSET);
+		return outgrows_hint(maker, entry, hint) ? MAX_OFFSET
+							 : MIN(hint->size_bytes, MAX_OFFSET);
 	return other && other->size_bytes > 0 && (entry->flags & USE_WHOLE) ? other->size_bytes
 									    : MAX_OFFSET;
 }
@@ -108,16 +127,18 @@ static int add_file(struct maker *maker, const struct profile_entry *entry)
 	if (r >= 0 && (entry->flags & USE_WHOLE))
 		r = add_range(&maker->list, file, size_bytes, whole);
 	if (r >= 0 && (entry->flags & USE_WHOLE) && !has_size)
-		r = table_add_key(maker->unsized, entry->path, strlen(entry->path));
+		r = table_add_key(&maker->missing->unsized, entry->path, strlen(entry->path));
+	maker->missing->n_borrowed +=
+		(entry->flags & USE_WHOLE) && has_size && size_bytes > 0 && entry->size_bytes == 0;
 	for (size_t i = 0; r >= 0 && i < entry->n_ranges; i++)
 		r = add_range(&maker->list, file, size_bytes, entry->ranges[i]);
 	return r;
 }
 
 int made_up_list(const struct profile *profile, const struct size_hints *hints, struct list *ret,
-		 struct table *unsized)
+		 struct missing_sizes *missing)
 {
-	AUTO(maker_done) struct maker maker = { profile, hints, .unsized = unsized };
+	AUTO(maker_done) struct maker maker = { profile, hints, .missing = missing };
 	AUTO_FREE size_t *order = profile_order_of_use(profile);
 	int r = list_add_filesystem(
 		&maker.list, "/",
@@ -140,9 +161,20 @@ int made_up_list(const struct profile *profile, const struct size_hints *hints, 
 	return r;
 }
 
-int profile_as_mapped(const struct list_index *index, struct profile *ret, struct fault *fault)
+static int note_asked_end(struct table *asked_ends, const struct profile_entry *entry)
+{
+	uint64_t *end = table_add(asked_ends, entry->path, strlen(entry->path), sizeof(*end));
+
+	if (!end)
+		return -ENOMEM;
+	*end = end_of_ranges(entry);
+	return 0;
+}
+
+int profile_as_mapped(struct size_hints *hints, struct profile *ret, struct fault *fault)
 {
 	AUTO(profile_done) struct profile profile = { 0 };
+	const struct list_index *index = &hints->list;
 	const struct list *list = index->list;
 	int r = profile_parse(&profile, list->profile ?: "", list->profile_bytes, fault);
 
@@ -155,6 +187,8 @@ int profile_as_mapped(const struct list_index *index, struct profile *ret, struc
 
 		if (file < 0 || list->files[file].type == FILE_SYMLINK)
 			continue;
+		if (end_of_ranges(entry) > list->files[file].size_bytes)
+			r = note_asked_end(&hints->asked_ends, entry);
 		profile.n_ranges -= TAKE(entry->n_ranges, 0);
 		entry->flags &= ~USE_WHOLE;
 		if (list->files[file].type == FILE_REGULAR)

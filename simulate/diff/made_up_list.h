@@ -7,14 +7,21 @@
 struct size_hints {
 	const struct profile *profile; /* normalized */
 	struct list_index list;	       /* may be empty */
+	struct table asked_ends; /* by path: how far the list's profile reaches past a file's end */
 };
 
-/*
- * Makes an unbound list, with no text in it, from a normalized profile. A whole file of unknown
- * size gets one page, and its path becomes a key of unsized. -E2BIG past a list's limits.
- */
-int made_up_list(const struct profile *profile, const struct size_hints *hints, struct list *ret,
-		 struct table *unsized);
+/* The whole files for which a profile gives no size. */
+struct missing_sizes {
+	struct table unsized; /* keys: those that no hint tells of either. Each gets one page. */
+	size_t n_borrowed;    /* the others */
+};
 
-/* A list's normalized profile, with the list's own extents as the ranges of its files. */
-int profile_as_mapped(const struct list_index *list, struct profile *ret, struct fault *fault);
+/* Makes an unbound list, with no text in it, from a normalized profile. -E2BIG past its limits. */
+int made_up_list(const struct profile *profile, const struct size_hints *hints, struct list *ret,
+		 struct missing_sizes *missing);
+
+/*
+ * The normalized profile of the hints' list, with the list's own extents as the ranges of its
+ * files. Fills in asked_ends.
+ */
+int profile_as_mapped(struct size_hints *hints, struct profile *ret, struct fault *fault);

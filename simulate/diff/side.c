@@ -86,24 +86,30 @@ static int add_files(struct diff_side *side, const struct list *list, const stru
 	return r;
 }
 
+static void missing_sizes_done(struct missing_sizes *missing)
+{
+	table_done(&missing->unsized);
+}
+
 /* With hints, the side's profile is played, and not its list. */
 static int measure(struct diff_side *side, const struct size_hints *hints,
 		   struct simulation_parameters parameters, struct fault *fault)
 {
 	AUTO(simulation_done) struct simulation simulation = { 0 };
-	AUTO(table_done) struct table unsized = { 0 };
+	AUTO(missing_sizes_done) struct missing_sizes missing = { 0 };
 	AUTO(list_done) struct list made_up = { 0 };
 	const struct list *list = hints ? &made_up : &side->list;
-	int r = hints ? made_up_list(&side->profile, hints, &made_up, &unsized) : 0;
+	int r = hints ? made_up_list(&side->profile, hints, &made_up, &missing) : 0;
 	struct fault cause = { "" };
 
 	parameters.list_bytes = hints ? PAGE_BYTES : side->input_bytes;
 	if (r >= 0)
 		r = simulation_run(list, &parameters, &simulation, &cause);
 	if (r >= 0)
-		r = add_files(side, list, &unsized, &simulation);
+		r = add_files(side, list, &missing.unsized, &simulation);
 	if (r < 0)
 		return refuse(side, r, &cause, fault);
+	side->n_borrowed = missing.n_borrowed;
 	side->metadata_bytes = totals_of_list(list).metadata_bytes;
 	side->replayed_nsec = simulation_total(&simulation, SCENARIO_REPLAYED).disk_nsec;
 	side->has_addresses = simulation.has_addresses;
@@ -113,6 +119,7 @@ static int measure(struct diff_side *side, const struct size_hints *hints,
 static void hints_done(struct size_hints *hints)
 {
 	table_done(&hints->list.by_path);
+	table_done(&hints->asked_ends);
 }
 
 /* A list's own paths lead through no symlink, so it meets a profile by the paths of its own. */
@@ -123,7 +130,7 @@ static int take_as_profile(struct diff_side *side, struct size_hints *ret, struc
 
 	ret->profile = &side->profile;
 	if (r >= 0 && side->is_list)
-		r = profile_as_mapped(&ret->list, &side->profile, &cause);
+		r = profile_as_mapped(ret, &side->profile, &cause);
 	return r < 0 ? refuse(side, r, &cause, fault) : 0;
 }
 

@@ -20,6 +20,7 @@ struct diff_side {
 
 	struct table files; /* a struct file_cost for each path with data */
 	size_t n_unsized;
+	size_t n_borrowed; /* whole files that are taken to have the other side's size */
 	uint64_t data_bytes, metadata_bytes;
 	uint64_t replayed_nsec;
 	bool has_addresses;

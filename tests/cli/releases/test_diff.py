@@ -127,6 +127,19 @@ def test_a_typed_profile_does_not_differ_from_its_list(diff, side, tree):
         assert report["added"] == report["removed"] == report["changed"] == []
 
 
+def test_a_range_past_the_old_files_end_is_a_growth(diff, side):
+    old = side("old", "tree", {"/app": 1}, ["/app"])
+    report = diff(old, "-", "--max-growth=1M", input=f"/app\t0+{PAGE * 2000}\n", status=3)
+    assert growths(report["changed"]) == [("/app", 1999)]
+
+
+def test_a_size_from_the_other_side_is_pointed_out(bootwarm, diff, side):
+    operands = side("old", "profile", {}, ["/app"]), side("new", "tree", {"/app": 9}, ["/app"])
+    report = diff(*operands)
+    assert [report[name]["assumed_sizes"] for name in ("old", "new")] == [1, 0]
+    assert "taken to be unchanged" in bootwarm("diff", *operands).stdout
+
+
 def test_an_unknown_size_never_passes_the_gate(bootwarm, diff, side):
     old = side("old", "profile", {}, ["/a"])
     report = diff(old, "-", input="/a\n/b\n")
