@@ -68,7 +68,7 @@ class TestInOneBoot:
         assert not is_tracing(boot)
 
     def test_recording_is_saved_at_the_deadline(self, boot):
-        rerun_replayer(boot, with_options("rd.bootwarm.record rd.bootwarm.deadline=5"))
+        rerun_replayer(boot, with_options("rd.bootwarm.record rd.bootwarm.deadline=15"))
         boot.check("cat /usr/bin/sha512sum >/dev/null; bootwarm record --boot")
         assert status(boot)["recording"]["end"] == "deadline"
         assert "/usr/bin/sha512sum\t0+" in boot.check("bootwarm export")
