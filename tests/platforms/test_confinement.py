@@ -27,6 +27,9 @@ MOUNT_NAMESPACES = ("readlink /proc/1/ns/mnt "
 UNHURRIED = {"options": "rd.bootwarm.settle=600", "timeout": 1800}
 IMA_POLICY = "/sys/kernel/security/ima/policy"
 UPDATE = "cp -p /usr/sbin/nginx /usr/sbin/nginx.new; mv /usr/sbin/nginx.new /usr/sbin/nginx; sync"
+# build lists the modules of every kernel, and a refresh only those of kernels that are new.
+HIDE_OTHER_KERNELS = ('find /usr/lib/modules -mindepth 1 -maxdepth 1 ! -name "$(uname -r)" '
+                      "-exec mv -t /usr/share {} +")
 
 
 def set_units(guest, confined):
@@ -84,7 +87,8 @@ def live(recipe, kernel, confined):
             seen.measured = status(boot)["measured"]
             seen.pass_report = boot.check("cat /run/bootwarm/refresh").split()
             seen.owner = boot.check(f"stat -c %U {LIST}")
-            boot.check("bootwarm export | bootwarm build - -o /run/again.list")
+            boot.check(f"{HIDE_OTHER_KERNELS}; "
+                       "bootwarm export | bootwarm build - -o /run/again.list")
             seen.refreshed, seen.built_again = extents(boot), extents(boot, "/run/again.list")
             seen.exposures = {name: exposure(boot, name) for name in MOST_EXPOSURE}
             seen.under_ima = replay_after_a_policy_was_seen(boot)
