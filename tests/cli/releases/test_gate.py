@@ -60,8 +60,8 @@ def test_a_typed_line_takes_no_successor_from_a_recorded_one(tree):
 
 def test_a_file_that_has_lost_its_data_is_not_found(tree):
     tree.add("/empty", "/libz.so.1.3", "/typed", size=0)
-    report = tree.report([used("/a", 1), used("/empty", 2), used("/libz.so.1.2", 3), used("/opt", 4),
-                          "/typed\tlookup\tsize=9"], "--min-fit=0")
+    report = tree.report([used("/a", 1), used("/empty", 2), used("/libz.so.1.2", 3),
+                          used("/opt", 4), "/typed\tlookup\tsize=9"], "--min-fit=0")
     assert report["fit"] == 0.1
     assert {item["path"]: item["reason"] for item in report["skipped"]} == {
         "/empty": "Now empty", "/libz.so.1.3": "Now empty", "/opt": "No longer a regular file"}
