@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from probes import replayer_reads
+from probes import blocks_read, replayer_reads
 from vm.cycle import LIST
 from vm.host import build_dir, run
-from vm.measures import total_bytes
+from vm.measures import busy_seconds, total_bytes
 
 
 @pytest.fixture(params=["debian-13", "backports", "debian-12"])
@@ -19,20 +19,39 @@ def simulated_and_booted(request, cycle_on, tmp_path):
     return json.loads(output), cycle
 
 
-@pytest.mark.parametrize("scenario, boot", [("cold", "cold"), ("replayed", "prefetched")])
-def test_whole_boot_is_simulated_within_a_fifth(simulated_and_booted, scenario, boot):
-    simulated, cycle = simulated_and_booted
+def settling_reads(recording):
+    """What the disk served between the ready mark and the end of the recording."""
+    end = recording.marks["ready"] + recording.ended_seconds - recording.figures().boot_seconds
+    return [read for read in recording.reads_between("ready", None) if read.arrival <= end]
+
+
+def awaited_reads(boot):
+    """Without khugepaged's, which come by the clock, and so before the mark only on a slow host."""
+    unawaited = blocks_read(read for read in boot.observed(None, None) if read.comm == "khugepaged")
+    return [read for read in boot.reads_between(None, "ready")
+            if not blocks_read([read]) <= unawaited]
+
+
+def assert_within_a_fifth(played, disk_seconds, n_bytes):
+    print(f"simulated {played['disk_ms'] / 1000:.2f} s of disk time, "
+          f"and measured {disk_seconds:.2f} s")
+    assert played["disk_ms"] / 1000 == pytest.approx(disk_seconds, rel=0.2)
+    assert played["bytes"] == pytest.approx(n_bytes, rel=0.2)
+
+
+def test_cold_boot_is_simulated(simulated_and_booted):
+    simulated, (cold, recording, _) = simulated_and_booted
     assert simulated["has_reads"] and simulated["has_addresses"] and simulated["has_times"]
-    played, measured = simulated[scenario], getattr(cycle, boot).figures()
-    print(f"{scenario}: simulated {played['disk_ms'] / 1000:.2f} s of disk time, "
-          f"and measured {measured.disk_seconds:.2f} s")
-    assert played["disk_ms"] / 1000 == pytest.approx(measured.disk_seconds, rel=0.2)
-    if scenario == "cold":
-        # The list also has the reads of the settling time, in which khugepaged reads megabytes.
-        measured = measured._replace(bytes_read=total_bytes(
-            read for read in cycle.recording.observed(None, None)
-            if read.time <= cycle.recording.ended_seconds))
-    assert played["bytes"] == pytest.approx(measured.bytes_read, rel=0.2)
+    # The list also has the reads of the settling time, in which khugepaged reads megabytes.
+    settling = settling_reads(recording)
+    assert_within_a_fifth(simulated["cold"], cold.figures().disk_seconds + busy_seconds(settling),
+                          recording.figures().bytes_read + total_bytes(settling))
+
+
+def test_prefetched_boot_is_simulated(simulated_and_booted):
+    simulated, cycle = simulated_and_booted
+    reads = awaited_reads(cycle.prefetched)
+    assert_within_a_fifth(simulated["replayed"], busy_seconds(reads), total_bytes(reads))
 
 
 def test_cold_seeks_and_the_replayers_reads_are_simulated(simulated_and_booted):
