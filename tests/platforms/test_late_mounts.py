@@ -26,7 +26,8 @@ ROOT_TYPE = "findmnt --noheadings --output FSTYPE /"
 
 
 def replayed_share(boot):
-    reads = boot.observed("mounted")
+    """The overlay copies 16 MiB up when PostgreSQL first writes its log, which a timer decides."""
+    reads = [read for read in boot.observed("mounted") if read.comm != "postgres"]
     return total_bytes(read for read in reads if read.comm == REPLAYER_COMM) / total_bytes(reads)
 
 
@@ -43,7 +44,7 @@ def test_an_overlay_in_memory_replays_the_list_beneath_it(recorded):
         assert boot.wait_ready().check(f"{WAIT_FOR_REPLAY}; {ROOT_TYPE}") == "overlay\n"
         assert not is_tracing(boot) and status(boot)["boot"]["list"] == LIST
     print(f"\nThe replayer read {replayed_share(boot):.1%} of the boot's bytes")
-    assert replayed_share(boot) >= 0.8
+    assert replayed_share(boot) >= 0.9
 
 
 def test_an_overlay_on_a_disk_is_enabled_recorded_and_prefetched(tmp_path):
@@ -61,7 +62,7 @@ def test_an_overlay_on_a_disk_is_enabled_recorded_and_prefetched(tmp_path):
         with guest.boot(**settings) as boot:
             assert "rd.bootwarm.watch=0" in status(boot.wait_ready())["boot"]["unwatched"]
     print(f"\nThe replayer read {replayed_share(boot):.1%} of the boot's bytes")
-    assert replayed_share(boot) >= 0.8
+    assert replayed_share(boot) >= 0.9
 
 
 @pytest.fixture
