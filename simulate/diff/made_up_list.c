@@ -51,30 +51,36 @@ static uint64_t end_of_ranges(const struct profile_entry *entry)
 	return last ? last->offset_bytes + last->length_bytes : 0;
 }
 
-/* A range past the end of the list's file shows a growth, unless the list was asked for it too. */
-static bool outgrows_hint(const struct maker *maker, const struct profile_entry *entry,
-			  const struct list_file *hint)
+/* The size that the other side gives a file, or MAX_OFFSET. */
+static uint64_t hinted_size(const struct maker *maker, const struct profile_entry *entry)
+{
+	const struct profile_entry *other = profile_find(maker->hints->profile, entry->path);
+	const struct list_file *hint = hinted_file(maker, entry->path);
+
+	if (hint && hint->type == FILE_REGULAR)
+		return MIN(hint->size_bytes, MAX_OFFSET);
+	return other && other->size_bytes > 0 && (entry->flags & USE_WHOLE) ? other->size_bytes
+									    : MAX_OFFSET;
+}
+
+/* A range past the old file's end shows a growth, unless the old list was asked for it too. */
+static bool has_outgrown(const struct maker *maker, const struct profile_entry *entry,
+			 uint64_t old_size_bytes)
 {
 	const uint64_t *asked =
 		table_find(&maker->hints->asked_ends, entry->path, strlen(entry->path));
 
-	return end_of_ranges(entry) >
-	       round_up(MAX(hint->size_bytes, asked ? *asked : 0), PAGE_BYTES);
+	return end_of_ranges(entry) > round_up(MAX(old_size_bytes, asked ? *asked : 0), PAGE_BYTES);
 }
 
 /* MAX_OFFSET if it is unknown. */
 static uint64_t size_of(const struct maker *maker, const struct profile_entry *entry)
 {
-	const struct profile_entry *other = profile_find(maker->hints->profile, entry->path);
-	const struct list_file *hint = hinted_file(maker, entry->path);
+	uint64_t hinted = hinted_size(maker, entry);
 
 	if (entry->size_bytes > 0)
 		return entry->size_bytes;
-	if (hint && hint->type == FILE_REGULAR)
-		return outgrows_hint(maker, entry, hint) ? MAX_OFFSET
-							 : MIN(hint->size_bytes, MAX_OFFSET);
-	return other && other->size_bytes > 0 && (entry->flags & USE_WHOLE) ? other->size_bytes
-									    : MAX_OFFSET;
+	return maker->hints->is_old && has_outgrown(maker, entry, hinted) ? MAX_OFFSET : hinted;
 }
 
 static int add_folders(struct maker *maker, const struct profile_entry *entry)

@@ -5,6 +5,7 @@
 
 /* Where else to look for what a profile does not say about a path. */
 struct size_hints {
+	bool is_old;		       /* they come from the old side */
 	const struct profile *profile; /* normalized */
 	struct list_index list;	       /* may be empty */
 	struct table asked_ends; /* by path: how far the list's profile reaches past a file's end */

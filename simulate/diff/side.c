@@ -137,7 +137,7 @@ static int take_as_profile(struct diff_side *side, struct size_hints *ret, struc
 int diff_sides_measure(struct diff_side *old, struct diff_side *new,
 		       const struct simulation_parameters *parameters, struct fault *fault)
 {
-	AUTO(hints_done) struct size_hints from_old = { 0 }, from_new = { 0 };
+	AUTO(hints_done) struct size_hints from_old = { .is_old = true }, from_new = { 0 };
 	int r;
 
 	if (old->is_list && new->is_list)

@@ -133,6 +133,18 @@ def test_a_range_past_the_old_files_end_is_a_growth(diff, side):
     assert growths(report["changed"]) == [("/app", 1999)]
 
 
+def test_a_generous_old_range_hides_no_growth(diff, side):
+    old = side("old", "profile", {}, [f"/app\t0+{PAGE * 2000}"])
+    new = side("new", "tree", {"/app": 1, "/added": 500}, ["/app", "/added"])
+    assert diff(old, new, "--max-growth=1M", status=3)["growth_bytes"] == 500 * PAGE
+
+
+def test_a_whole_file_that_has_outgrown_its_old_size_does_not_pass(bootwarm, side):
+    result = bootwarm("diff", side("old", "profile", {"/app": 1}), "-", "--max-growth=1M",
+                      input=f"/app\n/app\t0+{PAGE * 2000}\n", status=1)
+    assert "size of 1 whole file is unknown" in result.stderr
+
+
 def test_a_size_from_the_other_side_is_pointed_out(bootwarm, diff, side):
     operands = side("old", "profile", {}, ["/app"]), side("new", "tree", {"/app": 9}, ["/app"])
     report = diff(*operands)
