@@ -176,16 +176,25 @@ static int skip_lesser_claims(struct fit *fit, const struct profile *profile)
 	return r;
 }
 
-/* Gives a table whose keys are the releases of the kernels of which some module was found. */
+static bool is_module(const struct profile_entry *entry)
+{
+	return path_kernel_release(entry->path) && profile_entry_has_data(entry);
+}
+
+/* Adds as a key each kernel release of which a module was found: a recorded one, if any are. */
 static int find_kernels(const struct fit *fit, const struct profile *profile, struct table *ret)
 {
+	bool has_recorded = false;
 	int r = 0;
 
+	for (size_t i = 0; i < profile->n_entries; i++)
+		has_recorded |=
+			is_module(&profile->entries[i]) && is_recorded(&profile->entries[i]);
 	for (size_t i = 0; r >= 0 && i < profile->n_entries; i++) {
 		const struct profile_entry *entry = &profile->entries[i];
 		const char *release = path_kernel_release(entry->path);
 
-		if (release && profile_entry_has_data(entry) &&
+		if (is_module(entry) && is_recorded(entry) == has_recorded &&
 		    !find_skipped(fit, path_now(fit, entry->path)))
 			r = table_add_key(ret, release, strcspn(release, "/"));
 	}

@@ -135,27 +135,36 @@ static int note_followed(struct build *scratch, const char *path, const char *su
 {
 	struct node *reached = NULL;
 	int r = resolve_path(scratch, path, false, &reached);
+	const char *rest = r == -ENOENT && reached ? path_after(path, reached->name) : NULL;
+	const char *origin = r >= 0 ? reached->path
+			     : rest ? PATH_OF("%s%s", reached->path, rest)
+				    : path;
 
-	if (error_is_shortage(r))
-		return r;
-	/* The path may break off at a missing folder, so its last name is added. */
-	return fit_note_followed(fit, path,
-				 reached ? PATH_OF("%s/%s", reached->path, basename(path)) : path,
-				 successor);
+	return error_is_shortage(r) ? r : fit_note_followed(fit, path, origin, successor);
 }
 
-/* Only files have a size in a profile. The mapper would find the name, and list no data. */
-static int note_if_emptied(struct build *scratch, const struct profile_entry *entry,
-			   const char *now, struct fit *fit)
+/* NULL unless an entry's file had data and now has none. Only files have a size in a profile. */
+static const char *why_emptied(struct build *scratch, const struct profile_entry *entry,
+			       const char *now)
 {
 	struct node *node;
 
 	if (entry->size_bytes == 0 || !profile_entry_has_data(entry) ||
 	    (entry->flags & USE_WRITTEN) || resolve_path(scratch, now, true, &node) < 0)
-		return 0;
+		return NULL;
 	if (!S_ISREG(node->file->status.mode))
-		return fit_note_skipped(fit, now, "No longer a regular file");
-	return node->file->status.size_bytes > 0 ? 0 : fit_note_skipped(fit, now, "Now empty");
+		return "No longer a regular file";
+	return node->file->status.size_bytes == 0 ? "Now empty" : NULL;
+}
+
+static int note_outcome(struct renames *renames, const struct profile_entry *entry, struct fit *fit)
+{
+	const char *successor = renames_successor_of(renames, entry->path);
+	const char *cause = why_emptied(&renames->scratch, entry, successor ?: entry->path);
+
+	if (cause)
+		return fit_note_skipped(fit, entry->path, cause);
+	return successor ? note_followed(&renames->scratch, entry->path, successor, fit) : 0;
 }
 
 int follow_renames(struct fsmap *map, const struct profile *profile, enum list_readers readers,
@@ -182,15 +191,9 @@ int follow_renames(struct fsmap *map, const struct profile *profile, enum list_r
 	if (r >= 0)
 		r = renames_add_kernels(renames, INT64_MIN);
 	for (size_t i = 0; r >= 0 && i < profile->n_entries; i++) {
-		const char *successor;
-
 		r = follow_entry(renames, &entries[i], &follower.results[i], readers, fit);
-		successor = renames_successor_of(renames, entries[i].path);
-		if (r >= 0 && successor)
-			r = note_followed(&renames->scratch, entries[i].path, successor, fit);
 		if (r >= 0)
-			r = note_if_emptied(&renames->scratch, &entries[i],
-					    successor ?: entries[i].path, fit);
+			r = note_outcome(renames, &entries[i], fit);
 	}
 	if (r >= 0)
 		r = profile_normalize(&renames->updated);

@@ -25,23 +25,34 @@ static int find_module(struct build *scratch, const char *folder, const char *pa
 	return r;
 }
 
-/* Returns "RELEASE/..." for the listed kernel most like this one. NULL if this one is listed. */
+/*
+ * Returns "RELEASE/..." for the listed kernel most like this one. NULL if this one is listed,
+ * unless only by typed lines beside another's recording.
+ */
 static const char *find_model_kernel(const struct profile *profile, const char *release)
 {
+	bool is_typed = false, is_best_timed = false;
 	const char *best = NULL;
 
 	for (size_t i = 0; i < profile->n_entries; i++) {
-		const char *path = profile->entries[i].path, *other = path_kernel_release(path);
+		const struct profile_entry *entry = &profile->entries[i];
+		const char *other = path_kernel_release(entry->path);
+		bool is_timed = entry->first_use_ms != TIME_UNKNOWN;
 
-		if (!other || !strchr(other, '/') || !profile_entry_has_data(&profile->entries[i]))
+		if (!other || !strchr(other, '/') || !profile_entry_has_data(entry))
 			continue;
-		if (!path_is_another_kernels(path, release))
-			return NULL;
-		if (!best ||
-		    common_prefix_bytes(other, release) >= common_prefix_bytes(best, release))
+		if (!path_is_another_kernels(entry->path, release)) {
+			if (is_timed)
+				return NULL;
+			is_typed = true;
+		} else if (!best || (COMPARE(is_timed, is_best_timed)
+					     ?: COMPARE(common_prefix_bytes(other, release),
+							common_prefix_bytes(best, release))) >= 0) {
 			best = other;
+			is_best_timed = is_timed;
+		}
 	}
-	return best;
+	return is_typed && !is_best_timed ? NULL : best;
 }
 
 static int add_kernel(struct renames *renames, const char *folder, const char *release)

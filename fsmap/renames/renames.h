@@ -55,6 +55,9 @@ const char *renames_successor_of(const struct renames *renames, const char *path
 
 /* successors.c */
 
+/* The rest of a path after a name. NULL if the name came from a symlink's target instead. */
+const char *path_after(const char *path, const char *name);
+
 /* Adds an entry that is gone under its successor's path. *ret is NULL if it has no successor. */
 int renames_follow_gone(struct renames *renames, const struct profile_entry *entry,
 			struct node **ret);

@@ -150,8 +150,7 @@ static int choose_newer_folder(struct renames *renames, struct node **old, struc
 	return r >= 0 && strverscmp((*ret)->path, (*old)->path) <= 0 ? -ENOENT : r;
 }
 
-/* The rest of a path after a name. NULL if the name came from a symlink's target instead. */
-static const char *path_after(const char *path, const char *name)
+const char *path_after(const char *path, const char *name)
 {
 	size_t n_bytes = strlen(name);
 

@@ -64,7 +64,7 @@ def test_a_file_that_has_lost_its_data_is_not_found(tree):
                           used("/opt", 4), "/typed\tlookup\tsize=9"], "--min-fit=0")
     assert report["fit"] == 0.1
     assert {item["path"]: item["reason"] for item in report["skipped"]} == {
-        "/empty": "Now empty", "/libz.so.1.3": "Now empty", "/opt": "No longer a regular file"}
+        "/empty": "Now empty", "/libz.so.1.2": "Now empty", "/opt": "No longer a regular file"}
 
 
 @pytest.mark.parametrize("present, fit", [(["6.3/a.ko", "6.3/b.ko"], 1), (["6.3/a.ko"], 0.75),
@@ -75,6 +75,20 @@ def test_the_modules_of_one_kernel_count(tree, present, fit):
                for release in ("6.1", "6.2") for name in "ab"]
     assert tree.report([used("/a", 2), *modules], "--min-fit=0")["fit"] == pytest.approx(
         fit, abs=0.001)
+
+
+@pytest.mark.parametrize("present, status", [("x", 3), ("abx", 0)])
+def test_a_typed_module_does_not_stand_for_a_recorded_kernel(tree, present, status):
+    modules = tree.add(*(f"/usr/lib/modules/6.3/{name}.ko" for name in present))
+    tree.build([used("/a", 1), *(used(f"/usr/lib/modules/6.1/{name}.ko", 1) for name in "ab"),
+                "/usr/lib/modules/6.3/x.ko"], status=status)
+    assert status or tree.read_paths() == {"/a", *modules}
+
+
+def test_one_new_folder_does_not_hide_the_loss_of_many(tree):
+    tree.add("/usr/lib/python3.12/plug-2.0/x.so")
+    lines = [used(f"/usr/lib/python3.11/plug-1.{number}/x.so", 1) for number in range(4)]
+    assert tree.report(lines, "--min-fit=0")["fit"] == 0.25
 
 
 def test_excluded_patterns_do_not_count(tree):
