@@ -66,7 +66,8 @@ def disk_ranges(guest, path):
 @functools.cache
 def baited():
     guest = Guest()
-    guest.put(BAIT, b"x" * 128 * 2**20)
+    # Slowed down, it comes at up to 7 MiB/s, and must outlast the start of a shutdown.
+    guest.put(BAIT, b"x" * 256 * 2**20)
     with tempfile.TemporaryDirectory() as work:
         run(build_dir() / "bootwarm", "build", "-", "--image", guest.disk, "-o", f"{work}/list",
             input=BAIT.encode())
