@@ -197,8 +197,7 @@ static void print_text(const struct comparison *comparison)
 		     "two lists.");
 	if (old->n_borrowed + new->n_borrowed > 0)
 		puts("Whole files with a size on one side only are taken to be unchanged; to check "
-		     "them, "
-		     "compare two lists.");
+		     "them, compare two lists.");
 }
 
 static int check_growth(const struct diff *diff, uint64_t max_bytes)

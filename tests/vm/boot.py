@@ -127,7 +127,7 @@ class Boot:
         return measures.between_marks(self._reads_and_marks(), after, before)
 
     def _reads_and_marks(self):
-        return [request for request in self.requests if request.kind in ("read", "mark")]
+        return measures.reads_and_marks(self.requests)
 
     def figures(self):
         """The boot's figures up to the ready mark. Waits for that mark if the guest still runs."""

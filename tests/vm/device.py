@@ -72,14 +72,11 @@ class DeviceBoot:
     def _whole_trace(self):
         return measures.parse_trace(self.section("trace"))
 
-    def _reads_and_marks(self):
-        return [request for request in self.requests if request.kind in ("read", "mark")]
-
     def observed(self):
         return measures.between_marks(self._whole_trace(), None, "ready")
 
     def figures(self):
-        reads = measures.between_marks(self._reads_and_marks(), None, "ready")
+        reads = measures.between_marks(measures.reads_and_marks(self.requests), None, "ready")
         return measures.Figures(
             measures.busy_seconds(reads), sum(read.seek for read in reads),
             measures.total_bytes(reads), float(re.search(r"ready after ([\d.]+)", self.console)[1]))
@@ -89,7 +86,7 @@ class DeviceBoot:
             read for read in self.observed() if read.comm != measures.REPLAYER_COMM)
 
     def check_observer(self):
-        measures.check_agreement(self._whole_trace(), self._reads_and_marks())
+        measures.check_agreement(self._whole_trace(), measures.reads_and_marks(self.requests))
 
 
 def boot(image, commands="", options="", initramfs=None):

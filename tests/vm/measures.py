@@ -81,6 +81,10 @@ def parse_trace(text):
             for time, sector, sectors, comm in TRACE_READ.findall(text)]
 
 
+def reads_and_marks(requests):
+    return [request for request in requests if request.kind in ("read", "mark")]
+
+
 def between_marks(reads, after, before):
     """The reads between two named marks, without any marks. None is the start or the end."""
     def position(name):
