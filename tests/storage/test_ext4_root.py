@@ -66,6 +66,9 @@ def test_under_ima_no_listed_file_is_opened(recorded_second):
                        f"(bootwarm export; echo {NEVER_READ}) | bootwarm build - -o {LIST}")
         with guest.boot(model="instant", options="ima_policy=tcb") as boot:
             finish_refresh(boot).check("bootwarm refresh; bootwarm replay")
+            boot.check(f"""echo {NEVER_READ} | bootwarm build - --name unread
+                bootwarm run --name unread -- true
+                while grep -qsx bootwarm-run /proc/[0-9]*/comm; do sleep 1; done""")
             measured = boot.check("cat /sys/kernel/security/ima/ascii_runtime_measurements")
             assert "/usr/sbin/nginx" in measured and NEVER_READ not in measured
             assert any("IMA" in line for line in log_lines(boot))

@@ -14,6 +14,7 @@
 #include "blocklist/totals.h"
 #include "predict/predict.h"
 #include "replay/engine.h"
+#include "system/ima.h"
 #include "system/memory.h"
 #include "upkeep/run/program.h"
 #include "upkeep/store.h"
@@ -124,7 +125,8 @@ unsigned prefetch_named(const char *name, const char *program)
 	    store_load(&chosen, &choice, LIST_WITHOUT_PROFILE, LOAD_UNLOCKED, &fault) < 0 ||
 	    (program && is_of_namesake(&chosen.list, program)))
 		return PREFETCH_NO_LIST;
-	job.holds_command = is_cold(&chosen.list);
+	/* IMA would read and measure each file that the check opens. */
+	job.holds_command = !ima_checks_opens(chosen.root.fd) && is_cold(&chosen.list);
 	if (!job.holds_command) {
 		prefetch_release_command();
 		/* Little is left to read, so the command needs the CPU more. */
