@@ -1,4 +1,4 @@
-"""bootwarm as `make install` and `bootwarm enable` leave it, staged in a folder."""
+"""bootwarm as its package and `bootwarm enable` leave it, staged in a folder."""
 
 import atexit
 import functools
@@ -30,6 +30,8 @@ def install_product():
 def staged_product(recipe):
     stage = (install_product() if runs_host_programs(recipe.suite)
              else install_built_in(recipe.suite))
+    # As in the packages. A large read-ahead would fetch megabytes of debug information.
+    run("strip", stage / "usr/bin/bootwarm", stage / "usr/lib/bootwarm/bootwarm")
     # enable refuses a root without dracut, so the guest's is copied into the stage for a moment.
     dracut = Path(shutil.copy(root_tree(recipe) / "usr/bin/dracut", stage / "usr/bin"))
     run(stage / "usr/bin/bootwarm", "enable", "--root", stage, "--no-rebuild", umask=0o022)
