@@ -14,8 +14,8 @@ FUZZ_SEEDS := $(FUZZERS:=.seeds)
 
 export BOOTWARM_BUILD := $(abspath $(BUILD))
 
-.PHONY: test-programs server-image demo bench check check-slow check-storage check-platforms \
-	check-gathering check-pipelines check-fresh fuzz
+.PHONY: test-programs server-image demo bench check check-kernels check-slow check-storage \
+	check-platforms check-gathering check-pipelines check-fresh fuzz
 
 $(BUILD)/sanitized/%.o: %.c
 	@mkdir -p $(@D)
@@ -82,7 +82,11 @@ check:
 	@tests/install-packages build guest deb check browser
 	$(MAKE) -s WERROR=-Werror $(BUILD)/simdisk.so
 	$(MAKE) -s -j$$(nproc) WERROR=-Werror $(if $(TESTS),,server-image) test-programs lint
-	BOOTWARM_CPUS=$(GUEST_CPUS) $(PYTHON) -m pytest --numprocesses=$(GUESTS) --dist=loadgroup $(TESTS)
+	BOOTWARM_CPUS=$(GUEST_CPUS) $(PYTHON) -m pytest --numprocesses=$(GUESTS) --dist=loadgroup \
+		$(or $(TESTS),-m 'not other_kernel')
+
+check-kernels:
+	@$(MAKE) --no-print-directory check TESTS='-m other_kernel tests/guest'
 
 check-slow:
 	@tests/install-packages relinking

@@ -9,6 +9,10 @@ from vm.cycle import LIST
 from vm.host import build_dir, run
 from vm.measures import REPLAYER_COMM, total_bytes
 
+# For the fixture cycle_on.
+SYSTEMS = ["debian-13", pytest.param("backports", marks=pytest.mark.other_kernel),
+           pytest.param("debian-12", marks=pytest.mark.other_kernel)]
+
 INSTANCE = "/sys/kernel/tracing/instances/bootwarm"
 FAULT_AROUND = "/sys/kernel/debug/fault_around_bytes"
 DROP_CACHES = "sync; echo 3 >/proc/sys/vm/drop_caches"

@@ -2,17 +2,17 @@
 
 import pytest
 
-from probes import listed_blocks, shown_list
+from probes import SYSTEMS, listed_blocks, shown_list
 from vm.host import run
 from vm.measures import share_prefetched
 from vm.rootfs import root_tree
 
-SYSTEMS = ["debian-13", "backports", "debian-12"]
-
 
 # Megabytes of read-ahead spare the backport's cold boot a third of its seeks.
 @pytest.mark.parametrize("system, most_time, most_seeks", [
-    ("debian-13", 0.35, 0.35), ("backports", 0.40, 0.50), ("debian-12", 0.35, 0.35),
+    ("debian-13", 0.35, 0.35),
+    pytest.param("backports", 0.40, 0.50, marks=pytest.mark.other_kernel),
+    pytest.param("debian-12", 0.35, 0.35, marks=pytest.mark.other_kernel),
 ])
 def test_prefetched_boot_spares_the_disk(cycle_on, system, most_time, most_seeks):
     _, (cold, _, prefetched) = cycle_on(system)

@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from probes import blocks_read, replayer_reads
+from probes import SYSTEMS, blocks_read, replayer_reads
 from vm.cycle import LIST
 from vm.host import build_dir, run
 from vm.measures import busy_seconds, total_bytes
 
 
-@pytest.fixture(params=["debian-13", "backports", "debian-12"])
+@pytest.fixture(params=SYSTEMS)
 def simulated_and_booted(request, cycle_on, tmp_path):
     guest, cycle = cycle_on(request.param)
     (tmp_path / "list").write_bytes(guest.get(LIST))
