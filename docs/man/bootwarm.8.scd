@@ -130,7 +130,7 @@ only on a terminal. File names are escaped as in a profile.
 
 	With *--functions*, it also finds which functions of that ELF file run, in
 	order of first call. The file needs symbols or a separate debug file. This
-	works on x86-64, i386 and arm64.
+	is tested on x86-64, and also built for i386 and arm64.
 
 	The recording ends when the command exits. If children are still running, it
 	continues for the *settle* time. At the *deadline* the list is saved, and the
@@ -409,6 +409,8 @@ to that command.
 	something needs attention:
 
 	- bootwarm is not enabled, is turned off, did not run or is backing off
+	- the kernel lacks an option for replaying, or one for recording while a
+	  recording is due
 	- a setting is bad, or the list is unusable
 	- a recording, replay, measurement or refresh failed
 	- three boots in a row missed most of what they read, and were not 10% faster
