@@ -13,7 +13,8 @@ from. The same input gives the same bytes, and a list is replaced atomically.
 This page describes version 1. Six sections follow each other with no padding:
 the header, file systems, files, extents, strings and the profile. Numbers are
 little-endian, and unsigned unless noted. Indexes count from 0. Times of first
-use are milliseconds since the kernel's start, with 0xffffffff for unknown.
+use are milliseconds since the start of the kernel or of a command, with
+0xffffffff for unknown.
 
 # HEADER
 

@@ -2,7 +2,7 @@ bootwarm-profile(5)
 
 # NAME
 
-bootwarm-profile - what a boot reads, and when
+bootwarm-profile - what a boot or a program reads, and when
 
 # DESCRIPTION
 
@@ -70,8 +70,8 @@ _OFFSET+LENGTH_[_@MS_]
 
 *changed*
 	The ranges are a guess, because an update has changed the file or because it was
-	mapped in large folios when it was recorded. The next boot that bootwarm learns
-	from replaces them with the pages that it uses.
+	mapped in large folios when it was recorded. The next boot or start that
+	bootwarm learns from replaces them with the pages that it uses.
 
 *keep*
 	Learning never drops this entry as unused.
