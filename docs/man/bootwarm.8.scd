@@ -235,12 +235,12 @@ only on a terminal. File names are escaped as in a profile.
 	command's name. On a rotating disk, a command whose list is not cached waits
 	until it is, for up to 30 seconds. With no list, flash gets what *predict*
 	finds. A rotating disk gets the files in which the command keeps seeking, unless
-	the kernel's read-ahead is large. A *--name* that has no list yet is remarked.
+	the kernel's read-ahead is large. If *--name* has no list yet, a message says so.
 
 	While the command starts, bootwarm looks in /proc at what it and its children
 	have mapped and opened. That makes the list, or refreshes and corrects it.
-	Documents are left out. Needs no privilege. None of this prints anything, and
-	its failure does not affect the command.
+	Documents are left out. Needs no privilege. The looks print nothing, and
+	their failure does not affect the command.
 
 *predict* _PROGRAM_... [*--root* _DIR_ | *--image* _FILE_] [*-o* _FILE_]
 	Prints a profile of the pages that dynamic linking of the programs touches.

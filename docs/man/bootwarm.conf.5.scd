@@ -48,8 +48,8 @@ are a whole number from 0 to 86400.
 *gather* = _SWITCH_
 	After a boot, ask the next one to move the listed blocks together, if that
 	would save at least 10% of the disk time, and that time has grown by as much
-	since the last gathering, unless that was refused. After one that failed or was
-	interrupted, only *bootwarm gather* asks again. Default: *no*.
+	since the last gathering. One that a boot refused does not count. After one that
+	failed or was interrupted, only *bootwarm gather* asks again. Default: *no*.
 
 *list* = _PATH_
 	The block list to replay. If this is unset or empty, or if that list is
