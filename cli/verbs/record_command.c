@@ -53,10 +53,11 @@ static void print_saved(const struct command_recording *recording, const char *p
 {
 	const struct breakpoints *breakpoints = &recording->ptrace.breakpoints;
 	const struct record_result *result = &recording->result;
+	uint64_t n_read = totals.n_files - totals.n_looked_up;
 
 	/* Standard output belongs to the command. */
-	log_note("recorded %" PRIu64 " file%s with %s of data in %s", totals.n_files,
-		 plural(totals.n_files), SIZE_TEXT(totals.data_bytes), ESCAPED(path));
+	log_note("recorded %" PRIu64 " file%s with %s of data in %s", n_read, plural(n_read),
+		 SIZE_TEXT(totals.data_bytes), ESCAPED(path));
 	if (breakpoints->path)
 		log_note("%zu of the %zu functions of %s ran", breakpoints->n_calls,
 			 breakpoints->functions.n_items, ESCAPED(breakpoints->path));

@@ -163,7 +163,7 @@ only on a terminal. File names are escaped as in a profile.
 	replaces the old one and what was learnt with it.
 
 *lists* [*--json*]
-	Prints your named lists: the name, the files, the size that a replay reads,
+	Prints your named lists: the name, how many files and bytes a replay reads,
 	when the list last changed, and its state. The state is *current*, *stale*
 	(see *verify*), *damaged*, *unusable* (unreadable, another user's or from a
 	newer version) or *unchecked* (it could not be compared with the system). The

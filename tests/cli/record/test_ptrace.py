@@ -30,6 +30,14 @@ def test_reads_are_recorded_to_the_page_and_counted(user):
         "write": [0, 2, 1, 0, 0, 0, 0], "seek": [0, 0, 0, 0, 1, 0, 0]}
 
 
+def test_each_summary_counts_only_the_files_that_are_read(user):
+    told = user.record("sh", "-c", ": <data").stderr
+    n_read = sum(bool(user.pages(path)) for path in user.entries())
+    assert "data" in user.entries() and f"recorded {n_read} files" in told
+    assert f"{n_read} files (and " in user.run("show", "--name", "n").stdout
+    assert ["n", str(n_read)] in [line.split()[:2] for line in user.run("lists").stdout.split("\n")]
+
+
 def test_a_read_that_bypasses_the_cache_is_not_listed(user):
     user.record("./workload", "direct")
     assert not user.pages("data")
