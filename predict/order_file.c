@@ -15,7 +15,10 @@ static bool can_be_written(const char *name)
 	return *name && *name != '#' && PRINTABLE(name) == name;
 }
 
-/* mold takes no order, but keeps .text.hot together. gcc puts NAME.cold in .text.unlikely.NAME. */
+/*
+ * mold takes no order, but keeps .text.hot together. gcc puts NAME.cold in .text.unlikely.NAME.
+ * main() and the constructors are already together, in .text.startup.
+ */
 static void print_rename(FILE *stream, const char *name)
 {
 	const char *suffix = strrchr(name, '.');
