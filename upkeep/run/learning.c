@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include "record/folios.h"
+#include "record/known_paths.h"
 #include "upkeep/changes.h"
 #include "upkeep/refresh.h"
 #include "upkeep/run/judgement.h"
@@ -39,15 +40,26 @@ static int observe(struct start *start, const struct chosen_list *chosen, const 
 	return r < 0 ? r : judge_start(&judgement, ret);
 }
 
-static int make_list(struct start *start, const struct chosen_list *chosen, const char *path,
+static int add_kept(struct profile *profile, const struct profile *old)
+{
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < old->n_entries; i++)
+		if (old->entries[i].flags & USE_KEEP)
+			r = profile_add_copy(profile, old->entries[i].path, &old->entries[i]);
+	return r < 0 ? r : profile_normalize(profile);
+}
+
+static int make_list(struct start *start, const struct refresh *old, const char *path,
 		     bool replaces)
 {
 	AUTO(observation_done) struct observation observation = { 0 };
 	AUTO(fsmap_freep) struct fsmap *map = NULL;
 	AUTO(list_done) struct list list = { 0 };
 	struct fault fault;
-	int r = observe(start, chosen, path, &(struct profile){ 0 }, &(struct profile){ 0 },
+	int r = observe(start, &old->chosen, path, &(struct profile){ 0 }, &(struct profile){ 0 },
 			&observation)
+			?: add_kept(&observation.missed, &old->profile)
 			?: fsmap_open_root("/", &map, &fault);
 
 	if (r >= 0)
@@ -117,6 +129,24 @@ static int update_list(struct refresh *refresh, struct start *start)
 	return r;
 }
 
+static bool has_stale_namesake(const struct staleness *staleness, const char *path)
+{
+	for (size_t i = 0; i < staleness->n_entries; i++)
+		if (strcmp(basename(staleness->entries[i].path), basename(path)) == 0)
+			return true;
+	return false;
+}
+
+/* Whether the command, or a program that it ran, was moved or updated since it was listed. */
+static bool program_has_changed(const struct start *start, const struct staleness *staleness)
+{
+	for (const struct known_path *file = NULL; (file = table_next(&start->log.paths, file));)
+		if (file->is_program && has_stale_namesake(staleness, table_key(file)))
+			return true;
+	return (start->facts.prefetch & PREFETCH_NO_LIST) ||
+	       has_stale_namesake(staleness, start->words[0]);
+}
+
 int learn_from_start(struct start *start)
 {
 	const struct list_choice choice = { .name = start->name };
@@ -124,9 +154,9 @@ int learn_from_start(struct start *start)
 	char path[PATH_MAX];
 	struct fault fault;
 	int r = refresh_compare(&refresh, LOAD_LOCKED, &fault);
-	/* Make the list anew if it is damaged, or if the program has moved with its files. */
-	bool replaces = r == -EBADMSG || (r >= 0 && (start->facts.prefetch & PREFETCH_NO_LIST) &&
-					  staleness_lacks_most(&refresh.staleness));
+	/* If most files are gone but the program is the same, their disk may only be away. */
+	bool replaces = r == -EBADMSG || (r >= 0 && staleness_lacks_most(&refresh.staleness) &&
+					  program_has_changed(start, &refresh.staleness));
 
 	if (r >= 0 && !replaces)
 		return staleness_lacks_most(&refresh.staleness) ? 0 : update_list(&refresh, start);
@@ -134,5 +164,5 @@ int learn_from_start(struct start *start)
 		return r;
 	closep(&refresh.chosen.fd);
 	return store_named_path(start->name, path, &fault)
-		       ?: make_list(start, &refresh.chosen, path, replaces);
+		       ?: make_list(start, &refresh, path, replaces);
 }

@@ -1,5 +1,6 @@
 """`run` learns a list from a program that starts and then waits. The cache is warm."""
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -84,3 +85,19 @@ def test_a_list_whose_files_are_away_is_left_as_it_is(user):
     names[0].parent.rename(user.home / "unplugged")
     start(user, "app/bin/starter")
     assert user.profile() == before
+
+
+@pytest.mark.parametrize("moved", ["tree", "data"])
+def test_a_list_is_made_anew_when_an_update_moves_most_files(user, moved):
+    old = shutil.copytree(user.home / "app", user.home / f"old-{moved}")
+    names = [shutil.copy(old / "share/data", old / "share" / name) for name in "abcd"]
+    user.run("build", "-", "--name", "n", stdin="".join(
+        f"{line}\n" for line in [*names, old / "bin/starter", "/etc/passwd\tkeep"]))
+    (old / "share").rename(old / "lib")
+    new = old.rename(user.home / "new") if moved == "tree" else old
+    with open(new / "bin/starter", "ab") as program:
+        program.write(b"an update")
+    time.sleep(0.02)
+    start(user, f"{new}/bin/starter", MAP=f"{new}/lib/a")
+    assert 0 in user.pages(f"{new.name}/lib/a") and f"{old.name}/share/a" not in user.entries()
+    assert "keep" in user.entries()["/etc/passwd"]
