@@ -1,6 +1,7 @@
 /* Any file may be a document, so this goes by the places where only programs keep their files. */
 #include "upkeep/run/documents.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,11 +46,29 @@ static int add_path(struct table *table, const char *path)
 	return table_add_key(table, path, strlen(path));
 }
 
+/* A URL has %20 for a space, and the like for any byte that is not ASCII. */
+static const char *decode_url(const char *url, char ret[PATH_MAX])
+{
+	size_t n = 0;
+
+	for (; url && *url && n < PATH_MAX - 1; url++, n++) {
+		ret[n] = *url;
+		if (*url == '%' && isxdigit((unsigned char)url[1]) &&
+		    isxdigit((unsigned char)url[2])) {
+			ret[n] = (char)strtoul((char[]){ url[1], url[2], '\0' }, NULL, 16);
+			url += 2;
+		}
+	}
+	ret[n] = '\0';
+	return n > 0 ? ret : NULL;
+}
+
 /* A word may be FILE, --option=FILE, @FILE or file://FILE. */
 static int add_named(struct places *places, const char *word)
 {
-	const char *forms[] = { word, strchr(word, '='), strchr(word, '@'), strchr(word, ':') };
-	char real[PATH_MAX];
+	char real[PATH_MAX], decoded[PATH_MAX];
+	const char *forms[] = { word, strchr(word, '='), strchr(word, '@'), strchr(word, ':'),
+				decode_url(strstr(word, "://"), decoded) };
 	int r = 0;
 
 	for (size_t i = 0; r >= 0 && i < N_ELEMENTS(forms); i++)
@@ -78,27 +97,33 @@ static int add_installation(struct places *places, const struct page_log *log, c
 				       holds_library(log, folder)
 			       ? add_path(&places->installed, folder)
 			       : 0;
-	for (size_t i = 0; r >= 0 && i < N_ELEMENTS(prefix_folders); i++)
-		r = add_path(&places->installed, PATH_OF("%.*s%s", length - (int)strlen("bin"),
-							 folder, prefix_folders[i]));
+	for (size_t i = 0; r >= 0 && i < N_ELEMENTS(prefix_folders); i++) {
+		const char *beside =
+			PATH_OF("%.*s%s", length - (int)strlen("bin"), folder, prefix_folders[i]);
+
+		/* ~/share is more often a network share than a part of what is in ~/bin. */
+		if (strcmp(beside, PATH_OF("%s/share", places->home)) != 0)
+			r = add_path(&places->installed, beside);
+	}
 	return r;
 }
 
 static bool is_in_programs_place(const struct places *places, const char *path)
 {
-	if (is_under_any(&places->installed, path))
-		return true;
+	/* This alone does not decide in a home: the trash lies beside ~/.local/bin. */
+	bool is_installed = is_under_any(&places->installed, path);
+
 	if (strcmp(places->home, "/") != 0 && path_is_under(path, places->home)) {
 		path += strlen(places->home);
 		for (size_t i = 0; i < N_ELEMENTS(hidden_documents); i++)
 			if (path_is_under(path, hidden_documents[i]))
 				return false;
-		return strncmp(path, "/.", 2) == 0;
+		return is_installed || strncmp(path, "/.", 2) == 0;
 	}
 	for (size_t i = 0; i < N_ELEMENTS(system_folders); i++)
 		if (path_is_under(path, system_folders[i]))
 			return true;
-	return false;
+	return is_installed;
 }
 
 static bool is_programs(const struct places *places, const struct page_log *log, const char *path)

@@ -168,6 +168,8 @@ static void test_a_file_is_a_document_unless_programs_live_there(void **state UN
 	static const char *const documents[] = { "/var/lib/u/a",
 						 "/var/lib/u/Downloads/a",
 						 "/var/lib/u/.cache/thumbnails/a",
+						 "/var/lib/u/.local/share/Trash/a",
+						 "/var/lib/u/share/a",
 						 "/home/other/.config/a",
 						 "/srv/p/notes",
 						 "/srv/work/a",
@@ -183,6 +185,8 @@ static void test_a_file_is_a_document_unless_programs_live_there(void **state UN
 	mapped(&log, "/var/lib/u/x")->is_program = true;
 	mapped(&log, "/var/lib/u/x.so");
 	mapped(&log, "/var/lib/u/Downloads/x")->is_program = true;
+	mapped(&log, "/var/lib/u/.local/bin/x")->is_program = true;
+	mapped(&log, "/var/lib/u/bin/x")->is_program = true;
 	mapped(&log, "/srv/work/plugin.so");
 	mapped(&log, "/srv/project/x")->is_program = true;
 	mapped(&log, "/srv/project/x.so");
@@ -194,8 +198,9 @@ static void test_a_file_is_a_document_unless_programs_live_there(void **state UN
 
 static void test_what_the_command_line_names_is_a_document(void **state UNUSED)
 {
-	static char *const words[] = { "/etc/passwd", "--in=/etc/passwd", "@/etc/../etc/passwd",
-				       "file:///etc/passwd", "/etc" };
+	static char *const words[] = { "/etc/passwd",	       "--in=/etc/passwd",
+				       "@/etc/../etc/passwd",  "file:///etc/passwd",
+				       "file:///etc/p%61sswd", "/etc" };
 	const struct page_log log = { 0 };
 
 	for (size_t i = 0; i < N_ELEMENTS(words); i++)
