@@ -14,13 +14,18 @@ def gather(boot, *options):
     return json.loads(boot.check(f"bootwarm gather --json {' '.join(options)}"))
 
 
+def is_advised(boot):
+    advice = json.loads(boot.check("bootwarm report --json"))["advice"]
+    return any(item["kind"] == "gather" for item in advice)
+
+
 def test_a_system_is_gathered_when_asked_and_again_by_itself_after_an_update(recorded):
     with recorded.clone() as guest:
         guest.put("/usr/local/bin/reinstall", REINSTALL, 0o755)
         with guest.boot() as scattered:
             finish_refresh(scattered)
             print(scattered.check("bootwarm status; bootwarm gather --dry-run"))
-            assert not status(scattered)["gathering"]["requested"]
+            assert is_advised(scattered) and not status(scattered)["gathering"]["requested"]
             refusal = scattered.run("runuser -u nobody bootwarm gather")
             assert refusal.status == 1 and "as root" in refusal.stderr
             plan = gather(scattered)
@@ -34,6 +39,7 @@ def test_a_system_is_gathered_when_asked_and_again_by_itself_after_an_update(rec
             assert facts["last"]["state"] == "finished" and not facts["requested"]
             assert facts["last"]["moved_bytes"] > 0.9 * plan["bytes"]
             assert "nothing is moved" in gathering.check("bootwarm gather")
+            assert not is_advised(gathering)
             assert not status(gathering)["gathering"]["requested"]
             assert "data_err" not in gathering.check("cat /proc/mounts")
         assert len(lasting_blocks(guest) & old_blocks) < 0.2 * len(old_blocks)
