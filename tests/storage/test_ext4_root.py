@@ -13,6 +13,7 @@ from vm.stacks import cold_boot, record_boot, stack_guest
 
 ROOT_DEVICE = "findmnt --noheadings --output SOURCE /"
 ROOT_OFFSET = sum(FIRST_PARTITION) * MIB
+IN_ORDER = "scsi_mod.scan=sync"  # or else two disks race for their names
 NEVER_READ = "/home/application/0/spare-6"
 
 
@@ -33,13 +34,13 @@ def recorded_second(other_disk):
     with stack_guest("ext4") as guest:
         cold = cold_boot(guest)
         record_boot(guest, then=note_root, disks_before=(other_disk,), observe=False,
-                    options="scsi_mod.scan=sync")
+                    options=IN_ORDER)
         yield cold, guest
 
 
 def test_root_is_found_by_identity_after_device_names_swap(recorded_second, other_disk):
     cold, recorded = recorded_second
-    with recorded.clone() as guest, guest.boot(disks_after=(other_disk,)) as warm:
+    with recorded.clone() as guest, guest.boot(disks_after=(other_disk,), options=IN_ORDER) as warm:
         assert warm.wait_ready().check(ROOT_DEVICE).strip() == "/dev/sda2"
         warm.check(WAIT_FOR_REPLAY)
         extents = json.loads(warm.check("bootwarm show --json"))["extents"]
