@@ -21,14 +21,17 @@ PROGRAMS = {
                     "-storepass changeit"),
     "gcc": Program("gcc -O2 -c -o /dev/null /usr/local/src/hello.c"),
     "python": Program("python3 /usr/local/src/mean.py"),
+    "dot": Program("dot -Tsvg /usr/local/src/graph.dot"),
+    "ffmpeg": Program("ffmpeg -nostdin -f lavfi -i sine=d=0.1 -f null -"),
 }
+TEST_PAGE = "/usr/share/cups/data/default-testpage.pdf"
 # No threshold may be tuned on these: they check that the rules hold for other programs too.
 HELD_OUT = {
-    "dot": Program("dot -Tsvg /usr/local/src/graph.dot"),
     "emacs": Program("emacs --batch --eval t"),
-    "ffmpeg": Program("ffmpeg -nostdin -f lavfi -i sine=d=0.1 -f null -"),
+    "gs": Program(f"gs -q -sDEVICE=nullpage -dBATCH -dNOPAUSE {TEST_PAGE}"),
     "magick": Program("magick -size 64x64 xc:red png:-"),
     "node": Program("node -e 0"),
+    "poppler": Program(f"pdftocairo -svg {TEST_PAGE} -"),
 }
 SOURCES = {
     "hello.c": '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n',
