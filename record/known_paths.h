@@ -16,8 +16,9 @@ struct known_path {
 	bool is_predicted;	     /* the loader needs it, by the program's headers */
 	bool stayed;		     /* it was still mapped when the start was over */
 	uint32_t n_looks, last_look; /* that found it mapped */
-	uint32_t n_waits;      /* pieces of 16 pages that showed while it waited for the disk */
-	uint64_t mapped_bytes; /* where its last mapping ends */
+	uint32_t n_new_chunks;	     /* in the look that is under way */
+	double n_waits;		     /* its estimated share of the major faults */
+	uint64_t mapped_bytes;	     /* where its last mapping ends */
 	bool is_prefetched;
 	uint32_t opened_ms;
 	uint64_t open_bytes;		 /* its size, if it was seen open */

@@ -27,7 +27,7 @@ struct look {
 	struct page_log *log;
 	int pagemap_fd;
 	uint32_t time_ms;
-	bool after_major_fault, waits_for_disk, is_last;
+	bool after_major_fault, is_last;
 };
 
 static int log_mapping(const struct mapping *mapping, void *context)
@@ -48,26 +48,37 @@ static int log_mapping(const struct mapping *mapping, void *context)
 	file->stayed |= look->is_last;
 	file->mapped_bytes =
 		MAX(file->mapped_bytes, mapping->offset_bytes + mapping->end - mapping->start);
-	if (look->after_major_fault || look->waits_for_disk)
-		file->n_waits += look->log->n_chunks - n_chunks;
+	file->n_new_chunks += look->log->n_chunks - n_chunks;
 	return r;
+}
+
+/* The kernel counts major faults by process. Each new chunk may have had one, or been cached. */
+static void share_faults(struct page_log *log, uint64_t n_faults, size_t n_new_chunks)
+{
+	for (struct known_path *file = NULL; (file = table_next(&log->paths, file));)
+		file->n_waits +=
+			(double)(TAKE(file->n_new_chunks, 0) * MIN(n_faults, n_new_chunks)) /
+			(double)n_new_chunks;
 }
 
 static int log_mappings(struct look look, struct member *member)
 {
 	AUTO_CLOSE int pagemap_fd = openat(member->folder_fd, "pagemap", O_RDONLY | O_CLOEXEC);
+	uint64_t n_faults = member->now.n_major_faults - member->looked.n_major_faults;
+	size_t n_chunks = look.log->n_chunks;
 	char path[PATH_MAX] = "";
 	struct known_path *program;
 
 	if (pagemap_fd < 0)
 		return 0;
 	look.pagemap_fd = pagemap_fd;
-	look.after_major_fault = member->now.n_major_faults != member->looked.n_major_faults;
-	look.waits_for_disk = member->now.waits_for_disk;
+	look.after_major_fault = n_faults > 0;
 	member->looked = member->now;
 	look.sampler->start.n_looks++;
 	if (mappings_visit(member->folder_fd, log_mapping, &look) == -E2BIG)
 		return -E2BIG;
+	if (look.log->n_chunks > n_chunks)
+		share_faults(look.log, n_faults, look.log->n_chunks - n_chunks);
 	(void)!readlinkat(member->folder_fd, "exe", path, sizeof(path) - 1);
 	program = known_path_find(look.log, path);
 	if (program)

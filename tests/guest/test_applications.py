@@ -193,7 +193,7 @@ def test_on_flash_run_without_a_list_prefetches_by_prediction(boot, libraries, s
 
 def test_on_a_rotating_disk_it_reads_whole_what_costs_many_seeks(boot, set_rotational):
     set_rotational(1)
-    boot.check("cd /usr/local/lib; head -c 4M /dev/zero >dense; head -c 64M /dev/zero >sparse")
+    boot.check("cd /usr/local/lib; head -c 1536K /dev/zero >dense; head -c 64M /dev/zero >sparse")
     run_starter(boot, "MAP=/usr/local/lib/dense:/usr/local/lib/sparse")
     assert cached_share(boot, "/usr/local/lib/dense") == 1
     assert cached_share(boot, "/usr/local/lib/sparse") < 0.05

@@ -14,7 +14,9 @@
 #include "system/root.h"
 #include "upkeep/run/program.h"
 
-/* A file that has cost some seeks so far is taken to cost twice as many more. */
+/* The loader waits this often even for a library that is never used, so these foretell nothing. */
+#define LOADER_WAITS 3
+/* A file that has cost some seeks beyond those is taken to cost twice as many more. */
 #define SEEKS_TO_COME 2
 /* A start seeks within some gigabytes, and not across the whole disk. */
 #define TYPICAL_SEEK_BYTES (10 * GIB)
@@ -38,8 +40,9 @@ static uint64_t seeks_as_bytes(uint64_t n_seeks)
 
 bool follow_pays(const struct known_path *file)
 {
-	return file->n_waits > 0 &&
-	       file->mapped_bytes <= seeks_as_bytes((uint64_t)file->n_waits * SEEKS_TO_COME);
+	double n_to_come = (file->n_waits - LOADER_WAITS) * SEEKS_TO_COME;
+
+	return n_to_come >= 1 && file->mapped_bytes <= seeks_as_bytes((uint64_t)n_to_come);
 }
 
 void follow_send_files(void *socket_fd, struct page_log *log)
@@ -101,6 +104,14 @@ static void read_file(struct follower *follower, const struct message *file)
 		sys_fadvise(fd, at_bytes, MIN(REQUEST_BYTES, n_bytes - at_bytes), ADVICE_WILL_NEED);
 }
 
+/* False if the start ends with none. */
+static bool await_file(int socket_fd)
+{
+	/* A long wait must not keep the command's folder busy. */
+	(void)!chdir("/");
+	return recv(socket_fd, &(char){ 0 }, 1, MSG_PEEK) > 0;
+}
+
 static bool follow(struct follower *follower, int program_fd, int socket_fd)
 {
 	AUTO(root_done) struct root root = ROOT_CLOSED;
@@ -108,8 +119,9 @@ static bool follow(struct follower *follower, int program_fd, int socket_fd)
 	struct message file;
 	struct fault fault;
 
-	/* Then even the settings are not worth their seek. */
-	if ((rotates(follower, program_fd) && kernel_reads_enough(follower, program_fd)) ||
+	/* Even the settings cost seeks, so they wait until there is a file to read. */
+	if ((rotates(follower, program_fd) &&
+	     (kernel_reads_enough(follower, program_fd) || !await_file(socket_fd))) ||
 	    root_open(NULL, &root, &fault) < 0)
 		return true;
 	root_settings(&root, &settings, &fault);

@@ -211,8 +211,9 @@ static void test_what_the_command_line_names_is_a_document(void **state UNUSED)
 static void test_a_file_is_read_whole_once_its_seeks_would_pay_for_that(void **state UNUSED)
 {
 	assert_false(follow_pays(&(struct known_path){ .mapped_bytes = 4 * KIB }));
-	assert_true(follow_pays(&(struct known_path){ .mapped_bytes = MIB, .n_waits = 1 }));
-	assert_false(follow_pays(&(struct known_path){ .mapped_bytes = 30 * MIB, .n_waits = 5 }));
+	assert_false(follow_pays(&(struct known_path){ .mapped_bytes = 4 * KIB, .n_waits = 3 }));
+	assert_true(follow_pays(&(struct known_path){ .mapped_bytes = MIB, .n_waits = 4 }));
+	assert_false(follow_pays(&(struct known_path){ .mapped_bytes = 30 * MIB, .n_waits = 15 }));
 	assert_true(follow_pays(&(struct known_path){ .mapped_bytes = 30 * MIB, .n_waits = 20 }));
 }
 
