@@ -46,8 +46,8 @@ struct totals_text totals_compare(struct list_totals read, struct list_totals li
 	struct totals_text result;
 
 	snprintf(result.text, sizeof(result.text), "%llu of %llu files, %s for a list of %s%s",
-		 (unsigned long long)(read.n_files - read.n_looked_up),
-		 (unsigned long long)(listed.n_files - listed.n_looked_up), read_size, listed_size,
+		 (unsigned long long)totals_files_read(read),
+		 (unsigned long long)totals_files_read(listed), read_size, listed_size,
 		 read_bytes > listed_bytes && strcmp(read_size, listed_size) != 0 ? cause : "");
 	return result;
 }

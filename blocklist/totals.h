@@ -10,6 +10,11 @@ struct list_totals {
 	uint64_t n_batches;
 };
 
+static inline uint64_t totals_files_read(struct list_totals totals)
+{
+	return totals.n_files - totals.n_looked_up;
+}
+
 struct list_totals totals_of_list(const struct list *list);
 
 /* A new array with the listed data bytes of each file. NULL when out of memory. */

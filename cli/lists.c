@@ -66,7 +66,7 @@ void totals_add_json(json_object *object, const struct list_totals *totals)
 
 void totals_print_to(FILE *stream, const struct list_totals *totals)
 {
-	uint64_t n_read = totals->n_files - totals->n_looked_up;
+	uint64_t n_read = totals_files_read(*totals);
 
 	fprintf(stream, "%" PRIu64 " file%s", n_read, plural(n_read));
 	if (totals->n_looked_up > 0)

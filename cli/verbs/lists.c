@@ -55,7 +55,7 @@ static struct row table_row(const void *summaries, size_t index)
 	return (struct row){ {
 		{ NULL, UNIT_PATH, "NAME", 0, .text = list->name },
 		{ NULL, UNIT_COUNT, "FILES", 1, .unknown = !list->is_loaded,
-		  .number = list->totals.n_files - list->totals.n_looked_up },
+		  .number = totals_files_read(list->totals) },
 		{ NULL, UNIT_BYTES, "SIZE", 2, .unknown = !list->is_loaded,
 		  .number = list->totals.data_bytes + list->totals.metadata_bytes },
 		{ NULL, UNIT_TEXT, "CHANGED", 3, .text = list->changed },

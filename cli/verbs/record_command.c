@@ -53,7 +53,7 @@ static void print_saved(const struct command_recording *recording, const char *p
 {
 	const struct breakpoints *breakpoints = &recording->ptrace.breakpoints;
 	const struct record_result *result = &recording->result;
-	uint64_t n_read = totals.n_files - totals.n_looked_up;
+	uint64_t n_read = totals_files_read(totals);
 
 	/* Standard output belongs to the command. */
 	log_note("recorded %" PRIu64 " file%s with %s of data in %s", n_read, plural(n_read),

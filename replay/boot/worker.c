@@ -125,8 +125,7 @@ static void log_replay(const struct list *list, const struct replay_result *resu
 		 totals_compare(read, listed, result->n_stale_files > 0).text, elapsed_ms,
 		 reason ? "; " : "", reason ?: "");
 	boot_status_append("listed_files=%" PRIu64 "\nlisted_bytes=%" PRIu64,
-			   listed.n_files - listed.n_looked_up,
-			   listed.data_bytes + listed.metadata_bytes);
+			   totals_files_read(listed), listed.data_bytes + listed.metadata_bytes);
 	if (reason)
 		boot_status_append("reason=%s", reason);
 	boot_status_append("data_bytes=%" PRIu64 "\nmetadata_bytes=%" PRIu64 "\nfiles=%" PRIu64
