@@ -57,5 +57,8 @@ def test_small_memory_and_many_cpus(large):
         assert len(early - read) < 0.1 * len(early)
         assert not early - read or len(late & read) < 0.01 * len(late)
 
-        rerun_replayer(boot, with_options("rd.bootwarm.record"))
+        # The boot is still being watched, and its recorder holds the trace instance.
+        boot.check("systemctl stop bootwarm-record.service bootwarm-refresh.service")
+        (line,) = rerun_replayer(boot, with_options("rd.bootwarm.record"))
+        assert line.endswith("recording this boot")
         assert int(boot.check(f"cat {INSTANCE}/buffer_total_size_kb")) <= 8 * 1024
