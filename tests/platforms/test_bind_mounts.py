@@ -40,9 +40,12 @@ FSTAB = """/dev/sda / ext4 errors=remount-ro 0 1
 """
 SETTINGS = "state = /srv/state/bootwarm\nexclude = /srv/private\n"
 DATA = ("/opt/used", "/data/app/used", "/data/app/spare", "/data/private/used")
+# Reads of one page, since the kernel may give no event for the first pages of a longer one.
 READER = """[Service]
 Type=oneshot
-ExecStart=cat /opt/used /srv/app/used /srv/private/used
+ExecStart=dd bs=4k if=/opt/used
+ExecStart=dd bs=4k if=/srv/app/used
+ExecStart=dd bs=4k if=/srv/private/used
 StandardOutput=null
 """
 USR_OPTIONS = "findmnt --noheadings --output FSROOT,VFS-OPTIONS --mountpoint /usr"
