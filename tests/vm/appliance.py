@@ -57,7 +57,8 @@ def tree_inputs():
 @contextlib.contextmanager
 def source_tree(product):
     """A folder with the whole root; with product, bootwarm is installed and enabled in it."""
-    with tempfile.TemporaryDirectory(prefix="tree-", dir=root_tree(APPLIANCE).parents[1]) as work:
+    cache = root_tree(APPLIANCE).parents[1]
+    with tempfile.TemporaryDirectory(suffix=".partial", dir=cache) as work:
         tree, overlay = Path(work, "root"), Path(work, "overlay")
         try:
             run_as_root("cp", "--archive", "--link", root_tree(APPLIANCE), tree)

@@ -70,7 +70,8 @@ class Tree:
 @contextlib.contextmanager
 def private_tree():
     """With a small dracut configuration and the key, but no initramfs and no bootwarm."""
-    with tempfile.TemporaryDirectory(prefix="tree-", dir=root_tree(FIRMWARE).parents[1]) as work:
+    cache = root_tree(FIRMWARE).parents[1]
+    with tempfile.TemporaryDirectory(suffix=".partial", dir=cache) as work:
         tree = Tree(Path(work, "root"))
         try:
             run_as_root("cp", "--archive", "--link", root_tree(FIRMWARE), tree.path)
